@@ -23,7 +23,7 @@ class FileTarget:
     def identity(self) -> str:
         local = self.store.local_path(self.path)
         place = os.path.normcase(os.path.realpath(local)) if local else f"{self.address.root.rstrip('/')}/{self.path}"
-        return _identity(self.address.endpoint, place)
+        return _identity(self.address.setting("endpoint"), place)
 
     def beside(self, name: str) -> str:
         return str(PurePosixPath(self.path).with_name(name))

@@ -10,19 +10,20 @@ from typing import Self
 
 @dataclass(frozen=True, kw_only=True)
 class Address:
-    """How to reach a location. `root` is a folder, sftp://user@host:port/folder or s3://bucket/prefix."""
+    """How to reach a location. The scheme of `root` tells its kind."""
 
     name: str
     root: str
     # The SFTP password, the private key's passphrase, or the S3 secret key.
     password: str = field(default="", repr=False)
-    host_key: str = ""
-    private_key: str = ""
-    access_key: str = ""
-    endpoint: str = ""
-    region: str = ""
+    # The values of the settings that its kind declares.
+    settings: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
     # For a folder on this machine: gives what its paths may not reach, as fence.py describes.
     reserved: Callable[[], Mapping[str, str]] = field(default=dict, repr=False, compare=False)
+
+    def setting(self, name: str) -> str:
+        """The value of one of its kind's settings, empty if it is not set."""
+        return self.settings.get(name, "")
 
 
 @dataclass(frozen=True)
@@ -81,3 +82,31 @@ class Store(ABC):
     def local_path(self, path: str) -> Path | None:
         """The file's place on this machine; None where the location is remote."""
         return None
+
+
+@dataclass(frozen=True)
+class Extra:
+    """An optional part of the installation: `module` shows that it is there, and `purpose` opens the error if not."""
+
+    name: str
+    module: str
+    purpose: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Kind:
+    """All that the rest of the program knows about a kind of location. Definitions and forms follow it."""
+
+    # What its roots have before "://". A folder on this machine has none.
+    scheme: str
+    # How a root is written, for help and errors.
+    form: str
+    is_remote: bool
+    # The help of each setting besides the root and the password. Each is text, and a column of `Location`.
+    settings: Mapping[str, str] = field(default_factory=dict)
+    # These two raise SettingError, and contact nothing.
+    check_root: Callable[[str], object] = lambda root: None
+    check_settings: Callable[[Mapping[str, str]], None] = lambda settings: None
+    needs: Extra | None = None
+    # Takes the time-out in seconds. A heavy library is imported in here, so that start-up stays short.
+    open: Callable[[Address, float], Store]

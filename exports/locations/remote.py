@@ -1,56 +1,15 @@
-"""What SFTP and S3 locations share: their addresses, and working through a local copy."""
+"""What the stores of remote locations share: they work through a local copy of each file."""
 
 import contextlib
 import re
 import tempfile
 from abc import abstractmethod
 from collections.abc import Iterator
-from dataclasses import dataclass
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
 
-from exports.common.errors import DataError, SettingError
+from exports.common.errors import DataError
 from exports.locations.contract import Store
 from exports.locations.paths import clean_path
-
-TIMEOUT_SECONDS = 30.0
-FORMS = {"sftp": "sftp://user@host:22/folder", "s3": "s3://bucket/prefix"}
-
-
-@dataclass(frozen=True)
-class RemoteRoot:
-    scheme: str
-    # The server, or the bucket.
-    host: str
-    # As written, with its leading slash; empty if the address ends at the host.
-    folder: str
-    user: str = ""
-    port: int = 22
-
-
-def parse_root(root: str) -> RemoteRoot:
-    """Errors never repeat the address, which may hold a password."""
-    scheme, _, rest = root.strip().partition("://")
-    scheme = scheme.lower()
-    if scheme not in FORMS:
-        raise SettingError(f"A root is a folder on this machine, {FORMS['sftp']} or {FORMS['s3']}.")
-    authority, slash, folder = rest.partition("/")
-    if ".." in folder.split("/") or re.search(r"[\x00-\x1f]", rest):
-        raise SettingError("The address may not hold '..' or control characters.")
-    if scheme == "s3":
-        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]{1,254}", authority):
-            raise SettingError(f"Write it like {FORMS['s3']}. The endpoint and the keys have their own settings.")
-        return RemoteRoot(scheme, authority, slash + folder)
-    try:
-        parts = urlsplit(f"//{authority}")
-        port = 22 if parts.port is None else parts.port
-    except ValueError:
-        raise SettingError(f"The host or port is not valid. Write it like {FORMS['sftp']}.") from None
-    if parts.password is not None:
-        raise SettingError("Keep the password out of the address, where it would be shown. It has its own setting.")
-    if not (parts.username and port and parts.hostname and re.fullmatch(r"[\w.:%-]+", parts.hostname)):
-        raise SettingError(f"Give a user and a host, like {FORMS['sftp']}.")
-    return RemoteRoot(scheme, parts.hostname, slash + folder, unquote(parts.username), port)
 
 
 def is_addressable(path: str) -> bool:

@@ -16,23 +16,23 @@ from s3transfer.exceptions import RetriesExceededError, S3CopyFailedError
 from exports.common.errors import ServerAwayError, SettingError, UnavailableError
 from exports.locations.contract import Address, FileInfo
 from exports.locations.paths import clean_path
-from exports.locations.remote import RemoteStore, is_addressable, parse_root
+from exports.locations.remote import RemoteStore, is_addressable
 
 FAILURES = (OSError, BotoCoreError, ClientError, Boto3Error, RetriesExceededError, S3CopyFailedError)
 
 
 class S3Store(RemoteStore):
-    def __init__(self, address: Address, timeout: float) -> None:
-        if bool(address.access_key) != bool(address.password):
+    def __init__(self, address: Address, bucket: str, folder: str, timeout: float) -> None:
+        if bool(address.setting("access_key")) != bool(address.password):
             raise SettingError(f"The location {address.name!r} needs both an access key and a secret key, or neither.")
-        root = parse_root(address.root)
         self.address = address
         self.timeout = timeout
-        self.bucket = root.host
-        self.prefix = "".join(f"{step}/" for step in root.folder.split("/") if step)
+        self.bucket = bucket
+        self.prefix = "".join(f"{step}/" for step in folder.split("/") if step)
 
     @functools.cached_property
     def client(self) -> Any:
+        endpoint = self.address.setting("endpoint")
         config = Config(
             connect_timeout=self.timeout,
             read_timeout=self.timeout,
@@ -40,14 +40,14 @@ class S3Store(RemoteStore):
             retries={"mode": "standard", "total_max_attempts": 2},
             # The mode `auto`, which a configuration file may set, asks the instance metadata service.
             defaults_mode="legacy",
-            s3={"addressing_style": "path" if self.address.endpoint else "auto"},
+            s3={"addressing_style": "path" if endpoint else "auto"},
             # Services other than Amazon's often refuse the newer checksums.
-            request_checksum_calculation="when_required" if self.address.endpoint else "when_supported",
+            request_checksum_calculation="when_required" if endpoint else "when_supported",
         )
-        session = boto3.Session(self.address.access_key or None, self.address.password or None)
-        region = self.address.region or session.region_name or "us-east-1"
+        session = boto3.Session(self.address.setting("access_key") or None, self.address.password or None)
+        region = self.address.setting("region") or session.region_name or "us-east-1"
         try:
-            return session.client("s3", region, endpoint_url=self.address.endpoint or None, config=config)
+            return session.client("s3", region, endpoint_url=endpoint or None, config=config)
         except ValueError:
             raise SettingError(
                 f"The endpoint or region of the location {self.address.name!r} is not valid. "

@@ -16,15 +16,16 @@ from exports.common.errors import DataError, ServerAwayError, UnavailableError
 from exports.locations.contract import Address, FileInfo
 from exports.locations.local import NATIVE, STORABLE
 from exports.locations.paths import clean_path
-from exports.locations.remote import RemoteStore, is_addressable, parse_root
+from exports.locations.remote import RemoteStore, is_addressable
+from exports.locations.roots import ServerRoot
 from exports.locations.sftp_reads import CHUNK, WINDOW, read_into
 from exports.locations.ssh import sign_in
 
 
 class SftpStore(RemoteStore):
-    def __init__(self, address: Address, timeout: float) -> None:
+    def __init__(self, address: Address, server: ServerRoot, timeout: float) -> None:
         self.address = address
-        self.server = parse_root(address.root)
+        self.server = server
         self.timeout = timeout
         self.transport: paramiko.Transport | None = None
         self.client: Any = None

@@ -16,7 +16,7 @@ from cryptography.hazmat.primitives.asymmetric import ec, rsa
 
 from exports.common.errors import SettingError, UnavailableError
 from exports.locations.contract import Address
-from exports.locations.remote import RemoteRoot
+from exports.locations.roots import ServerRoot
 
 PUBLIC_KEY = re.compile(r"(ssh-[\w-]+|ecdsa-[\w-]+)\s+(AAAA[A-Za-z0-9+/]+=*)")
 FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
@@ -25,9 +25,9 @@ FINGERPRINT = re.compile(r"SHA256:[A-Za-z0-9+/]{43}")
 logging.getLogger("paramiko.transport").setLevel(logging.CRITICAL)
 
 
-def sign_in(address: Address, root: RemoteRoot, timeout: float) -> paramiko.Transport:
-    private_key = _private_key(address) if address.private_key.strip() else None
-    lines = [line for line in address.host_key.splitlines() if not line.lstrip().startswith(("#", "@"))]
+def sign_in(address: Address, root: ServerRoot, timeout: float) -> paramiko.Transport:
+    private_key = _private_key(address) if address.setting("private_key").strip() else None
+    lines = [line for line in address.setting("host_key").splitlines() if not line.lstrip().startswith(("#", "@"))]
     keys: list[tuple[str, str]] = PUBLIC_KEY.findall("\n".join(lines))
     with contextlib.ExitStack() as on_failure:
         connection = on_failure.enter_context(socket.create_connection((root.host, root.port), timeout))
@@ -66,8 +66,8 @@ def _fingerprint(key: bytes) -> str:
     return "SHA256:" + base64.b64encode(hashlib.sha256(key).digest()).decode().rstrip("=")
 
 
-def _untrusted(address: Address, root: RemoteRoot, offered: str) -> UnavailableError:
-    fault = "is not the one that was set" if address.host_key.strip() else "is not set"
+def _untrusted(address: Address, root: ServerRoot, offered: str) -> UnavailableError:
+    fault = "is not the one that was set" if address.setting("host_key").strip() else "is not set"
     return UnavailableError(
         f"The host key of {root.host} (location {address.name!r}) {fault}. The server offered {offered}. "
         "If its owner confirms that fingerprint, set it as the location's host key."
@@ -76,7 +76,7 @@ def _untrusted(address: Address, root: RemoteRoot, offered: str) -> UnavailableE
 
 def _private_key(address: Address) -> paramiko.PKey:
     """The setting holds the key itself, or the path of its file."""
-    given = address.private_key.strip()
+    given = address.setting("private_key").strip()
     try:
         data = given.encode() if given.startswith("-----") else Path(given).expanduser().read_bytes()
         is_openssh = b"OPENSSH PRIVATE KEY" in data

@@ -31,11 +31,7 @@ def address_of(definition: LocationDef, rows: Iterable[Guarded]) -> Address:
         name=definition.name,
         root=definition.root if is_remote(definition.root) else root_of(definition),
         password=password_of(definition, rows) if is_remote(definition.root) else "",
-        host_key=definition.host_key,
-        private_key=definition.private_key,
-        access_key=definition.access_key,
-        endpoint=definition.endpoint,
-        region=definition.region,
+        settings=definition.kind_settings,
         reserved=reserved_paths,
     )
 

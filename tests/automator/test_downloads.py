@@ -57,9 +57,7 @@ def test_a_link_in_place_of_an_output_does_not_lead_out_of_its_location(site, op
 
 def test_a_remote_output_is_fetched_and_leaves_no_copy(site, operator, sftp_server, tmp_path):  # noqa: F811
     address = sftp_server.address(tmp_path)
-    apply_data(
-        {"locations": [{key: getattr(address, key) for key in ("root", "password", "host_key")} | {"name": "far"}]}
-    )
+    apply_data({"locations": [{"name": "far", "root": address.root, "password": address.password, **address.settings}]})
     run = scenes.delivered(site, exports="[{path: out.csv, location: far}]")
 
     assert rows_in(download(operator, run)) == [["id"], ["1"], ["2"]]

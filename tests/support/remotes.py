@@ -113,7 +113,7 @@ class SftpServer:
 
     def address(self, folder, port=None):
         root = f"sftp://{USER}@{LOOPBACK}:{port or self.port}/{folder.as_posix().lstrip('/')}"
-        return Address(name="remote", root=root, password=PASSWORD, host_key=self.host_key)
+        return Address(name="remote", root=root, password=PASSWORD, settings={"host_key": self.host_key})
 
     def close(self):
         stop_serving(self.listener, self.loop, self.thread)
@@ -201,9 +201,8 @@ def s3_place(s3_server):
         address = Address(
             name="remote",
             root=f"s3://{bucket}/root",
-            access_key="testing",
             password="testing",
-            endpoint=f"http://{LOOPBACK}:{relay.port}",
+            settings={"access_key": "testing", "endpoint": f"http://{LOOPBACK}:{relay.port}"},
         )
         yield BucketPlace(address, backend, bucket, relay)
 

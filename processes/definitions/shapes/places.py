@@ -2,12 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
-from urllib.parse import unquote, urlsplit
+from typing import TypeVar
+from urllib.parse import unquote
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
-from exports.locations import check_root
+from exports.locations import check_root, kinds
 from processes.definitions.shapes.rules import at, check_name, one_of
+
+T = TypeVar("T")
 
 ODBC_PASSWORD = re.compile(r"(?:^|;)\s*(?:pwd|password)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))", re.IGNORECASE)
 SECRET_OPTION = re.compile(r"password|secret|passphrase|key\.pem", re.IGNORECASE)
@@ -36,22 +39,29 @@ class Guarded:
         object.__setattr__(self, "password", self.password or password or None)
 
 
+def _with_settings_of_kinds(shape: type[T]) -> type[T]:
+    """Gives the shape a field for each setting that a kind of location declares."""
+    for name, help in kinds.setting_helps().items():
+        shape.__annotations__[name] = str
+        setattr(shape, name, setting("", help=help, only=kinds.schemes_with(name)))
+    return shape
+
+
 @dataclass(frozen=True, kw_only=True)
+@_with_settings_of_kinds
 class LocationDef(Guarded):
-    root: str = setting(help="A folder, sftp://user@host/folder or s3://bucket/prefix.")
-    host_key: str = setting("", help="The server's public key or SHA256 fingerprint.", only=("sftp",))
-    private_key: str = setting("", help="The path of a key file to log in with.", only=("sftp",))
-    access_key: str = setting("", help="The access key ID; its secret key is the password.", only=("s3",))
-    endpoint: str = setting("", help="The address of a service other than Amazon's.", only=("s3",))
-    region: str = setting("", help="The bucket's region, such as eu-west-1.", only=("s3",))
+    root: str = setting(help=kinds.root_help())
+
+    @property
+    def kind_settings(self) -> dict[str, str]:
+        return {name: getattr(self, name) for name in kinds.setting_helps()}
 
     def __post_init__(self) -> None:
         if login := re.fullmatch(r"(\w+://[^:/@]*):(.*)(@[^@]*)", self.root):
             self._lift_password("root", login[1] + login[3], unquote(login[2]))
         with at("root"):
             check_root(self.root)
-        if "@" in self.endpoint and urlsplit(self.endpoint).password:
-            raise SettingError("Give the secret key as the password, not in the address.", "endpoint")
+        kinds.check_settings(self.kind_settings)
         super().__post_init__()
 
 

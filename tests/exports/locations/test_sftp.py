@@ -24,7 +24,7 @@ def address(sftp_place):
 @pytest.mark.parametrize("form", ["{key}", "# ours\n[host]:22 {key} comment", "{print}", "256 {print} host (ED25519)"])
 def test_a_host_key_is_a_line_or_a_fingerprint(address, sftp_server, form):
     host_key = form.format(key=sftp_server.host_key, print=sftp_server.fingerprint)
-    assert size_seen(replace(address, host_key=host_key)) == 3
+    assert size_seen(replace(address, settings={"host_key": host_key})) == 3
 
 
 @pytest.mark.parametrize("form", ["", "{old}", "@revoked * {new}"], ids=["missing", "changed", "revoked"])
@@ -32,7 +32,7 @@ def test_an_unknown_server_is_shown_and_never_sent_the_password(sftp_server, tmp
     with contextlib.closing(SftpServer()) as other:
         host_key = form.format(old=sftp_server.host_key, new=other.host_key)
         with pytest.raises(UnavailableError, match="host key") as caught:
-            size_seen(replace(other.address(tmp_path), host_key=host_key))
+            size_seen(replace(other.address(tmp_path), settings={"host_key": host_key}))
     assert other.fingerprint in str(caught.value)
     assert other.passwords_seen == []
 
@@ -57,9 +57,12 @@ def test_a_private_key_signs_in_as_text_or_as_a_file(address, sftp_server, tmp_p
     sftp_server.client_keys.append(key)
     key.write_private_key(tmp_path / "key", form, passphrase)
     for given in (str(tmp_path / "key"), (tmp_path / "key").read_text().replace("\n", "\r\n")):
-        assert size_seen(replace(address, private_key=given, password=passphrase or "")) == 3
+        assert (
+            size_seen(replace(address, settings={**address.settings, "private_key": given}, password=passphrase or ""))
+            == 3
+        )
     with pytest.raises(SettingError, match="passphrase"):
-        size_seen(replace(address, private_key=given, password="wrong"))
+        size_seen(replace(address, settings={**address.settings, "private_key": given}, password="wrong"))
 
 
 def test_a_server_without_extensions_still_replaces_a_file(tmp_path):

@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import sys
 
@@ -29,7 +28,7 @@ def actions(*listed):
 
 
 def add_location(site, place, name="there"):
-    address = dataclasses.asdict(place.address) | {"name": name, "reserved": None}
+    address = {"name": name, "root": place.address.root, "password": place.address.password, **place.address.settings}
     site.apply(json.dumps({"locations": [{key: value for key, value in address.items() if value}]}))
 
 

@@ -38,7 +38,7 @@ def test_a_location_that_is_briefly_away_is_waited_for(site, remote_place, clock
 def test_a_wrong_password_is_sent_once(site, sftp_place, sftp_server):
     add_location(site, sftp_place)
     address = sftp_place.address
-    apply_data({"locations": [{"name": "there", "root": address.root, "host_key": address.host_key, "password": "no"}]})
+    apply_data({"locations": [{"name": "there", "root": address.root, **address.settings, "password": "no"}]})
     site.define(input="{path: a.csv, location: there}")
     sftp_server.passwords_seen.clear()
 

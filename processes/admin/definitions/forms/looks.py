@@ -4,6 +4,7 @@ import functools
 from dataclasses import replace
 
 from exports.common.shapes import keys_of
+from exports.locations.kinds import setting_helps
 from exports.writers import FormatOptions
 from processes.admin.definitions.forms import special
 from processes.admin.definitions.forms.look import Look, Part, When, lines
@@ -186,15 +187,7 @@ PLACE_LOOKS: dict[type, Look] = {
     shapes.LocationDef: Look(
         style="cards",
         decider="scheme",
-        parts=(
-            Part(
-                "",
-                (
-                    *("name", "root", "host_key", "private_key", "access_key", "endpoint", "region"),
-                    *("password", "password_env", "@scheme", "@test"),
-                ),
-            ),
-        ),
+        parts=(Part("", ("name", "root", *setting_helps(), "password", "password_env", "@scheme", "@test")),),
         when=dict.fromkeys(("password", "password_env"), When("scheme", ("",), negated=True)),
         controls={**GUARDED, "scheme": special.Scheme, "root": special.Address, "endpoint": special.Address},
     ),

@@ -118,8 +118,7 @@ def test_a_designer_tries_a_filter_on_the_stored_query_and_no_other(site, design
 
 def test_the_test_button_reaches_a_remote_location_with_its_stored_password(site, admin, remote_place):  # noqa: F811
     address = remote_place.address
-    keys = ("root", "password", "host_key", "access_key", "endpoint", "region")
-    apply_data({"locations": [{"name": "far"} | {key: getattr(address, key) for key in keys if getattr(address, key)}]})
+    apply_data({"locations": [{"name": "far", "root": address.root, "password": address.password, **address.settings}]})
     sheet = admin.open(Location.objects.get(name="far"))
 
     assert sheet.send(to=url_of(Location, "test")).text == f"{address.root.rstrip('/')} can be read."
