@@ -2,6 +2,7 @@
 
 The annotations are the schema: the definition file, snapshots and the admin's forms all follow them.
 A field named `for_` has the key `for`. A class with `shorthand = "type"` may be written as that one value.
+Keys come in the order of the fields, after any that the class lists in `key_order`.
 Rules across fields go in `__post_init__`, which raises SettingError with the key at fault.
 """
 
@@ -83,7 +84,7 @@ def keys_of(shape: type) -> dict[str, Key]:
         default = field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
         name = field.name.removesuffix("_")
         keys[name] = Key(name, field.name, hints[field.name], default, field.metadata)
-    return keys
+    return {name: keys[name] for name in getattr(shape, "key_order", ())} | keys
 
 
 def alternatives(annotation: Any) -> tuple[Any, ...]:

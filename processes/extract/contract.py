@@ -7,10 +7,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from processes.extract.settings import CommonSettings
+
 if TYPE_CHECKING:
     import pyarrow as pa
 
-    from processes.extract.layout import Layout
+# A reject keeps so much of a long record.
+RAW_LENGTH = 4096
 
 
 @dataclass(frozen=True)
@@ -75,4 +78,4 @@ class Summary:
 
 
 # Yields at least one chunk, even of no rows, so that the columns are known. A fault of the whole file is a DataError.
-Reader = Callable[[Source, "Layout", Limits, Summary], Iterator[Chunk]]
+Reader = Callable[[Source, CommonSettings, Limits, Summary], Iterator[Chunk]]

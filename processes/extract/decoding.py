@@ -9,7 +9,7 @@ from itertools import chain
 from exports.common.errors import DataError
 from processes.extract.archives import open_bytes
 from processes.extract.contract import Limits, Source
-from processes.extract.layout import Layout, codec_name
+from processes.extract.settings import TextSettings, codec_name
 
 BLOCK_BYTES = 1024**2
 # A lone surrogate, which no valid text holds.
@@ -22,7 +22,7 @@ WIDE_TEXT = re.compile(
 NO_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")
 
 
-def utf8_blocks(source: Source, layout: Layout) -> Generator[bytes, None, None]:
+def utf8_blocks(source: Source, layout: TextSettings) -> Generator[bytes, None, None]:
     with open_bytes(source) as file:
         first = file.read(BLOCK_BYTES)
         check_start(first, layout)
@@ -33,7 +33,7 @@ def utf8_blocks(source: Source, layout: Layout) -> Generator[bytes, None, None]:
         yield from blocks
 
 
-def check_start(data: bytes, layout: Layout) -> None:
+def check_start(data: bytes, layout: TextSettings) -> None:
     """Refuses a file that plainly is not in the layout's encoding, and yet would decode."""
     codec = codec_name(layout.encoding)
     if data.startswith(NO_TEXT):
@@ -51,7 +51,7 @@ def shown(data: bytes) -> str:
     return data.replace(INVALID.encode(errors="surrogatepass"), "\ufffd".encode()).decode(errors="backslashreplace")
 
 
-def wrong_encoding(layout: Layout) -> str:
+def wrong_encoding(layout: TextSettings) -> str:
     return (
         f"It holds bytes that are not {layout.encoding}. "
         "Set `encoding` to the file's character set, such as windows-1252 or utf-16."
@@ -62,7 +62,7 @@ def too_long(line: int, limits: Limits, advice: str) -> DataError:
     return DataError(f"The record on line {line:,} is longer than the limit of {limits.record_bytes:,} bytes. {advice}")
 
 
-def _transcoded(blocks: Iterator[bytes], layout: Layout) -> Iterator[bytes]:
+def _transcoded(blocks: Iterator[bytes], layout: TextSettings) -> Iterator[bytes]:
     errors = "replace" if layout.replace_invalid_characters else "automator-mark"
     try:
         for text in codecs.iterdecode(blocks, codec_name(layout.encoding), errors):

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
-from processes.extract.layout import Layout
+from processes.extract.settings import TableSettings
 
 Cells = Sequence[str | None]
 
@@ -35,7 +35,7 @@ class Header:
     cells: Cells | None
 
 
-def find_header(rows: Sequence[Cells], layout: Layout, default: int | str = 0) -> Header:
+def find_header(rows: Sequence[Cells], layout: TableSettings, default: int | str = 0) -> Header:
     """Obeys `num_header_lines`, or else `default`. `rows` are the table's first rows, blank ones among them."""
     count = default if layout.num_header_lines is None else layout.num_header_lines
     if isinstance(count, int):
@@ -53,7 +53,7 @@ def find_header(rows: Sequence[Cells], layout: Layout, default: int | str = 0) -
     return Header(index + 1, rows[index])
 
 
-def column_names(cells: Cells | None, width: int, layout: Layout) -> list[str | None]:
+def column_names(cells: Cells | None, width: int, layout: TableSettings) -> list[str | None]:
     """Distinct names for `width` columns. None marks one that `headers` drops; one with no name gets its position."""
     given = layout.headers or cells or ()
     names = [clean(given[index]) if index < len(given) else "" for index in range(width)]
@@ -62,7 +62,7 @@ def column_names(cells: Cells | None, width: int, layout: Layout) -> list[str | 
     return [None if index in dropped else next(kept) for index in range(width)]
 
 
-def named_width(cells: Cells | None, width: int, layout: Layout) -> int:
+def named_width(cells: Cells | None, width: int, layout: TableSettings) -> int:
     """How many columns there are up to the last that has a name. With no names at all, positions are the names."""
     if layout.headers:
         return len(layout.headers)
@@ -111,7 +111,7 @@ def fold(name: str) -> str:
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name)).casefold() or name
 
 
-def declared_names(layout: Layout) -> list[str]:
+def declared_names(layout: TableSettings) -> list[str]:
     """The names that the layout expects to find in a header."""
     names = layout.headers or [
         *(field.source or name for name, field in layout.fields.items()),

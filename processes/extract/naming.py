@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from exports.common.errors import DataError
 from processes.extract.field import FILE, POSITION
 from processes.extract.headers import distinct, fold
-from processes.extract.layout import Layout
+from processes.extract.settings import CommonSettings
 
 
 class Naming:
     """Lasts over all files of an input, so that `Amount` in one and `amount` in the next are one column."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: CommonSettings) -> None:
         self._layout = layout
         self._included = {fold(name) for name in layout.include_columns}
         self._excluded = {fold(name) for name in layout.exclude_columns}
@@ -77,3 +77,11 @@ class Naming:
         """In JSON, `address` stands for `address.city` too."""
         dots = [index for index, character in enumerate(name[:500]) if character == "." and self._is_nested]
         return [*(name[:index] for index in dots), name]
+
+
+def is_wanted(name: str, layout: CommonSettings) -> bool:
+    """Whether a column is still there once the layout has included and excluded."""
+    declared = {fold(field.source or key) for key, field in layout.fields.items()}
+    if layout.include_columns:
+        return fold(name) in {*declared, *map(fold, layout.include_columns)}
+    return fold(name) in declared or fold(name) not in map(fold, layout.exclude_columns)

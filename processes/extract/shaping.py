@@ -13,12 +13,12 @@ from processes.extract.field import NUMBERS
 from processes.extract.headers import WHITESPACE, repeats_of_header
 from processes.extract.layout import Layout
 from processes.extract.naming import Naming
+from processes.extract.record_types import RECORD_TYPES
 from processes.extract.totals import Totals
 from processes.extract.values.convert import Converter
 from processes.extract.values.numbers import sure_mark
 from processes.extract.values.text import as_text, keep_only, offsets_of, to_mask
 
-MADE_BY_PEOPLE = ("delimited", "excel", "fixed_width_text")
 FIRST_VALUES = 200
 REPEATED_HEADER = ("", "This row repeats the header. Were several files joined into one?")
 
@@ -34,25 +34,28 @@ class Shaper:
 
     def shape(self, chunks: Iterable[Chunk], record_type: str | None = None) -> Iterator[Chunk]:
         """`record_type` is None for rows that come from no file: empty text stays empty there, as in JSON."""
-        naming, is_json = self._naming, record_type == "json"
+        naming, traits = self._naming, RECORD_TYPES[record_type] if record_type else None
+        is_keyed = bool(traits and traits.has_keyed_records)
+        has_total_rows = bool(traits and traits.may_have_total_rows)
+        has_local_numbers = bool(traits and traits.may_have_decimal_commas)
         empty_as_null = self._layout.empty_as_null
         if empty_as_null is None:
-            empty_as_null = record_type is not None and not is_json
-        naming.start_file(is_nested=is_json)
+            empty_as_null = record_type is not None and not is_keyed
+        naming.start_file(is_nested=is_keyed)
         numbers = [name for name in naming.fields if self._layout.fields[name].type in NUMBERS]
-        totals = Totals(numbers if record_type in MADE_BY_PEOPLE else [])
+        totals = Totals(numbers if has_total_rows else [])
         has_rows = False
         for chunk in chunks:
             naming.meet(chunk.rows.schema.names)
             # A key of JSON may first appear in the last record.
-            if naming.seen and not is_json:
+            if naming.seen and not is_keyed:
                 naming.check_complete()
             if not has_rows:
-                doubts_points = record_type == "delimited" and self._may_have_decimal_commas(chunk, numbers)
+                doubts_points = has_local_numbers and self._may_have_decimal_commas(chunk, numbers)
                 for converter in self._converters.values():
                     converter.start_file(doubts_points)
             has_rows |= len(chunk.positions) > 0
-            yield self._shape_one(chunk, empty_as_null, totals, record_type in MADE_BY_PEOPLE)
+            yield self._shape_one(chunk, empty_as_null, totals, has_total_rows)
         if has_rows:
             naming.check_complete()
 

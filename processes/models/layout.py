@@ -1,15 +1,13 @@
 from django.db import models
 
 from exports.models import DataField
+from processes.extract import record_types
 from processes.models.columns import Positioned, choices
 
+# First those that an extension picks.
 RECORD_TYPES = [
-    ("delimited", "Delimited text (CSV)"),
-    ("excel", "Excel"),
-    ("json", "JSON"),
-    ("fixed_width_binary", "Mainframe binary"),
-    ("fixed_width_text", "Fixed-width text"),
-    ("report", "Printed report"),
+    (name, record_types.RECORD_TYPES[name].label)
+    for name in sorted(record_types.RECORD_TYPES, key=lambda name: (name not in record_types.PICKED_BY_EXTENSION, name))
 ]
 FIELD_TYPES = choices("text", "integer", "decimal", "float", "boolean", "date", "datetime", "time")
 

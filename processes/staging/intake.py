@@ -15,6 +15,7 @@ from processes.extract.field import FILE, POSITION
 from processes.extract.headers import check_width
 from processes.extract.layout import Layout
 from processes.extract.reading import read_raw, record_type_of
+from processes.extract.record_types import RECORD_TYPES
 from processes.extract.shaping import Shaper
 from processes.staging.manifest import StagedFile
 from processes.staging.read_ahead import read_ahead
@@ -22,7 +23,6 @@ from processes.staging.stage import Stage
 from processes.staging.writer import StageWriter
 
 Progress = Callable[[int], None]
-VECTORISED = ("delimited", "fixed_width_binary")
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ def stage_files(
                     with _blaming(source, file), ExitStack() as stack:
                         record_type = record_type_of(file, layout)
                         chunks = stack.enter_context(closing(read_raw(file, layout, limits, summary, folder)))
-                        if record_type in VECTORISED:
+                        if RECORD_TYPES[record_type].is_read_ahead:
                             chunks = stack.enter_context(closing(read_ahead(chunks)))
                         intake.take(file.name, shaper.shape(chunks, record_type), summary)
                         check_width(writer.width, limits)

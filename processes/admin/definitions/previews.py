@@ -12,6 +12,7 @@ from processes.definitions.isolation import isolated
 from processes.extract.contract import Source
 from processes.extract.field import NUMBERS
 from processes.extract.layout import Layout
+from processes.extract.record_types import RECORD_TYPES
 
 ROWS_SHOWN = 30
 LINES_SHOWN = 120
@@ -25,7 +26,8 @@ def preview_of(form: Group, source: Source) -> dict[str, Any]:
     shown: dict[str, Any] = {"file": source.name}
     try:
         # First, since a file's lines help most while its layout is still wrong.
-        if form.children["record_type"].typed in ("report", "fixed_width_text"):
+        record_type = RECORD_TYPES.get(form.children["record_type"].typed)
+        if record_type and record_type.has_ruler:
             shown |= _lines(source, form.children["encoding"].value or "utf-8")
         layout = trials.loaded(form)
         if layout.record_type == "report":

@@ -1,0 +1,1 @@
+"""Mainframe files: records of bytes, with packed, zoned and binary numbers."""

@@ -1,6 +1,6 @@
 """Cuts a file into records, a block of them at a time."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from typing import BinaryIO
 
@@ -9,9 +9,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from exports.common.errors import DataError
-from processes.extract.binary.numbers import Bytes
+from processes.extract.binary.settings import FramingSettings
 from processes.extract.contract import Limits
-from processes.extract.positional_settings import PositionalSettings
+from processes.extract.fixed_width.numbers import Bytes
+from processes.extract.fixed_width.settings import Column
 
 BLOCK_BYTES = 2 * 1024**2
 # Each step in numpy has a fixed cost, so a block of long records is larger, up to a point.
@@ -47,12 +48,12 @@ class Frames:
         return windows[first : last + 1 : step] if is_regular else windows[self.starts]
 
 
-def frames(file: BinaryIO, settings: PositionalSettings, limits: Limits) -> Iterator[Frames]:
-    width = max(settings.record_width or 1, *(column.end for column in settings.columns.values()), 1)
+def frames(file: BinaryIO, settings: FramingSettings, columns: Collection[Column], limits: Limits) -> Iterator[Frames]:
+    width = max(settings.record_width or 1, *(column.end for column in columns), 1)
     if width > limits.record_bytes:
         raise DataError(f"A record of {width:,} bytes is past the limit of {limits.record_bytes:,}.")
     # Columns may overlap, so together they can be far wider than the record.
-    decoded_width = max(width, sum(column.width for column in settings.columns.values()))
+    decoded_width = max(width, sum(column.width for column in columns))
     most = max(BLOCK_BYTES // decoded_width, min(BLOCK_RECORDS, LARGEST_BLOCK_BYTES // decoded_width), 1)
     if settings.record_format == "fixed":
         return _fixed(file, width, most)
@@ -73,7 +74,7 @@ def _fixed(file: BinaryIO, width: int, most: int) -> Iterator[Frames]:
         base += len(data)
 
 
-def _variable(file: BinaryIO, settings: PositionalSettings, limits: Limits, most: int) -> Iterator[Frames]:
+def _variable(file: BinaryIO, settings: FramingSettings, limits: Limits, most: int) -> Iterator[Frames]:
     """A record descriptor word is a length of two bytes and two zeros. Some tools write the zeros first."""
     data, base, at, left_in_block = file.read(BLOCK_BYTES), 0, 0, 0
     order, is_blocked = settings.length_endianness, settings.record_format == "variable_blocked"

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exports.common.errors import DataError
-from processes.extract.binary import numbers
 from processes.extract.binary.framing import Frames, frames
-from processes.extract.binary.numbers import Bytes, Decoded, Mask
-from processes.extract.binary.records import RAW_LENGTH, RowMaker, where
-from processes.extract.binary.strings import CodePage, code_page, unpadded
-from processes.extract.contract import Chunk, Limits, Source, Summary
+from processes.extract.binary.settings import BinarySettings
+from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
+from processes.extract.fixed_width import numbers
+from processes.extract.fixed_width.numbers import Bytes, Decoded, Mask
+from processes.extract.fixed_width.records import RowMaker, where
+from processes.extract.fixed_width.settings import MAX_DIGITS, Column
+from processes.extract.fixed_width.strings import CodePage, code_page, unpadded
 from processes.extract.headers import check_width
-from processes.extract.layout import Layout, codec_name
-from processes.extract.positional_settings import MAX_DIGITS, Column
+from processes.extract.settings import codec_name
 
 NUMBERS = {
     "packed_decimal": numbers.packed,
@@ -28,11 +29,11 @@ NUMBERS = {
 }
 
 
-def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+def read(source: Source, layout: BinarySettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     check_width(len(layout.columns), limits)
     page = code_page(codec_name(layout.encoding))
     with source.path.open("rb") as file:
-        found = frames(file, layout, limits)
+        found = frames(file, layout, layout.columns.values(), limits)
         first = next(found, None)
         if first is None:
             raise DataError("The file is empty.")
@@ -43,7 +44,7 @@ def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> It
 @dataclass(frozen=True)
 class BinaryRecords:
     frames: Frames
-    layout: Layout
+    layout: BinarySettings
     page: CodePage
     unit = "offset"
 

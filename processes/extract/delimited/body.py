@@ -13,7 +13,7 @@ from processes.extract.delimited.buffer import SPACES, Buffer
 from processes.extract.delimited.dialect import Dialect
 from processes.extract.delimited.exact import UNCLOSED, ExactParser, Record
 from processes.extract.delimited.framer import Frame, Positions, Shape
-from processes.extract.layout import Layout
+from processes.extract.delimited.settings import DelimitedSettings
 
 # An order such as #1042 with a field too few is a bad record, and no comment.
 NUMBERED = re.compile(rb"#\w*\d[\w-]*")
@@ -46,7 +46,13 @@ class _Oddities:
 
 class Body:
     def __init__(
-        self, buffer: Buffer, dialect: Dialect, shape: Shape, layout: Layout, limits: Limits, summary: Summary
+        self,
+        buffer: Buffer,
+        dialect: Dialect,
+        shape: Shape,
+        layout: DelimitedSettings,
+        limits: Limits,
+        summary: Summary,
     ) -> None:
         self._buffer = buffer
         self._dialect = dialect

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile
 
-from processes.extract.layout import Layout, spelled
+from processes.extract.delimited.settings import DelimitedSettings, spelled
 
 USUAL_DELIMITERS = (b",", b";", b"\t", b"|")
 SAMPLE_BYTES = 64 * 1024
@@ -29,7 +29,7 @@ class Dialect:
     trims: bool = False
 
     @classmethod
-    def of(cls, layout: Layout, delimiter: bytes) -> "Dialect":
+    def of(cls, layout: DelimitedSettings, delimiter: bytes) -> "Dialect":
         quote, escape = spelled(layout.field_optionally_enclosed_by), spelled(layout.escape)
         return cls(
             delimiter=delimiter,
@@ -54,13 +54,13 @@ class Dialect:
         return data.count(b"\n", start, end) + data.count(b"\r", start, end) - data.count(b"\r\n", start, end)
 
 
-def usual_delimiters(layout: Layout) -> list[bytes]:
+def usual_delimiters(layout: DelimitedSettings) -> list[bytes]:
     marks = (layout.record_delimiter, layout.field_optionally_enclosed_by, layout.escape)
     taken = "".join(map(spelled, marks)).encode()
     return [delimiter for delimiter in USUAL_DELIMITERS if delimiter not in taken]
 
 
-def find_delimiter(sample: bytes, layout: Layout) -> bytes:
+def find_delimiter(sample: bytes, layout: DelimitedSettings) -> bytes:
     """A comma, unless the first records plainly use another of the usual delimiters."""
     default, *others = usual_delimiters(layout) or [b"\x1f"]
     others = [delimiter for delimiter in others if delimiter in sample[:SAMPLE_BYTES]]
@@ -88,7 +88,7 @@ def find_delimiter(sample: bytes, layout: Layout) -> bytes:
     return best if best == b"\t" or commas_are_data else default
 
 
-def _bare_lines(sample: bytes, layout: Layout) -> list[bytes]:
+def _bare_lines(sample: bytes, layout: DelimitedSettings) -> list[bytes]:
     """The first lines from the header down, without quoted text, blanks, comments and trailers."""
     dialect = Dialect.of(layout, b",")
     text = sample[:SAMPLE_BYTES]

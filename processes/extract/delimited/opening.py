@@ -12,7 +12,7 @@ from processes.extract.delimited.buffer import Buffer
 from processes.extract.delimited.dialect import Dialect, usual_delimiters
 from processes.extract.delimited.exact import ExactParser, Record
 from processes.extract.delimited.framer import Shape
-from processes.extract.layout import Layout
+from processes.extract.delimited.settings import DelimitedSettings
 
 SAMPLE_BYTES = 256 * 1024
 # Enough to judge by where the header's line is given.
@@ -39,7 +39,7 @@ class Row:
     cells: list[str]
 
 
-def read_opening(buffer: Buffer, dialect: Dialect, layout: Layout, limits: Limits) -> Opening:
+def read_opening(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limits: Limits) -> Opening:
     """Leaves the buffer at the first record."""
     first_line = buffer.line
     count = layout.num_header_lines or 0
@@ -119,7 +119,9 @@ def _blank_comments(rows: list[Row]) -> None:
             row.cells.clear()
 
 
-def _given_header(rows: list[Row], buffer: Buffer, dialect: Dialect, layout: Layout, has_titles: bool) -> int:
+def _given_header(
+    rows: list[Row], buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, has_titles: bool
+) -> int:
     """How many of the rows to skip: the header, and any comments or blank lines that have pushed it down."""
     if not rows:
         if layout.headers:
@@ -132,7 +134,7 @@ def _given_header(rows: list[Row], buffer: Buffer, dialect: Dialect, layout: Lay
     return 1 if has_titles and dialect.blank.fullmatch(buffer.data, top.start, top.end) else index + 1
 
 
-def _header_cells(row: Row, layout: Layout) -> list[str]:
+def _header_cells(row: Row, layout: DelimitedSettings) -> list[str]:
     try:
         b"\n".join(row.record.fields).decode()
     except UnicodeDecodeError:
@@ -146,7 +148,7 @@ def _header_cells(row: Row, layout: Layout) -> list[str]:
     return row.cells
 
 
-def _shape(cells: list[str] | None, rows: list[list[str]], layout: Layout) -> Shape:
+def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSettings) -> Shape:
     usual, _ = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     stated = len(layout.headers or cells or ()) or usual
     width, spare = stated, 0
@@ -166,7 +168,7 @@ def _check_fit(
     above: list[Row],
     buffer: Buffer,
     dialect: Dialect,
-    layout: Layout,
+    layout: DelimitedSettings,
     limits: Limits,
 ) -> list[str]:
     """Says which setting to change where they plainly do not fit. What is only doubtful becomes a note."""
@@ -214,7 +216,7 @@ def _is_quoted_after_space(cell: str, dialect: Dialect) -> bool:
 
 
 def _check_not_title(naming: Row, rows: list[Row]) -> None:
-    header = headers.find_header([row.cells for row in rows], Layout(num_header_lines="auto"))
+    header = headers.find_header([row.cells for row in rows], DelimitedSettings(num_header_lines="auto"))
     below = [row.cells for row in rows[header.skip :] if row.cells]
     if header.cells and below and rows[header.skip - 1].line > naming.line and headers.usual_width(below) > 1:
         line = rows[header.skip - 1].line

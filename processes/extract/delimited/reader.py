@@ -11,8 +11,8 @@ from processes.extract.delimited.body import Body
 from processes.extract.delimited.buffer import SPACES, Buffer, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
 from processes.extract.delimited.opening import read_opening
+from processes.extract.delimited.settings import DelimitedSettings, spelled
 from processes.extract.headers import named_batch
-from processes.extract.layout import Layout, spelled
 
 # Each column costs some fixed time in each window, so wide files get larger ones.
 WINDOW_BYTES_PER_COLUMN = 32 * 1024
@@ -21,7 +21,7 @@ WINDOW_LINES = 50_000
 
 
 def read(
-    source: Source, layout: Layout, limits: Limits, summary: Summary, window_bytes: int | None = None
+    source: Source, layout: DelimitedSettings, limits: Limits, summary: Summary, window_bytes: int | None = None
 ) -> Iterator[Chunk]:
     with closing(utf8_blocks(source, layout)) as blocks:
         buffer, dialect = open_text(blocks, layout, limits, summary)
@@ -39,7 +39,9 @@ def read(
             yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";")
 
 
-def open_text(blocks: Iterator[bytes], layout: Layout, limits: Limits, summary: Summary) -> tuple[Buffer, Dialect]:
+def open_text(
+    blocks: Iterator[bytes], layout: DelimitedSettings, limits: Limits, summary: Summary
+) -> tuple[Buffer, Dialect]:
     """The file's lines, without a `sep=` line and trailers, and how they are delimited."""
     top = Buffer(blocks)
     top.fill(BLOCK_BYTES // 2)

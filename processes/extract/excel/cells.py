@@ -9,8 +9,8 @@ from typing import Any
 
 import pyarrow as pa
 
+from processes.extract.excel.settings import ExcelSettings
 from processes.extract.field import Field, expand_format
-from processes.extract.layout import Layout
 
 # Past this, a float no longer tells one whole number from the next.
 LARGEST_EXACT = 2**53
@@ -30,7 +30,7 @@ TYPES: list[tuple[set[type], pa.DataType]] = [
 class CellColumn:
     """Sees all its cells first, so that every chunk has the same type."""
 
-    layout: Layout
+    layout: ExcelSettings
     declared: Field | None = None
     kinds: set[type] = field(default_factory=set)
     # Text that means null, and so does not make a column mixed.

@@ -9,19 +9,19 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract import totals
-from processes.extract.binary.records import is_wanted
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.excel.cells import CellColumn, as_line
+from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Row, Sheet, open_sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
 from processes.extract.headers import clean, column_names, fold
-from processes.extract.layout import Layout
+from processes.extract.naming import is_wanted
 
 BATCH_CELLS = 200_000
 UNCALCULATED = "The cell's formula has no saved result. Open the workbook in a spreadsheet program, and save it."
 
 
-def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+def read(source: Source, layout: ExcelSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     with open_sheet(source, layout, limits) as sheet:
         table = find_table(sheet, layout, limits)
         names = column_names(table.header, table.width, layout)
@@ -58,7 +58,7 @@ def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> It
             yield replace(_chunk(source.name, [], table, kept, columns), rejects=[reject])
 
 
-def _is_unnamed(index: int, table: Table, layout: Layout) -> bool:
+def _is_unnamed(index: int, table: Table, layout: ExcelSettings) -> bool:
     """With no names at all, positions are the names."""
     names = layout.headers or table.header
     return bool(names and not (index < len(names) and clean(names[index])))

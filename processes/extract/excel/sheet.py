@@ -21,8 +21,7 @@ import psutil
 from exports.common.errors import DataError
 from exports.common.shapes import nearest
 from processes.extract.contract import Limits, Source
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import cell_bounds
+from processes.extract.excel.settings import ExcelSettings, cell_bounds
 
 Row = tuple[int, list[Any]]
 
@@ -49,7 +48,7 @@ class Sheet:
 
 
 @contextmanager
-def open_sheet(source: Source, layout: Layout, limits: Limits) -> Iterator[Sheet]:
+def open_sheet(source: Source, layout: ExcelSettings, limits: Limits) -> Iterator[Sheet]:
     size, is_xlsx = _inspect(source.path, limits)
     request = {"path": str(source.path), "sheet": layout.sheet, "bounds": cell_bounds(layout.range or "A1")}
     with tempfile.TemporaryFile() as file:

@@ -9,6 +9,7 @@ from typing import Any
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.excel.cells import as_text
+from processes.extract.excel.settings import ExcelSettings, cell_bounds
 from processes.extract.excel.sheet import Row, Sheet
 from processes.extract.headers import (
     SAMPLE_ROWS,
@@ -19,8 +20,6 @@ from processes.extract.headers import (
     declared_names,
     find_header,
 )
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import cell_bounds
 from processes.extract.totals import could_be_totals, is_totals
 
 
@@ -39,7 +38,7 @@ class Table:
     totals: Row | None
 
 
-def find_table(sheet: Sheet, layout: Layout, limits: Limits) -> Table:
+def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
     top, first_column, _, right = cell_bounds(layout.range or "A1")
     first = list(islice(filled_rows(sheet), SAMPLE_ROWS))
     if not first:
@@ -70,7 +69,9 @@ def find_table(sheet: Sheet, layout: Layout, limits: Limits) -> Table:
     return Table(top, after, last, left, width, header, trailer, totals)
 
 
-def _find_header(sheet: Sheet, first: list[Row], top: int, span: slice, layout: Layout) -> tuple[int, Cells | None]:
+def _find_header(
+    sheet: Sheet, first: list[Row], top: int, span: slice, layout: ExcelSettings
+) -> tuple[int, Cells | None]:
     """The number of the last row above the data, and the names in it."""
     if isinstance(layout.num_header_lines, int):
         after = top + layout.num_header_lines

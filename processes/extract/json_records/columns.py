@@ -16,7 +16,7 @@ from processes.extract.contract import Limits
 from processes.extract.field import MAX_PRECISION, NUMBERS
 from processes.extract.headers import check_width, distinct, fold
 from processes.extract.json_records.scanner import Number
-from processes.extract.layout import Layout
+from processes.extract.settings import CommonSettings
 from processes.extract.values.text import offsets_of, text_bytes
 
 ENCODER = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.encode()))
@@ -24,7 +24,7 @@ NOTHING: dict[str, Any] = {}
 
 
 class Columns:
-    def __init__(self, layout: Layout, limits: Limits) -> None:
+    def __init__(self, layout: CommonSettings, limits: Limits) -> None:
         self._limits = limits
         self._fields = {fold(field.source or name): field for name, field in layout.fields.items()}
         # By the keys that lead to a column, its name.

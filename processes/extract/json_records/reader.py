@@ -8,13 +8,13 @@ from processes.extract.decoding import shown, utf8_blocks
 from processes.extract.json_records.columns import Columns, depth_of
 from processes.extract.json_records.records import Record, Records
 from processes.extract.json_records.scanner import Scanner, too_deep
-from processes.extract.layout import Layout
+from processes.extract.json_records.settings import JsonSettings
 
 CHUNK_RECORDS = 4096
 CHUNK_CHARACTERS = 2 * 1024**2
 
 
-def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     columns = Columns(layout, limits)
     with closing(utf8_blocks(source, layout)) as blocks:
         for index, records in enumerate(_in_chunks(Records(Scanner(blocks, limits), layout, limits))):

@@ -10,7 +10,7 @@ from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.decoding import too_long, wrong_encoding
 from processes.extract.json_records.scanner import ADVICE, Malformed, Number, Scanner, too_deep
-from processes.extract.layout import Layout
+from processes.extract.json_records.settings import JsonSettings
 
 # Its line, its text, and either the object or the reason for its rejection.
 Record = tuple[int, str, dict[str, Any] | str]
@@ -22,7 +22,7 @@ SAMPLE = 64 * 1024
 
 
 class Records:
-    def __init__(self, scanner: Scanner, layout: Layout, limits: Limits) -> None:
+    def __init__(self, scanner: Scanner, layout: JsonSettings, limits: Limits) -> None:
         self._scanner = scanner
         self._layout = layout
         self._limits = limits

@@ -22,6 +22,8 @@ LONG_RECORD = 1024**2
 # Python refuses to convert integers of thousands of digits.
 LONGEST_INTEGER = 40
 
+JsonObject = dict[str, object]
+
 
 class Number(str):
     """A number as it is written, so that it keeps every digit."""

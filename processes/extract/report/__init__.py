@@ -1,0 +1,1 @@
+"""Printed reports, whose rows are picked out by templates."""

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from exports.common.errors import DataError
-from processes.extract.binary.strings import REPLACEMENT, code_page
 from processes.extract.contract import Limits, Source
 from processes.extract.decoding import INVALID, check_start
-from processes.extract.layout import Layout, codec_name
+from processes.extract.fixed_width.strings import REPLACEMENT, code_page
+from processes.extract.settings import TextSettings, codec_name
 
 Line = tuple[int, str]
 
@@ -14,7 +14,7 @@ BLOCK_CHARACTERS = 256 * 1024
 END_OF_FILE, EBCDIC_NEW_LINE = "\x1a", "\x85"
 
 
-def numbered_lines(source: Source, layout: Layout, limits: Limits) -> Iterator[Line]:
+def numbered_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterator[Line]:
     codec = codec_name(layout.encoding)
     is_ebcdic = code_page(codec).characters[0x40:0x41] == " "
     errors = "replace" if layout.replace_invalid_characters else "automator-mark"

@@ -7,8 +7,9 @@ from itertools import islice, pairwise
 
 from exports.common.shapes import load
 from processes.extract.contract import Limits, Source
-from processes.extract.layout import Layout
 from processes.extract.report.lines import numbered_lines
+from processes.extract.report.settings import ReportSettings
+from processes.extract.settings import TextSettings
 
 LINES_LOOKED_AT = 2000
 LONGEST_LINE = 1000
@@ -19,8 +20,8 @@ TOTAL = re.compile(r"\W*(?:grand |sub-? ?)?totals?\b", re.IGNORECASE)
 WIDE_GAP = re.compile(r"\S  +\S")
 
 
-def propose_report(source: Source, limits: Limits) -> Layout | None:
-    lines = [text[:LONGEST_LINE] for _, text in islice(numbered_lines(source, Layout(), limits), LINES_LOOKED_AT)]
+def propose_report(source: Source, limits: Limits) -> ReportSettings | None:
+    lines = [text[:LONGEST_LINE] for _, text in islice(numbered_lines(source, TextSettings(), limits), LINES_LOOKED_AT)]
     kinds = Counter(_pattern_for(line) for line in lines if WIDE_GAP.search(line) and re.search(r"\d", line))
     if not kinds or kinds.most_common(1)[0][1] < 2:
         return None
@@ -39,7 +40,7 @@ def propose_report(source: Source, limits: Limits) -> Layout | None:
     for number, ((start, end), name) in enumerate(zip(pairwise([*starts, 0]), _names(heading, starts), strict=True), 1):
         width = {"width": end - start} if end else {}
         columns[name if name and name not in columns else f"column_{number}"] = {"offset": start, **width}
-    return load(Layout, {"record_type": "report", "detail": {"pattern": pattern, "columns": columns}})
+    return load(ReportSettings, {"detail": {"pattern": pattern, "columns": columns}})
 
 
 def _pattern_for(line: str) -> str:

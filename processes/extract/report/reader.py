@@ -8,14 +8,13 @@ from itertools import takewhile
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.binary.records import RAW_LENGTH
-from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
+from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import INVALID, wrong_encoding
 from processes.extract.headers import check_width
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import Detail, Footer
 from processes.extract.report.lines import numbered_lines, shown
 from processes.extract.report.scanner import Found, Scanner, Values
+from processes.extract.report.settings import Detail, Footer, ReportSettings
+from processes.extract.settings import CommonSettings
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 8192, 4 * 1024**2
 # Checks see the last so many lines of footers.
@@ -34,16 +33,17 @@ class LabelledLine:
     template: str
 
 
-def label_lines(source: Source, layout: Layout, limits: Limits, count: int = 200) -> list[LabelledLine]:
+def label_lines(source: Source, layout: CommonSettings, limits: Limits, count: int = 200) -> list[LabelledLine]:
     """Which template takes each of the first lines."""
     labelled: list[LabelledLine] = []
-    scanner = Scanner(layout, limits, lambda n, text, *taker: labelled.append(LabelledLine(n, shown(text), *taker)))
+    settings = layout.narrowed_to(ReportSettings)
+    scanner = Scanner(settings, limits, lambda n, text, *taker: labelled.append(LabelledLine(n, shown(text), *taker)))
     tallest = max(matcher.height for matcher in [scanner.detail, *scanner.others])
-    deque(scanner.scan(takewhile(lambda line: line[0] < count + tallest, numbered_lines(source, layout, limits))), 0)
+    deque(scanner.scan(takewhile(lambda line: line[0] < count + tallest, numbered_lines(source, settings, limits))), 0)
     return [line for line in labelled if line.number <= count]
 
 
-def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     detail = layout.detail
     if detail is None:
         raise DataError("A report layout needs a detail template.")
@@ -74,7 +74,7 @@ def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> It
 class _FooterBelow:
     """Reads ahead through the file, so that no rows need be held until their footer comes."""
 
-    def __init__(self, footer: Footer, source: Source, layout: Layout, limits: Limits) -> None:
+    def __init__(self, footer: Footer, source: Source, layout: ReportSettings, limits: Limits) -> None:
         self.footer = footer
         everything = Scanner(layout, limits, lambda *_: None).scan(numbered_lines(source, layout, limits))
         self.appearances = (found for found in everything if found.template is footer)
@@ -91,7 +91,7 @@ class _Rows:
     file: str
     names: list[str]
     detail: Detail
-    layout: Layout
+    layout: ReportSettings
     summary: Summary
     found: list[Found] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)

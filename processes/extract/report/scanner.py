@@ -9,9 +9,8 @@ from itertools import islice
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.headers import WHITESPACE
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import Carry, Template
 from processes.extract.report.lines import Line
+from processes.extract.report.settings import Carry, ReportSettings, Template
 
 Values = dict[str, str | None]
 FORM_FEED = "\f"
@@ -59,7 +58,7 @@ class Scanner:
     `on_line` hears of every line, in order: its number, text, kind and the name of the template that took it.
     """
 
-    def __init__(self, layout: Layout, limits: Limits, on_line: Callable[[int, str, str, str], None]) -> None:
+    def __init__(self, layout: ReportSettings, limits: Limits, on_line: Callable[[int, str, str, str], None]) -> None:
         if layout.detail is None:
             raise DataError("A report layout needs a detail template.")
         self.limits, self.on_line = limits, on_line

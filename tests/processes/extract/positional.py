@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from exports.common.shapes import load
-from processes.extract import fixed_text
 from processes.extract.binary import reader as binary
 from processes.extract.contract import Limits, Source, Summary
 from processes.extract.excel import reader as excel
+from processes.extract.fixed_text import reader as fixed_text
 from processes.extract.layout import Layout
 from processes.extract.report import reader as report
 

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from processes.admin.definitions.forms import special
 from processes.admin.definitions.forms.look import Look, Part, When, lines
-from processes.extract import positional_settings as positional
 from processes.extract.field import Field
+from processes.extract.fixed_width.settings import Column, ControlRecord
 from processes.extract.layout import Layout
+from processes.extract.record_types import PICKED_BY_EXTENSION
+from processes.extract.report.settings import ReportColumn, Template
 
 VARIABLE = When("record_format", ("fixed",), negated=True)
 FILE = (
@@ -16,7 +18,7 @@ FILE = (
 
 LAYOUT = Look(
     decider="record_type",
-    undecided=("delimited", "excel", "json"),
+    undecided=tuple(PICKED_BY_EXTENSION),
     parts=(
         Part("File", FILE),
         Part("Columns", ("columns",), goes_with="columns"),
@@ -46,7 +48,7 @@ LAYOUT_LOOKS: dict[type, Look] = {
         controls={"type": special.FieldType},
         fresh={"type": "text"},
     ),
-    positional.Column: Look(
+    Column: Look(
         style="cells",
         noun="column",
         parts=lines("name", "offset", "width", "data_type", "decimals"),
@@ -55,7 +57,7 @@ LAYOUT_LOOKS: dict[type, Look] = {
             "sign_format": When("data_type", ("zoned_decimal",)),
         },
     ),
-    positional.ControlRecord: Look(switch="{label} record"),
-    positional.ReportColumn: Look(style="cells", noun="column", parts=lines("name", "offset", "width", "line")),
-    positional.Template: Look(noun="template", parts=lines("pattern", "columns")),
+    ControlRecord: Look(switch="{label} record"),
+    ReportColumn: Look(style="cells", noun="column", parts=lines("name", "offset", "width", "line")),
+    Template: Look(noun="template", parts=lines("pattern", "columns")),
 }

@@ -6,6 +6,7 @@ from exports.common.errors import DataError
 from processes.extract.binary.copybook.entries import parse
 from processes.extract.binary.copybook.placing import record_of
 from processes.extract.binary.copybook.sampling import fit_to_sample
+from processes.extract.binary.record_type import BINARY
 from processes.extract.contract import Limits, Source
 
 FLOAT_NOTES = {
@@ -26,7 +27,6 @@ def layout_settings(text: str, sample: Source | None = None, notes: list[str] | 
     if not record.columns:
         raise DataError(" ".join(["The copybook has no item that can be read.", *notes]))
     settings = {
-        "record_type": "fixed_width_binary",
         "encoding": "cp037",
         "record_width": record.width,
         "columns": record.columns,
@@ -42,4 +42,4 @@ def layout_settings(text: str, sample: Source | None = None, notes: list[str] | 
     data_types = {keys.get("data_type") for keys in record.columns.values()}
     notes.extend(note for data_type, note in FLOAT_NOTES.items() if data_type in data_types)
     settings["columns"] = settings.pop("columns")
-    return settings
+    return {"record_type": BINARY.name, **settings}

@@ -6,7 +6,7 @@ from itertools import count
 from typing import Any
 
 from processes.extract.binary.copybook.entries import Item
-from processes.extract.positional_settings import INTEGER_WIDTHS, MAX_DIGITS
+from processes.extract.fixed_width.settings import INTEGER_WIDTHS, MAX_DIGITS
 
 SYMBOL = re.compile(r"(CR|DB|[AXNG9SVPZB0/,.+*$£€E-])(?:\(0*([1-9][0-9]{0,8})\))?")
 PLAIN_NUMBER = re.compile(r"S?(V?P+9+|9+P+V?|9*V?9*)")

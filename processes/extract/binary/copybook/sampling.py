@@ -10,10 +10,9 @@ from exports.common.shapes import load
 from processes.extract.binary.copybook.placing import Record
 from processes.extract.binary.framing import PREFIX_BYTES, frames
 from processes.extract.binary.reader import BinaryRecords
-from processes.extract.binary.strings import code_page
+from processes.extract.binary.settings import BinarySettings, FramingSettings
 from processes.extract.contract import Limits, Source
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import PositionalSettings
+from processes.extract.fixed_width.strings import code_page
 
 SAMPLE_BYTES = 1024**2
 # Blocks come first, since a block also passes for one long record.
@@ -35,8 +34,8 @@ def fit_to_sample(settings: dict[str, Any], record: Record, sample: Source, note
     if data.isascii():
         notes.append("The sample is ASCII, and cp037 is for EBCDIC. Set `encoding` to ascii.")
     settings.update(_framing(data, size, record, notes))
-    layout = load(Layout, settings)
-    block = next(frames(io.BytesIO(data), layout, Limits()), None)
+    layout = load(BinarySettings, settings)
+    block = next(frames(io.BytesIO(data), layout, layout.columns.values(), Limits()), None)
     if block is None or block.cut_short:
         return
     records = BinaryRecords(block, layout, code_page(layout.encoding))
@@ -79,7 +78,7 @@ def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[s
 def _lengths(data: bytes, is_whole: bool, form: dict[str, Any]) -> list[int]:
     """The records' lengths if each leads to the next, right to the end."""
     try:
-        blocks = list(frames(io.BytesIO(data), PositionalSettings(**form), Limits()))
+        blocks = list(frames(io.BytesIO(data), load(FramingSettings, form), (), Limits()))
     except DataError:
         return []
     lengths = [length for block in blocks if not block.cut_short for length in block.lengths.tolist()]

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from processes.extract.binary.numbers import Bytes, Decoded
+from processes.extract.fixed_width.numbers import Bytes, Decoded
 
 DEFAULT_PADDING = " \0"
 REPLACEMENT = "\ufffd"

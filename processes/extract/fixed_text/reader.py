@@ -11,21 +11,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from processes.extract.binary import numbers
-from processes.extract.binary.numbers import Decoded, Mask
-from processes.extract.binary.records import RAW_LENGTH, RowMaker
-from processes.extract.binary.strings import unpadded
-from processes.extract.contract import Chunk, Limits, Source, Summary
+from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
 from processes.extract.decoding import INVALID, wrong_encoding
+from processes.extract.fixed_text.settings import FixedTextSettings
+from processes.extract.fixed_width import numbers
+from processes.extract.fixed_width.numbers import Decoded, Mask
+from processes.extract.fixed_width.records import RowMaker
+from processes.extract.fixed_width.settings import Column
+from processes.extract.fixed_width.strings import unpadded
 from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_width, fold
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import Column
 from processes.extract.report.lines import Line, numbered_lines, shown
 
 BLOCK_CHARACTERS = 2 * 1024**2
 
 
-def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     check_width(len(layout.columns), limits)
     lines = _below_header(numbered_lines(source, layout, limits), layout, summary)
     lines = _records(lines, layout, summary)
@@ -34,7 +34,7 @@ def read(source: Source, layout: Layout, limits: Limits, summary: Summary) -> It
     yield from RowMaker(source.name, layout, summary).chunks(_blocks(lines, layout))
 
 
-def _below_header(lines: Iterator[Line], layout: Layout, summary: Summary) -> Iterator[Line]:
+def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
     count = layout.num_header_lines or 0
     if count == "auto":
         first = list(islice(lines, SAMPLE_ROWS))
@@ -46,12 +46,12 @@ def _below_header(lines: Iterator[Line], layout: Layout, summary: Summary) -> It
     return lines
 
 
-def _names_columns(text: str, layout: Layout) -> bool:
+def _names_columns(text: str, layout: FixedTextSettings) -> bool:
     named = sum(fold(text[column.offset : column.end]) == fold(name) for name, column in layout.columns.items())
     return 2 * named >= len(layout.columns)
 
 
-def _records(lines: Iterator[Line], layout: Layout, summary: Summary) -> Iterator[Line]:
+def _records(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
     """In a file of one column, a blank line between two rows is a row with no value."""
     skips, prefix = layout.skip_blank_lines, layout.comment_prefix
     keeps_inner = skips is None and len(layout.columns) == 1
@@ -80,7 +80,7 @@ def _above_trailer(lines: Iterator[Line], count: int, summary: Summary) -> Itera
     summary.skipped += len(held)
 
 
-def _blocks(lines: Iterator[Line], layout: Layout) -> Iterator["TextRecords"]:
+def _blocks(lines: Iterator[Line], layout: FixedTextSettings) -> Iterator["TextRecords"]:
     least = 32 + 4 * len(layout.columns)
     positions: list[int] = []
     texts: list[str] = []
@@ -99,7 +99,7 @@ def _blocks(lines: Iterator[Line], layout: Layout) -> Iterator["TextRecords"]:
 class TextRecords:
     lines: list[str]
     positions: NDArray[np.int64]
-    layout: Layout
+    layout: FixedTextSettings
     unit = "line"
     is_cut_short = False
 

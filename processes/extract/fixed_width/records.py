@@ -11,15 +11,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exports.common.errors import DataError
-from processes.extract.binary.numbers import Decoded, Mask
-from processes.extract.binary.strings import DEFAULT_PADDING
 from processes.extract.contract import Chunk, Reject, Summary
-from processes.extract.headers import fold
-from processes.extract.layout import Layout
-from processes.extract.positional_settings import Column
-
-# A reject keeps so much of its record.
-RAW_LENGTH = 4096
+from processes.extract.fixed_width.numbers import Decoded, Mask
+from processes.extract.fixed_width.settings import Column, FixedWidthSettings
+from processes.extract.fixed_width.strings import DEFAULT_PADDING
+from processes.extract.naming import is_wanted
 
 
 class Records(Protocol):
@@ -54,7 +50,7 @@ class Records(Protocol):
 @dataclass
 class RowMaker:
     file: str
-    layout: Layout
+    layout: FixedWidthSettings
     summary: Summary
     nulled: int = 0
 
@@ -165,20 +161,12 @@ class RowMaker:
         return np.asarray(counts)
 
 
-def is_wanted(name: str, layout: Layout) -> bool:
-    """Whether a column is still there once the layout has included and excluded."""
-    declared = {fold(field.source or key) for key, field in layout.fields.items()}
-    if layout.include_columns:
-        return fold(name) in {*declared, *map(fold, layout.include_columns)}
-    return fold(name) in declared or fold(name) not in map(fold, layout.exclude_columns)
-
-
 def where(keep: Mask, values: pa.Array) -> pa.Array:
     """The values, with null for those not kept."""
     return values if keep.all() else pc.if_else(pa.array(keep), values, pa.scalar(None, values.type))
 
 
-def _as_values(choices: Iterable[str], kind: pa.DataType, layout: Layout) -> pa.Array:
+def _as_values(choices: Iterable[str], kind: pa.DataType, layout: FixedWidthSettings) -> pa.Array:
     if kind == pa.string():
         padding = DEFAULT_PADDING if layout.padding_character is None else layout.padding_character
         return pa.array([choice.strip(padding) for choice in choices], kind)

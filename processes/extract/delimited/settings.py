@@ -1,0 +1,47 @@
+"""The settings of `delimited` layouts."""
+
+import re
+from dataclasses import dataclass
+
+from exports.common.errors import SettingError
+from exports.common.shapes import setting
+from processes.extract.settings import TableSettings, TextLineSettings
+
+
+@dataclass(frozen=True, kw_only=True)
+class DelimitedSettings(TableSettings, TextLineSettings):
+    field_delimiter: str | None = setting(
+        None, help="What separates fields (\\t is a tab); if empty, the first records decide."
+    )
+    record_delimiter: str | None = setting(
+        None, help="One or two characters that end a record; if empty, any line end."
+    )
+    field_optionally_enclosed_by: str | None = setting(
+        '"', label="Quote", help="The quote around fields that hold delimiters; empty for none."
+    )
+    escape: str | None = setting(
+        None, help="A character that makes the next one literal; a doubled quote always works."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        quote, escape = spelled(self.field_optionally_enclosed_by), spelled(self.escape)
+        between, after = spelled(self.field_delimiter), spelled(self.record_delimiter)
+        for key, mark in (("field_optionally_enclosed_by", quote), ("escape", escape)):
+            if len(mark) > 1 or mark in ("\r", "\n"):
+                raise SettingError(f"Must be one character, and no line end, not {mark!r}.", key)
+            if mark and (mark in between or mark in after):
+                raise SettingError(f"{mark!r} is also part of a delimiter.", key)
+        if len(after) > 2:
+            raise SettingError(f"Must be one or two characters, not {after!r}.", "record_delimiter")
+        if between and any(end in between or between in end for end in ([after] if after else "\r\n")):
+            raise SettingError("The field delimiter and the record delimiter must differ.", "field_delimiter")
+
+
+def spelled(mark: str | None) -> str:
+    r"""A delimiter as it stands in the file. A form cannot hold a tab or a line end, so people type \t or \x1f."""
+    named = {r"\t": "\t", r"\n": "\n", r"\r": "\r", r"\0": "\0"}
+    if mark and mark.lower() == "tab":
+        return "\t"
+    pattern = r"\\[tnr0]|\\x[0-9a-fA-F]{2}|\\u[0-9a-cA-C][0-9a-fA-F]{3}"
+    return re.sub(pattern, lambda found: named.get(found[0]) or chr(int(found[0][2:], 16)), mark or "")

@@ -1,0 +1,1 @@
+"""Text files with a record a line, and columns by character position."""

@@ -1,0 +1,1 @@
+"""What binary and text files of fixed-width records share."""

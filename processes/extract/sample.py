@@ -1,0 +1,54 @@
+"""Reads the first records of a file into memory."""
+
+from contextlib import closing
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from exports.common.errors import DataError
+from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
+from processes.extract.layout import Layout
+from processes.extract.reading import read_raw, record_type_of
+from processes.extract.shaping import Shaper
+from processes.extract.values.widening import Widening, conform
+
+SAMPLE_RECORDS = 5000
+# Where `select` leaves out most records, the search for rows ends after this many.
+MOST_RECORDS = 100 * SAMPLE_RECORDS
+
+
+@dataclass(frozen=True)
+class Sample:
+    chunks: list[Chunk]
+    summary: Summary
+
+    @property
+    def rejects(self) -> list[Reject]:
+        return [reject for chunk in self.chunks for reject in chunk.rejects]
+
+    @property
+    def read(self) -> int:
+        return self.summary.filtered + sum(len(chunk.positions) + len(chunk.rejects) for chunk in self.chunks)
+
+    def table(self) -> pa.Table:
+        """Join the chunks' rows, with each column in the type that holds all its values."""
+        batches, widening = [chunk.rows for chunk in self.chunks], Widening()
+        for batch in batches:
+            widening.meet(batch)
+        schema = widening.schema(lambda: iter(batches))
+        return pa.Table.from_batches([conform(batch, schema) for batch in batches], schema)
+
+
+def read_sample(file: Source, layout: Layout, limits: Limits) -> Sample:
+    """Read whole chunks until they hold more than SAMPLE_RECORDS. A fault of the file is a DataError that names it."""
+    sample, count = Sample([], Summary()), 0
+    try:
+        with closing(read_raw(file, layout, limits, sample.summary)) as raw:
+            for chunk in Shaper(layout).shape(raw, record_type_of(file, layout)):
+                sample.chunks.append(chunk)
+                if count >= SAMPLE_RECORDS or (count and count + sample.summary.filtered >= MOST_RECORDS):
+                    break
+                count += len(chunk.positions) + len(chunk.rejects)
+    except DataError as error:
+        raise DataError(f"{file.name}: {error}") from None
+    return sample
