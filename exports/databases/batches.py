@@ -5,13 +5,13 @@ from dataclasses import asdict, replace
 
 import pyarrow as pa
 
+from exports.common.casts import NAIVE, cast_exactly
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.databases import tables
 from exports.databases.columns import Table
 from exports.databases.connecting import connect
 from exports.databases.contract import BeforeCommit, Database, Loaded, Scope, ignore
-from exports.databases.conversions import NAIVE, convert
 from exports.databases.ledger import NO_LEDGER, Ledger
 from exports.databases.loading import refuse_emptying
 from exports.databases.result_types import to_batches
@@ -51,7 +51,7 @@ def _like(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
     for array, type in zip(batch.columns, schema.types, strict=True):
         try:
             arrays.append(
-                array.cast(type) if array.type == NAIVE and getattr(type, "tz", None) else convert(array, type)
+                array.cast(type) if array.type == NAIVE and getattr(type, "tz", None) else cast_exactly(array, type)
             )
         except ValueError:
             arrays.append(array)

@@ -6,13 +6,24 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common import casts
+from exports.common.casts import everywhere
 from exports.common.errors import MisfitError
-from exports.databases import conversions
-from exports.databases.columns import Column
-from exports.databases.conversions import everywhere
+from exports.databases.columns import Column, Kind
 
 Check = Callable[[pa.Array, Column], None]
 SHOWN_CHARACTERS = 60
+CASTS: dict[Kind, Callable[[pa.Array], pa.Array]] = {
+    "text": casts.to_text,
+    "other": casts.to_text,
+    "integer": casts.to_integer,
+    "float": casts.to_float,
+    "bool": casts.to_bool,
+    "date": casts.to_date,
+    "timestamp": casts.to_timestamp,
+    "time": casts.to_time,
+    "binary": casts.to_binary,
+}
 
 
 def fit_batch(batch: pa.RecordBatch, columns: Sequence[Column], before: int, check: Check) -> pa.RecordBatch:
@@ -29,7 +40,7 @@ def _fit_or_refuse(array: pa.Array, name: str, column: Column, before: int, chec
 
     with suppress(ValueError):
         return attempt(len(array))
-    index, reason = conversions.first_fault(len(array), attempt)
+    index, reason = casts.first_fault(len(array), attempt)
     raise MisfitError(
         before + index + 1,
         name,
@@ -50,9 +61,12 @@ def _fit(array: pa.Array, column: Column) -> pa.Array:
         return pa.nulls(len(array), pa.binary() if column.kind == "binary" else pa.string())
     if column.kind == "decimal":
         return _fit_decimal(array, column)
-    fitted = conversions.CONVERSIONS[column.kind](array)
+    fitted = CASTS[column.kind](array)
     if column.kind in ("timestamp", "time"):
         return _fit_moment(fitted, column)
+    if column.kind == "float" and column.size == 32:
+        # The server gets doubles, and narrows them itself. Integers are held to a stricter rule than those.
+        casts.to_float(array if pa.types.is_integer(array.type) else fitted, pa.float32())
     if column.size is not None and column.kind in SIZE_CHECKS:
         SIZE_CHECKS[column.kind](fitted, column, column.size)
     return fitted
@@ -60,14 +74,14 @@ def _fit(array: pa.Array, column: Column) -> pa.Array:
 
 def _fit_decimal(array: pa.Array, column: Column) -> pa.Array:
     if column.size is not None:
-        array = conversions.to_decimal(array, column.size, column.scale or 0)
+        array = casts.to_decimal(array, column.size, column.scale or 0)
     elif not pa.types.is_decimal(array.type):
-        array = conversions.to_number_text(array)
+        array = casts.to_number_text(array)
     if not column.approximate:
         return array
     with suppress(ValueError):
-        return conversions.to_integer(array)
-    return conversions.to_float(array)
+        return casts.to_integer(array)
+    return casts.to_float(array)
 
 
 def _fit_moment(array: pa.Array, column: Column) -> pa.Array:
@@ -76,7 +90,7 @@ def _fit_moment(array: pa.Array, column: Column) -> pa.Array:
         microseconds = array.cast(pa.int64())
         if not everywhere(pc.equal(pc.multiply(pc.divide(microseconds, step), step), microseconds)):
             raise ValueError(f"has more than {column.scale} digits after the seconds")
-    return array.cast(conversions.NAIVE) if column.kind == "timestamp" and not column.zoned else array
+    return array.cast(casts.NAIVE) if column.kind == "timestamp" and not column.zoned else array
 
 
 def _check_length(array: pa.Array, column: Column, size: int) -> None:
@@ -93,15 +107,7 @@ def _check_range(array: pa.Array, column: Column, bits: int) -> None:
         raise ValueError(f"is not between {low:,} and {high:,}")
 
 
-def _check_single(array: pa.Array, column: Column, bits: int) -> None:
-    if bits == 32:
-        single = array.cast(pa.float32())
-        reads_the_same = pc.equal(single.cast(pa.string()).cast(pa.float64()), array)
-        if not everywhere(pc.or_(pc.or_(reads_the_same, pc.equal(single, array)), pc.is_nan(array))):
-            raise ValueError("has more digits than a 4-byte floating-point number keeps")
-
-
-SIZE_CHECKS = {"text": _check_length, "binary": _check_length, "integer": _check_range, "float": _check_single}
+SIZE_CHECKS = {"text": _check_length, "binary": _check_length, "integer": _check_range}
 
 
 def refuse_non_finite(array: pa.Array, *, allow_infinity: bool = False) -> None:

@@ -12,9 +12,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from exports.common.casts import NAIVE, NUMBER, ZONED, cast_exactly, first_fault
 from exports.common.errors import DataError
 from exports.databases.columns import Result, kind_of
-from exports.databases.conversions import NAIVE, NUMBER, ZONED, convert, first_fault
 from exports.databases.fitting import show
 
 FAULTS = (ValueError, TypeError, OverflowError)
@@ -89,7 +89,7 @@ def _array(values: Sequence[Any], type: pa.DataType) -> pa.Array:
         text = pa.array(values, pa.string())
         if pa.types.is_floating(type):
             return text.cast(type)
-        return convert(text, type)
+        return cast_exactly(text, type)
     if classes <= {Decimal} and pa.types.is_decimal(type):
         return pa.array(values, type)
     if type == pa.binary():
@@ -97,8 +97,8 @@ def _array(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     if len(classes) > 1 or type == pa.string() or Decimal in classes:
         if classes == {int, float} and type == pa.float64():
             return pa.array(values, type)
-        return convert(pa.array(map(_as_text, values), pa.string()), type)
-    return convert(pa.array(values), type)
+        return cast_exactly(pa.array(map(_as_text, values), pa.string()), type)
+    return cast_exactly(pa.array(values), type)
 
 
 def _as_text(value: Any) -> str | None:

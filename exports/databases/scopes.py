@@ -11,10 +11,10 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import to_text
 from exports.common.errors import DataError
 from exports.databases.columns import Column
 from exports.databases.contract import Scope
-from exports.databases.conversions import to_text
 from exports.databases.fitting import fit_batch
 from exports.databases.ledger import LEDGER, Ledger
 from exports.databases.target import Part, Target

@@ -1,14 +1,17 @@
 """Walking rows in small batches, and naming the first value that does not fit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NoReturn
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import cast_exactly, first_fault, is_text
 from exports.common.errors import MisfitError
 from exports.common.rows import Rows
+from exports.writers.text import as_text
 
 # Small enough to stay in the processor's cache once it is text, large enough to spread the cost of each call.
 BATCH_ROWS = 8192
@@ -22,6 +25,15 @@ class Column:
     name: str
     values: pa.Array
     before: int
+
+    def cast(self, kind: pa.DataType, described: str) -> pa.Array:
+        """The values in the type that the file has for them. `described` names it, as in "does not fit ..."."""
+        is_spelt = is_text(kind.value_type if pa.types.is_dictionary(kind) else kind)
+        values = as_text(self.values) if is_spelt else self.values
+        with suppress(ValueError):
+            return cast_exactly(values, kind)
+        index, _ = first_fault(len(values), lambda length: cast_exactly(values[:length], kind))
+        self.refuse(index, f"does not fit {described}. Change the value, or the column's type in the destination.")
 
     def refuse(self, index: int, reason: str) -> NoReturn:
         try:

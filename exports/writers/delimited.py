@@ -8,6 +8,7 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import is_text
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.common.spreadsheets import FORMULA, kept_as_text
@@ -15,7 +16,7 @@ from exports.writers.checks import emptying_refused, would_empty
 from exports.writers.columns import Column, columns_of, numbered
 from exports.writers.contract import FormatOptions, WriteRequest, Written
 from exports.writers.existing_text import Dialect, dialect_of, has_rows
-from exports.writers.text import as_text, bytes_of, concatenated, holds_any, is_text, joined, literal
+from exports.writers.text import as_text, bytes_of, concatenated, holds_any, joined, literal
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 LINE_ENDS = {"crlf": "\r\n", "lf": "\n"}

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import is_text
 from exports.common.rows import Rows
-from exports.writers.text import is_text, utf16_length
+from exports.writers.text import utf16_length
 
 
 @dataclass

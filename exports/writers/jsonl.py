@@ -6,13 +6,13 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import is_number, is_text
 from exports.common.errors import DataError
-from exports.writers.casts import is_number
 from exports.writers.checks import emptying_refused, would_empty
 from exports.writers.columns import Column, columns_of, numbered
 from exports.writers.contract import WriteRequest, Written
 from exports.writers.existing_text import ends_of, has_rows
-from exports.writers.text import as_text, bytes_of, concatenated, is_text, literal
+from exports.writers.text import as_text, bytes_of, concatenated, literal
 
 # The backslash comes first, because the other escapes add more of them.
 ESCAPES = {character: json.dumps(character)[1:-1] for character in ("\\", '"', *map(chr, range(32)))}

@@ -10,7 +10,6 @@ import pyarrow.parquet as pq
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
-from exports.writers.casts import cast_exactly
 from exports.writers.checks import emptying_refused, match_columns, would_empty
 from exports.writers.columns import Column, numbered
 from exports.writers.contract import WriteRequest, Written
@@ -63,5 +62,5 @@ def _conformed(rows: Rows, schema: pa.Schema, target: str) -> Iterator[pa.Record
             column = Column(ours.get(place, field.name), values, before)
             if not field.nullable:
                 column.refuse_any(values.is_null(), f"is not allowed: {target} requires this column.")
-            arrays.append(cast_exactly(column, field.type, f"the type {field.type} that {target} has for it"))
+            arrays.append(column.cast(field.type, f"the type {field.type} that {target} has for it"))
         yield pa.RecordBatch.from_arrays(arrays, schema=schema)

@@ -5,29 +5,17 @@ import functools
 import pyarrow as pa
 import pyarrow.compute as pc
 
-# Arrow writes smaller decimals than this with an exponent.
-PLAIN_SCALE = 6
+from exports.common.casts import is_binary, to_text
+
 FOUR_BYTE_LEADS = range(0xF0, 0xF5)
 
 
-def is_text(kind: pa.DataType) -> bool:
-    return pa.types.is_string(kind) or pa.types.is_large_string(kind)
-
-
 def as_text(values: pa.Array) -> pa.Array:
-    """ISO dates and times (in UTC where there is a zone), decimals with every digit, and binary as hex."""
-    kind = values.type
-    if pa.types.is_decimal(kind) and kind.scale > PLAIN_SCALE:
-        return _small_decimals(values)
-    if pa.types.is_timestamp(kind):
-        text = _without_zero_fraction(values.view(pa.timestamp(kind.unit)).cast(pa.string()))
-        text = pc.binary_replace_slice(text, 10, 11, "T")
-        return concatenated(text, "+00:00") if kind.tz else text
-    if pa.types.is_time(kind):
-        return _without_zero_fraction(values.cast(pa.string()))
-    if pa.types.is_binary(kind) or pa.types.is_large_binary(kind):
+    """Values as files spell them: as `to_text` does, but with a T between date and time, and binary as hex."""
+    if is_binary(values.type):
         return pa.array([None if value is None else value.hex() for value in values.to_pylist()], pa.string())
-    return values if kind == pa.string() else values.cast(pa.string())
+    text = to_text(values)
+    return pc.binary_replace_slice(text, 10, 11, "T") if pa.types.is_timestamp(values.type) else text
 
 
 @functools.lru_cache(maxsize=1024)
@@ -68,16 +56,3 @@ def utf16_length(text: pa.Array) -> pa.Array:
     if any(lead in data for lead in FOUR_BYTE_LEADS):
         return pc.add(length, pc.count_substring_regex(text, r"[\x{10000}-\x{10FFFF}]"))
     return length
-
-
-def _without_zero_fraction(text: pa.Array) -> pa.Array:
-    return pc.replace_substring(text, ".000000", "")
-
-
-def _small_decimals(values: pa.Array) -> pa.Array:
-    scale = values.type.scale
-    whole = pa.decimal128(38, 0) if values.type.bit_width == 128 else pa.decimal256(76, 0)
-    unscaled = values.view(whole).cast(pa.string())
-    digits = pc.ascii_lpad(pc.ascii_ltrim(unscaled, "-"), scale + 1, "0")
-    sign = pc.if_else(pc.starts_with(unscaled, "-"), literal("-"), literal(""))
-    return concatenated(sign, pc.binary_replace_slice(digits, -scale, -scale, "."))

@@ -13,8 +13,7 @@ import pyarrow.compute as pc
 
 from exports.databases.columns import Column, Name, Result, Table
 from exports.databases.contract import Database
-from exports.databases.conversions import python_values
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.plain import Dialect, python_values
 from exports.databases.sessions.base import Session
 
 COLUMNS = """

@@ -9,10 +9,10 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from exports.common.casts import to_text
 from exports.common.errors import DataError
 from exports.databases.columns import Column, Kind, Name, Result, Table, kind_of
 from exports.databases.contract import Database
-from exports.databases.conversions import python_values, to_text
 from exports.databases.fitting import refuse_non_finite
 from exports.databases.sessions.base import Session
 
@@ -225,6 +225,13 @@ class Dialect:
     def sortable(self, expression: str) -> str:
         """Sorts in the order that < and > compare."""
         return expression
+
+
+def python_values(array: pa.Array) -> list[Any]:
+    """The values as Python's own objects. Text goes through numpy, which is faster."""
+    if pa.types.is_string(array.type):
+        return array.to_numpy(zero_copy_only=False).tolist()
+    return array.to_pylist()
 
 
 def _catalog_column(row: Any) -> Column:

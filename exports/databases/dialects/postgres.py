@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from exports.common.casts import NAIVE, ZONED
 from exports.databases.columns import Column, Kind, Name, Result, Table
 from exports.databases.contract import Database
-from exports.databases.conversions import NAIVE, ZONED
 from exports.databases.dialects.plain import Dialect
 from exports.databases.fitting import holds_nul
 from exports.databases.sessions.base import FETCH_ROWS, Session

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import NAIVE, ZONED
 from exports.databases.columns import Column, Kind, Name, Result, Table, decimal_type
 from exports.databases.contract import Database
-from exports.databases.conversions import NAIVE, ZONED, python_values
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.plain import Dialect, python_values
 from exports.databases.fitting import holds_nul, refuse_non_finite
 from exports.databases.sessions.base import RefusedError, Session
 from exports.databases.sql_text import replace_markers, trimmed

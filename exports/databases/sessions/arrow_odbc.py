@@ -9,11 +9,11 @@ import arrow_odbc
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import to_text
 from exports.common.errors import AutomatorError
 from exports.databases import connection_strings
 from exports.databases.columns import Column, Result, Table
 from exports.databases.contract import Database
-from exports.databases.conversions import to_text
 from exports.databases.dialects.plain import Dialect
 from exports.databases.sessions.base import STATEMENT_BYTES, FastWayClosedError, Session, slices
 

@@ -12,10 +12,10 @@ import psycopg
 import pyarrow as pa
 import pyarrow.csv
 
+from exports.common.casts import to_text
 from exports.common.errors import AutomatorError
 from exports.databases.columns import Column, Result, Table, decimal_type
 from exports.databases.contract import Database
-from exports.databases.conversions import to_text
 from exports.databases.dialects.plain import Dialect
 from exports.databases.sessions import postgres_binary as binary
 from exports.databases.sessions.base import Session, slices

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 import pyarrow as pa
 from pyopenvba.access import ColumnSpec, Table
 
+from exports.common.casts import is_text
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.writers.access.database import Database
 from exports.writers.access.pages import LONGEST_INLINE, LONGEST_ROW
 from exports.writers.extents import Extent, measure
-from exports.writers.text import is_text
 
 MOST_COLUMNS = 255
 NAME_LENGTH = 64

@@ -17,7 +17,6 @@ from pyopenvba.access_read import AccessError
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.writers.access.editor import Editor
-from exports.writers.casts import cast_exactly
 from exports.writers.checks import match_columns
 from exports.writers.columns import Column, columns_of, numbered
 from exports.writers.text import as_text, bytes_of, holds_any, utf16_length
@@ -113,7 +112,7 @@ class Values:
             micros = pc.add(column.values.cast(pa.time64("us")).view(pa.int64()), EPOCH * DAY)
         else:
             zone = getattr(kind, "tz", None)
-            micros = cast_exactly(column, pa.timestamp("us", zone), "a Date/Time column").view(pa.int64())
+            micros = column.cast(pa.timestamp("us", zone), "a Date/Time column").view(pa.int64())
             if zone:
                 self.notes[f"Column {column.name!r}: Access has no time zones, so the times are in UTC."] = None
         days, time = np.divmod(micros.fill_null(0).to_numpy(), DAY)
@@ -155,7 +154,7 @@ def _text(column: Column, target: ColumnDef) -> pa.Array:
 
 
 def _binary(column: Column, target: ColumnDef) -> pa.Array:
-    data = cast_exactly(column, pa.binary(), "a binary column")
+    data = column.cast(pa.binary(), "a binary column")
     most = LONGEST_VALUE if target.is_long_value else target.length
     column.refuse_any(pc.greater(pc.binary_length(data), most), f"is longer than the {most:,} bytes of this column.")
     if target.is_fixed:
@@ -177,7 +176,7 @@ def _number(column: Column, target: ColumnDef) -> pa.Array:
         column = Column(column.name, pc.negate(values.cast(pa.int8())), column.before)
     elif pa.types.is_integer(values.type) and code == types.TYPE_BOOLEAN:
         column = Column(column.name, pc.if_else(pc.equal(values, -1), 1, values), column.before)
-    fitted = cast_exactly(column, kind, f"a column of the type {described}")
+    fitted = column.cast(kind, f"a column of the type {described}")
     if code == types.TYPE_MONEY:
         column.refuse_any(pc.greater(pc.abs(fitted), MOST_MONEY), "does not fit a column of the type Currency.")
     return fitted

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.errors import DataError
-from exports.writers.casts import cast_exactly
 from exports.writers.columns import Column, columns_of
 from exports.writers.dbase.fields import DOUBLE_DECIMALS
 from exports.writers.dbase.header import Field, Header
@@ -57,9 +56,9 @@ def _padded(column: Column, field: Field, encoding: str) -> bytes:
     if field.type in "NF":
         text = _number(column, field)
     elif field.type == "D":
-        text = pc.replace_substring(as_text(cast_exactly(column, pa.date32(), "a date field")), "-", "")
+        text = pc.replace_substring(as_text(column.cast(pa.date32(), "a date field")), "-", "")
     elif field.type == "L":
-        flags = cast_exactly(column, pa.bool_(), "a logical field")
+        flags = column.cast(pa.bool_(), "a logical field")
         text = pc.if_else(flags, literal("T"), literal("F")).fill_null("?")
     else:
         raise DataError(f"The field {field.name!r} is a memo, which cannot be written. Leave it out with `columns`.")
@@ -76,7 +75,7 @@ def _number(column: Column, field: Field) -> pa.Array:
     if pa.types.is_floating(column.values.type) and (field.type == "F" or field.decimals >= DOUBLE_DECIMALS):
         return as_text(column.values)
     described = f"a dbf number of {field.width} places with {field.decimals} decimals"
-    return as_text(cast_exactly(column, pa.decimal128(38, min(field.decimals, 37)), described))
+    return as_text(column.cast(pa.decimal128(38, min(field.decimals, 37)), described))
 
 
 def _text(column: Column, field: Field, encoding: str) -> bytes:

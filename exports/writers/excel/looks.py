@@ -5,10 +5,10 @@ from collections.abc import Mapping
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import is_text
 from exports.common.rows import Rows
 from exports.writers.checks import match_columns
 from exports.writers.contract import WriteRequest
-from exports.writers.text import is_text
 
 
 def chosen_formats(request: WriteRequest) -> dict[str, str]:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from exports.databases.conversions import to_decimal
+from exports.common.casts import to_decimal
 from exports.databases.sql_text import join_name, replace_markers, split_name, trimmed
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=200)
