@@ -6,5 +6,9 @@ import pytest
 def require(found, packages):
     """Skips where a system package is missing, except in CI, where nothing may skip."""
     if not found:
-        stop = pytest.fail if os.environ.get("CI") else pytest.skip
-        stop(f"Install Debian's {packages}.")
+        cannot_run(f"Install Debian's {packages}.")
+
+
+def cannot_run(remedy):
+    stop = pytest.fail if os.environ.get("CI") else pytest.skip
+    stop(remedy)
