@@ -4,11 +4,11 @@ import contextlib
 import sys
 from collections.abc import Callable, Iterator
 
+from processes.lifecycle.interruptions import rescue
 from processes.models import Job, JobState, Node, Run
-from processes.queue import bell
+from processes.operations.reports import NO_FREE_WORKER, Explainer
 from processes.queue.claims import Scope
-from processes.queue.leases import rescue
-from processes.runs.reports import NO_FREE_WORKER, Explainer
+from processes.support import wakeups
 
 LOOK_EVERY_SECONDS = 0.25
 # How the reasons begin that may hold for long.
@@ -24,7 +24,7 @@ def follow(work: Run | Job, *, quiet: bool) -> None:
             show()
             return not work.is_active
 
-        with bell.Listener(bell.ENDINGS) as listener:
+        with wakeups.Listener(wakeups.ENDINGS) as listener:
             while not has_ended() and _has_server(work):
                 listener.wait(LOOK_EVERY_SECONDS)
         if work.is_active:
@@ -40,8 +40,8 @@ def _has_server(work: Run | Job) -> bool:
 
 
 def _work_alone(scope: Scope, has_ended: Callable[[], bool]) -> None:
-    from processes.queue.sentinel import Sentinel
-    from processes.scheduler import Scheduler
+    from processes.nodes.scheduler import Scheduler
+    from processes.nodes.sentinel import Sentinel
 
     def stop_at_end() -> None:
         if has_ended():

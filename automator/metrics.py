@@ -16,9 +16,9 @@ from automator.tokens import bearer_of
 from processes.models import Job, JobState, Node, Run, RunState, Status
 from processes.models.runs import ROW_COUNTS
 from processes.models.states import ACTIVE_RUNS
+from processes.operations.queues import queue_reports
+from processes.operations.reports import Explainer
 from processes.permissions import can_view
-from processes.runs.queues import queue_reports
-from processes.runs.reports import Explainer
 
 
 @never_cache

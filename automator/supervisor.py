@@ -10,8 +10,8 @@ from collections.abc import Callable
 from django.conf import settings
 
 from exports.common.posix import die_with_parent, on_child_exit
-from processes.queue import bell
-from processes.queue.children import Child
+from processes.support import wakeups
+from processes.support.subprocesses import Subprocess
 
 # For a sentinel to kill its workers and give their jobs back, once the drain time is over.
 LAST_SECONDS = 5.0
@@ -23,8 +23,8 @@ class Supervisor:
     def __init__(self, parts: dict[str, list[str]]) -> None:
         """`parts` has the arguments of each part's command."""
         self.parts = parts
-        self.children: dict[str, Child] = {}
-        self.listener = bell.Listener()
+        self.children: dict[str, Subprocess] = {}
+        self.listener = wakeups.Listener()
         self.stop_by: float | None = None
         signal.signal(signal.SIGTERM, self.stop)
         signal.signal(signal.SIGINT, self.stop)
@@ -45,7 +45,7 @@ class Supervisor:
                 if child:
                     logger.warning("The %s ended with %s, and is started again.", name, child.process.returncode)
                     child.kill()
-                self.children[name] = Child("automator", *arguments, "--supervised")
+                self.children[name] = Subprocess("automator", *arguments, "--supervised")
 
     def run(self, web: Callable[[], None]) -> None:
         thread = None

@@ -7,7 +7,5 @@ class ProcessesConfig(AppConfig):
 
     def ready(self) -> None:
         from processes.definitions.defaults import create_defaults
-        from processes.runs import endings
 
-        endings.connect()
         post_migrate.connect(create_defaults, sender=self)

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection
 
 from automator.home import FOLDERS
-from processes.definitions.snapshots import forget_plans
+from processes.definitions.snapshots import forget_snapshots
 from tests.support.server import Servers
 from tests.support.site import Site
 
@@ -35,7 +35,7 @@ def django_db_setup(django_db_setup, django_db_blocker):
 
 @pytest.fixture(autouse=True)
 def _no_plans_of_other_tests():
-    forget_plans()
+    forget_snapshots()
 
 
 @pytest.fixture

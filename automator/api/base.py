@@ -13,7 +13,7 @@ from ninja.security import HttpBearer
 
 from automator.tokens import bearer_of
 from exports.common.errors import AutomatorError, SettingError
-from processes.paging import page_of
+from processes.operations.paging import page_of
 from processes.permissions import Role, role_of
 
 LARGEST_ID = 2**63 - 1

@@ -12,10 +12,10 @@ from automator.api.runs import log_line
 from processes.handlers import submit
 from processes.handlers.registry import handlers
 from processes.models import Job, JobState
+from processes.operations import controls
+from processes.operations.reports import REPORTED, Explainer, job_report
+from processes.operations.searching import find_jobs
 from processes.permissions import Role
-from processes.runs import controls
-from processes.runs.reports import REPORTED, Explainer, job_report
-from processes.runs.searching import find_jobs
 
 
 @operation("GET", "/jobs", Role.VIEWER, schemas.list_of(schemas.Job))

@@ -8,8 +8,8 @@ from automator.api import schemas
 from automator.api.base import Id, Paging, listing, one, operation
 from processes.inputs import lookups
 from processes.models import Lookup
+from processes.operations.searching import find_lookups
 from processes.permissions import Role
-from processes.runs.searching import find_lookups
 
 
 @operation("GET", "/lookups", Role.VIEWER, schemas.list_of(schemas.Lookup))

@@ -5,8 +5,8 @@ from django.http import HttpRequest
 from automator.api import schemas
 from automator.api.base import one, operation
 from processes.models import Queue
+from processes.operations.queues import queue_reports, set_paused
 from processes.permissions import Role
-from processes.runs.queues import queue_reports, set_paused
 
 
 @operation("GET", "/queues", Role.VIEWER, schemas.list_of(schemas.Queue))

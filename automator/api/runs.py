@@ -9,12 +9,12 @@ from ninja import Body, Header, Query
 from automator.api import schemas
 from automator.api.base import Id, Paging, listing, one, operation
 from automator.board.standing import last_run, next_slot
+from processes.lifecycle.starting import start_run
 from processes.models import Event, Process, Run, RunState, Trigger
+from processes.operations import controls
+from processes.operations.reports import Explainer, run_report, single_report, with_details, with_names
+from processes.operations.searching import find_runs
 from processes.permissions import Role
-from processes.runs import controls
-from processes.runs.reports import Explainer, run_report, single_report, with_details, with_names
-from processes.runs.searching import find_runs
-from processes.runs.starting import start_run
 
 IDEMPOTENCY_KEY: Any = Header(
     "",

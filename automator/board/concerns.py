@@ -12,7 +12,7 @@ from processes.admin.operations.buttons import RUN_BUTTONS, Button, remedies
 from processes.admin.operations.panels import shown_state
 from processes.handlers.registry import handlers
 from processes.models import Job, JobState, Notice, Run, Status
-from processes.runs.activity import BULKY
+from processes.operations.activity import BULKY
 
 # Of each kind. The rest are counted, and the list of processes has them all.
 MOST_SHOWN = 4

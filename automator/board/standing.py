@@ -6,8 +6,8 @@ from typing import NamedTuple
 from django.db.models import Count, Max, OuterRef, Subquery
 
 from processes.models import Job, JobState, Process, Run, RunState, Schedule, Status
-from processes.runs.activity import Activity, run_activities
-from processes.runs.reports import Explainer
+from processes.operations.activity import Activity, run_activities
+from processes.operations.reports import Explainer
 
 TROUBLES = ("late", "failed", "held")
 STATES = (*TROUBLES, "running", "waiting", "delivered")

@@ -13,9 +13,9 @@ from exports.common.errors import AutomatorError
 from exports.models import Delivery, DeliveryState
 from processes.admin.operations.pages import action_for, back, numbered, show
 from processes.models import Node, Queue
+from processes.operations.queues import queue_reports, set_paused
+from processes.operations.reports import Explainer
 from processes.permissions import Role
-from processes.runs.queues import queue_reports, set_paused
-from processes.runs.reports import Explainer
 
 PAGE_SIZE = 25
 ARRIVALS = 6

@@ -13,7 +13,7 @@ from automator.demo.samples import sample_files
 from exports.common.yaml_text import parse_yaml
 from processes.definitions.files import apply_data
 from processes.definitions.records import SECTIONS
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.models import Process, Revision, Run, Schedule
 from processes.models.states import ACTIVE_RUNS
 
@@ -61,8 +61,8 @@ def _define(folder: Path) -> None:
     }
     apply_data(new, source=SOURCE)
     for row in Process.objects.filter(name__in=[each["name"] for each in new["processes"]]):
-        plan = plan_of(row.snapshot_id)
-        for schedule in plan.process.schedules:
+        snapshot = load_snapshot(row.snapshot_id)
+        for schedule in snapshot.process.schedules:
             # The scheduler then catches up on it, as it would after downtime.
-            slot = plan.timetable(schedule).latest_slot(timezone.now())
+            slot = snapshot.timetable(schedule).latest_slot(timezone.now())
             Schedule.objects.filter(process=row, name=schedule.name).update(next_slot=slot)

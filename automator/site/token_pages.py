@@ -9,7 +9,7 @@ from automator.models import Token
 from automator.tokens import issue_token
 from processes.admin.operations.pages import LIST_SIZE, action_for, keyed, show
 from processes.permissions import Role, can_administer
-from processes.queue.transitions import storable
+from processes.support.storable import storable
 
 
 def token_list(request: HttpRequest) -> HttpResponse:

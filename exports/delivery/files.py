@@ -14,7 +14,8 @@ from typing import Any
 from exports.common.errors import DataError, UnavailableError
 from exports.delivery.journal import Journal
 from exports.delivery.settling import abandon, put_in_place, settle_target
-from exports.delivery.targets import HIDDEN, FileTarget, sha256_of
+from exports.delivery.targets import FileTarget, sha256_of
+from exports.locations.paths import HIDDEN
 from exports.models import DeliveryState
 from exports.writers import Format, WriteRequest, lock_file
 

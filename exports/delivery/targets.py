@@ -8,9 +8,6 @@ from pathlib import Path, PurePosixPath
 from exports.databases import Database
 from exports.locations import Address, FileInfo, Store
 
-# Inputs never match a name that starts like this.
-HIDDEN = ".automator-"
-
 
 @dataclass(frozen=True)
 class FileTarget:

@@ -10,3 +10,7 @@ def clean_path(path: str) -> str:
     if ".." in re.split(r"[/\\]", path) or "\0" in path:
         raise DataError(f"{path!r} would leave its location. Paths may not hold '..'.")
     return "/".join(part for part in path.split("/") if part not in ("", "."))
+
+
+# Drafts have names that start like this, and inputs never match one.
+HIDDEN = ".automator-"

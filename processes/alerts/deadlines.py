@@ -7,12 +7,12 @@ from django.db import transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from exports.delivery.macros import MacroValues
 from processes.alerts.notices import tell
-from processes.definitions.snapshots import Plan, plan_of
-from processes.inputs.patterns import pattern_for
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
+from processes.macros.naming import MacroValues
+from processes.matching.patterns import pattern_for
 from processes.models import FileVersion, Item, Run, RunState, Status
-from processes.queue.transitions import lock_process
+from processes.support.locks import lock_process
 
 INSTANT = timedelta(microseconds=1)
 MOST_NAMED = 100
@@ -40,10 +40,10 @@ def recover(process_id: int) -> bool:
     """After a success: whether that ends the process's trouble. A late one needs all its expected files first."""
     status = Status.objects.get(pk=process_id)
     if status.late_since:
-        plan = plan_of(status.process.snapshot_id)
-        deadline = _latest_deadline(plan, status.late_since)
-        if shortfall := _shortfall(process_id, plan, deadline, timezone.now()):
-            Status.objects.filter(pk=process_id).update(late_reason=_reason(plan, deadline, shortfall))
+        snapshot = load_snapshot(status.process.snapshot_id)
+        deadline = _latest_deadline(snapshot, status.late_since)
+        if shortfall := _shortfall(process_id, snapshot, deadline, timezone.now()):
+            Status.objects.filter(pk=process_id).update(late_reason=_reason(snapshot, deadline, shortfall))
             return False
     if status.is_troubled:
         Status.objects.filter(pk=process_id).update(is_troubled=False, late_since=None, late_reason="")
@@ -53,12 +53,12 @@ def recover(process_id: int) -> bool:
 def _judge(status: Status) -> None:
     """After downtime across several deadlines, the last one stands for them all."""
     assert status.next_deadline is not None
-    plan, row = plan_of(status.process.snapshot_id), Status.objects.filter(pk=status.pk)
-    assert plan.process.due_by is not None
-    deadline = _latest_deadline(plan, status.next_deadline)
-    row.update(next_deadline=plan.timetable(plan.process.due_by).next_slot(deadline))
-    if shortfall := _shortfall(status.pk, plan, deadline, deadline):
-        reason = _reason(plan, deadline, shortfall)
+    snapshot, row = load_snapshot(status.process.snapshot_id), Status.objects.filter(pk=status.pk)
+    assert snapshot.process.due_by is not None
+    deadline = _latest_deadline(snapshot, status.next_deadline)
+    row.update(next_deadline=snapshot.timetable(snapshot.process.due_by).next_slot(deadline))
+    if shortfall := _shortfall(status.pk, snapshot, deadline, deadline):
+        reason = _reason(snapshot, deadline, shortfall)
         row.update(late_since=status.late_since or deadline, late_reason=reason, is_troubled=True)
         tell(status.pk, {"late": reason}, missing=shortfall.missing)
     # What was lacking may have come since the deadline, or this one may have been met after a missed one.
@@ -70,31 +70,31 @@ def _judge(status: Status) -> None:
     if last.values_list("state", flat=True).last() == RunState.FAILED:
         row.update(is_troubled=True)
     else:
-        tell(status.pk, {"recovered": f"All that was due by {_shown(plan, deadline)} has been delivered."})
+        tell(status.pk, {"recovered": f"All that was due by {_shown(snapshot, deadline)} has been delivered."})
 
 
-def _latest_deadline(plan: Plan, known: datetime) -> datetime:
-    assert plan.process.due_by is not None
-    return max(known, plan.timetable(plan.process.due_by).latest_slot(timezone.now()) or known)
+def _latest_deadline(snapshot: LoadedSnapshot, known: datetime) -> datetime:
+    assert snapshot.process.due_by is not None
+    return max(known, snapshot.timetable(snapshot.process.due_by).latest_slot(timezone.now()) or known)
 
 
-def _window_start(plan: Plan, deadline: datetime) -> datetime:
-    due_by = plan.process.due_by
+def _window_start(snapshot: LoadedSnapshot, deadline: datetime) -> datetime:
+    due_by = snapshot.process.due_by
     assert due_by is not None
     if due_by.window:
         return deadline - due_by.window
-    timetable = plan.timetable(due_by)
+    timetable = snapshot.timetable(due_by)
     # A deadline at midnight ends the day before.
     midnight = datetime.combine(timetable.day_of(deadline - INSTANT), time(), timetable.zone)
     return max(midnight, timetable.latest_slot(deadline - timedelta(seconds=1)) or midnight)
 
 
-def _shortfall(process_id: int, plan: Plan, deadline: datetime, until: datetime) -> Shortfall:
-    due_by, start = plan.process.due_by, _window_start(plan, deadline)
+def _shortfall(process_id: int, snapshot: LoadedSnapshot, deadline: datetime, until: datetime) -> Shortfall:
+    due_by, start = snapshot.process.due_by, _window_start(snapshot, deadline)
     assert due_by is not None
     successes = Run.objects.filter(process=process_id, state=RunState.SUCCEEDED, finished_at__range=(start, until))
     paths = _delivered_paths(process_id, start, until) if due_by.expect else set()
-    macros = MacroValues(deadline.astimezone(plan.timetable(due_by).zone), plan.process.name)
+    macros = MacroValues(deadline.astimezone(snapshot.timetable(due_by).zone), snapshot.process.name)
     missing = [
         macros.in_path(text) for text in due_by.expect if not any(map(pattern_for(text, "glob", macros).matches, paths))
     ]
@@ -109,16 +109,16 @@ def _delivered_paths(process_id: int, start: datetime, until: datetime) -> set[s
     return set(stamped.values_list("path", flat=True)) & set(taken.values_list("path", flat=True))
 
 
-def _reason(plan: Plan, deadline: datetime, shortfall: Shortfall) -> str:
-    reason = f"It was due by {_shown(plan, deadline)}."
+def _reason(snapshot: LoadedSnapshot, deadline: datetime, shortfall: Shortfall) -> str:
+    reason = f"It was due by {_shown(snapshot, deadline)}."
     if not shortfall.has_succeeded:
-        reason += f" No run has succeeded since {_shown(plan, _window_start(plan, deadline))}."
+        reason += f" No run has succeeded since {_shown(snapshot, _window_start(snapshot, deadline))}."
     if missing := shortfall.missing:
         more = f" and {len(missing) - MOST_NAMED:,} more" if len(missing) > MOST_NAMED else ""
         reason += f" Not delivered: {', '.join(missing[:MOST_NAMED])}{more}."
     return reason
 
 
-def _shown(plan: Plan, moment: datetime) -> str:
-    assert plan.process.due_by is not None
-    return f"{moment.astimezone(plan.timetable(plan.process.due_by).zone):%Y-%m-%d %H:%M %Z}"
+def _shown(snapshot: LoadedSnapshot, moment: datetime) -> str:
+    assert snapshot.process.due_by is not None
+    return f"{moment.astimezone(snapshot.timetable(snapshot.process.due_by).zone):%Y-%m-%d %H:%M %Z}"

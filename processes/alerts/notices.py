@@ -6,10 +6,10 @@ from typing import Any
 from django.utils import timezone
 
 from processes.definitions.shapes import AlertDef
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.models import Job, Notice, Process, Run
 from processes.outgoing.links import link_to
-from processes.queue import bell
+from processes.support import wakeups
 
 HEADLINES = {
     "failed": "failed",
@@ -32,7 +32,7 @@ def tell(
     missing: Sequence[str] = (),
 ) -> None:
     """One message for each alert that lists any of the news. Alerts are always today's, not the run's."""
-    process = plan_of(Process.objects.values_list("snapshot", flat=True).get(pk=process_id)).process
+    process = load_snapshot(Process.objects.values_list("snapshot", flat=True).get(pk=process_id)).process
     notices = []
     for alert in process.alerts:
         happened = news(alert) if callable(news) else news
@@ -44,7 +44,7 @@ def tell(
             notices += [Notice(webhook=alert.webhook, **common)] if alert.webhook else []
     if notices:
         Notice.objects.bulk_create(notices)
-        bell.ring(bell.ALERTS)
+        wakeups.wake(wakeups.ALERTS)
 
 
 def _content(name: str, process_id: int, news: News, run: Run | None, job: Job | None) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from exports.common.errors import AutomatorError
 from processes.models import Event, Node, Notice
-from processes.queue.transitions import storable
+from processes.support.storable import storable
 
 FIRST_DELAY = timedelta(seconds=5)
 LONGEST_DELAY = timedelta(minutes=30)

@@ -14,7 +14,7 @@ from processes.definitions.privileges import check_privileges
 from processes.definitions.shapes import ExportDef, ProcessDef
 from processes.definitions.shapes.exports import DATABASE, KEYED_MODES
 from processes.definitions.shapes.project import MOMENTS
-from processes.definitions.snapshots import Known, build_plan
+from processes.definitions.snapshots import Known, build_snapshot
 from processes.definitions.validation import validate
 from processes.models import Process, Revision
 
@@ -62,7 +62,7 @@ def preview(selection: Selection, change: BulkEdit, user: Any) -> list[Outcome]:
         try:
             definition = load(ProcessDef, after)
             after = dump(definition)
-            validate(row, build_plan(row, definition, known))
+            validate(row, build_snapshot(row, definition, known))
             check_privileges(user, "processes", before, after)
         except SettingError as found:
             error = found

@@ -28,7 +28,7 @@ from processes.models import (
     Snapshot,
 )
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
-from processes.queue.transitions import lock_process
+from processes.support.locks import lock_process
 
 RUNS_PER_STEP = 2000
 # Those who wait for SQLite's lock try again this often.

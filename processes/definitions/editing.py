@@ -12,11 +12,11 @@ from processes.definitions.privileges import check_privileges
 from processes.definitions.records import SECTIONS, SHAPES, children, children_of, data_of, preload, section_of
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import DEFAULT, at
-from processes.definitions.snapshots import Known, build_plan, forget_plans, store_plan
+from processes.definitions.snapshots import Known, build_snapshot, forget_snapshots, store_snapshot
+from processes.definitions.timers import set_timers
 from processes.definitions.validation import validate
 from processes.models import Change, Layout, Process, Project, Queue, Revision, Snapshot, Status
-from processes.queue import bell
-from processes.triggers.timers import set_timers
+from processes.support import wakeups
 
 EDITING_LOCK = 0x4175746F
 Identity = tuple[str, int]
@@ -77,7 +77,7 @@ class Edit:
             for change in self.changes:
                 change.revision = self.revision
             Change.objects.bulk_create(self.changes)
-            bell.ring(bell.DEFINITIONS, bell.JOBS, bell.RUNS)
+            wakeups.wake(wakeups.DEFINITIONS, wakeups.JOBS, wakeups.RUNS)
 
     def _accept(self, section: str, pk: int, row: Any, before: dict[str, Any] | None) -> None:
         name = row.name if row else before["name"] if before else ""
@@ -144,7 +144,7 @@ def editing(user: Any, source: str) -> Iterator[Edit]:
             edit.finish(user, source)
     except BaseException:
         # SQLite gives the numbers of rows that were rolled back to later ones.
-        forget_plans()
+        forget_snapshots()
         raise
 
 
@@ -175,13 +175,13 @@ def publish(row: Process, known: Known | None = None) -> ProcessDef:
         key = f"{row.name}/{project.name}"
         project.key = f"{key}/{project.pk}" if Project.objects.filter(key=key).exists() else key
         project.save(update_fields=["key"])
-    plan = build_plan(row, process, known)
-    validate(row, plan)
+    snapshot = build_snapshot(row, process, known)
+    validate(row, snapshot)
     if row.snapshot_id is None:
         Status.objects.get_or_create(process=row)
-    row.snapshot = store_plan(plan)
+    row.snapshot = store_snapshot(snapshot)
     row.save(update_fields=["snapshot"])
-    set_timers(row, plan)
+    set_timers(row, snapshot)
     return process
 
 

@@ -13,7 +13,7 @@ from processes.definitions.hints import with_hint
 from processes.definitions.records import SECTIONS
 from processes.definitions.shapes import Definitions
 from processes.definitions.shapes.rules import at
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.models import Change, Process
 
 
@@ -85,5 +85,5 @@ def _with_references(processes: Iterable[Process]) -> dict[str, set[int]]:
     for process in processes:
         wanted["processes"].add(process.pk)
         for section in SECTIONS.keys() - {"processes"}:
-            wanted[section].update(plan_of(process.snapshot_id).identities[section].values())
+            wanted[section].update(load_snapshot(process.snapshot_id).identities[section].values())
     return wanted

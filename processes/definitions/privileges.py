@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from exports.common.errors import SettingError
-from exports.delivery.macros import macros_in
 from processes.definitions.shapes import ActionDef, AlertDef, InputDef, PrerequisiteDef, ProjectDef
 from processes.definitions.shapes.project import MOMENTS
+from processes.macros.naming import macros_in
 from processes.permissions import can_administer
 
 GUARDED_SECTIONS = ("locations", "connections")

@@ -13,10 +13,10 @@ from exports.common.errors import DataError
 from exports.databases.connection_strings import parse
 from exports.locations.fence import OPEN, Reserved, whole
 from exports.models import Connection, Location
+from processes.definitions.defaults import working_folder
 from processes.definitions.shapes.project import MOMENTS
 from processes.models import Action, Prerequisite, Process, Revision, Run, RunState, Snapshot
-from processes.outgoing.programs import working_folder
-from processes.queue.children import CHECKOUT
+from processes.support.subprocesses import CHECKOUT
 
 OWN_FOLDERS = ("handlers", "listeners", "samples", "staging")
 # A file with such an ending can be run without being named, as a module that a script imports is.

@@ -20,18 +20,18 @@ from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import DEFAULT, at
 from processes.extract.layout import Layout, found_layout
 from processes.models import Process, Snapshot
-from processes.triggers.timetable import Timetable
+from processes.timing.timetable import Timetable
 
-# Raise this, and upgrade older data in `plan_of`, whenever stored snapshots would no longer load as they were.
+# Raise this, and upgrade older data in `load_snapshot`, whenever stored snapshots would no longer load as they were.
 # They leave defaults out, so changing a default counts.
 FORMAT = 1
 PLACES = ("locations", "connections")
-# Look-ups that the plans of one edit share: by section and name, the row's number and what a plan keeps of it.
+# Look-ups that the snapshots of one edit share: by section and name, the row's number and what a snapshot keeps of it.
 Known = dict[tuple[str, str], tuple[int, list[Any]]]
 
 
 @dataclass(frozen=True)
-class Plan:
+class LoadedSnapshot:
     """A snapshot, loaded."""
 
     definitions: Definitions
@@ -55,7 +55,7 @@ class Plan:
         return self.named("layouts", layout) if isinstance(layout, str) else layout or found_layout()
 
     def timetable(self, timing: Timing) -> Timetable:
-        return Timetable.of(timing, self.named("calendars", timing.calendar) if timing.calendar else None)
+        return timing.timetable(self.named("calendars", timing.calendar) if timing.calendar else None)
 
     def address(self, location: str) -> Address:
         definition = self.named("locations", location)
@@ -73,24 +73,24 @@ class Plan:
         return database_of(*self.connection(name))
 
 
-def plan_of(snapshot_id: int | None) -> Plan:
+def load_snapshot(snapshot_id: int | None) -> LoadedSnapshot:
     if snapshot_id is None:
         raise AutomatorError("This process has no valid definition yet. Open it and save it.")
     return _loaded(snapshot_id)
 
 
 @functools.lru_cache(maxsize=4096)
-def _loaded(snapshot_id: int) -> Plan:
-    snapshot = Snapshot.objects.get(pk=snapshot_id)
-    if snapshot.format > FORMAT:
+def _loaded(snapshot_id: int) -> LoadedSnapshot:
+    row = Snapshot.objects.get(pk=snapshot_id)
+    if row.format > FORMAT:
         raise AutomatorError("This definition was stored by a newer Automator. Upgrade this node.")
-    return Plan(load(Definitions, snapshot.definitions), snapshot.identities)
+    return LoadedSnapshot(load(Definitions, row.definitions), row.identities)
 
 
-forget_plans = _loaded.cache_clear
+forget_snapshots = _loaded.cache_clear
 
 
-def build_plan(row: Process, process: ProcessDef, known: Known | None = None) -> Plan:
+def build_snapshot(row: Process, process: ProcessDef, known: Known | None = None) -> LoadedSnapshot:
     known = {} if known is None else known
     sections: dict[str, list[Any]] = {section: [] for section in SECTIONS}
     identities: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
@@ -106,23 +106,23 @@ def build_plan(row: Process, process: ProcessDef, known: Known | None = None) ->
             sections[section] += kept
     sections["processes"] = [process]
     identities["projects"] = {project.name: project.key for project in children(row, "projects")}
-    return Plan(Definitions(**{section: tuple(items) for section, items in sections.items()}), identities)
+    return LoadedSnapshot(Definitions(**{section: tuple(items) for section, items in sections.items()}), identities)
 
 
-def with_todays_places(plan: Plan) -> Plan:
-    """The same plan, with each location and connection that still exists as it is now."""
+def with_todays_places(snapshot: LoadedSnapshot) -> LoadedSnapshot:
+    """The same snapshot, with each location and connection that still exists as it is now."""
     changed: dict[str, Any] = {}
     for section in PLACES:
         model, places = SECTIONS[section], []
-        for place in getattr(plan.definitions, section):
-            row = model.objects.filter(pk=plan.identities[section][place.name]).first()
+        for place in getattr(snapshot.definitions, section):
+            row = model.objects.filter(pk=snapshot.identities[section][place.name]).first()
             places.append(load(SHAPES[model], data_of(row) | {"name": place.name}) if row else place)
         changed[section] = tuple(places)
-    return Plan(dataclasses.replace(plan.definitions, **changed), plan.identities)
+    return LoadedSnapshot(dataclasses.replace(snapshot.definitions, **changed), snapshot.identities)
 
 
-def store_plan(plan: Plan) -> Snapshot:
-    content = {"format": FORMAT, "definitions": dump(plan.definitions), "identities": plan.identities}
+def store_snapshot(snapshot: LoadedSnapshot) -> Snapshot:
+    content = {"format": FORMAT, "definitions": dump(snapshot.definitions), "identities": snapshot.identities}
     digest = hashlib.sha256(json.dumps(content).encode()).hexdigest()
     return Snapshot.objects.get_or_create(digest=digest, defaults=content)[0]
 

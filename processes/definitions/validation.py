@@ -5,46 +5,46 @@ from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from exports.common.errors import DataError, SettingError
-from exports.delivery.macros import FIXED_MACROS, INPUT_MACROS, MACRO, PER_JOB_MACROS, MacroValues, macros_in
 from exports.locations import FileInfo, clean_path, is_remote
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import SAMPLE_MACROS, at, check_path
-from processes.definitions.snapshots import Plan
-from processes.inputs.filters import parse_filter
-from processes.inputs.patterns import pattern_for
+from processes.definitions.snapshots import LoadedSnapshot
+from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, MACRO, PER_JOB_MACROS, MacroValues, macros_in
+from processes.matching.filters import parse_filter
+from processes.matching.patterns import pattern_for
 from processes.models import Prerequisite, Process
 
 REMOTE_MODES = ("overwrite", "skip", "fail")
 Place = tuple[str | int, ...]
 
 
-def validate(row: Process, plan: Plan) -> None:
-    process = plan.process
+def validate(row: Process, snapshot: LoadedSnapshot) -> None:
+    process = snapshot.process
     for number, project in enumerate(process.projects):
         with at("projects", number):
-            _check_connections(plan, project)
+            _check_connections(snapshot, project)
             _check_expressions(project)
             for index, export in enumerate(project.exports):
                 with at("exports", index):
                     _check_output_name(process, project, export)
-                    _check_remote(plan, export)
+                    _check_remote(snapshot, export)
                     _check_no_program(export)
                     _check_own_target(export, project.exports[:index])
     if process.monitoring and process.projects and not any(project.reads_files for project in process.projects):
         raise SettingError("Monitoring needs a project that reads files.", "monitoring")
-    _check_feeds_itself(plan)
-    _check_no_cycle(row, plan)
+    _check_feeds_itself(snapshot)
+    _check_no_cycle(row, snapshot)
 
 
-def _check_connections(plan: Plan, project: ProjectDef) -> None:
+def _check_connections(snapshot: LoadedSnapshot, project: ProjectDef) -> None:
     users: list[tuple[Place, object]] = [(("input",), project.input)]
     users += [((key, index), part) for key in ("exports", *MOMENTS) for index, part in enumerate(getattr(project, key))]
     for place, user in users:
         name = getattr(user, "connection", None)
-        if name and bool(plan.named("connections", name).kafka) != bool(getattr(user, "topic", "")):
+        if name and bool(snapshot.named("connections", name).kafka) != bool(getattr(user, "topic", "")):
             wanted = "Kafka's brokers" if getattr(user, "topic", "") else "a database"
             raise SettingError(f"The connection {name!r} does not lead to {wanted}.", *place, "connection")
 
@@ -114,8 +114,8 @@ def _check_own_target(export: ExportDef, earlier: Sequence[ExportDef]) -> None:
         )
 
 
-def _check_remote(plan: Plan, export: ExportDef) -> None:
-    if export.path and is_remote(plan.named("locations", export.location).root) and export.mode not in REMOTE_MODES:
+def _check_remote(snapshot: LoadedSnapshot, export: ExportDef) -> None:
+    if export.path and is_remote(snapshot.named("locations", export.location).root) and export.mode not in REMOTE_MODES:
         raise SettingError(f"A remote location takes whole files, so choose {', '.join(REMOTE_MODES)}.", "if_exists")
 
 
@@ -126,18 +126,18 @@ def _check_no_program(export: ExportDef) -> None:
         raise SettingError(str(error), "path") from None
 
 
-def _check_feeds_itself(plan: Plan) -> None:
+def _check_feeds_itself(snapshot: LoadedSnapshot) -> None:
     """A later project may read an earlier one's output, unless the monitor would take that for a new arrival."""
-    process = plan.process
+    process = snapshot.process
     for number, reader in enumerate(process.projects):
         if not (reader.input and reader.reads_files):
             continue
-        root = _root(plan, reader.input.location)
+        root = _root(snapshot, reader.input.location)
         pattern = pattern_for(reader.input.path, reader.input.matcher, _sample(process, reader, ""))
         for index, writer in enumerate(process.projects):
             if index < number and not process.monitoring:
                 continue
-            for place, written in _written_paths(plan, writer):
+            for place, written in _written_paths(snapshot, writer):
                 inside = written.relative_to(root).as_posix() if written.is_relative_to(root) else ""
                 if inside and pattern.matches(inside) and not _is_filtered_out(reader.input.filters, inside):
                     raise SettingError(
@@ -152,7 +152,7 @@ def _is_filtered_out(filters: str, path: str) -> bool:
     return bool(filters) and "stats." not in filters and parse_filter(filters).excludes_file(FileInfo(path, 0, 0))
 
 
-def _written_paths(plan: Plan, project: ProjectDef) -> Iterator[tuple[Place, PurePosixPath]]:
+def _written_paths(snapshot: LoadedSnapshot, project: ProjectDef) -> Iterator[tuple[Place, PurePosixPath]]:
     """An example of each file that the project writes."""
     source = project.input
     if source is None:
@@ -161,17 +161,17 @@ def _written_paths(plan: Plan, project: ProjectDef) -> Iterator[tuple[Place, Pur
         r"\\d(\{.*?\}|\+)?|\.[*+]|[*?]+|\[.*?\]", "1", SAMPLE_MACROS.in_path(source.path).rpartition("/")[2]
     )
     example = re.sub(r"[\\^$]", "", example)
-    macros = _sample(plan.process, project, example)
+    macros = _sample(snapshot.process, project, example)
     files = {"input": [(source.location, example)], "output": []}
     for index, export in enumerate(project.exports):
         if export.path:
             path = clean_path(macros.in_path(export.path))
             files["output"].append((export.location, path.rpartition("/")[2]))
-            yield ("exports", index, "path"), _root(plan, export.location) / path
+            yield ("exports", index, "path"), _root(snapshot, export.location) / path
     for moment in MOMENTS:
         for index, action in enumerate(getattr(project, moment)):
             for location, name in files[action.files] if action.to else ():
-                folder = _root(plan, action.location or location) / clean_path(macros.in_path(action.to))
+                folder = _root(snapshot, action.location or location) / clean_path(macros.in_path(action.to))
                 yield (moment, index, "to"), folder / name
 
 
@@ -179,20 +179,20 @@ def _sample(process: ProcessDef, project: ProjectDef, input_name: str) -> MacroV
     return MacroValues(SAMPLE_MACROS.time, process.name, project.name, 1, 1, input_name)
 
 
-def _root(plan: Plan, location: str) -> PurePosixPath:
-    return PurePosixPath(root_of(plan.named("locations", location)).replace("\\", "/"))
+def _root(snapshot: LoadedSnapshot, location: str) -> PurePosixPath:
+    return PurePosixPath(root_of(snapshot.named("locations", location)).replace("\\", "/"))
 
 
-def _check_no_cycle(row: Process, plan: Plan) -> None:
-    if not plan.identities["processes"]:
+def _check_no_cycle(row: Process, snapshot: LoadedSnapshot) -> None:
+    if not snapshot.identities["processes"]:
         return
     waits: dict[int, list[int]] = {}
     for waiter, awaited in Prerequisite.objects.exclude(process=None).values_list("project__process", "process"):
         waits.setdefault(waiter, []).append(awaited)
-    for number, project in enumerate(plan.process.projects):
+    for number, project in enumerate(snapshot.process.projects):
         for index, prerequisite in enumerate(project.prerequisites):
             reached: set[int] = set()
-            frontier = {plan.identities["processes"][prerequisite.process]} if prerequisite.process else set()
+            frontier = {snapshot.identities["processes"][prerequisite.process]} if prerequisite.process else set()
             while frontier:
                 reached |= frontier
                 frontier = {awaited for waiter in frontier for awaited in waits.get(waiter, ())} - reached

@@ -1,7 +1,7 @@
 """The public API for custom work. docs/handlers.md describes it."""
 
 from processes.handlers.base import Handler
-from processes.handlers.batching.batch_job import BatchJob
+from processes.handlers.batch_job import BatchJob
 from processes.handlers.chains import JobChain, SimpleJob
 from processes.handlers.submission import submit
 from processes.inputs import lookups

@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from exports.common.groups import in_groups
 from processes.handlers.base import Handler
 from processes.handlers.submission import policy_of, running_as
-from processes.inputs.lookups import in_groups
 from processes.models import Job, JobState, WaitsFor
 from processes.queue.attempt import Attempt
-from processes.queue.execution import as_json
-from processes.queue.families import child_of
+from processes.queue.job_tree import child_of
 from processes.queue.outcomes import Wait
+from processes.support.storable import as_json
 
 SAVED_AT_ONCE = 500
 

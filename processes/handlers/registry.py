@@ -15,29 +15,17 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connections
-from django.utils.module_loading import import_string
 
 from exports.common.durations import parse_duration
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load, nearest
 from processes.definitions.shapes import Retry
 from processes.handlers.base import Handler
-from processes.models import states
 
 ENTRY_POINT_GROUP = "automator.handlers"
 PACKAGE = "automator_handlers"
-PROJECT = "automator.project"
-ON_FAILURE = states.ON_FAILURE
-SETTLE = "automator.settle"
-BATCH = "automator.batch"
 # Pages and workers wait for the handlers, so one that hangs while it is imported must be given up.
 PATIENCE_SECONDS = 15.0
-BUILT_IN = {
-    BATCH: "processes.handlers.batching.batch.BatchHandler",
-    PROJECT: "processes.handlers.project.handler.ProjectHandler",
-    ON_FAILURE: "processes.handlers.project.follow_ups.OnFailureHandler",
-    SETTLE: "processes.handlers.project.follow_ups.SettleHandler",
-}
 
 logger = logging.getLogger(__name__)
 _discovering = threading.RLock()
@@ -63,10 +51,6 @@ def handlers() -> Registry:
             return _discover(versions)
         finally:
             sys.dont_write_bytecode = before
-
-
-def handler_for(key: str) -> type[Handler]:
-    return import_string(BUILT_IN[key]) if key in BUILT_IN else submittable(key)
 
 
 def submittable(key: str) -> type[Handler]:

@@ -14,13 +14,14 @@ from exports.common.shapes import load
 from processes.definitions.records import named_row
 from processes.definitions.shapes import Retry
 from processes.definitions.shapes.rules import DEFAULT
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.handlers.base import Handler
 from processes.handlers.registry import submittable
 from processes.models import Job, JobState, Queue
-from processes.queue import bell, transitions
-from processes.queue.execution import as_json
-from processes.queue.failures import Policy
+from processes.queue import transitions
+from processes.queue.retries import Policy
+from processes.support import wakeups
+from processes.support.storable import as_json
 
 if TYPE_CHECKING:
     from processes.queue.attempt import Attempt
@@ -80,7 +81,7 @@ def policy_of(handler: type[Handler], job: Job) -> Policy:
         return Policy(load(Retry, handler.retry))
     if job.snapshot_id is None:
         return Policy()
-    process = plan_of(job.snapshot_id).process
+    process = load_snapshot(job.snapshot_id).process
     return Policy(process.project(job.project).retry or process.retry)
 
 
@@ -130,5 +131,5 @@ def _insert(job: Job) -> Job:
                 raise
         else:
             transitions.event_for(job, job.reason or "Submitted.", state=job.state).save()
-            bell.ring(bell.JOBS)
+            wakeups.wake(wakeups.JOBS)
             return job

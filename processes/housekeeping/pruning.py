@@ -12,7 +12,7 @@ from django.utils import timezone
 from exports.models import Delivery, DeliveryState
 from processes.models import Job, Notice, Process, Run, Snapshot
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
-from processes.queue.transitions import family_of, lock_process
+from processes.support.locks import job_lock, lock_process
 
 STEP = 200
 
@@ -48,7 +48,7 @@ def _prune_submission(before: datetime) -> bool:
     old = old.filter(~Exists(_in_doubt().filter(job_number=OuterRef("pk"))))
     first = old.order_by("id").first()
     if first:
-        with family_of(first):
+        with job_lock(first):
             if old.filter(pk=first.pk).exists():
                 _delete_jobs(Job.objects.filter(Q(pk=first.pk) | Q(root=first.pk)))
     return first is not None

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from processes.handlers.project.work import has_begun
-from processes.inputs.lookups import in_groups
+from exports.common.groups import in_groups
 from processes.models import Job, JobState
+from processes.pipeline.context import has_begun
 
 
 class Sweeper:

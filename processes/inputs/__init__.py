@@ -1,0 +1,1 @@
+"""Which items of an input are new: lookups, the file ledger and quarantine."""

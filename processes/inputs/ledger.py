@@ -5,8 +5,9 @@ from typing import Any
 
 from django.utils import timezone
 
+from exports.common.groups import in_groups
 from exports.locations import FileInfo
-from processes.inputs.lookups import digest_of, in_groups
+from processes.inputs.lookups import digest_of
 from processes.models import FileVersion, Item
 
 

@@ -2,32 +2,23 @@
 
 import hashlib
 import time
-from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain, islice
-from typing import TypeVar
+from collections.abc import Iterable, Mapping
+from itertools import chain
 
 from django.db import connection, transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from exports.common.errors import AutomatorError
+from exports.common.groups import AT_ONCE, in_groups
 from processes.models import FileVersion, Lookup
 
-T = TypeVar("T")
-# Within what every database takes as parameters of one statement.
-AT_ONCE = 900
 TABLE = Lookup._meta.db_table
 LONGEST_NAME = 255
 
 
 def digest_of(key: str) -> str:
     return hashlib.blake2b(key.encode(), digest_size=16).hexdigest()
-
-
-def in_groups(items: Iterable[T], size: int = AT_ONCE) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while group := list(islice(remaining, size)):
-        yield group
 
 
 def get(name: str, key: str) -> str | None:

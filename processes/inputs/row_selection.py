@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from exports.common.errors import DataError
 from processes.inputs import lookups
-from processes.inputs.memory import Memory
+from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.row_keys import ALL_ROWS
 
 TEXT = pa.large_string()
@@ -38,7 +38,7 @@ def column_for(export: str) -> str:
     return f"for {export}"
 
 
-def select_rows(items: pa.Table, memory: Memory, *, force: bool) -> RowSelection:
+def select_rows(items: pa.Table, memory: ItemLookups, *, force: bool) -> RowSelection:
     if memory.remembers:
         _refuse_repeated_keys(items["key"], memory)
     listed = len(items)
@@ -70,7 +70,7 @@ def rows_for(taken: pa.Table, export: str) -> pa.Table:
     return taken.filter(taken[column_for(export)].is_valid())
 
 
-def narrowed(taken: pa.Table, memory: Memory, export: str) -> pa.Table:
+def narrowed(taken: pa.Table, memory: ItemLookups, export: str) -> pa.Table:
     """The export no longer gets the rows that have been quarantined since, or that another run has delivered to it."""
     name = column_for(export)
     stays = pc.invert(are_quarantined(taken, memory))
@@ -80,7 +80,7 @@ def narrowed(taken: pa.Table, memory: Memory, export: str) -> pa.Table:
     return taken.set_column(taken.schema.get_field_index(name), name, pc.if_else(stays, taken[name], None))
 
 
-def are_quarantined(items: pa.Table, memory: Memory) -> pa.Array:
+def are_quarantined(items: pa.Table, memory: ItemLookups) -> pa.Array:
     """A row with other values than its lookup's is a new item. A lookup with no value stands for any."""
     if not (memory.source.key and lookups.exist(memory.quarantine_name)):
         return pa.repeat(False, len(items))
@@ -88,13 +88,13 @@ def are_quarantined(items: pa.Table, memory: Memory) -> pa.Array:
     return pc.or_(pc.equal(bad, items["hash"]), pc.equal(bad, "")).fill_null(False)
 
 
-def known_for(items: pa.Table, memory: Memory, export: str) -> pa.Array:
+def known_for(items: pa.Table, memory: ItemLookups, export: str) -> pa.Array:
     if not (memory.skips and lookups.exist(memory.hash_name)):
         return pa.repeat(pa.scalar("", TEXT), len(items))
     return _values(memory.hash_name, items["key"], memory.key_for("", export)).fill_null("")
 
 
-def hashes_to_remember(taken: pa.Table, memory: Memory, export: str) -> Iterator[dict[str, str]]:
+def hashes_to_remember(taken: pa.Table, memory: ItemLookups, export: str) -> Iterator[dict[str, str]]:
     """In the order of the lookups' index, so that each group touches few of its pages."""
     rows = rows_for(taken, export).select(["key", "hash"]).combine_chunks()
     order = pc.sort_indices(_digests(rows["key"], memory.key_for("", export)))
@@ -129,7 +129,7 @@ def _digests(keys: pa.ChunkedArray, suffix: str) -> pa.Array:
     return pa.chunked_array(arrays, TEXT).combine_chunks()
 
 
-def _refuse_repeated_keys(keys: pa.ChunkedArray, memory: Memory) -> None:
+def _refuse_repeated_keys(keys: pa.ChunkedArray, memory: ItemLookups) -> None:
     """Two rows would share one lookup, so one of them would seem new in every run."""
     if pc.count_distinct(keys).as_py() < len(keys):
         counts = pc.value_counts(keys)

@@ -8,8 +8,8 @@ from pathlib import Path
 from exports.delivery.targets import sha256_of
 from exports.locations import FileInfo, Store
 from processes.inputs import lookups
-from processes.inputs.filters import parse_filter
-from processes.inputs.memory import Memory
+from processes.inputs.item_lookups import ItemLookups
+from processes.matching.filters import parse_filter
 
 
 @dataclass
@@ -21,7 +21,7 @@ class Selection:
     remaining: int = 0
 
 
-def file_hash(file: FileInfo) -> str:
+def size_and_time(file: FileInfo) -> str:
     return f"{file.size}:{file.modified_ns}"
 
 
@@ -32,7 +32,7 @@ def without_filtered(files: Iterable[FileInfo], filters: str) -> list[FileInfo]:
     return [file for file in files if not parsed.excludes_file(file)]
 
 
-def select(files: list[FileInfo], store: Store, memory: Memory, *, force: bool, job_per_file: bool) -> Selection:
+def select(files: list[FileInfo], store: Store, memory: ItemLookups, *, force: bool, job_per_file: bool) -> Selection:
     """`files` are filtered and in order."""
     suspects = lookups.get_many(memory.quarantine_name, (file.path for file in files))
     quarantined = {
@@ -41,7 +41,7 @@ def select(files: list[FileInfo], store: Store, memory: Memory, *, force: bool, 
     selection = Selection([file for file in files if file.path not in quarantined])
     selection.quarantined = [file for file in files if file.path in quarantined]
     if memory.skips and not force:
-        lacking = memory.lacking({file.path: file_hash(file) for file in selection.taken})
+        lacking = memory.lacking({file.path: size_and_time(file) for file in selection.taken})
         wanted = set().union(*lacking.values())
         takes_all = any(lacking[export.name] and memory.needs_all_items(export) for export in memory.project.exports)
         if job_per_file or not takes_all:
@@ -56,6 +56,6 @@ def select(files: list[FileInfo], store: Store, memory: Memory, *, force: bool, 
 def _has_content(store: Store, file: FileInfo, quarantined: str) -> bool:
     """A lookup holds the bad content's hash or, where the file was never read, its size and time."""
     if ":" in quarantined or not quarantined:
-        return quarantined in ("", file_hash(file))
+        return quarantined in ("", size_and_time(file))
     with tempfile.TemporaryDirectory() as scratch, store.fetch(file.path, Path(scratch)) as path:
         return sha256_of(path) == quarantined

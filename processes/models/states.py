@@ -1,4 +1,4 @@
-"""The states of runs and jobs. docs/architecture.md draws the ways between them."""
+"""The states of runs and jobs, and the changes between them that are allowed."""
 
 from django.db import models
 
@@ -18,6 +18,20 @@ ACTIVE_JOBS = (JobState.WAITING, JobState.QUEUED, JobState.RUNNING)
 # Go on only if a person restarts them.
 FAILED_JOBS = (JobState.SUSPENDED, JobState.QUARANTINED)
 RESTARTABLE_JOBS = (*FAILED_JOBS, JobState.CANCELLED)
+UNFINISHED_JOBS = (*ACTIVE_JOBS, *FAILED_JOBS)
+ENDED_JOBS = (*RESTARTABLE_JOBS, JobState.SUCCEEDED)
+
+JOB_TRANSITIONS = {
+    # A waiting job may come to wait for something else, and ends with its sub-tasks or its run's prerequisites.
+    JobState.WAITING: (JobState.WAITING, JobState.QUEUED, *ENDED_JOBS),
+    JobState.QUEUED: (JobState.RUNNING, JobState.WAITING, JobState.CANCELLED),
+    JobState.RUNNING: (JobState.WAITING, JobState.QUEUED, *ENDED_JOBS),
+    JobState.SUSPENDED: (JobState.WAITING, JobState.QUARANTINED, JobState.CANCELLED),
+    JobState.QUARANTINED: (JobState.WAITING, JobState.CANCELLED),
+    JobState.CANCELLED: (JobState.WAITING,),
+    # When its batches are run again.
+    JobState.SUCCEEDED: (JobState.WAITING,),
+}
 
 
 class RunState(models.TextChoices):
@@ -31,6 +45,17 @@ class RunState(models.TextChoices):
 
 ACTIVE_RUNS = (RunState.WAITING, RunState.RUNNING)
 GOOD_RUNS = (RunState.SUCCEEDED, RunState.SKIPPED)
+ENDED_RUNS = (*GOOD_RUNS, RunState.FAILED, RunState.CANCELLED)
+
+RUN_TRANSITIONS = {
+    RunState.WAITING: (RunState.RUNNING, *ENDED_RUNS),
+    RunState.RUNNING: (RunState.WAITING, *ENDED_RUNS),
+    RunState.FAILED: (RunState.WAITING, RunState.CANCELLED),
+    RunState.CANCELLED: (RunState.WAITING,),
+    # These two when the batches of one of its jobs are run again.
+    RunState.SUCCEEDED: (RunState.WAITING,),
+    RunState.SKIPPED: (RunState.WAITING,),
+}
 
 
 class Trigger(models.TextChoices):
@@ -60,5 +85,11 @@ class WaitsFor:
     RESOURCE = "resource:"
 
 
-# The key of the handler that does the actions after a failure.
-ON_FAILURE = "automator.on_failure"
+class IllegalTransitionError(RuntimeError):
+    """The code tried a change of state that the tables above do not allow."""
+
+
+def check_transition(old: JobState | RunState, new: JobState | RunState) -> None:
+    is_allowed = new in (JOB_TRANSITIONS[old] if isinstance(old, JobState) else RUN_TRANSITIONS[old])
+    if not is_allowed:
+        raise IllegalTransitionError(f"A {type(old).__name__} cannot go from {old} to {new}.")

@@ -5,17 +5,13 @@ import re
 import subprocess
 import threading
 from collections.abc import Sequence
-from pathlib import Path
 from typing import IO
-
-from django.conf import settings
 
 from exports.common.errors import DataError
 from exports.common.posix import kill_family
-from exports.locations import is_remote
 from exports.models import Connection, Location
-from processes.definitions.shapes.rules import DEFAULT
-from processes.queue.children import CHECKOUT
+from processes.definitions.defaults import working_folder
+from processes.support.subprocesses import CHECKOUT
 
 OWN_VARIABLES = re.compile(r"AUTOMATOR_.*(PASSWORD|SECRET|TOKEN|KEY).*|DATABASE_URL|DJANGO_SETTINGS_MODULE")
 # Of a longer output, this much of its start and of its end is kept.
@@ -24,11 +20,6 @@ KEPT_BYTES = 8_000
 LINGER_SECONDS = 1.0
 BATCH_FILES = (".bat", ".cmd")
 BATCH_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
-
-
-def working_folder() -> Path:
-    root = Location.objects.values_list("root", flat=True).get(name=DEFAULT)
-    return settings.HOME / ("files" if is_remote(root) else Path(root).expanduser())
 
 
 def as_argument(command: Sequence[str], text: str) -> str:

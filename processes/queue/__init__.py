@@ -1,1 +1,1 @@
-"""Claims, leases and retries. The Job table is the truth; django-q2's workers execute what they claim from it."""
+"""Claims, leases and retries. The Job table is the truth."""

@@ -9,8 +9,8 @@ from django.db import transaction
 
 from processes.models import Event, Hold, Job, JobState, WaitsFor
 from processes.queue import transitions
-from processes.queue.failures import Policy
 from processes.queue.outcomes import Stopped, Wait
+from processes.queue.retries import Policy
 from processes.queue.transitions import FencedOut
 
 PROGRESS_SECONDS = 0.5

@@ -10,6 +10,7 @@ from django.utils import timezone
 from processes.models import Job, JobState, Node, Queue
 from processes.queue import transitions
 from processes.queue.hours import opening_of
+from processes.support.locks import job_lock
 
 CLAIM_ORDER = ("-priority", "process_priority", "id")
 
@@ -47,7 +48,7 @@ def wake_due(scope: Scope = EVERYTHING) -> datetime | None:
     timed = scope.jobs().filter(next_check_at__isnull=False).order_by("next_check_at")
     while (due := timed.values_list("next_check_at", flat=True).first()) and due <= timezone.now():
         for job in timed.filter(next_check_at__lte=timezone.now())[:100]:
-            with transitions.family_of(job):
+            with job_lock(job):
                 transitions.enqueue(job, "Its time has come.")
     return due
 

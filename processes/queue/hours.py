@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from processes.models import Queue
-from processes.triggers.cron import zone_of
-from processes.triggers.timetable import Timetable
+from processes.timing.cron import zone_of
+from processes.timing.timetable import Timetable
 
 
 @dataclass(frozen=True)

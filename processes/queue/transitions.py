@@ -1,54 +1,25 @@
-"""Every change of a job's state: a conditional UPDATE that leaves an event.
+"""Changes a job's state, by a conditional UPDATE that leaves an event.
 
-Callers hold the job's family lock, except for a claim, which changes nothing that a family's books depend on.
+Callers hold the job's lock, except for a claim. After ending a job they call `lifecycle.advancing.after_job`.
 """
 
-import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
 from django.db import connection, transaction
-from django.dispatch import Signal
 from django.utils import timezone
 
-from processes.inputs.lookups import in_groups
-from processes.models import Event, Hold, Job, JobState, Status, WaitsFor
+from exports.common.groups import in_groups
+from processes.models import Event, Hold, Job, JobState, WaitsFor
 from processes.models.queries import first_of
-from processes.models.states import ACTIVE_JOBS
-from processes.queue import bell
-
-LONGEST_MESSAGE = 20_000
-
-# Sent inside the transaction, with `job`, once it has ended or waits for its run's prerequisites.
-job_settled = Signal()
+from processes.models.states import ACTIVE_JOBS, check_transition
+from processes.support import wakeups
+from processes.support.storable import storable
 
 
 class FencedOut(BaseException):
     """The job is no longer this worker's. It is no Exception, so that a handler's `except` lets it pass."""
-
-
-def storable(text: str) -> str:
-    """Errors quote their input, which may hold what a database refuses."""
-    return text[:LONGEST_MESSAGE].replace("\0", "\\0").encode(errors="backslashreplace").decode()
-
-
-def lock_process(process_id: int) -> None:
-    """One lock for all the runs and jobs of a process. SQLite's transactions already go one at a time."""
-    if connection.features.has_select_for_update:
-        list(Status.objects.select_for_update(no_key=True).filter(pk=process_id).values_list("pk"))
-
-
-@contextlib.contextmanager
-def family_of(job: Job) -> Iterator[None]:
-    """A transaction in which nobody else changes the job's run or chain."""
-    with transaction.atomic():
-        if job.run_id and connection.features.has_select_for_update:
-            assert job.run is not None
-            lock_process(job.run.process_id)
-        elif connection.features.has_select_for_update:
-            list(Job.objects.select_for_update(no_key=True).filter(pk=job.root_id or job.pk).values_list("pk"))
-        yield
 
 
 def event_for(job: Job, message: str, level: str = Event.Level.INFO, state: str = "") -> Event:
@@ -57,6 +28,7 @@ def event_for(job: Job, message: str, level: str = Event.Level.INFO, state: str 
 
 def move(job: Job, state: JobState, message: str, level: str = Event.Level.INFO, **fields: Any) -> bool:
     """False, and no change, if the job is no longer as it was loaded."""
+    check_transition(JobState(job.state), state)
     has_ended = state not in ACTIVE_JOBS
     fields = {"state": state, "reason": "", "waits_for": "", "next_check_at": None} | fields
     fields["finished_at"] = timezone.now() if has_ended else None
@@ -73,9 +45,7 @@ def move(job: Job, state: JobState, message: str, level: str = Event.Level.INFO,
     if was_running:
         release_holds(job)
     if state == JobState.QUEUED or job.next_check_at:
-        bell.ring(bell.JOBS)
-    if has_ended or job.waits_for in (WaitsFor.CHILDREN, WaitsFor.PREREQUISITES):
-        job_settled.send(Job, job=job)
+        wakeups.wake(wakeups.JOBS)
     return True
 
 
@@ -90,7 +60,7 @@ def enqueue_all(jobs: Sequence[Job]) -> None:
         waiting.update(state=JobState.QUEUED, reason="", waits_for="")
     if jobs:
         Event.objects.bulk_create([event_for(job, "Queued.", state=JobState.QUEUED) for job in jobs], batch_size=500)
-        bell.ring(bell.JOBS)
+        wakeups.wake(wakeups.JOBS)
 
 
 def wait(job: Job, reason: str, *, until: datetime | None = None, waits_for: str = "", **fields: Any) -> bool:

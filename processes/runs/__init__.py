@@ -1,1 +1,1 @@
-"""A run from its trigger to its end: turns, jobs, and what people can do to them."""
+"""One run: its prerequisites, its size check, the jobs that it makes, and its verdict."""

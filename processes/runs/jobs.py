@@ -4,44 +4,47 @@ from typing import Any
 
 from exports.locations import FileInfo
 from processes.definitions.shapes import PRIORITIES, ProjectDef
-from processes.definitions.snapshots import Plan
-from processes.handlers.registry import PROJECT
+from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs import ledger, lookups
-from processes.inputs.memory import Memory
+from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.selection import Selection
 from processes.models import Item, Job, JobState, Lookup, Run, WaitsFor
+from processes.models.handler_keys import PROJECT
 from processes.models.queries import first_of
 from processes.queue import transitions
 from processes.runs.progress import jobs_awaiting_prerequisites
 
 
-def make_jobs(run: Run, plan: Plan, project: ProjectDef, selection: Selection) -> None:
-    process = plan.process
+def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection: Selection) -> None:
+    process = snapshot.process
     # What an earlier turn of this project had chosen, before a restart, or what the run was started with.
     Item.objects.filter(run=run, project=project.name).delete()
     items = [_item(run, project, file, passed_over="It is quarantined.") for file in selection.quarantined]
     if run.has_own_items:
         items += [_item(run, project, file, passed_over="It is unchanged.") for file in selection.unchanged]
-    _tie_to_quarantine(run, plan, project, selection.quarantined)
+    _tie_to_quarantine(run, snapshot, project, selection.quarantined)
     if selection.taken or not project.reads_files:
         per_file = process.has_job_per_file(project, monitored=run.has_own_items)
         groups = [[file] for file in selection.taken] if per_file else [selection.taken]
         jobs = _jobs_for(
-            run, plan, project, [f"{project.name}: {group[0].path}" if per_file else project.name for group in groups]
+            run,
+            snapshot,
+            project,
+            [f"{project.name}: {group[0].path}" if per_file else project.name for group in groups],
         )
         items += [_item(run, project, file, job=job) for job, group in zip(jobs, groups, strict=True) for file in group]
     Item.objects.bulk_create(items, batch_size=500)
 
 
-def _jobs_for(run: Run, plan: Plan, project: ProjectDef, names: list[str]) -> list[Job]:
+def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: list[str]) -> list[Job]:
     """A job that waits for this turn goes on: the one job of all projects, or one that was restarted."""
-    process = plan.process
+    process = snapshot.process
     waiting = jobs_awaiting_prerequisites(run)
     resumed = first_of(waiting if process.has_one_job else waiting.filter(project=project.name))
     common: dict[str, Any] = {
         "project": project.name,
         "snapshot_id": run.snapshot_id,
-        "queue_id": plan.queue_id(project.queue),
+        "queue_id": snapshot.queue_id(project.queue),
     }
     if process.has_one_job:
         names = [process.name]
@@ -79,10 +82,10 @@ def _item(run: Run, project: ProjectDef, file: FileInfo, **fields: object) -> It
     return Item.of(file, run=run, project=project.name, **fields)
 
 
-def _tie_to_quarantine(run: Run, plan: Plan, project: ProjectDef, files: list[FileInfo]) -> None:
+def _tie_to_quarantine(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, files: list[FileInfo]) -> None:
     """So that deleting the lookup gives this version, too, back to the monitor."""
-    key = plan.project_key(project)
+    key = snapshot.project_key(project)
     for file in files:
-        name = Memory(project, key).quarantine_name
+        name = ItemLookups(project, key).quarantine_name
         lookup = Lookup.objects.filter(name=name, digest=lookups.digest_of(file.path)).first()
         ledger.record([ledger.entry_for(run.process_id, key, file, quarantine=lookup)], "quarantine")

@@ -1,17 +1,20 @@
-"""Takes a run as far as the database alone can tell. Callers hold its process's lock."""
+"""Where a run stands: which projects are due, which jobs go next, and how it has ended.
+
+Callers hold its process's lock.
+"""
 
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
 
 from processes.definitions.shapes import ProjectDef
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.models import Job, JobState, Run, RunState, Status, Trigger, WaitsFor
-from processes.models.queries import first_of
-from processes.models.states import ACTIVE_JOBS, FAILED_JOBS, GOOD_RUNS, ON_FAILURE, RESTARTABLE_JOBS
+from processes.models.handler_keys import ON_FAILURE
+from processes.models.states import ACTIVE_JOBS, FAILED_JOBS, RESTARTABLE_JOBS
 from processes.queue import transitions as job_transitions
-from processes.queue.families import under_way, waiting_their_turn
+from processes.queue.job_tree import under_way, waiting_their_turn
 from processes.runs import transitions
-from processes.runs.turns import Turn, TurnState
+from processes.runs.project_progress import ProjectProgress, ProjectState
 
 
 def own_jobs(run: Run) -> QuerySet[Job]:
@@ -28,48 +31,17 @@ def jobs_awaiting_prerequisites(run: Run) -> QuerySet[Job]:
     return own_jobs(run).filter(state=JobState.WAITING, waits_for=WaitsFor.PREREQUISITES)
 
 
-def pass_turn(process_id: int) -> None:
-    """To the oldest waiting run, unless one has it."""
-    runs = Run.objects.filter(process=process_id)
-    run = first_of(runs.filter(state=RunState.WAITING).order_by("id"))
-    if run and not runs.filter(has_turn=True).exists():
-        transitions.update(run, has_turn=True, waits_for="", reason="About to test its prerequisites.")
-        advance(run)
-
-
-def advance(run: Run, *, has_just_checked: bool = False) -> None:
-    if not run.is_active:
-        _reconsider(run)
-        return
-    if not run.has_turn:
-        return
-    if _keep_jobs_going(run):
-        if run.state != RunState.RUNNING:
-            transitions.move(run, RunState.RUNNING, "Running.", reason="", waits_for="")
-    elif due := due_projects(run):
-        turns = [Turn.of(run, project.name) for project in due]
-        reason = " ".join(turn.reason for turn in turns if turn.reason) or "About to test its prerequisites."
-        if run.state != RunState.WAITING:
-            transitions.move(run, RunState.WAITING, reason, reason=reason)
-        elif reason != run.reason:
-            transitions.update(run, reason=reason)
-        if any(turn.next_check is None for turn in turns) or not (has_just_checked or run.next_check_at):
-            transitions.look_again(run)
-    elif not run.jobs.filter(state=JobState.RUNNING).exists():
-        _finish(run)
-
-
 def due_projects(run: Run) -> list[ProjectDef]:
     """Those whose prerequisites are to be tested now."""
-    process = plan_of(run.snapshot_id).process
-    states = {project.name: Turn.of(run, project.name).state for project in process.projects}
-    waiting = [project for project in process.projects if states[project.name] == TurnState.WAITING]
+    process = load_snapshot(run.snapshot_id).process
+    states = {project.name: ProjectProgress.of(run, project.name).state for project in process.projects}
+    waiting = [project for project in process.projects if states[project.name] == ProjectState.WAITING]
     if not waiting or process.allow_parallel_jobs:
         return waiting
     earlier = list(states)[: list(states).index(waiting[0].name)]
     # Monitored files stand alone: they go in order, but one's failure holds up no other.
     stands_alone = run.trigger == Trigger.MONITOR and not process.has_one_job
-    if not stands_alone and any(states[name] in (TurnState.FAILED, TurnState.CANCELLED) for name in earlier):
+    if not stands_alone and any(states[name] in (ProjectState.FAILED, ProjectState.CANCELLED) for name in earlier):
         return []
     blocking = ACTIVE_JOBS if stands_alone else (*ACTIVE_JOBS, *RESTARTABLE_JOBS)
     blockers = (
@@ -78,10 +50,10 @@ def due_projects(run: Run) -> list[ProjectDef]:
     return [] if earlier and blockers.exists() else waiting[:1]
 
 
-def _keep_jobs_going(run: Run) -> bool:
+def keep_jobs_going(run: Run) -> bool:
     """Whether any job is under way."""
     jobs = own_jobs(run)
-    if plan_of(run.snapshot_id).process.allow_parallel_jobs:
+    if load_snapshot(run.snapshot_id).process.allow_parallel_jobs:
         job_transitions.enqueue_all(list(waiting_their_turn(jobs).only("run_id")))
         return under_way(jobs).exists()
     # Not `under_way`, whose query would pass over all the jobs that wait for their turn.
@@ -94,29 +66,8 @@ def _keep_jobs_going(run: Run) -> bool:
     return first is not None
 
 
-def _finish(run: Run) -> None:
-    turns = [Turn.of(run, name) for name in run.turns]
-    failure = next((turn.reason for turn in turns if turn.state == TurnState.FAILED), "")
-    if job := first_of(jobs_awaiting_prerequisites(run)):
-        # Its end brings us back here.
-        if failure:
-            job_transitions.suspend(job, failure)
-        else:
-            job_transitions.succeed(job, found_nothing=not job.saved.get("has_worked"))
-        run.refresh_from_db()
-        return
-    state, message = _verdict(run)
-    transitions.end(run, state, message)
-    if state in GOOD_RUNS:
-        start = Value(run.started_at or run.finished_at)
-        # A restarted run may have started long before the last good one.
-        latest = Greatest(Coalesce("last_good_start", start), start)
-        Status.objects.filter(pk=run.process_id).update(last_good_start=latest, last_good_end=run.finished_at)
-    pass_turn(run.process_id)
-
-
-def _verdict(run: Run) -> tuple[RunState, str]:
-    turns = [Turn.of(run, name) for name in run.turns]
+def verdict(run: Run) -> tuple[RunState, str]:
+    turns = [ProjectProgress.of(run, name) for name in run.turns]
     jobs = _deciding_jobs(run).order_by("id")
     outcomes = set(jobs.order_by().values_list("state", "found_nothing").distinct())
     states = {state for state, _ in outcomes}
@@ -124,9 +75,9 @@ def _verdict(run: Run) -> tuple[RunState, str]:
         errors = jobs.filter(state__in=FAILED_JOBS).values_list("error", flat=True)
         others = errors.count() - 1
         return RunState.FAILED, (errors[0] or "A job is quarantined.") + (f" ({others} more failed.)" if others else "")
-    if JobState.CANCELLED in states or any(turn.state == TurnState.CANCELLED for turn in turns):
+    if JobState.CANCELLED in states or any(turn.state == ProjectState.CANCELLED for turn in turns):
         return RunState.CANCELLED, "Cancelled."
-    if failure := next((turn.reason for turn in turns if turn.state == TurnState.FAILED), ""):
+    if failure := unmet_prerequisites(run):
         return RunState.FAILED, failure
     if (JobState.SUCCEEDED, False) in outcomes:
         return RunState.SUCCEEDED, "Succeeded."
@@ -134,7 +85,36 @@ def _verdict(run: Run) -> tuple[RunState, str]:
     return RunState.SKIPPED, " ".join(["Nothing new to do.", *dict.fromkeys(filter(None, reasons))])
 
 
-def _reconsider(run: Run) -> None:
-    """A failed run whose stopped jobs have all been cancelled needs nobody's attention any more."""
-    if run.state == RunState.FAILED and _verdict(run)[0] == RunState.CANCELLED:
-        transitions.move(run, RunState.CANCELLED, "Cancelled.", error="")
+def end_waiting_turns(run: Run, state: ProjectState, reason: str, only: str = "") -> None:
+    names = [only] if only else [project.name for project in load_snapshot(run.snapshot_id).process.projects]
+    turns = {name: ProjectProgress.of(run, name) for name in names}
+    ended = {
+        name: turn.ended(state, reason).as_data() for name, turn in turns.items() if turn.state == ProjectState.WAITING
+    }
+    transitions.update(run, turns=run.turns | ended)
+
+
+def wait_for_projects(run: Run, due: list[ProjectDef], *, has_just_checked: bool) -> None:
+    """Leaves the run waiting, with the reasons of these projects, and has them looked at where none is planned."""
+    turns = [ProjectProgress.of(run, project.name) for project in due]
+    reason = " ".join(turn.reason for turn in turns if turn.reason) or "About to test its prerequisites."
+    if run.state != RunState.WAITING:
+        transitions.move(run, RunState.WAITING, reason, reason=reason)
+    elif reason != run.reason:
+        transitions.update(run, reason=reason)
+    if any(turn.next_check is None for turn in turns) or not (has_just_checked or run.next_check_at):
+        transitions.look_again(run)
+
+
+def unmet_prerequisites(run: Run) -> str:
+    """Gives the reason of the first project whose prerequisites failed, or nothing."""
+    turns = [ProjectProgress.of(run, name) for name in run.turns]
+    return next((turn.reason for turn in turns if turn.state == ProjectState.FAILED), "")
+
+
+def note_good_end(run: Run) -> None:
+    """Records when the process last ran well, which the processes that wait for it go by."""
+    start = Value(run.started_at or run.finished_at)
+    # A restarted run may have started long before the last good one.
+    latest = Greatest(Coalesce("last_good_start", start), start)
+    Status.objects.filter(pk=run.process_id).update(last_good_start=latest, last_good_end=run.finished_at)

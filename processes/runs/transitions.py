@@ -3,19 +3,16 @@
 from typing import Any
 
 from django.db.models import Sum
-from django.dispatch import Signal
 from django.utils import timezone
 
-from exports.delivery.macros import MacroValues
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
+from processes.macros.naming import MacroValues
 from processes.models import Event, Run, RunState
 from processes.models.runs import ROW_COUNTS
-from processes.queue import bell
-from processes.queue.transitions import storable
-from processes.triggers.cron import zone_of
-
-# Sent inside the transaction, with `run`.
-run_ended = Signal()
+from processes.models.states import check_transition
+from processes.support import wakeups
+from processes.support.storable import storable
+from processes.timing.cron import zone_of
 
 
 def log(run: Run, message: str, level: str = Event.Level.INFO, state: str = "") -> None:
@@ -30,13 +27,14 @@ def update(run: Run, **fields: Any) -> None:
 
 
 def move(run: Run, state: RunState, message: str, level: str = Event.Level.INFO, **fields: Any) -> None:
+    check_transition(RunState(run.state), state)
     update(run, state=state, **fields)
     log(run, message, level, state)
 
 
 def look_again(run: Run) -> None:
     update(run, next_check_at=timezone.now())
-    bell.ring(bell.RUNS)
+    wakeups.wake(wakeups.RUNS)
 
 
 def end(run: Run, state: RunState, message: str) -> None:
@@ -54,8 +52,7 @@ def end(run: Run, state: RunState, message: str) -> None:
         finished_at=timezone.now(),
         **{f"rows_{name}": count for name, count in rows_so_far(run).items()},
     )
-    bell.ring(bell.ENDINGS)
-    run_ended.send(Run, run=run)
+    wakeups.wake(wakeups.ENDINGS)
 
 
 def rows_so_far(run: Run) -> dict[str, int]:
@@ -65,4 +62,4 @@ def rows_so_far(run: Run) -> dict[str, int]:
 
 def macros_of(run: Run, project: str, job: int = 0, input_path: str = "") -> MacroValues:
     time = run.as_of.astimezone(zone_of(run.timezone))
-    return MacroValues(time, plan_of(run.snapshot_id).process.name, project, run.pk, job, input_path)
+    return MacroValues(time, load_snapshot(run.snapshot_id).process.name, project, run.pk, job, input_path)

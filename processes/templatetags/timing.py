@@ -12,8 +12,7 @@ from exports.common.shapes import keys_of, load
 from processes.definitions.records import data_of, named_row
 from processes.definitions.shapes import CalendarDef, Timing
 from processes.models import Calendar
-from processes.triggers.cron import describe
-from processes.triggers.timetable import Timetable
+from processes.timing.cron import describe
 
 register = template.Library()
 TIMES_SHOWN = 5
@@ -27,7 +26,7 @@ def next_times(typed: Mapping[str, Any]) -> dict[str, Any]:
         calendar = load(CalendarDef, data_of(named_row(Calendar, timing.calendar))) if timing.calendar else None
     except SettingError as error:
         return {"error": error.reason if typed.get("cron") else ""}
-    timetable = Timetable.of(timing, calendar)
+    timetable = timing.timetable(calendar)
     slots = [slot.astimezone(timetable.zone) for slot in islice(timetable.slots_after(timezone.now()), TIMES_SHOWN)]
     times = [f"{slot:%a} {slot.day} {slot:%b %Y, %H:%M}" for slot in slots]
     words = describe(timing.cron)

@@ -1,0 +1,1 @@
+"""What starts runs by itself: schedules, and the monitor of arriving files."""

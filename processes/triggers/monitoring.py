@@ -5,18 +5,18 @@ from datetime import datetime
 
 from django.db import transaction
 
-from exports.delivery.macros import MacroValues
 from exports.locations import FileInfo
 from processes.definitions.shapes import PRIORITIES, InputDef, ProjectDef
-from processes.definitions.snapshots import Plan, plan_of
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs import ledger
-from processes.inputs.order import in_order
-from processes.inputs.patterns import Pattern, pattern_for
 from processes.inputs.selection import without_filtered
+from processes.lifecycle.starting import start_run
+from processes.macros.naming import MacroValues
+from processes.matching.order import in_order
+from processes.matching.patterns import Pattern, pattern_for
 from processes.models import FileVersion, Process, Run, Trigger
 from processes.models.states import ACTIVE_RUNS
-from processes.queue.transitions import lock_process
-from processes.runs.starting import start_run
+from processes.support.locks import lock_process
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Watch:
     """What this node has seen of one project's input. Losing it only starts the size checks again."""
 
     process_id: int
-    plan: Plan
+    snapshot: LoadedSnapshot
     project: ProjectDef
     error: str = ""
     new: dict[str, Sighting] = field(default_factory=dict)
@@ -45,21 +45,21 @@ class Watch:
 
     @property
     def key(self) -> str:
-        return self.plan.project_key(self.project)
+        return self.snapshot.project_key(self.project)
 
     @property
     def rank(self) -> tuple[int, int, int]:
-        process = self.plan.process
+        process = self.snapshot.process
         return -PRIORITIES[process.job_priority], process.process_priority, self.process_id
 
     @property
     def next_check(self) -> datetime | None:
-        times = self.plan.process.size_check.times
+        times = self.snapshot.process.size_check.times
         return min((each.next_check for each in self.new.values() if each.checks < times), default=None)
 
     def pattern(self, now: datetime) -> Pattern:
         return pattern_for(
-            self.source.path, self.source.matcher, MacroValues(now, self.plan.process.name, self.project.name)
+            self.source.path, self.source.matcher, MacroValues(now, self.snapshot.process.name, self.project.name)
         )
 
     def see(self, found: list[FileInfo] | str, now: datetime) -> None:
@@ -75,7 +75,7 @@ class Watch:
         self.delivered |= {
             (unknown[digest].path, unknown[digest].version) for digest, is_kept in known.items() if is_kept
         }
-        every = self.plan.process.size_check.every
+        every = self.snapshot.process.size_check.every
         self.new = {
             digest: self.new.get(digest) or Sighting(file, 0, now + every)
             for digest, file in unknown.items()
@@ -86,7 +86,7 @@ class Watch:
                 sighting.checks, sighting.next_check = sighting.checks + 1, now + every
 
     def stable(self) -> dict[str, FileInfo]:
-        times = self.plan.process.size_check.times
+        times = self.snapshot.process.size_check.times
         return {digest: each.file for digest, each in self.new.items() if each.checks >= times}
 
 
@@ -100,7 +100,7 @@ def start_monitored_run(watches: list[Watch]) -> Run | None:
         lock_process(process_id)
         process = Process.objects.filter(pk=process_id, enabled=True, monitoring=True).first()
         # After an edit, the next round looks with the new definition.
-        if process is None or plan_of(process.snapshot_id) != watches[0].plan or active.exists():
+        if process is None or load_snapshot(process.snapshot_id) != watches[0].snapshot or active.exists():
             return None
         files = {watch.project.name: _take(watch) for watch in watches}
         return start_run(process, Trigger.MONITOR, files=files) if any(files.values()) else None

@@ -11,19 +11,19 @@ from django.utils import timezone
 
 from exports.locations import FileInfo, Store, is_remote
 from processes.definitions.shapes import LocationDef
-from processes.definitions.snapshots import Plan, plan_of
-from processes.inputs.patterns import Pattern, compile_pattern
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs.selection import without_filtered
+from processes.matching.patterns import Pattern, compile_pattern
+from processes.matching.scanning import scan_all
 from processes.models import Process, Revision, Run, Status
-from processes.queue import bell
 from processes.queue.claims import EVERYTHING, Scope
-from processes.queue.faults import apart
-from processes.queue.threads import Threads
-from processes.queue.transitions import storable
-from processes.runs.turns import Turn
+from processes.runs.prerequisites import has_run_well_since
+from processes.runs.project_progress import ProjectProgress
+from processes.support import wakeups
+from processes.support.error_isolation import isolating_errors
+from processes.support.storable import storable
+from processes.support.threads import Threads
 from processes.triggers.monitoring import Watch, start_monitored_run
-from processes.triggers.prerequisites import has_run_well_since
-from processes.triggers.scanning import scan_all
 
 # A location that answers more slowly is picked up on a later round, and holds up no other.
 PATIENCE_SECONDS = 0.5
@@ -47,8 +47,8 @@ class Site:
 class Waiter:
     run_id: int
     process_id: int
-    plan: Plan
-    turn: Turn
+    snapshot: LoadedSnapshot
+    turn: ProjectProgress
 
 
 class Poller:
@@ -67,25 +67,25 @@ class Poller:
             self._load_watches()
         now = timezone.localtime()
         watched = [
-            (_place(watch.plan, watch.source.location), watch.pattern(now), watch)
+            (_place(watch.snapshot, watch.source.location), watch.pattern(now), watch)
             for each in self.watches.values()
             for watch in each
         ]
         waiters = self._waiters()
-        wanted: dict[LocationDef, tuple[Plan, set[Pattern]]] = {}
+        wanted: dict[LocationDef, tuple[LoadedSnapshot, set[Pattern]]] = {}
         for place, pattern, watch in watched:
-            wanted.setdefault(place, (watch.plan, set()))[1].add(pattern)
+            wanted.setdefault(place, (watch.snapshot, set()))[1].add(pattern)
             if watch.next_check and watch.next_check <= now and place in self.sites:
                 self.sites[place].due = 0
         for waiter in waiters:
             for location, text, matcher, _ in waiter.turn.missing_files:
-                wanted.setdefault(_place(waiter.plan, location), (waiter.plan, set()))[1].add(
+                wanted.setdefault(_place(waiter.snapshot, location), (waiter.snapshot, set()))[1].add(
                     compile_pattern(text, matcher)
                 )
         scans = self._scan(wanted)
         for place, pattern, watch in watched:
             if pattern in scans.get(place, ()):
-                with apart(f"Monitoring process {watch.process_id}") as fault:
+                with isolating_errors(f"Monitoring process {watch.process_id}") as fault:
                     watch.see(scans[place][pattern], self.sites[place].began)
                 if fault.message:
                     watch.see(fault.message, now)
@@ -101,10 +101,12 @@ class Poller:
         for pk, snapshot_id in (
             Process.objects.filter(enabled=True, monitoring=True).exclude(snapshot=None).values_list("pk", "snapshot")
         ):
-            with apart(f"Monitoring process {pk}") as fault:
-                plan = plan_of(snapshot_id)
-                is_same = pk in self.watches and self.watches[pk][0].plan == plan
-                if fresh := [Watch(pk, plan, project) for project in plan.process.projects if project.reads_files]:
+            with isolating_errors(f"Monitoring process {pk}") as fault:
+                snapshot = load_snapshot(snapshot_id)
+                is_same = pk in self.watches and self.watches[pk][0].snapshot == snapshot
+                if fresh := [
+                    Watch(pk, snapshot, project) for project in snapshot.process.projects if project.reads_files
+                ]:
                     watches[pk] = self.watches[pk] if is_same else fresh
             if fault.message:
                 faults[pk] = fault.message
@@ -119,24 +121,24 @@ class Poller:
         waiters = []
         for pk, process_id, snapshot_id, turns in runs.values_list("pk", "process", "snapshot", "turns"):
             for data in turns.values():
-                turn = Turn(
+                turn = ProjectProgress(
                     missing_files=data.get("missing_files", []), missing_processes=data.get("missing_processes", [])
                 )
                 if turn.missing_files or turn.missing_processes:
-                    with apart(f"Looking out for run {pk}"):
-                        waiters.append(Waiter(pk, process_id, plan_of(snapshot_id), turn))
+                    with isolating_errors(f"Looking out for run {pk}"):
+                        waiters.append(Waiter(pk, process_id, load_snapshot(snapshot_id), turn))
         return waiters
 
-    def _scan(self, wanted: dict[LocationDef, tuple[Plan, set[Pattern]]]) -> dict[LocationDef, Found]:
+    def _scan(self, wanted: dict[LocationDef, tuple[LoadedSnapshot, set[Pattern]]]) -> dict[LocationDef, Found]:
         for place in self.sites.keys() - wanted.keys():
             if (site := self.sites.pop(place)).store and site.scan is None:
                 site.store.close()
         started = []
-        for place, (plan, patterns) in wanted.items():
+        for place, (snapshot, patterns) in wanted.items():
             site = self.sites.setdefault(place, Site())
             if site.scan is None and site.due <= time.monotonic():
                 site.began = timezone.now()
-                site.scan = self.threads.submit(_scan_site, site, plan, place, patterns)
+                site.scan = self.threads.submit(_scan_site, site, snapshot, place, patterns)
                 started.append(site.scan)
         wait(started, PATIENCE_SECONDS)
         finished = {}
@@ -152,7 +154,7 @@ class Poller:
         for process_id, watches in self.watches.items():
             if process_id not in scanned:
                 continue
-            with apart(f"Monitoring process {process_id}") as fault:
+            with isolating_errors(f"Monitoring process {process_id}") as fault:
                 start_monitored_run(watches)
             errors = [*(watch.error for watch in watches), fault.message]
             self._show(process_id, " ".join(dict.fromkeys(filter(None, errors))))
@@ -164,7 +166,7 @@ class Poller:
 
     def _wake(self, waiters: list[Waiter]) -> None:
         def has_come(waiter: Waiter, location: str, text: str, matcher: str, filters: str) -> bool:
-            found = self.latest.get((_place(waiter.plan, location), compile_pattern(text, matcher)), "")
+            found = self.latest.get((_place(waiter.snapshot, location), compile_pattern(text, matcher)), "")
             return not isinstance(found, str) and bool(without_filtered(found, filters))
 
         ready = [
@@ -175,7 +177,7 @@ class Poller:
         ]
         if ready:
             Run.objects.filter(pk__in=ready, next_check_at__gt=timezone.now()).update(next_check_at=timezone.now())
-            bell.ring(bell.RUNS)
+            wakeups.wake(wakeups.RUNS)
 
     def _pause(self, watches: list[Watch]) -> float:
         is_scanning = any(site.scan for site in self.sites.values())
@@ -184,21 +186,21 @@ class Poller:
         return max(min(pauses), PATIENCE_SECONDS if is_scanning else 0)
 
 
-def _place(plan: Plan, location: str) -> LocationDef:
-    return plan.named("locations", location)
+def _place(snapshot: LoadedSnapshot, location: str) -> LocationDef:
+    return snapshot.named("locations", location)
 
 
-def _scan_site(site: Site, plan: Plan, place: LocationDef, patterns: set[Pattern]) -> Found:
+def _scan_site(site: Site, snapshot: LoadedSnapshot, place: LocationDef, patterns: set[Pattern]) -> Found:
     started = time.monotonic()
-    with apart(f"The scan of the location {place.name}") as fault:
-        site.store = site.store or plan.open(place.name)
+    with isolating_errors(f"The scan of the location {place.name}") as fault:
+        site.store = site.store or snapshot.open(place.name)
         found = scan_all(site.store, patterns)
     if fault.message:
         found = dict.fromkeys(patterns, fault.message)
     # A local root may have become another folder, and a remote one may want a new connection or password.
     if site.store and (not is_remote(place.root) or any(isinstance(each, str) for each in found.values())):
         store, site.store = site.store, None
-        with apart(f"Closing the location {place.name}"):
+        with isolating_errors(f"Closing the location {place.name}"):
             store.close()
     every = settings.REMOTE_SCAN_EVERY if is_remote(place.root) else settings.SCAN_EVERY
     site.due = started + max(every.total_seconds(), (time.monotonic() - started) / DUTY)

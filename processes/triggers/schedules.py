@@ -7,16 +7,17 @@ from django.db import transaction
 from django.utils import timezone
 
 from processes.definitions.shapes import PRIORITIES, ScheduleDef
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
+from processes.lifecycle.advancing import advance_run, end_run
+from processes.lifecycle.starting import start_run
 from processes.models import Run, RunState, Schedule, Trigger
 from processes.models.states import ACTIVE_RUNS
-from processes.queue.faults import apart
-from processes.queue.transitions import lock_process
 from processes.runs import progress, transitions
-from processes.runs.controls import end_waiting_turns
-from processes.runs.starting import new_run, start_run
-from processes.runs.turns import Turn, TurnState
-from processes.triggers.timetable import Timetable
+from processes.runs.creating import new_run
+from processes.runs.project_progress import ProjectProgress, ProjectState
+from processes.support.error_isolation import isolating_errors
+from processes.support.locks import lock_process
+from processes.timing.timetable import Timetable
 
 # A slot that is older than this when it is seen was missed.
 GRACE = timedelta(seconds=60)
@@ -31,7 +32,7 @@ def fire_schedules() -> datetime | None:
         for schedule in sorted(
             due, key=lambda each: (-PRIORITIES[each.process.job_priority], each.process.process_priority)
         ):
-            with apart(f"A schedule of {schedule.process}") as fault, transaction.atomic():
+            with isolating_errors(f"A schedule of {schedule.process}") as fault, transaction.atomic():
                 lock_process(schedule.process_id)
                 if current := due.filter(pk=schedule.pk).first():
                     _fire(current)
@@ -44,9 +45,9 @@ def fire_schedules() -> datetime | None:
 def _fire(schedule: Schedule) -> None:
     now, first = timezone.now(), schedule.next_slot
     assert first is not None
-    plan = plan_of(schedule.process.snapshot_id)
-    definition = next(each for each in plan.process.schedules if each.name == schedule.name)
-    timetable = plan.timetable(definition)
+    snapshot = load_snapshot(schedule.process.snapshot_id)
+    definition = next(each for each in snapshot.process.schedules if each.name == schedule.name)
+    timetable = snapshot.timetable(definition)
     slot = first if definition.missed == "all" else max(first, timetable.latest_slot(now) or first)
     Schedule.objects.filter(pk=schedule.pk).update(next_slot=timetable.next_slot(slot))
     if Run.objects.filter(schedule=schedule, slot=slot).exists():
@@ -67,7 +68,7 @@ def _fire(schedule: Schedule) -> None:
 
 
 def _why_not(schedule: Schedule, definition: ScheduleDef, timetable: Timetable, slot: datetime) -> str:
-    if not plan_of(schedule.process.snapshot_id).process.projects:
+    if not load_snapshot(schedule.process.snapshot_id).process.projects:
         return "The process has no project."
     if definition.missed == "all":
         return ""
@@ -87,7 +88,7 @@ def _why_not(schedule: Schedule, definition: ScheduleDef, timetable: Timetable, 
 
 
 def _lacks_files(run: Run) -> bool:
-    return any(Turn.of(run, project).missing_files for project in run.turns)
+    return any(ProjectProgress.of(run, project).missing_files for project in run.turns)
 
 
 def _give_up(run: Run) -> None:
@@ -96,8 +97,8 @@ def _give_up(run: Run) -> None:
     if not run.is_active or (run.started_at and not _lacks_files(run)):
         return
     reason = f"Its files had not come when a later day's slot took over. {run.reason}".strip()
-    end_waiting_turns(run, TurnState.FAILED, reason)
+    progress.end_waiting_turns(run, ProjectState.FAILED, reason)
     if run.has_turn:
-        progress.advance(run)
+        advance_run(run)
     else:
-        transitions.end(run, RunState.FAILED, reason)
+        end_run(run, RunState.FAILED, reason)

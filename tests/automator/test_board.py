@@ -4,7 +4,7 @@ import pytest
 from processes.alerts.deadlines import check_deadlines
 from processes.handlers import registry, submit
 from processes.models import Job, Node, Notice, Process, Queue, Status
-from processes.runs.controls import quarantine_job
+from processes.operations.controls import quarantine_job
 from tests.automator import scenes
 from tests.support.history import add_processes
 from tests.support.people import buttons, link, logged_in, page_of, press, words

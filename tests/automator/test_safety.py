@@ -12,7 +12,7 @@ from exports.models import Connection
 from processes.handlers import submit
 from processes.inputs import lookups
 from processes.models import Job, Process, Revision, Run, Status
-from processes.runs.controls import release_job
+from processes.operations.controls import release_job
 from tests.automator import scenes
 from tests.automator.test_access import RULES, fill_installation
 from tests.support.people import logged_in, page_of, person, words

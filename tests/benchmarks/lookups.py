@@ -35,7 +35,7 @@ def one_run(folder, step):
     from django.core.management import call_command
     from django.db import connection
 
-    import processes.handlers.project.handler  # noqa: F401
+    import processes.pipeline.project  # noqa: F401
     from tests.support.site import Site
 
     call_command("migrate", verbosity=0)

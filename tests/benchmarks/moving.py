@@ -13,7 +13,7 @@ django.setup()
 
 from django.core.management import call_command  # noqa: E402
 
-from processes.actions import transfers  # noqa: E402
+from processes.pipeline.actions import transfers  # noqa: E402
 from tests.support.site import Site  # noqa: E402
 
 

@@ -22,7 +22,7 @@ from tests.support.server import wait_for
 
 ROWS_A_FILE = 5
 LEASE = "3s"
-PARTS = {"worker": "processes.queue", "sentinel": "qcluster", "scheduler": "scheduler", "server": ""}
+PARTS = {"worker": "processes.nodes", "sentinel": "qcluster", "scheduler": "scheduler", "server": ""}
 SHARES = {"worker": 14, "sentinel": 2, "scheduler": 2, "server": 2}
 
 

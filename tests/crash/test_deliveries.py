@@ -11,9 +11,9 @@ import openpyxl
 import psutil
 import pytest
 
+from processes.lifecycle.interruptions import interrupt
 from processes.models import Job
-from processes.queue.leases import interrupt
-from processes.runs.controls import cancel_job, resolve_doubt_job
+from processes.operations.controls import cancel_job, resolve_doubt_job
 from tests.support.requirements import require
 from tests.support.server import is_running, wait_for, wait_until
 from tests.support.traps import TRAPS

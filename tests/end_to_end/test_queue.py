@@ -11,8 +11,8 @@ from django.utils import timezone
 
 from processes.handlers import submit
 from processes.models import Event, Job, Node, Queue, Run, Schedule
-from processes.queue import bell
-from processes.runs.controls import cancel_job
+from processes.operations.controls import cancel_job
+from processes.support import wakeups
 from tests.support.server import is_running, wait_for, wait_until
 
 pytestmark = pytest.mark.queue
@@ -58,7 +58,7 @@ def _handlers(live):
 def many(count, handler="quick", queue="default"):
     queue = Queue.objects.get(name=queue)
     Job.objects.bulk_create(Job(handler=handler, name=handler, queue=queue) for _ in range(count))
-    bell.ring(bell.JOBS)
+    wakeups.wake(wakeups.JOBS)
 
 
 def worker_of(job):
@@ -152,7 +152,7 @@ def test_two_schedulers_make_one_run_for_each_slot(live):
     today = timezone.now().replace(hour=0, minute=0, second=0, microsecond=0)
 
     Schedule.objects.update(next_slot=today - timedelta(days=59))
-    bell.ring(bell.RUNS)
+    wakeups.wake(wakeups.RUNS)
 
     wait_for(lambda: Run.objects.filter(state="failed").count() >= 60)
     slots = Run.objects.filter(slot__lte=today).order_by("id").values_list("slot", flat=True)

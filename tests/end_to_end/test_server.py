@@ -107,7 +107,7 @@ def test_a_stop_lets_jobs_finish_or_gives_them_back_with_no_attempt_used(live, d
 
 
 def test_the_parts_of_an_idle_server_load_no_library_for_rows(live):
-    parts = "automator.urls, processes.scheduler, processes.queue.sentinel"
+    parts = "automator.urls, processes.nodes.scheduler, processes.nodes.sentinel"
     heavy = {"pyarrow", "numpy", "duckdb"}
     code = f"import django, sys; django.setup(); import {parts}; print({heavy} & set(sys.modules))"
     environment = live.environment() | {"DJANGO_SETTINGS_MODULE": "automator.settings"}

@@ -6,8 +6,8 @@ from datetime import timedelta
 
 import pytest
 
+from processes.lifecycle.starting import start_run
 from processes.models import Job, Process, Run
-from processes.runs.starting import start_run
 from tests.support.server import wait_for, wait_until
 
 APPEND = "[{path: out/all.csv, if_exists: append}]"

@@ -8,8 +8,8 @@ from django.utils import timezone
 from exports.models import Delivery
 from processes.definitions.files import apply_data
 from processes.inputs import lookups
+from processes.lifecycle.starting import start_run
 from processes.models import Event, Job, Process, Queue, Run, Status
-from processes.runs.starting import start_run
 
 
 def add_processes(count):

@@ -63,7 +63,7 @@ class Server:
         return wait_for(announced, "the server's address")[1]
 
     def family(self, word=""):
-        """Its descendants whose command line holds the word: "scheduler", "qcluster" or "processes.queue"."""
+        """Its descendants whose command line holds the word: "scheduler", "qcluster" or "processes.nodes"."""
         found = []
         with contextlib.suppress(psutil.NoSuchProcess):
             for child in psutil.Process(self.pid).children(recursive=True):
@@ -73,7 +73,7 @@ class Server:
         return found
 
     def workers(self):
-        return self.family("processes.queue")
+        return self.family("processes.nodes")
 
     def stop(self):
         self.process.terminate()

@@ -9,11 +9,11 @@ from django.utils import timezone
 
 from exports.common.yaml_text import parse_yaml
 from processes.definitions.files import apply_data, apply_text
+from processes.lifecycle.prerequisite_checks import check_run
+from processes.lifecycle.starting import start_run
 from processes.models import Job, Node, Process, Run
+from processes.nodes.execution import execute
 from processes.queue.claims import claim, wake_due
-from processes.queue.execution import execute
-from processes.runs.checking import check_run
-from processes.runs.starting import start_run
 from processes.triggers.schedules import fire_schedules
 
 

@@ -1,8 +1,8 @@
 """Projects that read from a database."""
 
 from processes.definitions.files import apply_data
+from processes.lifecycle.interruptions import interrupt
 from processes.models import Job
-from processes.queue.leases import interrupt
 
 
 def connect(**databases):

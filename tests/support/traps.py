@@ -5,7 +5,7 @@ TRAPS = """
     from django.conf import settings
     from exports.delivery import journal, settling
     from exports.locations.local import LocalStore
-    from processes.handlers.project import file_feed, handler
+    from processes.pipeline.sources import files as file_feed
 
     TRAP = settings.HOME / "files/trap"
 

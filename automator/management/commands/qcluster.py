@@ -17,7 +17,7 @@ class Command(base.Command):
         parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
 
     def handle(self, *, workers: int | None, queue: list[str], supervised: bool, **options: Any) -> None:
-        from processes.queue.sentinel import Sentinel
+        from processes.nodes.sentinel import Sentinel
 
         sentinel = Sentinel(workers, Scope(queues=tuple(named_row(Queue, name).name for name in queue)))
         if supervised:

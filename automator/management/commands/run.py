@@ -8,10 +8,10 @@ from automator.following import follow
 from automator.management import base
 from exports.models import Delivery, DeliveryState
 from processes.definitions.records import named_row
+from processes.lifecycle.starting import start_run
 from processes.models import Process, Run, Trigger
 from processes.models.states import ACTIVE_RUNS, GOOD_RUNS
-from processes.runs.reports import Explainer, run_report, with_details
-from processes.runs.starting import start_run
+from processes.operations.reports import Explainer, run_report, with_details
 
 
 def moment(text: str) -> date | datetime:

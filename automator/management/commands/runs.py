@@ -6,7 +6,7 @@ from django.utils import timezone
 from automator.management import base
 from processes.definitions.records import named_row
 from processes.models import Process, Run
-from processes.runs.reports import Explainer, run_report, with_details
+from processes.operations.reports import Explainer, run_report, with_details
 
 
 class Command(base.Command):

@@ -4,8 +4,8 @@ from typing import Any
 
 from automator.management import base
 from automator.supervisor import obey_supervisor
-from processes.queue import bell
-from processes.scheduler import Scheduler
+from processes.nodes.scheduler import Scheduler
+from processes.support import wakeups
 
 
 class Command(base.Command):
@@ -16,7 +16,7 @@ class Command(base.Command):
 
     def handle(self, *, supervised: bool, **options: Any) -> None:
         scheduler = Scheduler()
-        with bell.Listener() as stopped:
+        with wakeups.Listener() as stopped:
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: stopped.wake())
             if supervised:

@@ -9,7 +9,7 @@ from automator.management import base
 from automator.management.commands.run import moment
 from processes.handlers import submit
 from processes.models import JobState
-from processes.runs.reports import Explainer, job_report
+from processes.operations.reports import Explainer, job_report
 
 
 def json_value(text: str) -> Any:

@@ -8,11 +8,11 @@ from django.conf import settings
 from exports.common.errors import AutomatorError
 from processes.admin.definitions import trials
 from processes.admin.definitions.forms import Group
-from processes.definitions.isolation import isolated
 from processes.extract.contract import Source
 from processes.extract.field import NUMBERS
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
+from processes.support.isolated_calls import isolated
 
 ROWS_SHOWN = 30
 LINES_SHOWN = 120

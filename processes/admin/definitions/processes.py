@@ -15,7 +15,6 @@ from django.utils.http import content_disposition_header
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import format_yaml
-from exports.delivery.macros import MacroValues, file_name_text
 from processes.admin.definitions import bulk, wizard
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.admin.definitions.filters import LastRunFilter, NamedFilter, TitledFilter, TriggerFilter
@@ -27,14 +26,15 @@ from processes.definitions.editing import editing, stored_data
 from processes.definitions.files import dump_data
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import NAME_LENGTH
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
+from processes.lifecycle.starting import start_run
+from processes.macros.naming import MacroValues, file_name_text
 from processes.models import Process, Project, Run, Schedule, Status
 from processes.permissions import can_operate
-from processes.runs.starting import start_run
+from processes.runs import prerequisites
 from processes.templatetags.display import NOTHING, badge, when
 from processes.templatetags.timing import next_times
-from processes.triggers import prerequisites
-from processes.triggers.cron import describe, zone_of
+from processes.timing.cron import describe, zone_of
 
 
 @admin.register(Process)
@@ -146,11 +146,11 @@ class ProcessAdmin(DefinitionAdmin):
     def test_prerequisites_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         permit(can_operate(request.user))
         row = get_object_or_404(Process, pk=number_in(pk))
-        plan, results = plan_of(row.snapshot_id), {}
-        for project in plan.process.projects:
+        snapshot, results = load_snapshot(row.snapshot_id), {}
+        for project in snapshot.process.projects:
             macros = MacroValues(timezone.now().astimezone(zone_of(settings.TIME_ZONE)), row.name, project.name)
             try:
-                found = prerequisites.look(plan, row.pk, project, macros).all
+                found = prerequisites.look(snapshot, row.pk, project, macros).all
                 results[project.name] = found + prerequisites.try_commands(project, macros)
             except AutomatorError as error:
                 results[project.name] = [prerequisites.Finding(False, str(error))]

@@ -14,7 +14,6 @@ from django.conf import settings
 
 from exports.common.errors import AutomatorError, DataError
 from exports.common.shapes import dump, load
-from exports.delivery.macros import file_name_text
 from exports.models import Delivery, Location
 from processes.admin.definitions import trials
 from processes.admin.definitions.pages import number_in
@@ -22,6 +21,7 @@ from processes.definitions.editing import load_row
 from processes.extract.contract import Source
 from processes.extract.layout import Layout
 from processes.inputs.selection import without_filtered
+from processes.macros.naming import file_name_text
 from processes.models import Job, Project
 from processes.models.states import FAILED_JOBS
 

@@ -12,8 +12,8 @@ from processes.admin.definitions.base import DefinitionAdmin
 from processes.definitions.editing import load_row
 from processes.models import Calendar, Queue
 from processes.templatetags.display import badge
-from processes.triggers.cron import describe
-from processes.triggers.timetable import public_holidays
+from processes.timing.cron import describe
+from processes.timing.timetable import public_holidays
 
 
 @admin.register(Queue)

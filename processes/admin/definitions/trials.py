@@ -8,7 +8,6 @@ from django.utils import timezone
 from exports import brokers, databases
 from exports.common.errors import AutomatorError
 from exports.common.shapes import load
-from exports.delivery.macros import MacroValues
 from exports.locations import FileInfo, Store, open_store
 from exports.models import Connection, Location
 from processes.admin.definitions.forms import Group
@@ -16,10 +15,11 @@ from processes.definitions.editing import load_row
 from processes.definitions.places import address_of, brokers_of, database_of, password_of, root_of
 from processes.definitions.records import named_row
 from processes.definitions.shapes import ConnectionDef, InputDef, LocationDef
-from processes.inputs.order import in_order
-from processes.inputs.patterns import pattern_for
 from processes.inputs.selection import without_filtered
-from processes.triggers.cron import zone_of
+from processes.macros.naming import MacroValues
+from processes.matching.order import in_order
+from processes.matching.patterns import pattern_for
+from processes.timing.cron import zone_of
 
 ITEMS_SHOWN = 50
 
@@ -60,7 +60,7 @@ def try_filter(form: Group) -> dict[str, Any]:
         return {"columns": ["File", "Bytes"], "rows": rows, "summary": summary}
     if not source.query:
         raise AutomatorError("Filters are for files and queries.")
-    from processes.inputs.trying import try_on_query
+    from processes.inputs.query_preview import try_on_query
 
     connection = named_row(Connection, str(source.connection))
     definition = load_row(connection)

@@ -32,9 +32,9 @@ from processes.definitions.shapes import ExportDef, ProcessDef, ScheduleDef
 from processes.definitions.shapes.rules import DEFAULT
 from processes.extract.contract import Source
 from processes.extract.layout import Layout
-from processes.inputs.patterns import pattern_for
+from processes.lifecycle.starting import start_run
+from processes.matching.patterns import pattern_for
 from processes.models import Process
-from processes.runs.starting import start_run
 
 TITLE = "New process from a sample file"
 

@@ -10,11 +10,10 @@ from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError
 from processes.admin.operations.pages import action_for, back, chosen_ids, whole
-from processes.handlers import batching
 from processes.models import HeldFor, Job, JobState, Run
+from processes.operations import batch_controls, controls
 from processes.permissions import Role
-from processes.queue.transitions import storable
-from processes.runs import controls
+from processes.support.storable import storable
 
 MOST_REFUSALS = 5
 
@@ -39,7 +38,7 @@ def _release(job: Job, request: HttpRequest) -> None:
 
 
 def _set_concurrency(job: Job, request: HttpRequest) -> None:
-    batching.set_concurrency(job, whole(request.POST.get("concurrency")) or 0, request.user)
+    batch_controls.set_concurrency(job, whole(request.POST.get("concurrency")) or 0, request.user)
 
 
 JOB_BUTTONS = {
@@ -59,12 +58,15 @@ JOB_BUTTONS = {
     "release": Button("Release", "released", _release, "Let it go on as it is."),
     "restart": Button("Restart", "restarted", _plain(controls.restart_job), "Nothing is delivered twice.", "primary"),
     "rerun_batch": Button(
-        "Run again", "started again", _plain(batching.rerun_batch), "Replaces this batch's rows in the destination."
+        "Run again",
+        "started again",
+        _plain(batch_controls.rerun_batch),
+        "Replaces this batch's rows in the destination.",
     ),
     "rerun_all": Button(
         "Run all again",
         "started again",
-        _plain(batching.rerun_all),
+        _plain(batch_controls.rerun_all),
         question="Delete its batches and do the whole job again?",
     ),
     "stop": Button("Stop", "asked to stop", _plain(controls.stop_job), "Gently, so that it can go on later."),
@@ -87,7 +89,7 @@ RUN_BUTTONS = {
 
 
 def job_buttons(job: Job) -> dict[str, Button]:
-    names = controls.controls_for_job(job) | batching.controls_for_batches(job)
+    names = controls.controls_for_job(job) | batch_controls.controls_for_batches(job)
     buttons = _pick(JOB_BUTTONS, names | {"it_happened", "do_it_again"} if "resolve_doubt" in names else names)
     if job.stop_requested and "restart" in buttons:
         buttons["restart"] = replace(buttons["restart"], label="Resume", hint="Goes on with what is unfinished.")

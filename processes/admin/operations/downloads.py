@@ -15,11 +15,11 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 
 from exports.common.errors import AutomatorError
+from exports.common.groups import in_groups
 from exports.common.spreadsheets import kept_as_text
 from exports.models import Delivery, DeliveryState
 from processes.admin.operations.rejects import PREFIX, read_rejects
-from processes.definitions.snapshots import plan_of, with_todays_places
-from processes.inputs.lookups import in_groups
+from processes.definitions.snapshots import load_snapshot, with_todays_places
 from processes.models import Job
 from processes.queue.attachments import attached_names, read_attached
 
@@ -63,12 +63,12 @@ def attachment(request: HttpRequest, pk: int) -> HttpResponseBase:
 
 def _fetched(job: Job, delivery: Delivery) -> FetchedFile:
     # Today's address: the location may have moved, and its stored password is today's too.
-    plan = with_todays_places(plan_of(job.snapshot_id))
+    snapshot = with_todays_places(load_snapshot(job.snapshot_id))
     location, path = _after_moves(delivery)
-    if location not in plan.identities["locations"]:
+    if location not in snapshot.identities["locations"]:
         raise AutomatorError(f"The job no longer knows the location {location}.")
     with contextlib.ExitStack() as held:
-        store = held.enter_context(plan.open(location))
+        store = held.enter_context(snapshot.open(location))
         if store.stat(path) is None:
             raise AutomatorError("It has been moved or deleted since it was delivered.")
         scratch = held.enter_context(tempfile.TemporaryDirectory(prefix="download-", dir=settings.HOME / "staging"))

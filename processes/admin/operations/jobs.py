@@ -14,13 +14,14 @@ from processes.admin.operations.pages import LIST_SIZE, keyed, numbered, show, w
 from processes.admin.operations.panels import duration, panels, shown_state
 from processes.admin.operations.rejects import first_rejects, first_rejects_among
 from processes.admin.operations.trees import tree_below
-from processes.handlers.batching import Batch, batches_of, controls_for_batches
+from processes.handlers.batches import Batch, batches_of
 from processes.models import Job, JobState, WaitsFor
 from processes.models.states import FAILED_JOBS
+from processes.operations.activity import BULKY, Activity, job_activity
+from processes.operations.batch_controls import controls_for_batches
+from processes.operations.reports import Explainer
+from processes.operations.searching import find_jobs
 from processes.queue.attachments import attached_names
-from processes.runs.activity import BULKY, Activity, job_activity
-from processes.runs.reports import Explainer
-from processes.runs.searching import find_jobs
 
 GRID_CELLS = 1000
 BATCH_ROWS = 10

@@ -6,8 +6,8 @@ from django.template.defaultfilters import pluralize
 from processes.admin.operations.pages import LIST_SIZE, action_for, back, chosen_ids, keyed, show
 from processes.inputs import lookups
 from processes.models import Lookup
+from processes.operations.searching import find_lookups, lookup_names
 from processes.permissions import Role
-from processes.runs.searching import find_lookups, lookup_names
 
 
 def lookup_list(request: HttpRequest) -> HttpResponse:

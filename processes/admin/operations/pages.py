@@ -15,7 +15,7 @@ from django.urls import URLPattern, path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from processes.paging import page_of
+from processes.operations.paging import page_of
 from processes.permissions import Role, role_of
 
 View = Callable[..., Any]

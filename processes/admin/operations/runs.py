@@ -15,12 +15,12 @@ from processes.admin.operations.panels import PANEL_ROWS, duration, panels
 from processes.admin.operations.rejects import first_rejects_among
 from processes.models import Job, JobState, Run, RunState, Status, Trigger
 from processes.models.states import FAILED_JOBS
-from processes.runs.activity import run_activities
+from processes.operations.activity import run_activities
+from processes.operations.reports import Explainer
+from processes.operations.searching import find_runs
 from processes.runs.progress import own_jobs
-from processes.runs.reports import Explainer
-from processes.runs.searching import find_runs
+from processes.runs.project_progress import ProjectProgress, ProjectState
 from processes.runs.transitions import rows_so_far
-from processes.runs.turns import Turn, TurnState
 
 MOST_CHECKS = 20
 
@@ -53,7 +53,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     jobs = keyed(request, matching, PANEL_ROWS, name="jobs_", order="id", rows=Job.objects.defer("data", "result"))
     rows = rows_so_far(run) if run.is_active else run.rows
     checks = [(job, check) for job in jobs.rows for check in job.checks]
-    turns = {name: Turn.of(run, name) for name in run.turns}
+    turns = {name: ProjectProgress.of(run, name) for name in run.turns}
     return show(
         request,
         "operations/run",
@@ -72,7 +72,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         job_count=sum(states.values()),
         checks=sorted(checks, key=lambda pair: pair[1]["passed"])[:MOST_CHECKS],
         rejects=first_rejects_among(run.jobs.all()) if rows["rejected"] else [],
-        turns={name: turn for name, turn in turns.items() if turn.state != TurnState.STARTED and turn.reason},
+        turns={name: turn for name, turn in turns.items() if turn.state != ProjectState.STARTED and turn.reason},
     )
 
 

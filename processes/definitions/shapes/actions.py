@@ -4,7 +4,6 @@ from typing import Any, Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
-from exports.delivery.macros import check_macros
 from processes.definitions.shapes.policies import Retry
 from processes.definitions.shapes.rules import (
     check_addresses,
@@ -16,6 +15,7 @@ from processes.definitions.shapes.rules import (
     one_of,
     require,
 )
+from processes.macros.naming import check_macros
 
 KINDS = ("move", "copy", "delete", "email", "sql", "command", "webhook", "handler")
 TRANSFERS = ("move", "copy")

@@ -6,7 +6,6 @@ from typing import Literal
 from exports.common.errors import SettingError
 from exports.common.rows import IfExists
 from exports.common.shapes import setting
-from exports.delivery.macros import MACRO, check_macros
 from exports.writers import FORMATS, FormatOptions, format_for
 from processes.definitions.shapes.rules import (
     DEFAULT,
@@ -18,6 +17,7 @@ from processes.definitions.shapes.rules import (
     one_of,
     require,
 )
+from processes.macros.naming import MACRO, check_macros
 from processes.transform.settings import Summary
 
 KEYED_MODES = ("update", "upsert", "replace")

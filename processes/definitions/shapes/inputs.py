@@ -3,10 +3,10 @@ from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
-from exports.delivery.macros import check_macros
 from processes.definitions.shapes.rules import DEFAULT, LARGEST, at, check_keys_apply, check_pattern, one_of, require
-from processes.inputs.filters import parse_filter
-from processes.inputs.order import timestamp_pattern
+from processes.macros.naming import check_macros
+from processes.matching.filters import parse_filter
+from processes.matching.order import timestamp_pattern
 
 FILES = ("path",)
 ITEMS = ("path", "query")

@@ -4,11 +4,11 @@ from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
-from exports.delivery.macros import INPUT_MACROS, macros_in
 from processes.definitions.shapes.policies import ExportRetry, PrerequisiteRetry, Retry, SizeCheck
 from processes.definitions.shapes.project import ProjectDef
 from processes.definitions.shapes.rules import check_addresses, check_name, check_webhook, name_each, require
 from processes.definitions.shapes.times import DueBy, ScheduleDef
+from processes.macros.naming import INPUT_MACROS, macros_in
 
 PRIORITIES = {"lowest": 0, "below_normal": 25, "normal": 50, "above_normal": 75, "highest": 100}
 Occasion = Literal["failed", "suspended", "rejected_rows", "late", "recovered", "succeeded"]

@@ -12,9 +12,9 @@ from django.core.validators import validate_email
 
 from exports.common.errors import DataError, SettingError
 from exports.common.shapes import keys_of
-from exports.delivery.macros import PER_JOB_MACROS, MacroValues, check_macros, macros_in
 from exports.locations import clean_path
-from processes.inputs.patterns import pattern_for
+from processes.macros.naming import PER_JOB_MACROS, MacroValues, check_macros, macros_in
+from processes.matching.patterns import pattern_for
 
 NAME_LENGTH = 100
 DEFAULT = "default"

@@ -7,8 +7,8 @@ from typing import Literal
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
 from processes.definitions.shapes.rules import LARGEST, check_name, check_pattern
-from processes.triggers.cron import check_cron, check_zone
-from processes.triggers.timetable import public_holidays
+from processes.timing.cron import check_cron, check_zone, zone_of
+from processes.timing.timetable import Timetable, public_holidays
 
 CRON_HELP = "Minute, hour, day, month and weekday: 0 6 * * 1-5 is 06:00 on weekdays."
 ZONE_HELP = "The time zone of these times; if empty, the server's."
@@ -58,6 +58,15 @@ class Timing(DayRules):
         super().__post_init__()
         check_cron(self.cron)
         check_zone(self.timezone)
+
+    def timetable(self, calendar: CalendarDef | None) -> Timetable:
+        """Gives its slots. Its own rules for days win over the calendar's."""
+        holidays = public_holidays(calendar.country, calendar.subdivision, calendar.exchange) if calendar else ()
+        on_holiday = self.on_holiday or (calendar.on_holiday if calendar else None)
+        business_day = self.business_day or (calendar.business_day if calendar else None)
+        own_dates = calendar.dates if calendar else ()
+        moves = on_holiday == "next_business_day"
+        return Timetable(self.cron, zone_of(self.timezone), holidays, own_dates, moves, business_day)
 
 
 @dataclass(frozen=True, kw_only=True)

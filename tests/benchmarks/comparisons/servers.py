@@ -11,8 +11,8 @@ from tests.benchmarks.comparisons.stand import (
     Automator,
     Client,
     Figure,
-    family_of,
     free_port,
+    job_lock,
     run_through_api,
     started,
     until,
@@ -82,7 +82,7 @@ def latency(folder):
 def at_rest(*processes):
     """Megabytes of proportional memory, and the share of one core in per cent."""
     time.sleep(10)
-    family = family_of(*processes)
+    family = job_lock(*processes)
 
     def used():
         return sum(sum(member.cpu_times()[:2]) for member in family)

@@ -81,7 +81,7 @@ def until(condition, pause=0.01, seconds=900):
     return value
 
 
-def family_of(*processes):
+def job_lock(*processes):
     return [
         member for each in processes for member in [psutil.Process(each.pid), *psutil.Process(each.pid).children(True)]
     ]
@@ -100,7 +100,7 @@ def started(command, log, **environment):
     try:
         yield process
     finally:
-        family = family_of(process) if process.poll() is None else []
+        family = job_lock(process) if process.poll() is None else []
         process.terminate()
         _, left = psutil.wait_procs(family, 30)
         for member in left:

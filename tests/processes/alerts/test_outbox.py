@@ -1,8 +1,8 @@
 import pytest
 
 from processes.alerts.outbox import CHANNELS, Sender
+from processes.lifecycle.interruptions import rescue
 from processes.models import Node, Notice, Run
-from processes.queue.leases import rescue
 from tests.support.receivers import text_of
 from tests.support.server import wait_for
 from tests.support.site import log_of

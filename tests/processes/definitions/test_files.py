@@ -7,7 +7,7 @@ from exports.common.yaml_text import format_yaml
 from exports.models import Connection
 from processes.definitions.differences import differences
 from processes.definitions.files import apply_text, dump_data
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.models import Change, Export, Layout, Process, Project, Revision, Snapshot
 
 pytestmark = pytest.mark.queue
@@ -80,25 +80,25 @@ def test_applying_a_file_again_or_its_dump_changes_nothing(site):
 
 def test_what_runs_is_what_the_file_says_in_its_order(site):
     site.apply(EVERYTHING)
-    plan = plan_of(Process.objects.get(name="daily-orders").snapshot_id)
-    [orders] = plan.process.projects
-    assert list(plan.layout(orders.layout).fields) == ["zebra", "no", "007", "day"]
-    assert plan.layout(orders.layout).field_optionally_enclosed_by is None
+    snapshot = load_snapshot(Process.objects.get(name="daily-orders").snapshot_id)
+    [orders] = snapshot.process.projects
+    assert list(snapshot.layout(orders.layout).fields) == ["zebra", "no", "007", "day"]
+    assert snapshot.layout(orders.layout).field_optionally_enclosed_by is None
     assert list(orders.transform.formulas) == ["z", "a"]
-    assert (plan.process.retry.delay.total_seconds(), plan.process.export_retry.at_most) == (1.5, 0)
+    assert (snapshot.process.retry.delay.total_seconds(), snapshot.process.export_retry.at_most) == (1.5, 0)
     assert (orders.exports[0].renames, orders.on_failure[0].delete) == ({"Number": "no"}, "input")
 
 
 def test_passwords_are_encrypted_and_in_no_dump_history_or_snapshot(site):
     site.apply(EVERYTHING)
     site.apply(format_yaml(dump_data()))
-    plan = plan_of(Process.objects.get(name="daily-orders").snapshot_id)
-    assert (plan.database("dw").password, plan.database("dw").odbc) == (
+    snapshot = load_snapshot(Process.objects.get(name="daily-orders").snapshot_id)
+    assert (snapshot.database("dw").password, snapshot.database("dw").odbc) == (
         "hunter;2}",
         "Driver={PostgreSQL Unicode};Server=db",
     )
     stored = [dump_data(), *(list(model.objects.values()) for model in (Connection, Change, Snapshot))]
-    assert "hunter" not in json.dumps(stored) + repr(plan)
+    assert "hunter" not in json.dumps(stored) + repr(snapshot)
 
 
 def test_a_change_is_told_key_by_key_and_keeps_the_rows(site):
@@ -117,7 +117,7 @@ def test_a_change_is_told_key_by_key_and_keeps_the_rows(site):
 def test_a_changed_layout_reaches_the_processes_that_use_it(site):
     site.apply(EVERYTHING)
     site.apply("layouts: [{name: orders, fields: {no: text}}]")
-    assert list(plan_of(Process.objects.get(name="daily-orders").snapshot_id).layout("orders").fields) == ["no"]
+    assert list(load_snapshot(Process.objects.get(name="daily-orders").snapshot_id).layout("orders").fields) == ["no"]
 
 
 def test_a_dry_run_tells_and_changes_nothing(site):

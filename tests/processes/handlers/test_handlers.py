@@ -8,12 +8,13 @@ from django.utils import timezone
 
 from exports.common.errors import SettingError
 from processes.handlers import chains, lookups, registry, submit
-from processes.handlers.batching import batches_of, rerun_all, rerun_batch
+from processes.handlers.batches import batches_of
+from processes.lifecycle.interruptions import interrupt
 from processes.models import Job, Lookup, Queue
+from processes.nodes.execution import execute
+from processes.operations.batch_controls import rerun_all, rerun_batch
+from processes.operations.controls import cancel_job, restart_job, stop_job
 from processes.queue import attempt
-from processes.queue.execution import execute
-from processes.queue.leases import interrupt
-from processes.runs.controls import cancel_job, restart_job, stop_job
 from tests.support.site import log_of
 from tests.support.sources import crash_in
 

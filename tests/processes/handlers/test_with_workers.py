@@ -10,9 +10,10 @@ import psutil
 import pytest
 
 from processes.handlers import submit
-from processes.handlers.batching import batches_of, rerun_batch
+from processes.handlers.batches import batches_of
 from processes.models import Job
-from processes.runs.controls import restart_job, stop_job
+from processes.operations.batch_controls import rerun_batch
+from processes.operations.controls import restart_job, stop_job
 from tests.support.server import wait_for, wait_until
 from tests.support.sources import connect, job_of, query_input, table_export
 

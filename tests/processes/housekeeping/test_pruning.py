@@ -6,7 +6,7 @@ from django.utils import timezone
 from exports.models import Delivery
 from processes.housekeeping import pruning, staging
 from processes.models import Event, FileVersion, Item, Job, Lookup, Notice, Process, Queue, Receipt, Run, Snapshot
-from processes.runs.controls import cancel_run
+from processes.operations.controls import cancel_run
 from tests.support.server import wait_for
 
 pytestmark = pytest.mark.queue

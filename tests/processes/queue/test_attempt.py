@@ -1,8 +1,8 @@
 import pytest
 
+from processes.lifecycle.interruptions import interrupt
+from processes.nodes.execution import execute
 from processes.queue.attempt import Attempt
-from processes.queue.execution import execute
-from processes.queue.leases import interrupt
 from processes.queue.outcomes import Wait
 from processes.queue.transitions import FencedOut, release_holds
 

@@ -3,12 +3,12 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.db.models.functions import Now
 
+from processes.lifecycle.interruptions import rescue
 from processes.models import Job, Node, Queue
+from processes.operations.reports import Explainer
 from processes.queue.attempt import Attempt
 from processes.queue.claims import Scope, claim
-from processes.queue.leases import rescue
 from processes.queue.transitions import FencedOut
-from processes.runs.reports import Explainer
 
 pytestmark = pytest.mark.queue
 AFTER_HOURS = """

@@ -8,7 +8,7 @@ from django.test.utils import CaptureQueriesContext
 
 from exports.common.errors import SettingError
 from processes.models import Status
-from processes.runs.controls import cancel_job, cancel_run, restart_job, restart_run
+from processes.operations.controls import cancel_job, cancel_run, restart_job, restart_run
 
 pytestmark = pytest.mark.queue
 NUMBERS = "{num_header_lines: 1, fields: {id: integer}}"

@@ -3,8 +3,8 @@ import json
 import pytest
 
 from processes.models import Job, Lookup
+from processes.operations.controls import NotNowError, quarantine_job, release_job, restart_job
 from processes.queue.attachments import read_attached
-from processes.runs.controls import NotNowError, quarantine_job, release_job, restart_job
 from tests.support.site import log_of
 
 pytestmark = pytest.mark.queue

@@ -4,7 +4,7 @@ import pytest
 
 from exports.common.errors import SettingError
 from processes.models import Job
-from processes.runs.controls import NotNowError, cancel_job, cancel_run, restart_job, restart_run
+from processes.operations.controls import NotNowError, cancel_job, cancel_run, restart_job, restart_run
 
 pytestmark = pytest.mark.queue
 NUMBERS = {"num_header_lines": 1, "fields": {"id": "integer"}}

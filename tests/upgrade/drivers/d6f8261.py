@@ -24,6 +24,11 @@ django.setup()
 from django.contrib.auth.models import User
 from django.db import connection
 from django.utils import timezone
+from processes.actions import passages
+from processes.handlers.batching import controls as batch_controls
+from processes.handlers.batching import records
+from processes.runs.checking import check_run
+from processes.runs.starting import start_run
 
 from automator.accounts import create_first_administrator
 from automator.database import prepare_database
@@ -32,17 +37,12 @@ from exports import databases
 from exports.delivery import journal, settling
 from exports.locations.local import LocalStore
 from exports.models import Delivery
-from processes.actions import passages
 from processes.definitions.files import apply_text
 from processes.handlers import submission
-from processes.handlers.batching import controls as batch_controls
-from processes.handlers.batching import records
 from processes.models import Event, Job, Node, Process, Run
 from processes.queue import claims, execution, leases
 from processes.queue.attempt import Attempt
 from processes.runs import controls
-from processes.runs.checking import check_run
-from processes.runs.starting import start_run
 from processes.triggers.poller import Poller
 
 PACKAGES = ("automator", "processes", "exports")

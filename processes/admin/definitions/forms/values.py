@@ -12,7 +12,7 @@ from exports.common.durations import parse_duration
 from exports.common.shapes import alternatives
 from processes.admin.definitions.forms.control import Control, default_of, plain_lines
 from processes.admin.definitions.wording import BLANK_CHOICES, choice_label
-from processes.triggers.cron import zone_names
+from processes.timing.cron import zone_names
 
 # Where a space at either end means something.
 EXACT = {

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from processes.admin.definitions.pages import url_of
 from processes.definitions import bulk
 from processes.definitions.files import apply_data, dump_data
-from processes.definitions.snapshots import plan_of
+from processes.definitions.snapshots import load_snapshot
 from processes.models import Export, Process, Revision
 
 DAO = {"set_process_export_behavior": "on", "process_export_behavior": "ace_dao"}
@@ -40,7 +40,7 @@ def test_the_preview_shows_each_old_and_new_value_and_apply_makes_one_edit(desig
 
     done = preview.send("_apply")
 
-    assert [plan_of(row.snapshot_id).process.export_behavior for row in Process.objects.all()] == [
+    assert [load_snapshot(row.snapshot_id).process.export_behavior for row in Process.objects.all()] == [
         "ace_dao",
         "ace_dao",
         "default",

@@ -7,9 +7,9 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from processes.admin.definitions.pages import url_of
-from processes.definitions import isolation
 from processes.definitions.files import dump_data
 from processes.models import Layout, Process, Run
+from processes.support import isolated_calls
 
 ORDERS = b"id;amount;day\n007;2,50;31.01.2027\n008;<b>;01.02.2027\n"
 SALES = b"id,amount\n1,2.50\n2,3.75\n"
@@ -117,7 +117,7 @@ def test_a_pattern_that_never_ends_costs_only_its_own_preview(site, designer, mo
     sheet, token = designer.open(Layout.objects.get()), upload(designer, "r.txt", b"a" * 80 + b"!\n")
 
     with monkeypatch.context() as patch:
-        patch.setattr(isolation, "PATIENCE_SECONDS", 1)
+        patch.setattr(isolated_calls, "PATIENCE_SECONDS", 1)
         endless = sheet.send(to=PREVIEW, _sample=token, detail_pattern="^(?P<a>(a+)+)$")
 
     assert "took too long" in endless.text

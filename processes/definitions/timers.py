@@ -1,0 +1,29 @@
+"""When each schedule fires next, and when the next deadline falls."""
+
+import hashlib
+from datetime import datetime
+
+from django.utils import timezone
+
+from processes.definitions.shapes import Timing
+from processes.definitions.snapshots import LoadedSnapshot
+from processes.models import Process, Schedule, Status
+
+
+def set_timers(row: Process, snapshot: LoadedSnapshot) -> None:
+    """A timer starts afresh only when its own settings change, so that other edits neither drop nor repeat a slot."""
+    for schedule in snapshot.process.schedules:
+        basis, slot = _timer(snapshot, schedule if schedule.enabled else None)
+        stale = Schedule.objects.filter(process=row, name=schedule.name).exclude(basis=basis)
+        stale.update(basis=basis, next_slot=slot)
+    basis, slot = _timer(snapshot, snapshot.process.due_by)
+    stale_status = Status.objects.filter(process=row).exclude(deadline_basis=basis)
+    stale_status.update(deadline_basis=basis, next_deadline=slot, late_since=None, late_reason="")
+
+
+def _timer(snapshot: LoadedSnapshot, timing: Timing | None) -> tuple[str, datetime | None]:
+    if timing is None or not snapshot.process.enabled:
+        return "off", None
+    calendar = snapshot.named("calendars", timing.calendar) if timing.calendar else None
+    basis = repr((timing.cron, timing.timezone, timing.on_holiday, timing.business_day, calendar))
+    return hashlib.sha256(basis.encode()).hexdigest(), snapshot.timetable(timing).next_slot(timezone.now())

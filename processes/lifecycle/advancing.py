@@ -1,0 +1,136 @@
+"""Does all that follows, in the same transaction, when a job or a run ends. Callers hold its lock.
+
+A job's end moves its parent and its run on. That may end them too, and a run's end gives the next run its turn.
+"""
+
+from collections.abc import Iterable
+
+from processes.alerts import on_end as alerts
+from processes.models import Job, JobState, Run, RunState, WaitsFor
+from processes.models.queries import first_of
+from processes.models.states import GOOD_RUNS, UNFINISHED_JOBS
+from processes.pipeline.on_job_end import on_job_end
+from processes.queue import job_tree, transitions
+from processes.runs import progress
+from processes.runs import transitions as run_transitions
+from processes.runs.creating import add_continuation
+from processes.support import wakeups
+
+
+def after_job(job: Job) -> None:
+    """Follows up a job that has just ended, or begun to wait for its sub-tasks or its run's prerequisites."""
+    if job.is_active and job.waits_for not in (WaitsFor.CHILDREN, WaitsFor.PREREQUISITES):
+        return
+    if not job.is_active:
+        on_job_end(job)
+        alerts.on_job_end(job)
+    if job.state == JobState.CANCELLED:
+        message, unfinished = "Cancelled with its parent.", job.children.filter(state__in=UNFINISHED_JOBS)
+        job_tree.cancel_leaves(unfinished, message)
+        cancel_jobs(unfinished, message)
+    if job.waits_for == WaitsFor.CHILDREN:
+        advance_parent(job)
+    elif job.parent_id:
+        advance_parent(Job.objects.get(pk=job.parent_id))
+    if job.run_id:
+        advance_run(Run.objects.get(pk=job.run_id))
+    elif not job.parent_id:
+        wakeups.wake(wakeups.ENDINGS)
+
+
+def suspend_job(job: Job, error: str) -> None:
+    if transitions.suspend(job, error):
+        after_job(job)
+
+
+def cancel_jobs(jobs: Iterable[Job], message: str) -> None:
+    """Cancels jobs, and asks their sentinels to end those that are running.
+
+    The last go first, so that none starts because another has ended.
+    """
+    for job in sorted(jobs, key=lambda job: -job.pk):
+        job.refresh_from_db()
+        while job.state in UNFINISHED_JOBS and job.state != JobState.RUNNING:
+            if transitions.cancel(job, message):
+                after_job(job)
+            else:
+                job.refresh_from_db()
+        if job.state == JobState.RUNNING:
+            Job.objects.filter(pk=job.pk).update(cancel_requested=True)
+            transitions.event_for(job, message).save()
+            wakeups.wake(wakeups.CANCELS)
+
+
+def come_to_a_stop(job: Job) -> None:
+    """Stops a job as a person asked. One that stops with its parent goes on with it; one alone needs a restart."""
+    if job.parent_id and Job.objects.filter(pk=job.parent_id, stop_requested=True).exists():
+        transitions.wait(job, "Stopped.", waits_for=WaitsFor.TURN, is_resuming=True, stop_requested=False)
+        advance_parent(Job.objects.get(pk=job.parent_id))
+    else:
+        suspend_job(job, "Stopped by a person. Restart it to go on.")
+
+
+def advance_parent(parent: Job) -> None:
+    """Starts the children whose turn it is. When none is left, the parent goes on or is suspended."""
+    if parent.waits_for != WaitsFor.CHILDREN:
+        return
+    # People and children change these while the parent is at work.
+    parent.refresh_from_db(fields=["concurrency", "held_for", "error"])
+    if job_tree.start_children(parent):
+        return
+    error = parent.error if parent.held_for else job_tree.error_of_children(parent)
+    if error is not None:
+        suspend_job(parent, error)
+    elif job_tree.waiting_their_turn(parent.children.all()).exists():
+        come_to_a_stop(parent)
+    else:
+        transitions.enqueue(parent, "Its sub-tasks are done.", stop_requested=False)
+
+
+def advance_run(run: Run, *, has_just_checked: bool = False) -> None:
+    """Takes a run as far as the database alone can tell."""
+    if not run.is_active:
+        # A failed run whose stopped jobs have all been cancelled needs nobody's attention any more.
+        if run.state == RunState.FAILED and progress.verdict(run)[0] == RunState.CANCELLED:
+            run_transitions.move(run, RunState.CANCELLED, "Cancelled.", error="")
+    elif not run.has_turn:
+        return
+    elif progress.keep_jobs_going(run):
+        if run.state != RunState.RUNNING:
+            run_transitions.move(run, RunState.RUNNING, "Running.", reason="", waits_for="")
+    elif due := progress.due_projects(run):
+        progress.wait_for_projects(run, due, has_just_checked=has_just_checked)
+    elif not run.jobs.filter(state=JobState.RUNNING).exists():
+        _finish(run)
+
+
+def end_run(run: Run, state: RunState, message: str) -> None:
+    """Ends a run, tells of it, and gives the next run its turn."""
+    run_transitions.end(run, state, message)
+    alerts.on_run_end(run)
+    if state in GOOD_RUNS:
+        progress.note_good_end(run)
+    add_continuation(run)
+    pass_turn(run.process_id)
+
+
+def pass_turn(process_id: int) -> None:
+    """Gives the turn to the process's oldest waiting run, unless one has it."""
+    runs = Run.objects.filter(process=process_id)
+    run = first_of(runs.filter(state=RunState.WAITING).order_by("id"))
+    if run and not runs.filter(has_turn=True).exists():
+        run_transitions.update(run, has_turn=True, waits_for="", reason="About to test its prerequisites.")
+        advance_run(run)
+
+
+def _finish(run: Run) -> None:
+    job = first_of(progress.jobs_awaiting_prerequisites(run))
+    if job is None:
+        end_run(run, *progress.verdict(run))
+        return
+    # No project is left for this job. Its end brings us back here.
+    if failure := progress.unmet_prerequisites(run):
+        suspend_job(job, failure)
+    elif transitions.succeed(job, found_nothing=not job.saved.get("has_worked")):
+        after_job(job)
+    run.refresh_from_db()

@@ -1,0 +1,75 @@
+"""Looks at a run whose time has come: tests its prerequisites, and makes the jobs of the projects that are ready."""
+
+from datetime import timedelta
+
+from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
+
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
+from processes.lifecycle.advancing import advance_run
+from processes.models import Event, Run
+from processes.models.states import ACTIVE_RUNS
+from processes.runs import transitions
+from processes.runs.jobs import make_jobs
+from processes.runs.progress import due_projects
+from processes.runs.project_progress import ProjectState
+from processes.runs.readiness import Outcome, test_readiness
+from processes.support.error_isolation import isolating_errors
+from processes.support.locks import lock_process
+from processes.support.storable import storable
+
+PAUSE_AFTER_FAULT = timedelta(minutes=1)
+
+
+def check_run(run_id: int, node_id: int) -> None:
+    """Folders are listed and commands run outside any transaction. The result counts if the run is still as it was."""
+    free = Q(checker=None) | Q(checker=node_id)
+    if not Run.objects.filter(free, pk=run_id, next_check_at__lte=timezone.now()).update(checker=node_id):
+        return
+    with isolating_errors(f"The check of run {run_id}") as fault:
+        _check(run_id, node_id)
+    if fault.message:
+        Run.objects.filter(pk=run_id, checker=node_id, state__in=ACTIVE_RUNS).update(
+            checker=None,
+            next_check_at=timezone.now() + PAUSE_AFTER_FAULT,
+            reason=storable(f"Its prerequisites could not be tested. {fault.message}"),
+        )
+
+
+def _check(run_id: int, node_id: int) -> None:
+    seen = Run.objects.get(pk=run_id)
+    snapshot = load_snapshot(seen.snapshot_id)
+    outcomes = {
+        project.name: test_readiness(seen, snapshot, project) for project in due_projects(seen) if seen.has_turn
+    }
+    with transaction.atomic():
+        lock_process(seen.process_id)
+        run = Run.objects.filter(pk=run_id, checker=node_id).first()
+        if run is None:
+            return
+        if not run.is_active or (run.turns, run.snapshot_id) != (seen.turns, seen.snapshot_id):
+            transitions.update(run, checker=None)
+            return
+        _record(run, snapshot, outcomes, was_woken=run.next_check_at != seen.next_check_at)
+
+
+def _record(run: Run, snapshot: LoadedSnapshot, outcomes: dict[str, Outcome], *, was_woken: bool) -> None:
+    for name, outcome in outcomes.items():
+        if outcome.news:
+            has_failed = outcome.turn.state == ProjectState.FAILED
+            transitions.log(run, outcome.news, Event.Level.ERROR if has_failed else Event.Level.INFO)
+        if outcome.selection is not None:
+            make_jobs(run, snapshot, snapshot.process.project(name), outcome.selection)
+    turns = [outcome.turn for outcome in outcomes.values()]
+    waiting = [turn for turn in turns if turn.state == ProjectState.WAITING]
+    next_check = min((turn.next_check for turn in waiting if turn.next_check), default=None)
+    has_started = any(turn.state == ProjectState.STARTED for turn in turns)
+    transitions.update(
+        run,
+        checker=None,
+        turns=run.turns | {name: outcome.turn.as_data() for name, outcome in outcomes.items()},
+        next_check_at=run.next_check_at if was_woken else next_check,
+        started_at=run.started_at or (timezone.now() if has_started else None),
+    )
+    advance_run(run, has_just_checked=True)

@@ -1,0 +1,102 @@
+"""${a.b.c} values and naming macros in an action's text. One pass fills in both, so no value is read as either."""
+
+import json
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import date, datetime, time
+from decimal import Decimal
+from typing import Any
+
+from exports.common.errors import DataError
+from exports.common.shapes import nearest
+from processes.macros.naming import MacroValues
+
+PLACEHOLDER = re.compile(r"\$(?P<escaped>\$\{)|\$\{(?P<name>[^{}]*)\}|&\[(?P<macro>[^\]]*)\]")
+
+
+@dataclass(frozen=True)
+class Absent:
+    """Stands in the message for what this job does not have."""
+
+    reason: str
+
+
+@dataclass(frozen=True)
+class Values:
+    message: Mapping[str, Any]
+    macros: MacroValues
+
+    def of(self, placeholder: re.Match[str]) -> Any:
+        if placeholder["escaped"]:
+            return placeholder["escaped"]
+        if placeholder["name"] is None:
+            return self.macros.value(placeholder["macro"])
+        return self._walk(placeholder["name"].strip())
+
+    def in_text(self, text: str, escape: Callable[[str], str] = str) -> str:
+        return PLACEHOLDER.sub(lambda found: found["escaped"] or escape(as_text(self.of(found))), text)
+
+    def in_data(self, data: Any) -> Any:
+        """Text that is nothing but one value becomes that value, with its type."""
+        if isinstance(data, str):
+            whole = PLACEHOLDER.fullmatch(data)
+            return as_json(self.of(whole)) if whole else self.in_text(data)
+        if isinstance(data, Mapping):
+            return {key: self.in_data(value) for key, value in data.items()}
+        return [self.in_data(value) for value in data] if isinstance(data, list | tuple) else data
+
+    def _walk(self, name: str) -> Any:
+        value: Any = self.message
+        results = value["results"]
+        if name.partition(".")[0] not in value and _next_key(results, name):
+            value = results
+        rest = name
+        while True:
+            choices = _choices(value)
+            key = _next_key(choices, rest)
+            if key is None:
+                raise DataError(f"${{{name}}} has no value. {nearest(rest.partition('.')[0], choices)}")
+            value, rest = choices[key], rest[len(key) + 1 :]
+            if isinstance(value, Absent):
+                raise DataError(f"${{{name}}} has no value. {value.reason}")
+            if not rest:
+                return value
+
+
+def as_text(value: Any) -> str:
+    if value is None or isinstance(value, str):
+        return value or ""
+    if isinstance(value, Decimal):
+        return format(value, "f")
+    if isinstance(value, datetime | date | time):
+        return value.isoformat()
+    return value.hex() if isinstance(value, bytes) else json.dumps(as_json(value), ensure_ascii=False)
+
+
+def as_json(value: Any) -> Any:
+    def plain(other: Any) -> str | None:
+        return as_text(other) if isinstance(other, Decimal | date | time | bytes) else None
+
+    return json.loads(json.dumps(value, default=plain))
+
+
+def _choices(value: Any) -> Mapping[str, Any]:
+    """A list's entries are known by their number, from 0, and by their name if they have one."""
+    if isinstance(value, list):
+        named = {each["name"]: each for each in value if isinstance(each, dict) and isinstance(each.get("name"), str)}
+        return named | {str(index): each for index, each in enumerate(value)}
+    return value if isinstance(value, Mapping) else {}
+
+
+def _next_key(choices: Mapping[str, Any], rest: str) -> str | None:
+    """The longest that `rest` begins with, since names may hold dots. Letter case counts only where it must."""
+    start = rest
+    while start:
+        if start in choices:
+            return start
+        alike = [key for key in choices if len(key) == len(start) and key.lower() == start.lower()]
+        if len(alike) == 1:
+            return alike[0]
+        start = start.rpartition(".")[0]
+    return None

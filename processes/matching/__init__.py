@@ -1,0 +1,1 @@
+"""Which files and rows a setting means, and in which order: path patterns and filters."""

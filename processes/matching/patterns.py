@@ -1,0 +1,138 @@
+"""Which files a path pattern means. Letter case is ignored."""
+
+import fnmatch
+import functools
+import glob
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from exports.common.errors import DataError, SettingError
+from exports.locations import FileInfo, Store, clean_path
+from exports.locations.paths import HIDDEN
+from processes.macros.naming import MacroValues, file_name_text
+
+TEMPORARY_STARTS = ("~$", ".")
+TEMPORARY_ENDS = (".part", ".tmp", ".filepart", ".crdownload")
+ANY_DEPTH = "**"
+
+
+def folded(path: str) -> str:
+    """macOS spells accents apart from their letters."""
+    return unicodedata.normalize("NFC", path).lower()
+
+
+@dataclass(frozen=True)
+class Pattern:
+    text: str
+    # The leading folders that hold no wildcard, folded.
+    base: tuple[str, ...]
+    # The last part, as far as it spells out a name: temporary files match only where it names them.
+    spelled_name: str
+    accepts: Callable[[list[str]], bool]
+    may_hold: Callable[[list[str]], bool]
+
+    def matches(self, path: str) -> bool:
+        parts = folded(path).split("/")
+        return self.accepts(parts) and not self._is_temporary(parts)
+
+    def enters(self, folder: str) -> bool:
+        parts = folded(folder).split("/")
+        return self.may_hold(parts) and not self._is_hidden(parts)
+
+    def find(self, store: Store) -> list[FileInfo]:
+        return list(store.scan(self.matches, self.enters))
+
+    def below_base(self, path: str) -> str:
+        return "/".join(path.split("/")[len(self.base) :])
+
+    def _is_temporary(self, parts: list[str]) -> bool:
+        name = parts[-1]
+        if not (name.startswith(TEMPORARY_STARTS) or name.endswith(TEMPORARY_ENDS)):
+            return self._is_hidden(parts[:-1])
+        return (
+            name.startswith(HIDDEN)
+            or (name.startswith(TEMPORARY_STARTS) and not self.spelled_name.startswith(TEMPORARY_STARTS))
+            or any(name.endswith(end) and end[1:] not in self.spelled_name.rpartition(".")[2] for end in TEMPORARY_ENDS)
+            or self._is_hidden(parts[:-1])
+        )
+
+    def _is_hidden(self, folders: list[str]) -> bool:
+        return any(name.startswith(".") and name not in folded(self.text) for name in folders[len(self.base) :])
+
+
+def pattern_for(text: str, matcher: str, macros: MacroValues) -> Pattern:
+    escape = re.escape if matcher == "regex" else glob.escape
+    return compile_pattern(macros.in_text(text, lambda value: escape(file_name_text(value))), matcher)
+
+
+@functools.lru_cache(maxsize=4096)
+def compile_pattern(text: str, matcher: str = "glob") -> Pattern:
+    try:
+        return _regex(text) if matcher == "regex" else _glob(text)
+    except DataError as error:
+        raise SettingError(str(error)) from None
+    except re.error as error:
+        raise SettingError(f"This is not a regular expression: {error}.") from None
+
+
+def _glob(text: str) -> Pattern:
+    steps = folded(clean_path(text.replace("\\", "/"))).split("/")
+    if steps == [""] or text.endswith(("/", "\\")):
+        raise SettingError("Name a file or a pattern, such as inbox/*.csv, and not only a folder.")
+    if steps[-1].startswith(ANY_DEPTH):
+        steps[-1:] = [ANY_DEPTH, steps[-1][1:]]
+
+    def fits(name: str, step: str) -> bool:
+        # Brackets are a set of characters, and also themselves: r[1].csv is a common name.
+        return fnmatch.fnmatchcase(name, step) or ("[" in step and fnmatch.fnmatchcase(name, step.replace("[", "[[]")))
+
+    @functools.lru_cache(maxsize=64)
+    def reached(parts: tuple[str, ...]) -> set[int]:
+        """The steps that may come next after these folders."""
+        places = passing({0})
+        for name in parts:
+            open_places = [place for place in places if place < len(steps)]
+            places = passing({place + (steps[place] != ANY_DEPTH) for place in open_places if fits(name, steps[place])})
+        return places
+
+    def passing(places: set[int]) -> set[int]:
+        for place, step in enumerate(steps):
+            if step == ANY_DEPTH and place in places:
+                places.add(place + 1)
+        return places
+
+    return Pattern(
+        text.replace("\\", "/"),
+        _literal_folders(steps, "*?["),
+        steps[-1],
+        accepts=lambda parts: fits(parts[-1], steps[-1]) and len(steps) - 1 in reached(tuple(parts[:-1])),
+        may_hold=lambda parts: bool(reached(tuple(parts)) - {len(steps)}),
+    )
+
+
+def _regex(text: str) -> Pattern:
+    expression = re.compile(unicodedata.normalize("NFC", text), re.IGNORECASE | re.DOTALL)
+    steps = folded(text).removeprefix("^").split("/")
+    branches_at_top = "|" in re.sub(r"\([^()]*\)", "", text)
+    base = () if branches_at_top else _literal_folders(steps, r".^$*+?{}[]\|()")
+    if base and steps[len(base)].startswith(("?", "*", "{")):
+        base = base[:-1]
+    clean_path("/".join(base) or steps[0].strip("\\") or "/")
+    return Pattern(
+        text,
+        base,
+        re.sub(r"(?<!\\)\.", "?", steps[-1]).replace("\\", ""),
+        accepts=lambda parts: expression.fullmatch("/".join(parts)) is not None,
+        may_hold=lambda parts: all(name == step for name, step in zip(parts, base, strict=False)),
+    )
+
+
+def _literal_folders(steps: list[str], wildcards: str) -> tuple[str, ...]:
+    folders = []
+    for step in steps[:-1]:
+        if any(character in wildcards for character in step):
+            break
+        folders.append(step)
+    return tuple(folders)

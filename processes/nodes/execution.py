@@ -1,0 +1,93 @@
+"""Does a claimed job's work, and records how it ended."""
+
+import json
+import traceback
+
+from exports.common.errors import AutomatorError
+from processes.handlers.registry import submittable
+from processes.lifecycle.advancing import after_job, come_to_a_stop
+from processes.models import Job, WaitsFor, handler_keys
+from processes.queue import retries, transitions
+from processes.queue.attempt import Attempt
+from processes.queue.outcomes import JobError, Stopped, Wait
+from processes.support.error_isolation import DATABASE_AWAY
+from processes.support.locks import job_lock
+from processes.support.storable import as_json
+
+
+def execute(job: Job) -> None:
+    attempt = Attempt(job)
+    try:
+        result = as_json(_do_work(attempt), "The handler's result")
+    except DATABASE_AWAY:
+        raise
+    except (Wait, Stopped, Exception, SystemExit) as cause:
+        _record_end(attempt, cause=cause)
+    else:
+        _record_end(attempt, result=result)
+
+
+def _do_work(attempt: Attempt) -> object:
+    """Runs the job's handler. The pipeline is imported late, since an idle worker has no need of Arrow."""
+    match attempt.job.handler:
+        case handler_keys.PROJECT:
+            from processes.pipeline.project import run_project
+
+            return run_project(attempt)
+        case handler_keys.BATCH:
+            from processes.pipeline.batches.batch import run_batch
+
+            return run_batch(attempt)
+        case handler_keys.ON_FAILURE:
+            from processes.pipeline.on_failure import run_on_failure
+
+            run_on_failure(attempt)
+        case handler_keys.TIDY_UP:
+            from processes.pipeline.tidy_up import tidy_up
+
+            tidy_up(attempt)
+        case key:
+            return submittable(key)(attempt.job.data, attempt=attempt).execute()
+    return None
+
+
+def _record_end(attempt: Attempt, *, result: object = None, cause: BaseException | None = None) -> None:
+    """Records the result, or what cut the work short. Work that is done counts even if a cancel came meanwhile."""
+    job = attempt.job
+    with job_lock(job), attempt.fenced():
+        wishes = Job.objects.values("cancel_requested", "stop_requested").get(pk=job.pk)
+        job.stop_requested = wishes["stop_requested"]
+        if cause is None:
+            transitions.succeed(job, result=result, found_nothing=job.found_nothing)
+        elif wishes["cancel_requested"]:
+            transitions.cancel(job)
+        elif isinstance(cause, Stopped):
+            come_to_a_stop(job)
+            return
+        elif isinstance(cause, Wait):
+            _wait(job, cause)
+        else:
+            _fail(attempt, cause)
+        after_job(job)
+
+
+def _wait(job: Job, wait: Wait) -> None:
+    if wait.queue_id:
+        transitions.enqueue(job, wait.reason, queue_id=wait.queue_id, is_resuming=True)
+    else:
+        transitions.wait(job, wait.reason, until=wait.until, waits_for=wait.waits_for, is_resuming=True)
+        if wait.waits_for.startswith(WaitsFor.RESOURCE):
+            # Its holder may have let go since the job found it taken, when there was nobody to wake yet.
+            transitions.wake_if_free(wait.waits_for.removeprefix(WaitsFor.RESOURCE))
+
+
+def _fail(attempt: Attempt, error: BaseException) -> None:
+    details: object = None
+    if isinstance(error, JobError):
+        details = json.loads(json.dumps(error.details, default=str), parse_constant=str)
+    if isinstance(error, AutomatorError):
+        message = str(error)
+    else:
+        message = f"{type(error).__name__}: {error}".removesuffix(": ")
+        details = {"traceback": "".join(traceback.format_exception(error))}
+    retries.fail(attempt.job, error, message, attempt.policy, details=details)

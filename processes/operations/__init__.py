@@ -1,0 +1,1 @@
+"""What a person does to runs and jobs, and what they are told about them."""

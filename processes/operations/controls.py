@@ -1,0 +1,203 @@
+"""What people can do to runs and jobs. Each raises a NotNowError, and changes nothing, where it does not apply."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from django.db import transaction
+
+from exports.common.errors import AutomatorError
+from exports.models import Delivery, DeliveryState
+from processes.lifecycle.advancing import advance_parent, advance_run, after_job, cancel_jobs, end_run
+from processes.lifecycle.starting import start_run
+from processes.models import HeldFor, Job, JobState, Run, RunState, Trigger, WaitsFor
+from processes.models.handler_keys import PROJECT
+from processes.models.states import FAILED_JOBS, RESTARTABLE_JOBS, UNFINISHED_JOBS
+from processes.operations import restarting
+from processes.pipeline import on_job_end
+from processes.queue import job_tree, transitions
+from processes.runs import progress
+from processes.runs import transitions as run_transitions
+from processes.runs.project_progress import ProjectProgress, ProjectState
+from processes.support.locks import job_lock, lock_process
+
+
+class NotNowError(AutomatorError):
+    pass
+
+
+def controls_for_job(job: Job) -> set[str]:
+    """The names of the functions below, without `_job`, that apply to it now."""
+    is_in_doubt = job.held_for == HeldFor.DOUBT
+    applies = {
+        "cancel": job.state in UNFINISHED_JOBS,
+        "stop": job.waits_for == WaitsFor.CHILDREN or (job.state == JobState.RUNNING and job.handler != PROJECT),
+        "restart": job.state in RESTARTABLE_JOBS and not is_in_doubt,
+        "quarantine": job.state in (JobState.SUSPENDED, JobState.WAITING) and not is_in_doubt and _has_item(job),
+        "release": job.state == JobState.QUARANTINED
+        or (job.state == JobState.SUSPENDED and bool(job.held_for) and not is_in_doubt),
+        "resolve_doubt": job.state == JobState.SUSPENDED and is_in_doubt,
+    }
+    return {name for name, is_possible in applies.items() if is_possible}
+
+
+def controls_for_run(run: Run) -> set[str]:
+    has_failed_jobs = run.state == RunState.FAILED and run.jobs.filter(state__in=FAILED_JOBS).exists()
+    applies = {
+        "cancel": run.is_active or has_failed_jobs,
+        "restart": run.state in (RunState.FAILED, RunState.CANCELLED),
+        "release": not run.is_active and run.items.exclude(repeat_of=None).exists(),
+    }
+    return {name for name, is_possible in applies.items() if is_possible}
+
+
+def cancel_job(job: Job, user: Any = None) -> None:
+    with _controlling_job(job, "cancel"):
+        message = f"Cancelled{_by(user)}."
+        if job.waits_for == WaitsFor.PREREQUISITES:
+            # Or its project would get a new job once they are met.
+            progress.end_waiting_turns(Run.objects.get(jobs=job), ProjectState.CANCELLED, message, only=job.project)
+        cancel_jobs([job], message)
+    job.refresh_from_db()
+
+
+def stop_job(job: Job, user: Any = None) -> None:
+    """Gently: at its next progress report. Restart goes on from there."""
+    with _controlling_job(job, "stop"):
+        transitions.event_for(job, f"Asked to stop{_by(user)}.").save()
+        _ask_to_stop(job)
+
+
+def restart_job(job: Job, user: Any = None) -> None:
+    with _controlling_job(job, "restart"):
+        # With several files, the others go on without the quarantined one. With one, there is nothing else to mean.
+        if (
+            job.state == JobState.QUARANTINED
+            and job.handler == PROJECT
+            and job.items.filter(passed_over="").count() == 1
+        ):
+            on_job_end.lift_quarantine(job)
+        restarting.restart([job], f"Restarted{_by(user)}.")
+    job.refresh_from_db()
+
+
+def quarantine_job(job: Job, user: Any = None) -> None:
+    with _controlling_job(job, "quarantine"):
+        if transitions.quarantine(job, f"Quarantined{_by(user)}."):
+            after_job(job)
+
+
+def release_job(job: Job, user: Any = None, reason: str = "") -> None:
+    """Lets a held or quarantined job go on. A failed check needs a reason, which the log keeps."""
+    with _controlling_job(job, "release"):
+        if job.held_for == HeldFor.CHECK and not reason.strip():
+            raise NotNowError("Give a reason for delivering despite the failed check.")
+        if job.state == JobState.QUARANTINED and job.handler == PROJECT:
+            on_job_end.lift_quarantine(job)
+        message = f"Released{_by(user)}{': ' + reason.strip() if reason.strip() else '.'}"
+        restarting.restart([job], message, release=job.held_for)
+    job.refresh_from_db()
+
+
+def resolve_doubt_job(job: Job, user: Any = None, *, it_happened: bool) -> None:
+    with _controlling_job(job, "resolve_doubt"):
+        in_doubt = Delivery.objects.filter(job_number=job.pk, state=DeliveryState.IN_DOUBT)
+        delivery = in_doubt.first()
+        if delivery and it_happened:
+            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.DONE, doubt="")
+        elif delivery:
+            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, doubt="", intent={})
+        answer = "It happened" if it_happened else "Do it again"
+        restarting.restart([job], f"{answer}: decided{_by(user)}.", keep_definition=True)
+    job.refresh_from_db()
+
+
+def cancel_run(run: Run, user: Any = None) -> None:
+    with _controlling_run(run, "cancel"):
+        message = f"Cancelled{_by(user)}."
+        run_transitions.log(run, message)
+        progress.end_waiting_turns(run, ProjectState.CANCELLED, message)
+        on_job_end.cancel_together(run, message)
+        cancel_jobs(progress.own_jobs(run).filter(state__in=UNFINISHED_JOBS), message)
+        run.refresh_from_db()
+        if run.is_active and not run.has_turn:
+            end_run(run, RunState.CANCELLED, "Cancelled.")
+        else:
+            advance_run(run)
+    run.refresh_from_db()
+
+
+def restart_run(run: Run, user: Any = None) -> None:
+    """All its stopped jobs, and the prerequisites that were not met."""
+    with _controlling_run(run, "restart"):
+        stopped = (
+            progress.own_jobs(run)
+            .filter(state__in=(JobState.SUSPENDED, JobState.CANCELLED))
+            .exclude(held_for=HeldFor.DOUBT)
+        )
+        jobs = list(stopped.order_by("id"))
+        turns_to_retry = any(ProjectProgress.of(run, name).state in restarting.RETRIED_TURNS for name in run.turns)
+        if not jobs and not turns_to_retry:
+            raise NotNowError("Its stopped jobs are quarantined or in doubt. Decide about them on their own pages.")
+        restarting.restart(jobs, f"Restarted{_by(user)}.", run=run)
+    run.refresh_from_db()
+
+
+def release_run(run: Run, user: Any = None) -> Run:
+    """Delivers the files that it passed over as repeats, in a new run."""
+    with _controlling_run(run, "release"):
+        files: dict[str, list[Any]] = {}
+        for item in run.items.exclude(repeat_of=None):
+            files.setdefault(item.project, []).append(item.file)
+        released = start_run(
+            run.process, Trigger.MANUAL, user=user, force=True, files=files, as_of=run.as_of, timezone=run.timezone
+        )
+        run.items.update(repeat_of=None)
+        run_transitions.log(run, f"Its repeats were released{_by(user)}, as run {released.pk}.")
+    return released
+
+
+@contextlib.contextmanager
+def _controlling_job(job: Job, control: str) -> Iterator[None]:
+    with job_lock(job):
+        job.refresh_from_db()
+        if control not in controls_for_job(job):
+            has_no_item = control == "quarantine" and job.state == JobState.SUSPENDED
+            why = (
+                "no one item of it is at fault"
+                if has_no_item
+                else f"it is {'in doubt' if job.held_for == HeldFor.DOUBT else job.state}"
+            )
+            raise NotNowError(f"Cannot {control.replace('_', ' ')} job {job.pk}: {why}.")
+        yield
+
+
+@contextlib.contextmanager
+def _controlling_run(run: Run, control: str) -> Iterator[None]:
+    with transaction.atomic():
+        lock_process(run.process_id)
+        run.refresh_from_db()
+        if control not in controls_for_run(run):
+            raise NotNowError(f"Cannot {control} run {run.pk}: it is {run.state}.")
+        yield
+
+
+def _ask_to_stop(job: Job) -> None:
+    """Has running work stop at its next progress report, and lets no more start."""
+    Job.objects.filter(pk=job.pk).update(stop_requested=True)
+    for child in job_tree.under_way(job.children.all()):
+        is_startable = child.state != JobState.RUNNING and child.waits_for != WaitsFor.CHILDREN
+        if not (is_startable and transitions.wait(child, "Stopped.", waits_for=WaitsFor.TURN)):
+            _ask_to_stop(child)
+    job.refresh_from_db()
+    advance_parent(job)
+
+
+def _has_item(job: Job) -> bool:
+    if job.handler != PROJECT:
+        return job.state == JobState.SUSPENDED
+    return bool(job.item_at_fault or on_job_end.item_at_fault(job))
+
+
+def _by(user: Any) -> str:
+    return f" by {user.get_username()}" if user else ""

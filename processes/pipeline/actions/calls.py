@@ -1,0 +1,105 @@
+"""The actions that call on somebody else: mail, commands, webhooks and handlers."""
+
+import os
+import shlex
+from pathlib import PurePosixPath
+from urllib.parse import quote
+
+from django.conf import settings
+
+from exports.common.errors import AutomatorError, DataError, InDoubtError
+from processes.definitions.defaults import working_folder
+from processes.macros.values import as_json
+from processes.models import Event
+from processes.outgoing.mail import Mail, send_mail
+from processes.outgoing.programs import as_argument, run_program
+from processes.outgoing.webhook import host_of, post
+from processes.pipeline.actions.files import files_of, is_unchanged, miss
+from processes.pipeline.actions.step import Step
+from processes.pipeline.sub_tasks import run_handler
+
+USUAL_SUBJECT = "&[process]: run &[run]"
+USUAL_BODY = "${job.error}\n\nRows read: ${rows.read}\n${run.url}"
+QUOTED_OUTPUT = 500
+
+
+def email(step: Step) -> None:
+    action, to = step.action, ", ".join(step.action.email)
+    with step.at_most_once(f"sending mail to {to}") as start:
+        subject = step.values.in_text(action.subject or USUAL_SUBJECT)
+        body = step.values.in_text(action.body) if action.body else step.values.in_text(USUAL_BODY).strip()
+        mail = Mail(action.email, subject, body, step.journal.delivery.key, _attachments(step))
+        refused = send_mail(mail, start)
+    for address, reason in refused.items():
+        step.log(f"The mail server refused {address}: {reason}", Event.Level.WARNING)
+    reached = [address for address in action.email if address not in refused]
+    step.finish(f"Sent mail to {', '.join(reached)}.", to=reached, message_id=mail.message_id)
+
+
+def _attachments(step: Step) -> list[tuple[str, bytes]]:
+    work, files = step.work, files_of(step)
+    if (size := sum(file.size for file in files)) > settings.MAIL_LIMIT:
+        raise DataError(
+            f"The attachments have {size:,} bytes, and a mail may have {settings.MAIL_LIMIT:,}. "
+            "Send a link in their place, or raise AUTOMATOR_MAX_MAIL_MB."
+        )
+    attachments = []
+    for file in files:
+        content = None
+        try:
+            if is_unchanged(step, file):
+                with work.store(file.location).fetch(file.path, work.scratch) as local:
+                    content = local.read_bytes()
+        except OSError as error:
+            raise AutomatorError(f"Cannot read {file.path}: {error.strerror}.") from None
+        if content is not None and is_unchanged(step, file):
+            attachments.append((PurePosixPath(file.path).name, content))
+        else:
+            miss(step, file.path)
+    return attachments
+
+
+def command(step: Step) -> None:
+    program = step.action.command[0]
+    with step.at_most_once(f"running the command {program}") as start:
+        arguments = _arguments(step)
+        step.log(f"Running {shlex.join(arguments)}")
+        start()
+        try:
+            code, output = run_program(arguments)
+        except OSError as error:
+            raise AutomatorError(f"The command {program} cannot be started: {error.strerror}.") from None
+        if output:
+            step.work.log(output)
+        if code < 0:
+            raise InDoubtError(f"The command {program} was ended by signal {-code}. Look how far it got.")
+        if code:
+            raise AutomatorError(f"The command {program} ended with {code}. {output[-QUOTED_OUTPUT:]}".strip())
+    step.finish(f"{program} succeeded.", code=code, output=output)
+
+
+def _arguments(step: Step) -> list[str]:
+    written, folder = step.action.command, working_folder()
+    arguments = []
+    for text in written:
+        argument = step.values.in_text(text, lambda value: as_argument(written, value))
+        # The same file, under a name that no program takes for an option.
+        is_like_option = argument.startswith("-") and not text.startswith("-") and os.path.lexists(folder / argument)
+        arguments.append(f"./{argument}" if is_like_option else argument)
+    return arguments
+
+
+def webhook(step: Step) -> None:
+    action, host = step.action, host_of(step.action.webhook)
+    with step.at_most_once(f"calling the webhook at {host}") as start:
+        url = step.values.in_text(action.webhook, lambda value: quote(value, safe="", errors="replace"))
+        payload = as_json(step.values.message) if action.data is None else step.values.in_data(action.data)
+        start()
+        answer = post(url, payload, step.journal.delivery.key)
+    step.finish(f"The webhook at {host} answered {answer['status']}.", **answer)
+
+
+def handler(step: Step) -> None:
+    action = step.action
+    result = run_handler(step.work, step.title, action.handler, step.values.in_data(action.data), action.retry)
+    step.finish(f"{action.handler} succeeded.", returned=result)

@@ -1,0 +1,57 @@
+import contextlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from exports.common.errors import AutomatorError, InDoubtError
+from exports.delivery.journal import Journal
+from exports.models import DeliveryState
+from processes.definitions.shapes import ActionDef
+from processes.macros.values import Values
+from processes.models import Event
+from processes.pipeline.actions.message import message_of
+from processes.pipeline.context import Work
+from processes.support.storable import storable
+
+if TYPE_CHECKING:
+    from processes.staging import Stage
+
+
+@dataclass
+class Step:
+    """One action of one job."""
+
+    work: Work
+    action: ActionDef
+    journal: Journal
+    title: str
+    stage: "Callable[[], Stage] | None"
+
+    @cached_property
+    def values(self) -> Values:
+        return Values(message_of(self.work), self.work.macros())
+
+    def log(self, message: str, level: str = Event.Level.INFO) -> None:
+        self.work.log(f"{self.title}: {message}", level)
+
+    def finish(self, account: str, **result: Any) -> None:
+        self.log(account)
+        self.journal.record(DeliveryState.DONE, intent={}, result=result)
+
+    @contextlib.contextmanager
+    def at_most_once(self, what: str) -> Iterator[Callable[[], None]]:
+        """For an effect that cannot be asked about later. Call what this gives just before the effect starts."""
+        if self.journal.delivery.state == DeliveryState.PREPARED:
+            self._doubt(f"The job was interrupted while {what}. Look whether that happened.")
+        try:
+            yield lambda: self.journal.record(DeliveryState.PREPARED)
+        except InDoubtError as error:
+            self._doubt(str(error))
+        except AutomatorError:
+            self.journal.record(DeliveryState.PENDING)
+            raise
+
+    def _doubt(self, what_to_look_at: str) -> NoReturn:
+        self.journal.doubt(storable(what_to_look_at))
+        raise InDoubtError(f"In doubt: {what_to_look_at}") from None

@@ -1,0 +1,1 @@
+"""Decides whether prepared rows may be delivered."""

@@ -1,0 +1,1 @@
+"""Delivers staged rows to a project's exports."""

@@ -1,0 +1,131 @@
+"""What a project's job leaves behind when it ends. Callers hold its process's lock."""
+
+from exports.common.groups import in_groups
+from exports.models import Delivery, DeliveryState
+from processes.definitions.shapes.rules import DEFAULT
+from processes.definitions.snapshots import load_snapshot
+from processes.inputs import ledger, lookups
+from processes.inputs.item_lookups import ItemLookups
+from processes.inputs.selection import size_and_time
+from processes.models import FileVersion, HeldFor, Item, Job, JobState, Lookup, Receipt, Run
+from processes.models.handler_keys import ON_FAILURE, PROJECT, TIDY_UP
+from processes.models.states import FAILED_JOBS, UNFINISHED_JOBS
+from processes.pipeline.context import deliveries_of, has_begun, those_begun
+from processes.queue import job_tree
+from processes.support import wakeups
+
+
+def on_job_end(job: Job) -> None:
+    if job.handler == ON_FAILURE and job.state == JobState.CANCELLED:
+        _tidy_up(job)
+    if job.handler != PROJECT:
+        return
+    snapshot = load_snapshot(job.snapshot_id)
+    project = snapshot.process.project(job.project)
+    if job.state == JobState.SUCCEEDED:
+        # Only a project that appends needs to know its contents once the job is over.
+        keys = [
+            snapshot.project_key(each) for each in snapshot.process.projects if each.reads_files and not each.appends
+        ]
+        if keys:
+            Receipt.objects.filter(job=job, project_key__in=keys).delete()
+        return
+    if not has_begun(job):
+        Receipt.objects.filter(job=job, project_key=snapshot.project_key(project)).delete()
+        _save(job, projects=job.saved.get("projects", {}) | {job.project: _unaccepted(job)})
+    if job.state == JobState.QUARANTINED:
+        _quarantine_item(job)
+    _tidy_up(job)
+    is_failure = job.state in FAILED_JOBS and job.held_for in ("", HeldFor.CHECK) and not job.stop_requested
+    if is_failure and project.on_failure and job.saved.get("failure_seen") != job.claim:
+        _save(job, failure_seen=job.claim)
+        _follow_up(job, ON_FAILURE, "On failure", run_id=job.run_id, priority=job.priority, queue_id=job.queue_id)
+
+
+def cancel_together(run: Run, message: str) -> None:
+    """Cancels those of a run's jobs, of which there may be thousands, that leave nothing behind but receipts."""
+    if load_snapshot(run.snapshot_id).process.has_one_job:
+        return
+    unsettled = Delivery.objects.filter(run_number=run.pk, state__in=(DeliveryState.PENDING, DeliveryState.PREPARED))
+    jobs = Job.objects.filter(run=run, root=None, handler=PROJECT, state__in=UNFINISHED_JOBS)
+    cancelled = job_tree.cancel_leaves(jobs.exclude(pk__in=unsettled.exclude(intent={}).values("job_number")), message)
+    for group in in_groups(cancelled):
+        ended = list(Job.objects.filter(pk__in=group, state=JobState.CANCELLED).only("project", "saved"))
+        Receipt.objects.filter(job__in={job.pk for job in ended} - those_begun(ended)).delete()
+
+
+def item_at_fault(job: Job) -> Item | None:
+    items = Item.objects.filter(job=job, project=job.project, passed_over="")
+    found = list((items.filter(path=job.item_at_fault) if job.item_at_fault else items)[:2])
+    return found[0] if len(found) == 1 else None
+
+
+def item_lookups_of(job: Job) -> ItemLookups:
+    snapshot = load_snapshot(job.snapshot_id)
+    project = snapshot.process.project(job.project)
+    return ItemLookups(project, snapshot.project_key(project))
+
+
+def lift_quarantine(job: Job) -> None:
+    """The file stays in the ledger, since this job takes it up again and the monitor must not."""
+    item = item_at_fault(job)
+    if key := item.path if item else job.item_at_fault:
+        found = Lookup.objects.filter(name=item_lookups_of(job).quarantine_name, digest=lookups.digest_of(key))
+        FileVersion.objects.filter(quarantine__in=found).update(quarantine=None)
+        found.delete()
+
+
+def _unaccepted(job: Job) -> dict[str, object]:
+    """Its items are free for other runs now, so if it goes on it must choose them again."""
+    saved = job.saved.get("projects", {}).get(job.project, {})
+    return {key: saved[key] for key in ("children", "results", "counts", "is_done", "result") if key in saved}
+
+
+def _save(job: Job, **values: object) -> None:
+    job.saved = job.saved | values
+    Job.objects.filter(pk=job.pk).update(saved=job.saved)
+
+
+def _quarantine_item(job: Job) -> None:
+    item = item_at_fault(job)
+    if item is None and not job.item_at_fault:
+        return
+    memory = item_lookups_of(job)
+    if item is None:
+        lookups.put(memory.quarantine_name, job.item_at_fault, job.saved.get("hash_at_fault", ""))
+        return
+    lookups.put(memory.quarantine_name, item.path, item.sha256 or size_and_time(item.file))
+    lookup = Lookup.objects.get(name=memory.quarantine_name, digest=lookups.digest_of(item.path))
+    ledger.record(
+        [ledger.entry_for(item.run.process_id, memory.project_key, item.file, quarantine=lookup)], "quarantine"
+    )
+
+
+def _tidy_up(job: Job) -> None:
+    """After a job that was killed while writing a file, or cancelled amid a move or a batched overwrite."""
+    unfinished = deliveries_of(job).filter(state__in=(DeliveryState.PENDING, DeliveryState.PREPARED))
+    intended = {key for intent in unfinished.values_list("intent", flat=True) for key in intent}
+    if "draft" in intended or (job.state == JobState.CANCELLED and ("passages" in intended or fills_staging(job))):
+        queue_id = load_snapshot(job.snapshot_id).identities["queues"][DEFAULT]
+        _follow_up(job, TIDY_UP, "Tidy up", run=None, priority=100, queue_id=queue_id)
+
+
+def fills_staging(job: Job) -> bool:
+    own = job.saved.get("projects", {}).get(job.project, {})
+    return own.get("copy", {}).get("mode") == "overwrite" and not own.get("is_delivered")
+
+
+def _follow_up(job: Job, handler: str, name: str, **fields: object) -> None:
+    Job.objects.create(
+        handler=handler,
+        name=f"{name}: {job.name}",
+        data={"job": job.pk, "error": job.error},
+        snapshot_id=job.snapshot_id,
+        project=job.project,
+        user_id=job.user_id,
+        process_priority=job.process_priority,
+        time_limit=job.time_limit,
+        max_attempts=job.max_attempts,
+        **fields,
+    )
+    wakeups.wake(wakeups.JOBS)

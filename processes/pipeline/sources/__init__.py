@@ -1,0 +1,1 @@
+"""Where a project's rows are read from: files, queries and topics."""

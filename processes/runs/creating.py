@@ -1,0 +1,69 @@
+"""Adds a run to those of its process that wait for their turn. Callers hold the process's lock."""
+
+from collections.abc import Mapping, Sequence
+from datetime import date, datetime
+
+from django.conf import settings
+from django.utils import timezone
+
+from exports.common.errors import SettingError
+from exports.locations import FileInfo
+from processes.definitions.snapshots import load_snapshot
+from processes.models import Item, Process, Run, RunState, Trigger, WaitsFor
+from processes.runs import transitions
+from processes.runs.project_progress import ProjectProgress, ProjectState
+from processes.timing.cron import zone_of
+
+# Macros shift by up to 999 years either way.
+YEARS = range(1001, 9000)
+
+
+def new_run(process: Process, trigger: Trigger, as_of: date | datetime | None, **fields: object) -> Run:
+    """Gives an unsaved run. A date with no time takes the time of day that it is now."""
+    zone_name = str(fields.pop("timezone", None) or settings.TIME_ZONE)
+    now = timezone.now()
+    if as_of is not None and as_of.year not in YEARS:
+        raise SettingError(f"A run's date must lie between the years {YEARS[0]} and {YEARS[-1]}.")
+    if as_of is not None and not isinstance(as_of, datetime):
+        as_of = datetime.combine(as_of, now.astimezone(zone_of(zone_name)).time())
+    if as_of is not None and timezone.is_naive(as_of):
+        as_of = as_of.replace(tzinfo=zone_of(zone_name))
+    waiting = {"waits_for": WaitsFor.TURN, "reason": "Waiting for the run before it to end."}
+    given = {"process": process, "snapshot_id": process.snapshot_id, "trigger": trigger, "timezone": zone_name}
+    return Run(as_of=as_of or now, **given | waiting | fields)
+
+
+def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> None:
+    """Saves a new run and logs its start. With `files` (by project), it takes only those."""
+    if files is not None:
+        projects = load_snapshot(run.snapshot_id).process.projects
+        left_out = [project.name for project in projects if not files.get(project.name)]
+        run.has_own_items = True
+        run.turns = {name: ProjectProgress(ProjectState.SKIPPED).as_data() for name in left_out}
+    run.save()
+    items = [Item.of(file, run=run, project=name) for name, found in (files or {}).items() for file in found]
+    Item.objects.bulk_create(items, batch_size=500)
+    is_manual = run.trigger == Trigger.MANUAL
+    by = f" by {run.user.get_username()}" if run.user else " by hand" if is_manual else ""
+    way = "" if is_manual else f" ({Trigger(run.trigger).label})"
+    transitions.log(run, f"Started{by}{way}{', forced' if run.force else ''}.", state=RunState.WAITING)
+
+
+def add_continuation(run: Run) -> None:
+    """Queues the next run of an input that is split over several."""
+    projects = load_snapshot(run.snapshot_id).process.projects
+    turns = {project.name: ProjectProgress.of(run, project.name) for project in projects}
+    going_on = {
+        project.name
+        for project in projects
+        if project.input and project.input.items_per_run and project.input.items_per_run.queue_next_run
+        if turns[project.name].has_more
+    }
+    if going_on and run.state == RunState.SUCCEEDED and load_snapshot(run.process.snapshot_id).process.projects:
+        fresh = {name: ProjectProgress(previous_digest=turn.items_digest) for name, turn in turns.items()}
+        # Projects before the split one have done their work, and those after it follow each part.
+        first = next(index for index, name in enumerate(turns) if name in going_on)
+        fresh |= dict.fromkeys(list(turns)[:first], ProjectProgress(ProjectState.SKIPPED))
+        data = {name: turn.as_data() for name, turn in fresh.items()}
+        fields = {"timezone": run.timezone, "turns": data, "snapshot_id": run.snapshot_id}
+        add_run(new_run(run.process, Trigger.CONTINUATION, run.as_of, user=run.user, **fields))

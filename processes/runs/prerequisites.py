@@ -1,0 +1,122 @@
+"""Tests what a project needs before it starts: its input, further files, other processes and commands."""
+
+import subprocess
+from dataclasses import dataclass, field
+
+from django.conf import settings
+
+from exports.common.durations import format_duration
+from exports.common.errors import ServerAwayError, UnavailableError
+from exports.locations import FileInfo
+from processes.definitions.shapes import PrerequisiteDef, ProjectDef
+from processes.definitions.snapshots import LoadedSnapshot
+from processes.inputs.selection import without_filtered
+from processes.macros.naming import MacroValues
+from processes.matching.patterns import pattern_for
+from processes.models import Status
+from processes.outgoing.programs import run_program
+
+QUOTED_OUTPUT = 500
+
+
+@dataclass(frozen=True)
+class Finding:
+    is_met: bool
+    # What was found, or else what is missing.
+    text: str
+
+
+@dataclass
+class Findings:
+    all: list[Finding] = field(default_factory=list)
+    inputs: list[FileInfo] = field(default_factory=list)
+    # The version of each file that has to be stable, by location and path.
+    versions: dict[str, str] = field(default_factory=dict)
+    # An input that is not required, and has no file.
+    has_nothing_to_read: bool = False
+    is_server_away: bool = False
+    missing_files: list[list[str]] = field(default_factory=list)
+    missing_processes: list[int] = field(default_factory=list)
+
+    @property
+    def missing(self) -> list[str]:
+        return [finding.text for finding in self.all if not finding.is_met]
+
+
+def look(
+    snapshot: LoadedSnapshot, process_id: int, project: ProjectDef, macros: MacroValues, *, with_input: bool = True
+) -> Findings:
+    """Everything but the commands, which cost more and may have effects."""
+    findings = Findings()
+    if with_input and project.input and project.input.path:
+        source = project.input
+        findings.inputs = _find(
+            snapshot, findings, macros, source.location, source.path, source.matcher, source.filters, source.required
+        )
+    for prerequisite in project.prerequisites:
+        if prerequisite.file:
+            _find(snapshot, findings, macros, project.location_of(prerequisite), prerequisite.file)
+        elif prerequisite.process:
+            other = snapshot.identities["processes"][prerequisite.process]
+            is_met = has_run_well_since(other, process_id)
+            text = f"{prerequisite.process} has run" if is_met else f"a successful run of {prerequisite.process}"
+            findings.all.append(Finding(is_met, text))
+            findings.missing_processes += [] if is_met else [other]
+    return findings
+
+
+def try_commands(project: ProjectDef, macros: MacroValues) -> list[Finding]:
+    return [_try_command(prerequisite, macros) for prerequisite in project.prerequisites if prerequisite.command]
+
+
+def has_run_well_since(other: int, waiter: int) -> bool:
+    statuses = Status.objects.in_bulk([other, waiter])
+    done = statuses[other].last_good_end if other in statuses else None
+    since = statuses[waiter].last_good_start if waiter in statuses else None
+    return done is not None and (since is None or done > since)
+
+
+def _find(
+    snapshot: LoadedSnapshot,
+    findings: Findings,
+    macros: MacroValues,
+    location: str,
+    path: str,
+    matcher: str = "glob",
+    filters: str = "",
+    required: bool = True,
+) -> list[FileInfo]:
+    pattern = pattern_for(path, matcher, macros)
+    wanted = f"{macros.in_path(path)} in the location {location}"
+    try:
+        with snapshot.open(location) as store:
+            found = pattern.find(store)
+    except UnavailableError as error:
+        findings.is_server_away |= isinstance(error, ServerAwayError)
+        files, text = [], f"{wanted} ({str(error).removesuffix('.')})"
+    else:
+        files = without_filtered(found, filters)
+        findings.has_nothing_to_read |= not files and not required
+        text = f"a file that matches {wanted}" + (f" (filters leave out the {len(found)} found)" if found else "")
+        if files or not required:
+            findings.all.append(Finding(True, f"{len(files):,} file{'' if len(files) == 1 else 's'} for {wanted}"))
+            findings.versions |= {f"{location}/{file.path}": file.version for file in files}
+            return files
+    findings.all.append(Finding(False, text))
+    findings.missing_files.append([location, pattern.text, matcher, filters])
+    return files
+
+
+def _try_command(prerequisite: PrerequisiteDef, macros: MacroValues) -> Finding:
+    command = [macros.in_text(argument) for argument in prerequisite.command]
+    name = f"the command {' '.join(command)}"
+    try:
+        code, output = run_program(command, settings.COMMAND_TIME_LIMIT.total_seconds())
+    except subprocess.TimeoutExpired:
+        return Finding(False, f"{name} (it took longer than {format_duration(settings.COMMAND_TIME_LIMIT)})")
+    except OSError as error:
+        return Finding(False, f"{name} (it cannot be started: {error.strerror})")
+    if code == prerequisite.success_code:
+        return Finding(True, f"{name} ended with {code}")
+    output = output[-QUOTED_OUTPUT:]
+    return Finding(False, f"{name} to end with {prerequisite.success_code} (it gave {code}{output and ': '}{output})")

@@ -1,0 +1,1 @@
+"""Wake-ups, locks, threads, subprocesses and error isolation: what the floors above share."""

@@ -1,0 +1,1 @@
+"""When things fall due: cron expressions and calendars, as plain functions."""

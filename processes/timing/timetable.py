@@ -1,0 +1,113 @@
+"""When a schedule or a deadline falls: a cron expression, moved or thinned out by a calendar."""
+
+import calendar as months
+import functools
+from collections.abc import Container, Iterator
+from dataclasses import dataclass
+from datetime import UTC, date, datetime, time, timedelta
+from zoneinfo import ZoneInfo
+
+from exports.common.errors import SettingError
+from exports.common.shapes import nearest
+from processes.timing.cron import fires_after
+
+DAY = timedelta(days=1)
+HORIZON = timedelta(days=3660)
+SATURDAY_AND_SUNDAY = frozenset({5, 6})
+
+
+@functools.cache
+def public_holidays(country: str | None, subdivision: str | None, exchange: str | None) -> Container[date]:
+    if not country and not exchange:
+        return frozenset()
+    import holidays
+
+    try:
+        if exchange:
+            return holidays.financial_holidays(exchange.upper())
+        return holidays.country_holidays(str(country).upper(), subdiv=subdivision)
+    except NotImplementedError:
+        if exchange:
+            choices = nearest(exchange, holidays.list_supported_financial())
+            raise SettingError(f"{exchange!r} is not a known exchange. {choices}", "exchange") from None
+        parts = holidays.list_supported_countries().get(str(country).upper())
+        if parts is None:
+            raise SettingError(f"{country!r} is not a country code such as US, GB or DE.", "country") from None
+        choices = nearest(str(subdivision), parts)
+        raise SettingError(f"{subdivision!r} is not a part of {country}. {choices}", "subdivision") from None
+
+
+@dataclass(frozen=True)
+class Timetable:
+    cron: str
+    zone: ZoneInfo
+    holidays: Container[date] = frozenset()
+    own_dates: Container[date] = frozenset()
+    moves: bool = False
+    business_day: int | None = None
+
+    def slots_after(self, after: datetime) -> Iterator[datetime]:
+        while (slot := self.next_slot(after)) is not None:
+            yield slot
+            after = slot
+
+    def next_slot(self, after: datetime) -> datetime | None:
+        best = None
+        fires = fires_after(self.cron, self.zone, self._earliest_cause(after))
+        while (fire := next(fires)) < (best or after + HORIZON):
+            slot = self._place(fire)
+            if slot is None:
+                fires = fires_after(self.cron, self.zone, self._just_before(self.day_of(fire) + DAY))
+            elif slot > after:
+                best = min(slot, best or slot)
+        return best
+
+    def latest_slot(self, moment: datetime) -> datetime | None:
+        """The last slot at or before `moment`, found by looking back over growing spans."""
+        span = timedelta(minutes=1)
+        while span < HORIZON * 4:
+            latest = None
+            for slot in self.slots_after(moment - span):
+                if slot > moment:
+                    break
+                latest = slot
+            if latest:
+                return latest
+            span *= 4
+        return None
+
+    def day_of(self, moment: datetime) -> date:
+        return moment.astimezone(self.zone).date()
+
+    def is_holiday(self, day: date) -> bool:
+        return day in self.holidays or day in self.own_dates
+
+    def is_business_day(self, day: date) -> bool:
+        return day.weekday() not in getattr(self.holidays, "weekend", SATURDAY_AND_SUNDAY) and not self.is_holiday(day)
+
+    def _earliest_cause(self, after: datetime) -> datetime:
+        """A slot may have been moved here from the days off just before."""
+        day = first = self.day_of(after)
+        while self.moves and not self.is_business_day(first - DAY):
+            first -= DAY
+        is_affected = self.moves and (first < day or not self.is_business_day(day))
+        return self._just_before(first) if is_affected else after
+
+    def _place(self, fire: datetime) -> datetime | None:
+        day = self.day_of(fire)
+        if self.moves:
+            while not self.is_business_day(day):
+                day += DAY
+            if day != self.day_of(fire):
+                fire = datetime.combine(day, fire.astimezone(self.zone).time(), self.zone).astimezone(UTC)
+        if self.is_holiday(day) or (self.business_day and day != self._chosen_day(day, self.business_day)):
+            return None
+        return fire
+
+    def _chosen_day(self, day: date, number: int) -> date | None:
+        month = (day.replace(day=index + 1) for index in range(months.monthrange(day.year, day.month)[1]))
+        business_days = [each for each in month if self.is_business_day(each)]
+        return business_days[number - 1 if number > 0 else number] if abs(number) <= len(business_days) else None
+
+    def _just_before(self, day: date) -> datetime:
+        return datetime.combine(day, time(), self.zone).astimezone(UTC) - timedelta(seconds=1)

@@ -1,0 +1,41 @@
+import json
+import sys
+
+import pytest
+
+from processes.lifecycle.interruptions import interrupt
+from processes.models import Job
+
+
+class Crash(BaseException):
+    """Passes every `except Exception`, as the end of the worker would."""
+
+
+def crash(site):
+    """Works until a Crash, and then treats the job as a sentinel does that of a dead worker."""
+    with pytest.raises(Crash):
+        site.settle()
+    interrupt(Job.objects.get(state="running"), "Killed.")
+
+
+def python(code, *arguments, **keys):
+    """A command action."""
+    return {"command": [sys.executable, "-I", "-S", "-c", f"import os, sys; {code}", *arguments], **keys}
+
+
+def actions(*listed):
+    return json.dumps(listed)
+
+
+def add_location(site, place, name="there"):
+    address = {"name": name, "root": place.address.root, "password": place.address.password, **place.address.settings}
+    site.apply(json.dumps({"locations": [{key: value for key, value in address.items() if value}]}))
+
+
+def add_connection(site, database, name="dw"):
+    site.apply(json.dumps({"connections": [{"name": name, "odbc": database.odbc, "password": database.password}]}))
+
+
+def contents(site):
+    files = (file for file in site.files.rglob("*") if file.is_file())
+    return {file.relative_to(site.files).as_posix(): file.read_bytes() for file in files}
