@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from processes.extract.settings import CommonSettings
 
@@ -72,8 +72,8 @@ class Summary:
     # Lines that are no records, and so not counted as read: titles, headers, blanks, comments, trailers.
     skipped: int = 0
     trailer_lines: list[str] = field(default_factory=list)
-    header_values: Mapping[str, Any] = field(default_factory=dict)
-    trailer_values: Mapping[str, Any] = field(default_factory=dict)
+    header_values: Mapping[str, object] = field(default_factory=dict)
+    trailer_values: Mapping[str, object] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
 

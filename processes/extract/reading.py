@@ -16,7 +16,7 @@ from processes.extract.record_types import PICKED_BY_EXTENSION, RECORD_TYPES
 
 
 def record_type_of(source: Source, layout: Layout) -> str:
-    """Name a file's record type: the layout's, or else its extension's. Any other file is delimited text or JSON."""
+    """Name a file's record type: the layout's, or else its extension's. Other files are delimited text or JSON."""
     if layout.record_type:
         return layout.record_type
     extension = PurePosixPath(inner_name(source)).suffix.lower()

@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import date
-from typing import Any
+from decimal import Decimal
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,12 +17,14 @@ LAST_ROWS = 3
 REASON = "This is a totals row: its value is the sum of the rows above. Set `num_trailer_lines` to keep it out."
 
 
-def could_be_totals(others: Sequence[Any]) -> bool:
+def could_be_totals(others: Sequence[object]) -> bool:
     """By a row's cells other than its numbers: one is a label, or all are empty."""
     return _has_label(others) or (bool(others) and all(map(_is_empty, others)))
 
 
-def is_totals(others: Sequence[Any], numbers: Sequence[tuple[Any, float]], rows_above: int) -> bool:
+def is_totals(
+    others: Sequence[object], numbers: Sequence[tuple[float | Decimal | None, float]], rows_above: int
+) -> bool:
     """`numbers` pairs each of the row's numbers, or None, with the sum above it.
 
     A firm may be called Total, and a small quantity may be the sum of those above by chance. So a row that is filled
@@ -64,11 +66,11 @@ class Totals:
         return faults
 
 
-def _has_label(cells: Sequence[Any]) -> bool:
+def _has_label(cells: Sequence[object]) -> bool:
     return any(isinstance(cell, str) and len(cell) < 100 and LABEL.fullmatch(cell.strip()) for cell in cells)
 
 
-def _is_empty(cell: Any) -> bool:
+def _is_empty(cell: object) -> bool:
     return cell is None or (isinstance(cell, str) and not cell.strip())
 
 

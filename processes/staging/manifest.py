@@ -2,12 +2,11 @@
 
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 
@@ -17,7 +16,7 @@ REJECTS = "rejects.jsonl"
 VERSION = 1
 # Values that JSON has no type for are written as {TAG: [type, text]}.
 TAG = "\0"
-PARSERS: dict[str, Any] = {
+PARSERS: dict[str, Callable[[str], object]] = {
     "Decimal": Decimal,
     "date": date.fromisoformat,
     "datetime": datetime.fromisoformat,
@@ -37,8 +36,8 @@ class StagedFile:
     staged: int = 0
     skipped: int = 0
     trailer_lines: tuple[str, ...] = ()
-    header_values: Mapping[str, Any] = field(default_factory=dict)
-    trailer_values: Mapping[str, Any] = field(default_factory=dict)
+    header_values: Mapping[str, object] = field(default_factory=dict)
+    trailer_values: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
 
 
@@ -78,9 +77,12 @@ class Manifest:
         return cls(schema, content["count"], files, content["checksums"])
 
 
-def _tagged(value: Any) -> dict[str, Any]:
+def _tagged(value: object) -> dict[str, object]:
     return dict(value) if isinstance(value, Mapping) else {TAG: [type(value).__name__, str(value)]}
 
 
-def _untagged(values: dict[str, Any]) -> Any:
-    return PARSERS.get(values[TAG][0], str)(values[TAG][1]) if list(values) == [TAG] else values
+def _untagged(values: dict[str, object]) -> object:
+    match values.get(TAG):
+        case [str(kind), str(text)] if len(values) == 1:
+            return PARSERS.get(kind, str)(text)
+    return values

@@ -5,7 +5,6 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -93,7 +92,7 @@ def _check_total(engine: Engine, scope: Scope, check: Check, texts: ControlTexts
         yield CheckResult(check.label, passed, f"{check.total} is {show_total(value)}, {rest}")
         return
     by_file = f"SELECT {quote(FILE)}, {total.sql} AS total FROM rows GROUP BY 1"
-    values: dict[int, Any] = dict(map(tuple, engine.fetch(by_file, rows=scope.numbered(total.columns))))
+    values = {row[0]: row[1] for row in engine.fetch(by_file, rows=scope.numbered(total.columns))}
     if len(values) < len(scope.stage.files):
         [[of_no_rows]] = engine.fetch(query, rows=iter([next(scope.numbered(total.columns))]))
         values = dict.fromkeys(range(len(scope.stage.files)), of_no_rows) | values

@@ -4,7 +4,7 @@ import itertools
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date
-from typing import Any
+from decimal import Decimal
 
 import numpy as np
 import pyarrow as pa
@@ -34,15 +34,15 @@ def require_column(name: str, names: Sequence[str]) -> str:
     return found
 
 
-def show(value: Any) -> str:
+def show(value: object) -> str:
     if value is None:
         return "empty"
     if isinstance(value, str):
         return repr(value if len(value) <= 80 else f"{value[:80]}…")
-    return format(value, "f") if hasattr(value, "as_tuple") else str(value)
+    return format(value, "f") if isinstance(value, Decimal) else str(value)
 
 
-def show_values(values: dict[str, Any]) -> str:
+def show_values(values: dict[str, object]) -> str:
     return ", ".join(f"{name} = {show(value)}" for name, value in values.items())
 
 
@@ -64,7 +64,7 @@ class Scope:
         self.run_date = run_date
         self.progress = progress
         paths = [file.name for file in stage.files]
-        by_file: dict[str, list[Any]] = {}
+        by_file: dict[str, Sequence[object]] = {}
         if paths:
             by_file["_path"] = paths
             by_file["_file"] = [posixpath.basename(path) for path in paths]

@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import pyarrow as pa
 
@@ -100,12 +99,13 @@ class _Binder:
                 return self.engine.type_of(sql, self.sample, clause)
         return ""
 
-    def _rewrite(self, item: Any) -> Any:
-        if isinstance(item, list):
-            return [self._rewrite(part) for part in item]
-        if not isinstance(item, dict):
-            return item
-        node = {key: self._rewrite(part) for key, part in item.items()}
+    def _rewrite_part(self, part: object) -> object:
+        if isinstance(part, list):
+            return [self._rewrite_part(each) for each in part]
+        return self._rewrite(part) if isinstance(part, dict) else part
+
+    def _rewrite(self, tree: syntax.Node) -> syntax.Node:
+        node: syntax.Node = {key: self._rewrite_part(part) for key, part in tree.items()}
         if node.get("class") != "FUNCTION":
             return node
         name = node["function_name"].lower()

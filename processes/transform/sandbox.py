@@ -17,8 +17,9 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Generic, TypeVar, TypeVarTuple
 
 import psutil
 
@@ -27,6 +28,7 @@ from exports.common.posix import die_with_parent
 from processes.transform.context import ExpressionContext, Progress
 
 T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
 
 WATCH_SECONDS = 0.01
 REPORT_SECONDS = 0.5
@@ -38,14 +40,31 @@ START = "import sys; sys.path[:] = sys.argv[1:]; from processes.transform.sandbo
 _kept = threading.local()
 
 
+@dataclasses.dataclass(frozen=True)
+class _Request(Generic[T, *Arguments]):
+    work: Callable[[*Arguments, ExpressionContext, Progress], T]
+    arguments: tuple[*Arguments]
+    context: ExpressionContext
+    # The caller's working directory, on which relative paths depend.
+    folder: Path
+
+
+@dataclasses.dataclass(frozen=True)
+class _Result(Generic[T]):
+    value: T
+
+
 def run_sandboxed(
-    work: Callable[..., T], arguments: tuple[Any, ...], context: ExpressionContext, progress: Progress = lambda _: None
+    work: Callable[[*Arguments, ExpressionContext, Progress], T],
+    arguments: tuple[*Arguments],
+    context: ExpressionContext,
+    progress: Progress = lambda _: None,
 ) -> T:
     """Calls `work(*arguments, context, progress)` there, with a scratch folder that goes afterwards."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=context.scratch, ignore_cleanup_errors=True) as scratch:
-        request = (work, arguments, dataclasses.replace(context, scratch=Path(scratch)), Path.cwd())
-        sandbox = vars(_kept).pop("sandbox", None) or _Sandbox()
+        request = _Request(work, arguments, dataclasses.replace(context, scratch=Path(scratch)), Path.cwd())
+        sandbox: _Sandbox = vars(_kept).pop("sandbox", None) or _Sandbox()
         try:
             if not sandbox.begin(request):
                 # It had been idle for too long, and left.
@@ -53,7 +72,7 @@ def run_sandboxed(
                 sandbox = _Sandbox()
                 if not sandbox.begin(request):
                     raise UnavailableError("The process that evaluates expressions did not start.")
-            kind, outcome = sandbox.wait(context.memory_limit, progress)
+            outcome = sandbox.wait(request, progress)
         except BaseException:
             sandbox.end()
             raise
@@ -61,10 +80,9 @@ def run_sandboxed(
             _kept.sandbox = sandbox
         else:
             sandbox.end()
-    if kind == "error":
+    if isinstance(outcome, Exception):
         raise outcome
-    result: T = outcome
-    return result
+    return outcome.value
 
 
 def out_of_memory(limit: int) -> DataError:
@@ -81,32 +99,34 @@ class _Sandbox:
         self.process: psutil.Process | None = None
         self.messages = _listen(self.child.stdout)
 
-    def begin(self, request: object) -> bool:
+    def begin(self, request: _Request[T, *Arguments]) -> bool:
         with contextlib.suppress(OSError):
             _send(self.child.stdin, request)
         # On Windows the child may be only a launcher, so the process that works gives its own id.
-        if pid := self.messages.get():
+        pid = self.messages.get()
+        if isinstance(pid, int):
             with contextlib.suppress(psutil.Error):
                 self.process = psutil.Process(pid)
-        return bool(pid)
+        return pid is not None
 
-    def wait(self, memory_limit: int, progress: Progress) -> tuple[str, Any]:
+    def wait(self, request: _Request[T, *Arguments], progress: Progress) -> _Result[T] | Exception:
+        """Pass on the counts of rows done until the work ends. Raises DataError if it outgrows its memory."""
         done, reported = 0, time.monotonic()
-        while self.memory() <= memory_limit:
+        while self.memory() <= request.context.memory_limit:
             try:
                 message = self.messages.get(timeout=WATCH_SECONDS)
             except queue.Empty:
                 # Reporting is also how a stop is noticed, so it goes on while one long step runs.
                 if time.monotonic() - reported < REPORT_SECONDS:
                     continue
-                message = ("progress", done)
-            if message is None:
+                message = done
+            if isinstance(message, _Result | Exception):
+                return message
+            if not isinstance(message, int):
                 raise UnavailableError(f"The process that evaluates expressions ended with code {self.child.wait()}.")
-            if message[0] != "progress":
-                return message[0], message[1]
-            done, reported = message[1], time.monotonic()
+            done, reported = message, time.monotonic()
             progress(done)
-        raise out_of_memory(memory_limit)
+        raise out_of_memory(request.context.memory_limit)
 
     def memory(self) -> int:
         try:
@@ -126,7 +146,7 @@ class _Sandbox:
 
 
 def serve() -> None:
-    """The sandbox's own loop."""
+    """Do requests until none comes for a while. Each is answered with the process's id, counts, and its outcome."""
     die_with_parent()
     # Ctrl+C reaches the whole group, and the worker may want to finish its job.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
@@ -135,30 +155,26 @@ def serve() -> None:
     os.dup2(2, 1)
     requests = _listen(os.fdopen(os.dup(0), "rb"), at_end=lambda: os._exit(0))
     with contextlib.suppress(queue.Empty, BrokenPipeError):
-        while request := requests.get(timeout=IDLE_SECONDS):
+        while isinstance(request := requests.get(timeout=IDLE_SECONDS), _Request):
             _send(replies, os.getpid())
-            work, arguments, context, folder = request
-            outcome = _attempt(work, arguments, context, folder, lambda done: _send(replies, ("progress", done)))
-            _send(replies, outcome)
+            _send(replies, _attempt(request, partial(_send, replies)))
     os._exit(0)
 
 
-def _attempt(
-    work: Callable[..., Any], arguments: tuple[Any, ...], context: ExpressionContext, folder: Path, progress: Progress
-) -> tuple[str, Any]:
+def _attempt(request: _Request[T, *Arguments], progress: Progress) -> _Result[T] | Exception:
     try:
-        os.chdir(folder)
-        return "result", work(*arguments, context, progress)
+        os.chdir(request.folder)
+        return _Result(request.work(*request.arguments, request.context, progress))
     except SettingError as error:
-        return "error", DataError(str(error))
+        return DataError(str(error))
     except AutomatorError as error:
-        return "error", error
+        return error
     except MemoryError:
-        return "error", out_of_memory(context.memory_limit)
+        return out_of_memory(request.context.memory_limit)
     except OSError as error:
-        return "error", UnavailableError(f"The staged rows cannot be read or written: {error}")
+        return UnavailableError(f"The staged rows cannot be read or written: {error}")
     except Exception:
-        return "error", RuntimeError(traceback.format_exc())
+        return RuntimeError(traceback.format_exc())
 
 
 def _send(pipe: IO[bytes] | None, message: object) -> None:
@@ -167,10 +183,10 @@ def _send(pipe: IO[bytes] | None, message: object) -> None:
     pipe.flush()
 
 
-def _listen(pipe: IO[bytes] | None, at_end: Callable[[], None] = lambda: None) -> queue.SimpleQueue[Any]:
+def _listen(pipe: IO[bytes] | None, at_end: Callable[[], None] = lambda: None) -> queue.SimpleQueue[object]:
     """The pipe's messages, and then None. A thread reads them, as Windows cannot wait on a pipe with a time-out."""
     assert pipe is not None
-    messages: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    messages: queue.SimpleQueue[object] = queue.SimpleQueue()
 
     def read() -> None:
         try:

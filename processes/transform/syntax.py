@@ -5,11 +5,15 @@ import json
 import re
 import threading
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest
 
+if TYPE_CHECKING:
+    import duckdb
+
+# A part of the syntax tree, as DuckDB writes it in JSON. Its keys depend on its "class".
 Node = dict[str, Any]
 
 LONGEST_EXPRESSION = 20_000
@@ -78,7 +82,7 @@ def to_sql(tree: Node) -> str:
     return "(" + _ask("SELECT json_deserialize_sql(?::JSON)", statement)[0][0].removeprefix("SELECT ") + ")"
 
 
-def walk(tree: Any) -> Iterator[Node]:
+def walk(tree: object) -> Iterator[Node]:
     pending = [tree]
     while pending:
         item = pending.pop()
@@ -172,13 +176,13 @@ def _serialize(sql: str) -> Node:
     return dict(json.loads(_ask("SELECT json_serialize_sql(?::VARCHAR)", sql)[0][0]))
 
 
-def _ask(query: str, *values: str) -> list[Any]:
+def _ask(query: str, *values: str) -> list[tuple[Any, ...]]:
     with _parser_lock:
         return list(_parser().execute(query, values).fetchall())
 
 
 @functools.cache
-def _parser() -> Any:
+def _parser() -> "duckdb.DuckDBPyConnection":
     import duckdb
 
     return duckdb.connect(config={**SEALED, "enable_external_access": False, "lock_configuration": True})

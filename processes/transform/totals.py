@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
-from typing import Any
 
 from exports.common.errors import DataError
 from exports.common.shapes import NUMBER, nearest
@@ -15,7 +14,7 @@ from processes.transform.settings import Check, Expected
 
 @dataclass(frozen=True)
 class Figure:
-    value: Any
+    value: object
     # Leads up to the value in a sentence: "the trailer says".
     source: str
 
@@ -46,24 +45,26 @@ def figure_of(expected: Expected, file: StagedFile, control_text: str | None) ->
     return Figure(values[column], f"the {record}'s {column} says")
 
 
-def judge(check: Check, total: Any, figure: Figure | None) -> tuple[bool, str]:
+def judge(check: Check, total: object, figure: Figure | None) -> tuple[bool, str]:
     """Whether the total passes, and the rest of a sentence that starts with the total."""
     total = _exact(total)
-    is_number = isinstance(total, int | Decimal)
+    number = total if isinstance(total, int | Decimal) else None
     verdicts = []
     if figure:
         value = _exact(figure.value)
         verdicts.append((_equals(total, value), f"{figure.source} {value if isinstance(value, str) else show(value)}"))
     if check.at_least is not None:
-        verdicts.append((is_number and total >= check.at_least, f"it must be at least {show(check.at_least)}"))
+        verdicts.append(
+            (number is not None and number >= check.at_least, f"it must be at least {show(check.at_least)}")
+        )
     if check.at_most is not None:
-        verdicts.append((is_number and total <= check.at_most, f"it must be at most {show(check.at_most)}"))
+        verdicts.append((number is not None and number <= check.at_most, f"it must be at most {show(check.at_most)}"))
     if failures := [text for passed, text in verdicts if not passed]:
         return False, f"but {' and '.join(failures)}.{_hint(total, figure)}"
     return True, f"and {' and '.join(text for _, text in verdicts)}."
 
 
-def show_total(total: Any) -> str:
+def show_total(total: object) -> str:
     return show(_exact(total))
 
 
@@ -76,12 +77,12 @@ def _search(pattern: str, text: str, where: str) -> Figure:
     return Figure(found[0][:200], f"{where} says")
 
 
-def _exact(value: Any) -> Any:
+def _exact(value: object) -> object:
     """A float has 15 digits that mean something."""
     return Decimal(f"{value:.15g}") if isinstance(value, float) else value
 
 
-def _equals(total: Any, value: Any) -> bool:
+def _equals(total: object, value: object) -> bool:
     if total is None:
         return False
     if isinstance(total, bool):
@@ -99,7 +100,7 @@ def _equals(total: Any, value: Any) -> bool:
     return total in numbers
 
 
-def _hint(total: Any, figure: Figure | None) -> str:
+def _hint(total: object, figure: Figure | None) -> str:
     if figure is None or not isinstance(total, int | Decimal) or _equals(total, _exact(figure.value)):
         return ""
     if isinstance(figure.value, str) and not readings(figure.value):

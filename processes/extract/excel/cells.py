@@ -5,12 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
-from typing import Any
+from types import EllipsisType
 
 import pyarrow as pa
 
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.field import Field, expand_format
+
+# `...` stands for a formula with no saved result.
+Cell = str | int | float | bool | date | time | timedelta | EllipsisType | None
 
 # Past this, a float no longer tells one whole number from the next.
 LARGEST_EXACT = 2**53
@@ -37,7 +40,7 @@ class CellColumn:
     nulls: set[str] = field(default_factory=set)
     has_fractions: bool = False
 
-    def see(self, cells: Sequence[Any]) -> None:
+    def see(self, cells: Sequence[Cell]) -> None:
         kinds = set(map(type, cells)) - {type(None)}
         if str in kinds and str not in self.kinds:
             texts = {cell for cell in cells if type(cell) is str}
@@ -45,7 +48,7 @@ class CellColumn:
                 self.nulls |= texts
                 kinds.remove(str)
         if kinds & {int, float} and not self.has_fractions:
-            self.has_fractions = not all(_is_whole(cell) for cell in cells if type(cell) in (int, float))
+            self.has_fractions = not all(_is_whole(cell) for cell in cells if type(cell) is float or type(cell) is int)
         self.kinds |= kinds
 
     @property
@@ -62,7 +65,7 @@ class CellColumn:
             return pa.string()
         return kind
 
-    def array(self, cells: Sequence[Any]) -> pa.Array:
+    def array(self, cells: Sequence[Cell]) -> pa.Array:
         kind = self.type
         if kind == pa.string():
             return pa.array(cells if self.kinds <= {str} else map(self._spelled, cells), kind)
@@ -82,7 +85,7 @@ class CellColumn:
         trimmed = text.strip() if self.layout.trim_whitespace else text
         return trimmed in self.layout.null_strings or (not trimmed and self.layout.empty_as_null is not False)
 
-    def _spelled(self, cell: Any) -> str | None:
+    def _spelled(self, cell: Cell) -> str | None:
         """A field's settings describe its text cells. Other cells are written to match, so they have one reading."""
         declared, text = self.declared, as_text(cell)
         if declared is None or text is None or type(cell) is str or text in self.layout.null_strings:
@@ -100,7 +103,7 @@ class CellColumn:
         return text
 
 
-def as_text(cell: Any) -> str | None:
+def as_text(cell: Cell) -> str | None:
     if cell is None or type(cell) is str:
         return cell
     if cell is ...:
@@ -115,7 +118,7 @@ def as_text(cell: Any) -> str | None:
     return str(cell)
 
 
-def as_line(cells: Iterable[Any]) -> str:
+def as_line(cells: Iterable[Cell]) -> str:
     return ",".join(as_text(cell) or "" for cell in cells)
 
 

@@ -13,15 +13,18 @@ import re
 import sys
 import zipfile
 from collections.abc import Iterable, Iterator
+from datetime import datetime, time
 from itertools import groupby, islice
 from operator import itemgetter
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 from xml.etree import ElementTree
 
 import python_calamine as calamine
 
-Row = tuple[int, list[Any]]
+Row = tuple[int, list[object]]
+# The first row and column, from 0, and the row and column just past the range.
+Bounds = tuple[int, int, int | None, int | None]
 
 BATCH_CELLS = 100_000
 UNCALCULATED = re.compile(
@@ -29,7 +32,7 @@ UNCALCULATED = re.compile(
 )
 
 
-def dump(path: Path, sheet: str | None, bounds: list[Any], is_sparse: bool, output: BinaryIO) -> dict[str, Any]:
+def dump(path: Path, sheet: str | None, bounds: Bounds, is_sparse: bool, output: BinaryIO) -> dict[str, object]:
     with path.open("rb") as file:
         # Read from a stream, the content decides the format and not the extension.
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -53,10 +56,10 @@ def _dense_rows(book: calamine.CalamineWorkbook, name: str) -> Iterator[Row]:
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is not None:
         # The rows start at the sheet's first, but their cells at the first column in use.
-        margin: list[Any] = [None] * sheet.start[1]
+        margin: list[object] = [None] * sheet.start[1]
         for number, cells in enumerate(sheet.iter_rows(preserve_errors=True, empty_as_none=True), 1):
             if cells.count(None) < len(cells):
-                yield number, margin + cells
+                yield number, [*margin, *cells]
 
 
 def _sparse_rows(path: Path, name: str) -> Iterator[Row]:
@@ -71,9 +74,8 @@ def _sparse_rows(path: Path, name: str) -> Iterator[Row]:
                 yield number, [_as_calamine_gives(cell) for cell in cells]
 
 
-def _as_calamine_gives(cell: Any) -> Any:
-    is_midnight = hasattr(cell, "date") and not (cell.hour or cell.minute or cell.second or cell.microsecond)
-    return cell.date() if is_midnight else cell
+def _as_calamine_gives(cell: object) -> object:
+    return cell.date() if isinstance(cell, datetime) and cell.time() == time() else cell
 
 
 def _uncalculated(path: Path, name: str) -> Iterator[tuple[int, int]]:

@@ -3,14 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice, zip_longest
-from typing import Any
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract import totals
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
-from processes.extract.excel.cells import CellColumn, as_line
+from processes.extract.excel.cells import Cell, CellColumn, as_line
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Row, Sheet, open_sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
@@ -82,8 +81,8 @@ def _with_blanks(rows: Iterator[Row], previous: int) -> Iterator[Row]:
         previous = row[0]
 
 
-def _transposed(rows: list[Row], table: Table) -> list[Sequence[Any]]:
-    columns: list[Sequence[Any]] = list(islice(zip_longest(*(cells for _, cells in rows)), table.left, None))
+def _transposed(rows: list[Row], table: Table) -> list[Sequence[Cell]]:
+    columns: list[Sequence[Cell]] = list(islice(zip_longest(*(cells for _, cells in rows)), table.left, None))
     return columns + [[None] * len(rows)] * (table.width - len(columns))
 
 

@@ -12,18 +12,19 @@ import tempfile
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import psutil
 
 from exports.common.errors import DataError
 from exports.common.shapes import nearest
 from processes.extract.contract import Limits, Source
+from processes.extract.excel.cells import Cell
 from processes.extract.excel.settings import ExcelSettings, cell_bounds
 
-Row = tuple[int, list[Any]]
+Row = tuple[int, list[Cell]]
 
 PROGRAM = Path(__file__).with_name("dump_sheet.py")
 LEAST_MEMORY, MEMORY_PER_BYTE = 192 * 1024**2, 24
@@ -47,13 +48,23 @@ class Sheet:
                 yield pickle.load(self.file)
 
 
+@dataclass(frozen=True)
+class _Outcome:
+    """What the program reports at its end: the sheet that it found among all, or an error."""
+
+    sheet: str | None = None
+    sheets: list[str] = field(default_factory=list)
+    error: str | None = None
+    has_password: bool = False
+
+
 @contextmanager
 def open_sheet(source: Source, layout: ExcelSettings, limits: Limits) -> Iterator[Sheet]:
     size, is_xlsx = _inspect(source.path, limits)
     request = {"path": str(source.path), "sheet": layout.sheet, "bounds": cell_bounds(layout.range or "A1")}
     with tempfile.TemporaryFile() as file:
         result = _dump({**request, "sparse": False}, file, size)
-        if result and "Cell limit exceeded" in result.get("error", ""):
+        if result and "Cell limit exceeded" in (result.error or ""):
             result = None
         if result is None and is_xlsx:
             result = _dump({**request, "sparse": True}, file, size)
@@ -62,13 +73,13 @@ def open_sheet(source: Source, layout: ExcelSettings, limits: Limits) -> Iterato
                 "The workbook takes far more memory or time than its size explains. It is damaged, or has cells far "
                 "from the rest: delete those, or save it as xlsx."
             )
-        if result.get("has_password"):
+        if result.has_password:
             raise DataError("The workbook has a password. Save it without one.")
-        if "error" in result:
-            raise DataError(f"The workbook is damaged, or is none: {result['error'][:200]}")
-        if result["sheet"] is None:
-            raise DataError(f"There is no sheet {layout.sheet or 1!r}. {nearest(layout.sheet or '', result['sheets'])}")
-        yield Sheet(result["sheet"], result["sheets"], file)
+        if result.error is not None:
+            raise DataError(f"The workbook is damaged, or is none: {result.error[:200]}")
+        if result.sheet is None:
+            raise DataError(f"There is no sheet {layout.sheet or 1!r}. {nearest(layout.sheet or '', result.sheets)}")
+        yield Sheet(result.sheet, result.sheets, file)
 
 
 def _inspect(path: Path, limits: Limits) -> tuple[int, bool]:
@@ -95,7 +106,7 @@ def _inspect(path: Path, limits: Limits) -> tuple[int, bool]:
     return size, is_xlsx
 
 
-def _dump(request: dict[str, Any], file: IO[bytes], size: int) -> dict[str, Any] | None:
+def _dump(request: dict[str, object], file: IO[bytes], size: int) -> _Outcome | None:
     """None if the program died, or had to be stopped."""
     file.seek(0)
     file.truncate()
@@ -111,7 +122,7 @@ def _dump(request: dict[str, Any], file: IO[bytes], size: int) -> dict[str, Any]
         if program.wait():
             return None
         messages.seek(0)
-        return dict(json.loads(messages.read().splitlines()[-1]))
+        return _Outcome(**json.loads(messages.read().splitlines()[-1]))
 
 
 def _watch(program: subprocess.Popen[bytes], memory: int, seconds: float) -> None:

@@ -4,11 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import chain, islice, pairwise
-from typing import Any
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
-from processes.extract.excel.cells import as_text
+from processes.extract.excel.cells import Cell, as_text
 from processes.extract.excel.settings import ExcelSettings, cell_bounds
 from processes.extract.excel.sheet import Row, Sheet
 from processes.extract.headers import (
@@ -108,7 +107,7 @@ def _header_below_notes(first: list[Row], span: slice, width: int) -> int | None
     return None
 
 
-def _name(cell: Any) -> str | None:
+def _name(cell: Cell) -> str | None:
     """A heading is often wrapped within its cell."""
     text = as_text(cell)
     return text and " ".join(line.strip() for line in text.splitlines())
@@ -116,15 +115,16 @@ def _name(cell: Any) -> str | None:
 
 def filled_rows(sheet: Sheet) -> Iterator[Row]:
     for row in chain.from_iterable(sheet.batches()):
-        cells = row[1]
+        cells, last = row[1], row[1][-1]
         # The last cell is never None, and most often settles it.
-        if type(cells[-1]) is not str or cells[-1].strip(WHITESPACE) or any(clean(as_text(cell)) for cell in cells):
+        if type(last) is not str or last.strip(WHITESPACE) or any(clean(as_text(cell)) for cell in cells):
             yield row
 
 
 def _is_totals_row(sheet: Sheet, row: Row, after: int, span: slice) -> bool:
     number, cells = row
-    sums = {index: 0.0 for index, cell in enumerate(cells) if type(cell) in (int, float)}
+    numbers = {index: cell for index, cell in enumerate(cells) if type(cell) is float or type(cell) is int}
+    sums = dict.fromkeys(numbers, 0.0)
     others = [
         cells[index] if index < len(cells) else None for index in range(span.start, span.stop) if index not in sums
     ]
@@ -135,5 +135,6 @@ def _is_totals_row(sheet: Sheet, row: Row, after: int, span: slice) -> bool:
         if after < other < number:
             count += 1
             for index in sums:
-                sums[index] += above[index] if index < len(above) and type(above[index]) in (int, float) else 0
-    return is_totals(others, [(cells[index], total) for index, total in sums.items()], count)
+                cell = above[index] if index < len(above) else None
+                sums[index] += cell if type(cell) is float or type(cell) is int else 0
+    return is_totals(others, [(numbers[index], total) for index, total in sums.items()], count)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, Protocol, Self
+from typing import Protocol, Self
 
 import numpy as np
 import pyarrow as pa
@@ -80,7 +80,7 @@ class RowMaker:
             held = held[:-1]
         yield held
 
-    def _control_values(self, record: Records, columns: Mapping[str, Column], role: str) -> dict[str, Any]:
+    def _control_values(self, record: Records, columns: Mapping[str, Column], role: str) -> dict[str, object]:
         if not len(record):
             raise DataError(f"The {role} record is missing: the file is cut short.")
         faults = {0: ("", record.faults()[0])} if record.is_cut_short else {}

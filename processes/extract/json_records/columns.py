@@ -5,7 +5,6 @@ from contextlib import suppress
 from decimal import Decimal
 from itertools import chain
 from types import NoneType
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -15,12 +14,12 @@ import pyarrow.compute as pc
 from processes.extract.contract import Limits
 from processes.extract.field import MAX_PRECISION, NUMBERS
 from processes.extract.headers import check_width, distinct, fold
-from processes.extract.json_records.scanner import Number
+from processes.extract.json_records.scanner import JsonObject, Number
 from processes.extract.settings import CommonSettings
 from processes.extract.values.text import offsets_of, text_bytes
 
 ENCODER = msgspec.json.Encoder(enc_hook=lambda number: msgspec.Raw(number.encode()))
-NOTHING: dict[str, Any] = {}
+NOTHING: JsonObject = {}
 
 
 class Columns:
@@ -30,7 +29,7 @@ class Columns:
         # By the keys that lead to a column, its name.
         self._names: dict[tuple[str, ...], str] = {}
 
-    def batch(self, records: Sequence[dict[str, Any]]) -> pa.RecordBatch:
+    def batch(self, records: Sequence[JsonObject]) -> pa.RecordBatch:
         columns = {}
         for path, values, kinds in self._flatten(records, ()):
             name = self._name(path)
@@ -38,8 +37,8 @@ class Columns:
         return pa.record_batch(columns)
 
     def _flatten(
-        self, records: Sequence[dict[str, Any]], parents: tuple[str, ...]
-    ) -> Iterator[tuple[tuple[str, ...], list[Any], set[type]]]:
+        self, records: Sequence[JsonObject], parents: tuple[str, ...]
+    ) -> Iterator[tuple[tuple[str, ...], list[object], set[type]]]:
         keys = dict.fromkeys(chain.from_iterable(records))
         check_width(len(keys), self._limits)
         for key in keys:
@@ -59,7 +58,7 @@ class Columns:
             self._names[path] = distinct([*self._names.values(), name])[-1] if name in self._names.values() else name
         return self._names[path]
 
-    def _array(self, name: str, values: list[Any], kinds: set[type]) -> pa.Array:
+    def _array(self, name: str, values: list[object], kinds: set[type]) -> pa.Array:
         if not kinds:
             return pa.nulls(len(values))
         if kinds == {str}:
@@ -82,17 +81,17 @@ class Columns:
         return _as_decimals(text) if kinds <= {int, Number} and field is None else text
 
 
-def depth_of(record: dict[str, Any]) -> int:
-    level: list[Any] = [record]
+def depth_of(record: JsonObject) -> int:
+    level: list[JsonObject | list[object]] = [record]
     depth = 0
     while level:
         depth += 1
-        inner = chain.from_iterable(value.values() if type(value) is dict else value for value in level)
-        level = [value for value in inner if type(value) in (dict, list)]
+        inner = chain.from_iterable(value.values() if isinstance(value, dict) else value for value in level)
+        level = [value for value in inner if isinstance(value, dict | list)]
     return depth
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else ENCODER.encode(value).decode()
 
 

@@ -21,7 +21,7 @@ class MessageDecoder:
         self._codec = codec_name(layout.encoding)
 
     def objects(self, value: bytes) -> list[JsonObject]:
-        """Decode a message to its records. Any fault in it is a DataError, since a message is taken whole or not."""
+        """Decode a message to its records. A fault in it is a DataError, since a message is taken whole or not."""
         layout, deepest = self._layout, self._limits.json_depth
         try:
             text = value.decode(self._codec, "replace" if layout.replace_invalid_characters else "strict")

@@ -2,18 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.decoding import too_long, wrong_encoding
-from processes.extract.json_records.scanner import ADVICE, Malformed, Number, Scanner, too_deep
+from processes.extract.json_records.scanner import ADVICE, JsonObject, Malformed, Number, Scanner, too_deep
 from processes.extract.json_records.settings import JsonSettings
 
 # Its line, its text, and either the object or the reason for its rejection.
-Record = tuple[int, str, dict[str, Any] | str]
+Record = tuple[int, str, JsonObject | str]
 LINE_DECODER = msgspec.json.Decoder(dict, float_hook=Number)
 LINES_AT_ONCE = 32 * 1024
 SURROGATE = re.compile("[\ud800-\udfff]")
@@ -158,7 +157,7 @@ class Records:
             for _ in self._items("{}"):
                 if scanner.peek() != '"':
                     scanner.expect('"')
-                key, _raw = scanner.value()
+                key = str(scanner.value()[0])
                 scanner.expect(":")
                 if path is not None and len(self._keys_passed) < 30:
                     self._keys_passed[key[:60]] = None
@@ -177,7 +176,7 @@ class Records:
         if value is not None:
             yield self._checked(line, raw, value)
 
-    def _checked(self, line: int, raw: str, value: Any) -> Record:
+    def _checked(self, line: int, raw: str, value: object) -> Record:
         if not isinstance(value, dict):
             return line, raw, "It is not a JSON object."
         if self._scanner.constants:

@@ -5,7 +5,6 @@ import io
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
 
 import msgspec
 
@@ -118,7 +117,7 @@ class Scanner:
         """The lines that end within `size` characters, without moving."""
         return self.ahead(min(size, self._limits.record_bytes // 4)).split("\n")[:-1]
 
-    def value(self) -> tuple[Any, str]:
+    def value(self) -> tuple[object, str]:
         """The value that starts here, and its text. If it is malformed, the cursor stays."""
         size, decoder = self._look, self._quick
         self.constants.clear()

@@ -1,7 +1,6 @@
-"""Any column as text that loses nothing, and what the converters share."""
+"""object column as text that loses nothing, and what the converters share."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -59,7 +58,7 @@ def keep_only(column: pa.Array, keep: Mask) -> pa.Array:
     return pa.Array.from_buffers(column.type, len(column), [validity, *column.buffers()[1:]], offset=column.offset)
 
 
-def finish_singly(text: pa.Array, done: pa.Array, parse: Callable[[str], Any]) -> Converted:
+def finish_singly(text: pa.Array, done: pa.Array, parse: Callable[[str], object]) -> Converted:
     """Parses each distinct value that is still null in `done`. Whitespace alone stays null."""
     if done.null_count == text.null_count:
         return done, {}

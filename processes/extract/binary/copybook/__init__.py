@@ -1,7 +1,5 @@
 """Turns a COBOL copybook into a `fixed_width_binary` layout."""
 
-from typing import Any
-
 from exports.common.errors import DataError
 from processes.extract.binary.copybook.entries import parse
 from processes.extract.binary.copybook.placing import record_of
@@ -15,7 +13,7 @@ FLOAT_NOTES = {
 }
 
 
-def layout_settings(text: str, sample: Source | None = None, notes: list[str] | None = None) -> dict[str, Any]:
+def layout_settings(text: str, sample: Source | None = None, notes: list[str] | None = None) -> dict[str, object]:
     """A layout as plain data. What it cannot express, or what a person should check, is added to `notes`."""
     notes = [] if notes is None else notes
     limits = Limits()

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from itertools import count
-from typing import Any
+from typing import TypedDict
 
 from processes.extract.binary.copybook.entries import Item
 from processes.extract.fixed_width.settings import INTEGER_WIDTHS, MAX_DIGITS
@@ -19,11 +19,24 @@ FLOAT_WIDTHS = {"COMP-1": 4, "COMP-2": 8}
 LONGEST_RUN = 100
 
 
+class ColumnKeys(TypedDict, total=False):
+    """A `Column` as plain data, with the keys that have their defaults left out."""
+
+    offset: int
+    width: int
+    data_type: str
+    decimals: int
+    sign_format: str
+    depends_on: str
+    occurrence: int
+    null_if_invalid: bool
+
+
 @dataclass(frozen=True)
 class Storage:
     width: int
     # A column's keys, other than offset and width. None if no data type reads it.
-    keys: dict[str, Any] | None = field(default_factory=dict)
+    keys: ColumnKeys | None = field(default_factory=ColumnKeys)
     note: str = ""
     # The boundary that SYNCHRONIZED moves it to.
     boundary: int = 1
@@ -91,9 +104,9 @@ def _number(item: Item, usage: str, symbols: str) -> Storage:
     return Storage(found.width, {} if usage == "DISPLAY" else None, f"it has over {MAX_DIGITS} digits")
 
 
-def _integer(width: int, keys: dict[str, Any]) -> Storage:
+def _integer(width: int, keys: ColumnKeys) -> Storage:
     return Storage(width, keys) if width in INTEGER_WIDTHS else Storage(width, None, f"it is a {width}-byte integer")
 
 
-def _with_decimals(data_type: str, decimals: int) -> dict[str, Any]:
+def _with_decimals(data_type: str, decimals: int) -> ColumnKeys:
     return {"data_type": data_type, "decimals": decimals} if decimals else {"data_type": data_type}

@@ -4,10 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
 
 from processes.extract.binary.copybook.entries import Item
-from processes.extract.binary.copybook.pictures import Storage, storage
+from processes.extract.binary.copybook.pictures import ColumnKeys, Storage, storage
 from processes.extract.headers import distinct
 
 
@@ -37,7 +36,7 @@ class Placed:
 class Leaf:
     path: tuple[Item, ...]
     subscripts: tuple[int, ...]
-    keys: dict[str, Any]
+    keys: ColumnKeys
     is_shared: bool
     # The column that counts the table which this is in, and the occurrence.
     counter: "tuple[Leaf, int] | None"
@@ -46,7 +45,7 @@ class Leaf:
 @dataclass(frozen=True)
 class Record:
     width: int
-    columns: dict[str, dict[str, Any]]
+    columns: dict[str, ColumnKeys]
     shared: list[str]
     has_variable_table: bool
 
@@ -60,7 +59,7 @@ def record_of(items: list[Item], most_columns: int, notes: list[str]) -> Record:
     columns = {names[id(leaf)]: leaf.keys for leaf in unroller.leaves}
     for leaf in unroller.leaves:
         if leaf.counter:
-            leaf.keys.update(depends_on=names[id(leaf.counter[0])], occurrence=leaf.counter[1])
+            leaf.keys.update({"depends_on": names[id(leaf.counter[0])], "occurrence": leaf.counter[1]})
     shared = [names[id(leaf)] for leaf in unroller.leaves if leaf.is_shared]
     return Record(root.size, columns, shared, any(placed.item.depends_on for placed in root.walk()))
 
@@ -146,7 +145,7 @@ class _Unroller:
             place = (*subscripts, index + 1) if item.occurs else subscripts
             moved, counted = shift + index * placed.size, (count_leaf, index + 1) if count_leaf else counter
             if placed.stored and not _is_filler(item):
-                keys = {"offset": placed.offset + moved, "width": placed.size, **(placed.stored.keys or {})}
+                keys = ColumnKeys(offset=placed.offset + moved, width=placed.size) | (placed.stored.keys or {})
                 self._add_leaf(Leaf((*path, item), place, keys, is_shared, counted), placed.stored)
             before, ended = self.varying, None
             for child in placed.children:

@@ -1,12 +1,12 @@
 """What a copybook does not say, and a sample of the data does."""
 
 import io
-from typing import Any
 
 import numpy as np
 
 from exports.common.errors import DataError
 from exports.common.shapes import load
+from processes.extract.binary.copybook.pictures import ColumnKeys
 from processes.extract.binary.copybook.placing import Record
 from processes.extract.binary.framing import PREFIX_BYTES, frames
 from processes.extract.binary.reader import BinaryRecords
@@ -16,7 +16,7 @@ from processes.extract.fixed_width.strings import code_page
 
 SAMPLE_BYTES = 1024**2
 # Blocks come first, since a block also passes for one long record.
-VARIABLE_FORMS: list[dict[str, Any]] = [
+VARIABLE_FORMS: list[dict[str, object]] = [
     {"record_format": record_format, **counted, **order}
     for record_format in ("variable_blocked", "variable")
     for order in ({}, {"length_endianness": "little"})
@@ -25,7 +25,7 @@ VARIABLE_FORMS: list[dict[str, Any]] = [
 LINE_ENDS = (b"\r\n", b"\x0d\x25", b"\n", b"\x25", b"\x15")
 
 
-def fit_to_sample(settings: dict[str, Any], record: Record, sample: Source, notes: list[str]) -> None:
+def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, notes: list[str]) -> None:
     size = sample.path.stat().st_size
     with sample.path.open("rb") as file:
         data = file.read(max(SAMPLE_BYTES, 2 * record.width))
@@ -39,10 +39,10 @@ def fit_to_sample(settings: dict[str, Any], record: Record, sample: Source, note
     if block is None or block.cut_short:
         return
     records = BinaryRecords(block, layout, code_page(layout.encoding))
-    _tell_floats(settings["columns"], records)
+    _tell_floats(record.columns, records)
     failing = [name for name in record.shared if _fails(name, records)]
     for name in failing:
-        settings["columns"][name]["null_if_invalid"] = True
+        record.columns[name]["null_if_invalid"] = True
     if failing:
         notes.append(
             f"null_if_invalid is set on {', '.join(failing)}: in some records those bytes have another use. "
@@ -50,7 +50,7 @@ def fit_to_sample(settings: dict[str, Any], record: Record, sample: Source, note
         )
 
 
-def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[str, Any]:
+def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[str, object]:
     width = record.width
     for form in VARIABLE_FORMS:
         lengths = _lengths(data, len(data) == size, form)
@@ -75,7 +75,7 @@ def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[s
     return {}
 
 
-def _lengths(data: bytes, is_whole: bool, form: dict[str, Any]) -> list[int]:
+def _lengths(data: bytes, is_whole: bool, form: dict[str, object]) -> list[int]:
     """The records' lengths if each leads to the next, right to the end."""
     try:
         blocks = list(frames(io.BytesIO(data), load(FramingSettings, form), (), Limits()))
@@ -95,7 +95,7 @@ def _fails(name: str, records: BinaryRecords) -> bool:
     return bool(invalid.any())
 
 
-def _tell_floats(columns: dict[str, dict[str, Any]], records: BinaryRecords) -> None:
+def _tell_floats(columns: dict[str, ColumnKeys], records: BinaryRecords) -> None:
     """IBM's floats never start their fraction with a zero digit, and everyday sizes keep the exponent near 64."""
     floats = [keys for keys in columns.values() if keys.get("data_type") == "float"]
     grid = records.frames.grid(records.layout.record_width or 0)
