@@ -18,8 +18,8 @@ from processes.extract.contract import Limits, Source
 
 MAX_NESTING = 3
 # What Finder and Explorer add to an archive on their own.
-LITTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
-DAMAGE = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, OSError, ValueError)
+SYSTEM_FILES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
+DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, OSError, ValueError)
 ENCRYPTED_FLAG = 1
 # The most that deflate can pack, and more than real files reach.
 DEFLATE_RATIO = 1032
@@ -37,33 +37,36 @@ class Member(Source):
     inner_name: str
 
 
-class _Allowance:
+class _UnpackLimit:
     """The bytes that one archive may still unpack to, with all the archives inside it."""
 
     def __init__(self, limit: int) -> None:
         self.limit = self.left = limit
 
     def check(self, size: int) -> None:
+        """Refuse a size that is more than is left."""
         if size > self.left:
             raise DataError(f"The archive unpacks to more than the limit of {self.limit:,} bytes.")
 
 
 def members(source: Source, limits: Limits) -> Generator[Source, None, None]:
-    """The file itself, or the files in it. Each can be read only until the next is taken."""
-    return _members(source, _Allowance(limits.unpacked_bytes), 0)
+    """Yield the file itself, or the files in it if it is an archive. Each can be read only until the next is taken."""
+    return _members(source, _UnpackLimit(limits.unpacked_bytes), 0)
 
 
 def inner_name(source: Source) -> str:
+    """The name that gives a file's extension, which for a packed file is its name without `.gz`."""
     return source.inner_name if isinstance(source, Member) else source.name
 
 
 def open_bytes(source: Source) -> AbstractContextManager[IO[bytes]]:
+    """Open a file, or a member of an archive. A member can only be read from its start to its end."""
     return source.opener() if isinstance(source, Member) else source.path.open("rb")
 
 
 @contextmanager
 def on_disk(source: Source, scratch: Path | None = None) -> Iterator[Source]:
-    """The same bytes as a real file, for readers that seek."""
+    """Give the same bytes as a real file, for readers that seek. A member is unpacked into `scratch`."""
     if not isinstance(source, Member):
         yield source
         return
@@ -75,7 +78,7 @@ def on_disk(source: Source, scratch: Path | None = None) -> Iterator[Source]:
         yield Source(path, source.inner_name)
 
 
-def _members(source: Source, allowance: _Allowance, depth: int) -> Generator[Source, None, None]:
+def _members(source: Source, allowance: _UnpackLimit, depth: int) -> Generator[Source, None, None]:
     name = inner_name(source)
     if not name.lower().endswith((".gz", ".zip")):
         yield source
@@ -83,7 +86,7 @@ def _members(source: Source, allowance: _Allowance, depth: int) -> Generator[Sou
         raise DataError(f"Archives are nested more than {MAX_NESTING} deep. Unpack the outer ones first.")
     elif name.lower().endswith(".gz"):
         if not isinstance(source, Member):
-            with _damage_explained():
+            with _damage_as_data_error():
                 _refuse_bomb(source.path, allowance)
         member = Member(source.path, source.name, partial(_open_gzip, source, allowance), name[: -len(".gz")])
         yield from _members(member, allowance, depth + 1)
@@ -91,14 +94,15 @@ def _members(source: Source, allowance: _Allowance, depth: int) -> Generator[Sou
         yield from _zip_members(source, allowance, depth)
 
 
-def _zip_members(source: Source, allowance: _Allowance, depth: int) -> Iterator[Source]:
+def _zip_members(source: Source, allowance: _UnpackLimit, depth: int) -> Iterator[Source]:
+    """Yield the files in a zip. Their stated sizes are checked against the limit before any is read."""
     with on_disk(source) as plain, plain.path.open("rb") as file:
-        with _damage_explained():
+        with _damage_as_data_error():
             archive = zipfile.ZipFile(file)
         entries = [
             entry
             for entry in archive.infolist()
-            if not entry.filename.endswith("/") and LITTER.isdisjoint(entry.filename.lower().split("/"))
+            if not entry.filename.endswith("/") and SYSTEM_FILES.isdisjoint(entry.filename.lower().split("/"))
         ]
         if not entries:
             raise DataError("The archive is empty.")
@@ -112,34 +116,38 @@ def _zip_members(source: Source, allowance: _Allowance, depth: int) -> Iterator[
 
 
 @contextmanager
-def _open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, allowance: _Allowance) -> Iterator["_Unpacking"]:
-    with _damage_explained():
+def _open_entry(
+    archive: zipfile.ZipFile, entry: zipfile.ZipInfo, allowance: _UnpackLimit
+) -> Iterator["_LimitedStream"]:
+    with _damage_as_data_error():
         stream = archive.open(entry)
     with stream:
-        yield _Unpacking(stream, allowance)
+        yield _LimitedStream(stream, allowance)
 
 
 @contextmanager
-def _open_gzip(source: Source, allowance: _Allowance) -> Iterator["_Unpacking"]:
+def _open_gzip(source: Source, allowance: _UnpackLimit) -> Iterator["_LimitedStream"]:
     with open_bytes(source) as packed, gzip.GzipFile(fileobj=packed, mode="rb") as stream:
-        yield _Unpacking(stream, allowance)
+        yield _LimitedStream(stream, allowance)
 
 
-class _Unpacking:
-    def __init__(self, stream: IO[bytes] | gzip.GzipFile, allowance: _Allowance) -> None:
+class _LimitedStream:
+    """Unpacked bytes, counted against the archive's limit as they are read."""
+
+    def __init__(self, stream: IO[bytes] | gzip.GzipFile, allowance: _UnpackLimit) -> None:
         self._stream = stream
         self._allowance = allowance
 
     def read(self, size: int) -> bytes:
-        with _damage_explained():
+        with _damage_as_data_error():
             data = self._stream.read(size)
         self._allowance.check(len(data))
         self._allowance.left -= len(data)
         return data
 
 
-def _refuse_bomb(path: Path, allowance: _Allowance) -> None:
-    """A .gz states no size. One that swells as real data does not is measured, before its rows fill the disk."""
+def _refuse_bomb(path: Path, allowance: _UnpackLimit) -> None:
+    """Refuse a .gz that would unpack past the limit. It states no size, so one that swells unusually is measured."""
     size = path.stat().st_size
     if size * DEFLATE_RATIO <= allowance.limit:
         return
@@ -154,8 +162,8 @@ def _refuse_bomb(path: Path, allowance: _Allowance) -> None:
 
 
 @contextmanager
-def _damage_explained() -> Iterator[None]:
+def _damage_as_data_error() -> Iterator[None]:
     try:
         yield
-    except DAMAGE as error:
+    except DAMAGE_ERRORS as error:
         raise DataError(f"The archive is damaged, cut short or of an unknown kind: {error}.") from None

@@ -18,6 +18,8 @@ RAW_LENGTH = 4096
 
 @dataclass(frozen=True)
 class Limits:
+    """The largest input that is read. What passes one of these is refused."""
+
     columns: int = 1024
     record_bytes: int = 16 * 1024**2
     json_depth: int = 100
@@ -34,6 +36,8 @@ class Source:
 
 @dataclass(frozen=True)
 class Reject:
+    """A record that could not be read exactly, with its place and the reason."""
+
     file: str
     position: int
     # What `position` counts: "line" and "row" from 1, "offset" (bytes) from 0.

@@ -1,4 +1,4 @@
-"""A file's text as blocks of UTF-8. Bytes that are not in its encoding stay invalid, and cost one record."""
+"""Reads a file's text as blocks of UTF-8. Bytes that are not in its encoding stay invalid, and cost one record."""
 
 import codecs
 import re
@@ -23,9 +23,10 @@ NO_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")
 
 
 def utf8_blocks(source: Source, layout: TextSettings) -> Generator[bytes, None, None]:
+    """Yield a file's text in UTF-8, without a byte order mark. A block may end in the middle of a character."""
     with open_bytes(source) as file:
         first = file.read(BLOCK_BYTES)
-        check_start(first, layout)
+        check_encoding_fits(first, layout)
         blocks: Iterator[bytes] = chain([first], iter(partial(file.read, BLOCK_BYTES), b""))
         if codec_name(layout.encoding) != "utf-8" or layout.replace_invalid_characters:
             blocks = _transcoded(blocks, layout)
@@ -33,8 +34,8 @@ def utf8_blocks(source: Source, layout: TextSettings) -> Generator[bytes, None, 
         yield from blocks
 
 
-def check_start(data: bytes, layout: TextSettings) -> None:
-    """Refuses a file that plainly is not in the layout's encoding, and yet would decode."""
+def check_encoding_fits(data: bytes, layout: TextSettings) -> None:
+    """Refuse a file whose first bytes plainly are not in the layout's encoding, even if they would decode."""
     codec = codec_name(layout.encoding)
     if data.startswith(NO_TEXT):
         raise DataError(
@@ -47,18 +48,18 @@ def check_start(data: bytes, layout: TextSettings) -> None:
 
 
 def shown(data: bytes) -> str:
-    """Text for a message or a reject, whatever the bytes."""
+    """Decode bytes for a message or a reject. Invalid ones are written as escapes, so it never fails."""
     return data.replace(INVALID.encode(errors="surrogatepass"), "\ufffd".encode()).decode(errors="backslashreplace")
 
 
-def wrong_encoding(layout: TextSettings) -> str:
+def wrong_encoding_reason(layout: TextSettings) -> str:
     return (
         f"It holds bytes that are not {layout.encoding}. "
         "Set `encoding` to the file's character set, such as windows-1252 or utf-16."
     )
 
 
-def too_long(line: int, limits: Limits, advice: str) -> DataError:
+def too_long_error(line: int, limits: Limits, advice: str) -> DataError:
     return DataError(f"The record on line {line:,} is longer than the limit of {limits.record_bytes:,} bytes. {advice}")
 
 

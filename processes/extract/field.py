@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 FieldType = Literal["text", "integer", "decimal", "float", "boolean", "date", "datetime", "time"]
 NUMBERS = ("integer", "decimal", "float")
-MOMENTS = ("date", "datetime", "time")
+TEMPORAL_TYPES = ("date", "datetime", "time")
 MAX_PRECISION = 38
 DEFAULT_SCALE = 2
 DIRECTIVES = "YymdbBaAjHIMSfpz%"
@@ -24,13 +24,15 @@ TYPES_OF_KEY = {
     "scale": ("decimal",),
     "precision": ("decimal",),
     "decimal_separator": NUMBERS,
-    "format": MOMENTS,
+    "format": TEMPORAL_TYPES,
     "timezone": ("datetime",),
 }
 
 
 @dataclass(frozen=True, kw_only=True)
 class Field:
+    """A declared column. Its settings say how the file spells a value, and which type the value gets."""
+
     shorthand: ClassVar[str] = "type"
 
     # None becomes text below. With "text" as the default, a dumped layout would leave the type out.
@@ -47,7 +49,7 @@ class Field:
         None, help="The decimal mark, which settles what 1,234 means.", only=NUMBERS
     )
     format: str | None = setting(
-        None, help="The spelling, such as %d/%m/%Y, which settles what 03/04/2026 means.", only=MOMENTS
+        None, help="The spelling, such as %d/%m/%Y, which settles what 03/04/2026 means.", only=TEMPORAL_TYPES
     )
     timezone: str | None = setting(
         None, help="The zone of times that name none, such as Europe/Berlin or UTC.", only=("datetime",)
@@ -96,12 +98,13 @@ class Field:
 
 
 def expand_format(spelling: str) -> str:
-    """The same format without C's abbreviations."""
+    """Write out C's abbreviations in a date format, such as %F for %Y-%m-%d."""
     longhand = {"F": "%Y-%m-%d", "T": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "e": "%d", "h": "%b"}
     return re.sub(r"%-?(.)", lambda found: longhand.get(found[1], f"%{found[1]}"), spelling)
 
 
 def _check_format(spelling: str, field_type: str) -> None:
+    """Refuse a format that has an unknown directive, or too few to give a value of the type."""
     used = [letter for letter in re.findall(r"%(.?)", expand_format(spelling)) if letter != "%"]
     for letter in used:
         if not letter or letter not in DIRECTIVES:

@@ -1,4 +1,4 @@
-"""Finding the header among the first rows of a table, and naming its columns. Cells come as text, or None."""
+"""Finds the header among the first rows of a table, and names its columns. Cells come as text, or None."""
 
 import re
 import unicodedata
@@ -29,14 +29,14 @@ YEAR = re.compile(r"(19|20)\d\d")
 
 @dataclass(frozen=True)
 class Header:
-    """`skip` rows stand above the data. `cells` is the row that names the columns, if one does."""
+    """Where a table's data starts: `skip` rows stand above it, and `cells` is the row of names, if there is one."""
 
     skip: int
     cells: Cells | None
 
 
 def find_header(rows: Sequence[Cells], layout: TableSettings, default: int | str = 0) -> Header:
-    """Obeys `num_header_lines`, or else `default`. `rows` are the table's first rows, blank ones among them."""
+    """Find the header by `num_header_lines`, or else by `default`. `rows` are the first rows, blank ones too."""
     count = default if layout.num_header_lines is None else layout.num_header_lines
     if isinstance(count, int):
         return Header(count, rows[count - 1] if 0 < count <= len(rows) else None)
@@ -44,7 +44,7 @@ def find_header(rows: Sequence[Cells], layout: TableSettings, default: int | str
     if not any(map(any, cleaned)):
         return Header(len(rows), None)
     declared = declared_names(layout)
-    index = row_naming(cleaned, declared)
+    index = find_row_with_names(cleaned, declared)
     # One name beside numbers may be the label of a totals row.
     if index is None or (len(declared) == 1 and any(map(VALUE.fullmatch, cleaned[index]))):
         index = _first_below_titles(cleaned)
@@ -54,7 +54,7 @@ def find_header(rows: Sequence[Cells], layout: TableSettings, default: int | str
 
 
 def column_names(cells: Cells | None, width: int, layout: TableSettings) -> list[str | None]:
-    """Distinct names for `width` columns. None marks one that `headers` drops; one with no name gets its position."""
+    """Name `width` columns distinctly. None marks one that `headers` drops; one with no name gets its position."""
     given = layout.headers or cells or ()
     names = [clean(given[index]) if index < len(given) else "" for index in range(width)]
     dropped = {index for index, name in enumerate(names[: len(layout.headers)]) if not name}
@@ -63,14 +63,14 @@ def column_names(cells: Cells | None, width: int, layout: TableSettings) -> list
 
 
 def named_width(cells: Cells | None, width: int, layout: TableSettings) -> int:
-    """How many columns there are up to the last that has a name. With no names at all, positions are the names."""
+    """Count the columns up to the last that has a name. With no names at all, positions are the names."""
     if layout.headers:
         return len(layout.headers)
     return max((index + 1 for index, cell in enumerate(cells or ()) if clean(cell)), default=width)
 
 
 def named_batch(columns: Sequence[pa.Array], names: Sequence[str | None], named: int) -> pa.RecordBatch:
-    """Leaves out dropped columns, and last ones with no name and no values: those appear in the batch that has one."""
+    """Make a batch of the named columns. Last ones with no name are left out until a batch has values in them."""
     width = len(columns)
     while width > named and _has_no_values(columns[width - 1]):
         width -= 1
@@ -81,7 +81,7 @@ def named_batch(columns: Sequence[pa.Array], names: Sequence[str | None], named:
 
 
 def distinct(names: Sequence[str]) -> list[str]:
-    """Repeats become name_2, name_3. Case does not tell names apart, since databases ignore it."""
+    """Rename repeated names to name_2, name_3. Case does not tell names apart, since databases ignore it."""
     taken = {name.casefold() for name in names}
     uses: Counter[str] = Counter()
     result = []
@@ -98,16 +98,18 @@ def distinct(names: Sequence[str]) -> list[str]:
 
 
 def check_width(width: int, limits: Limits) -> None:
+    """Refuse more columns than the limit."""
     if width > limits.columns:
         raise DataError(f"There are {width:,} columns or more, and the limit is {limits.columns:,}.")
 
 
 def clean(cell: str | None) -> str:
+    """Trim a cell's text. An empty cell gives an empty text."""
     return (cell or "").strip(WHITESPACE)
 
 
 def fold(name: str) -> str:
-    """What two spellings of one column's name have in common."""
+    """Reduce a column's name to what its spellings have in common: no case, spaces or underscores."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name)).casefold() or name
 
 
@@ -120,8 +122,8 @@ def declared_names(layout: TableSettings) -> list[str]:
     return [name for name in names if name and not POSITIONAL.fullmatch(name)]
 
 
-def row_naming(rows: Sequence[Cells], names: Iterable[str]) -> int | None:
-    """The first row that holds all of these names. A title that happens to be the only name does not count."""
+def find_row_with_names(rows: Sequence[Cells], names: Iterable[str]) -> int | None:
+    """Find the first row that holds all these names. A title that happens to be the only name does not count."""
     wanted = {fold(name) for name in names}
     if not wanted:
         return None
@@ -138,6 +140,7 @@ def usual_width(rows: Sequence[Cells]) -> int:
 
 
 def _first_below_titles(rows: list[list[str]]) -> int:
+    """Find the table's first row, below any titles, labels and notes. It may be a header or data."""
     filled = [sum(map(bool, row)) for row in rows]
     used = [index for index, count in enumerate(filled) if count]
     width = usual_width(rows)
@@ -192,7 +195,7 @@ def _has_no_values(column: pa.Array) -> bool:
 
 
 def repeats_of_header(rows: pa.RecordBatch) -> list[int]:
-    """The rows that hold nothing but the columns' names, as where files were joined end to end."""
+    """Find the rows that hold nothing but the columns' names, as where files were joined end to end."""
     names = rows.schema.names
     if len(names) < 2 or not pa.types.is_string(rows.schema.types[-1]):
         return []

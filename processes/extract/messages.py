@@ -29,12 +29,14 @@ Message = tuple[int, bytes]
 
 
 def record_type_for(layout: Layout) -> str:
-    """A message has no extension to go by."""
+    """Name the record type of messages. They have no extension, so it is JSON unless the layout says otherwise."""
     is_delimited = layout.narrowed_to(DelimitedSettings).field_delimiter or layout.headers
     return layout.record_type or (DELIMITED if is_delimited else JSON).name
 
 
 class MessageReader:
+    """Reads the messages of one partition. A row's position is its message's offset."""
+
     def __init__(self, name: str, layout: Layout, limits: Limits, summary: Summary, scratch: Path) -> None:
         self._name = name
         self._layout = layout
@@ -47,15 +49,16 @@ class MessageReader:
         self._columns = Columns(layout, limits)
 
     def read(self, messages: list[Message]) -> Iterator[Chunk]:
+        """Yield the chunks of some messages, in their order."""
         if self._type is JSON:
-            yield self._json(messages)
+            yield self._read_json(messages)
             return
         for is_plain, group in itertools.groupby(messages, lambda message: self._is_one_record(message[1])):
             some = list(group)
-            chunks = self._together(some) if is_plain else None
-            yield from itertools.chain.from_iterable(map(self._alone, some)) if chunks is None else chunks
+            chunks = self._read_joined(some) if is_plain else None
+            yield from itertools.chain.from_iterable(map(self._read_one, some)) if chunks is None else chunks
 
-    def _json(self, messages: Iterable[Message]) -> Chunk:
+    def _read_json(self, messages: Iterable[Message]) -> Chunk:
         offsets, values, records, rejects = [], [], [], []
         for offset, value in messages:
             try:
@@ -69,8 +72,8 @@ class MessageReader:
         rows = self._columns.batch(records)
         return Chunk(self._name, rows, pa.array(offsets, pa.int64()), UNIT, rejects, lambda row: shown(values[row]))
 
-    def _together(self, messages: list[Message]) -> list[Chunk] | None:
-        """None if they have to be read one by one after all."""
+    def _read_joined(self, messages: list[Message]) -> list[Chunk] | None:
+        """Read messages of one record each as one file. None if they have to be read one by one after all."""
         is_binary = self._type.is_binary
         content = b"".join(value if is_binary else value.rstrip(b"\r\n") + b"\n" for _, value in messages)
         try:
@@ -97,7 +100,8 @@ class MessageReader:
             for chunk in chunks
         ]
 
-    def _alone(self, message: Message) -> list[Chunk]:
+    def _read_one(self, message: Message) -> list[Chunk]:
+        """Read one message as a file. A fault anywhere in it makes the whole message one reject."""
         offset, value = message
         try:
             chunks, summary = self._read_file(value)

@@ -35,7 +35,7 @@ def record_type_of(source: Source, layout: Layout) -> str:
 def read_raw(
     source: Source, layout: Layout, limits: Limits, summary: Summary, scratch: Path | None = None
 ) -> Generator[Chunk, None, None]:
-    """The reader's own chunks, for a Shaper. `scratch` takes a file that has to be unpacked first."""
+    """Yield the chunks of a file's reader, for a Shaper. `scratch` takes a file that has to be unpacked first."""
     record_type = RECORD_TYPES[record_type_of(source, layout)]
     with nullcontext(source) if record_type.is_streamed else on_disk(source, scratch) as readable:
         for chunk in record_type.read(readable, layout, limits, summary):

@@ -19,6 +19,8 @@ MOST_RECORDS = 100 * SAMPLE_RECORDS
 
 @dataclass(frozen=True)
 class Sample:
+    """The first chunks of a file, with the columns as the layout names and types them."""
+
     chunks: list[Chunk]
     summary: Summary
 

@@ -86,7 +86,7 @@ class TextLineSettings(LineSettings, TextSettings):
 
 
 def codec_name(encoding: str) -> str:
-    """Python's name for an encoding, which may be given by Java's."""
+    """Give Python's name for an encoding, which may be called as Java does. Raises SettingError if it is none."""
     code_page = re.fullmatch(r"(?:x-)?(?:ibm|cp)[-_]?0*(\d+)", encoding, re.IGNORECASE)
     name = f"cp{code_page[1]:0>3}" if code_page else encoding
     try:

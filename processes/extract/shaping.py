@@ -8,82 +8,86 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from processes.extract.column_matching import ColumnMatcher
 from processes.extract.contract import Chunk, Reject
 from processes.extract.field import NUMBERS
 from processes.extract.headers import WHITESPACE, repeats_of_header
 from processes.extract.layout import Layout
-from processes.extract.naming import Naming
 from processes.extract.record_types import RECORD_TYPES
-from processes.extract.totals import Totals
+from processes.extract.total_rows import TotalRowFinder
 from processes.extract.values.convert import Converter
-from processes.extract.values.numbers import sure_mark
-from processes.extract.values.text import as_text, keep_only, offsets_of, to_mask
+from processes.extract.values.numbers import evident_decimal_mark
+from processes.extract.values.text import as_text, null_unless, offsets_of, to_mask
 
 FIRST_VALUES = 200
 REPEATED_HEADER = ("", "This row repeats the header. Were several files joined into one?")
 
 
 class Shaper:
-    """One for each input. Each file, or each stream of database rows, goes through `shape`."""
+    """Gives raw chunks the layout's columns and types. One serves all files or streams of an input."""
 
     def __init__(self, layout: Layout) -> None:
         self._layout = layout
-        self._naming = Naming(layout)
+        self._matcher = ColumnMatcher(layout)
         self._converters = {name: Converter(field) for name, field in layout.fields.items()}
         self._null_strings = pa.array(layout.null_strings, pa.string())
 
     def shape(self, chunks: Iterable[Chunk], record_type: str | None = None) -> Iterator[Chunk]:
-        """`record_type` is None for rows that come from no file: empty text stays empty there, as in JSON."""
-        naming, traits = self._naming, RECORD_TYPES[record_type] if record_type else None
+        """Yield one file's chunks, typed, with a reject for each row that does not convert.
+
+        `record_type` is None for rows that come from no file: empty text stays empty there, as in JSON.
+        """
+        matcher, traits = self._matcher, RECORD_TYPES[record_type] if record_type else None
         is_keyed = bool(traits and traits.has_keyed_records)
         has_total_rows = bool(traits and traits.may_have_total_rows)
         has_local_numbers = bool(traits and traits.may_have_decimal_commas)
         empty_as_null = self._layout.empty_as_null
         if empty_as_null is None:
             empty_as_null = record_type is not None and not is_keyed
-        naming.start_file(is_nested=is_keyed)
-        numbers = [name for name in naming.fields if self._layout.fields[name].type in NUMBERS]
-        totals = Totals(numbers if has_total_rows else [])
+        matcher.start_file(is_nested=is_keyed)
+        numbers = [name for name in matcher.fields if self._layout.fields[name].type in NUMBERS]
+        totals = TotalRowFinder(numbers if has_total_rows else [])
         has_rows = False
         for chunk in chunks:
-            naming.meet(chunk.rows.schema.names)
+            matcher.add_columns(chunk.rows.schema.names)
             # A key of JSON may first appear in the last record.
-            if naming.seen and not is_keyed:
-                naming.check_complete()
+            if matcher.seen and not is_keyed:
+                matcher.check_complete()
             if not has_rows:
-                doubts_points = has_local_numbers and self._may_have_decimal_commas(chunk, numbers)
+                is_point_ambiguous = has_local_numbers and self._may_have_decimal_commas(chunk, numbers)
                 for converter in self._converters.values():
-                    converter.start_file(doubts_points)
+                    converter.start_file(is_point_ambiguous)
             has_rows |= len(chunk.positions) > 0
             yield self._shape_one(chunk, empty_as_null, totals, has_total_rows)
         if has_rows:
-            naming.check_complete()
+            matcher.check_complete()
 
     def _may_have_decimal_commas(self, chunk: Chunk, numbers: list[str]) -> bool:
-        """Then 12.500 may well be twelve and a half thousand."""
+        """Whether the file seems to write decimals with a comma. Then 12.500 may be twelve and a half thousand."""
         marks = {
-            self._layout.fields[name].decimal_separator or sure_mark(chunk.rows[source][:FIRST_VALUES])
+            self._layout.fields[name].decimal_separator or evident_decimal_mark(chunk.rows[source][:FIRST_VALUES])
             for name in numbers
-            if (source := self._naming.sources.get(name)) in chunk.rows.schema.names
+            if (source := self._matcher.sources.get(name)) in chunk.rows.schema.names
         }
         return "," in marks or (chunk.has_semicolons and "." not in marks)
 
-    def _shape_one(self, chunk: Chunk, empty_as_null: bool, totals: Totals, has_header: bool) -> Chunk:
+    def _shape_one(self, chunk: Chunk, empty_as_null: bool, totals: TotalRowFinder, may_repeat_header: bool) -> Chunk:
+        """Convert one chunk. A row with several faults is rejected for one of them."""
         count = len(chunk.positions)
         read = dict(zip(chunk.rows.schema.names, chunk.rows.columns, strict=True))
         columns: dict[str, pa.Array] = {}
         faults: dict[int, tuple[str, str]] = {}
-        for name in self._naming.fields:
-            source = self._naming.sources.get(name)
+        for name in self._matcher.fields:
+            source = self._matcher.sources.get(name)
             column = self._tidy(read[source], empty_as_null) if source in read else pa.nulls(count)
             columns[name], reasons = self._converters[name](column)
             for row, reason in reasons.items():
                 faults.setdefault(row, (name, reason))
-        for source, name in self._naming.others.items():
+        for source, name in self._matcher.others.items():
             if source in read:
                 columns[name] = self._tidy(read[source], empty_as_null)
         faults = totals.faults(columns) | faults
-        if has_header:
+        if may_repeat_header:
             faults |= dict.fromkeys(repeats_of_header(chunk.rows), REPEATED_HEADER)
         rows, positions, rejects = pa.record_batch(columns), chunk.positions, chunk.rejects
         if faults:
@@ -104,17 +108,19 @@ class Shaper:
         return Chunk(chunk.file, rows, positions, chunk.unit, rejects)
 
     def _tidy(self, column: pa.Array, empty_as_null: bool) -> pa.Array:
+        """Trim a column's text, and make null what the layout says is null."""
         is_text = pa.types.is_string(column.type)
         if is_text and self._layout.trim_whitespace:
             column = pc.utf8_trim(column, WHITESPACE)
         if len(self._null_strings) and column.null_count < len(column):
-            column = keep_only(column, ~to_mask(pc.is_in(as_text(column), self._null_strings)))
+            column = null_unless(column, ~to_mask(pc.is_in(as_text(column), self._null_strings)))
         if is_text and empty_as_null:
-            column = keep_only(column, np.diff(offsets_of(column)) > 0)
+            column = null_unless(column, np.diff(offsets_of(column)) > 0)
         return column
 
 
 def _raw(chunk: Chunk, row: int) -> str:
+    """The record behind a row, for its reject. Where the reader keeps none, the row's values as JSON."""
     if chunk.raw:
         return chunk.raw(row)
     record = chunk.rows.slice(row, 1)

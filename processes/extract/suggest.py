@@ -21,15 +21,16 @@ from processes.extract.record_types import RECORD_TYPES
 from processes.extract.sample import SAMPLE_RECORDS, read_sample
 from processes.extract.values.proposing import Mark, decimal_mark, propose
 
-UNITS_LOOK = 5
+UNIT_ROW_SAMPLE = 5
 
 
 def suggest(source: Source, limits: Limits, copybook: str | None = None) -> Layout:
+    """Propose a layout for a sample, or for a mainframe file from its copybook."""
     return suggest_with_notes(source, limits, copybook)[0]
 
 
 def suggest_with_notes(source: Source, limits: Limits, copybook: str | None = None) -> tuple[Layout, list[str]]:
-    """The notes say what the sample leaves open. Of an archive, the first file is the sample."""
+    """Propose a layout, with notes on what the sample leaves open. Of an archive, the first file is the sample."""
     with closing(members(source, limits)) as files:
         file = next(files)
         if copybook is not None:
@@ -60,6 +61,7 @@ def _untyped(record_type: RecordType, source: Source, limits: Limits) -> Layout 
 
 
 def _with_fields(source: Source, layout: Layout, limits: Limits) -> tuple[Layout, list[str]]:
+    """Add a field for each column of the sample, and note what stays in doubt or would be rejected."""
     sample = read_sample(source, layout, limits)
     record_type = RECORD_TYPES[record_type_of(source, layout)]
     rows = sample.table()[:SAMPLE_RECORDS]
@@ -88,9 +90,9 @@ def _with_fields(source: Source, layout: Layout, limits: Limits) -> tuple[Layout
 
 
 def _starts_with_units(rows: pa.Table) -> bool:
-    """A row such as `,kg,EUR` should become a reject, and not turn its columns into text."""
+    """Whether the first row is one such as `,kg,EUR`. It should become a reject, and not make its columns text."""
     digits = [
-        sum(bool(re.search(r"\d", str(value))) for value in row.values()) for row in rows[:UNITS_LOOK].to_pylist()
+        sum(bool(re.search(r"\d", str(value))) for value in row.values()) for row in rows[:UNIT_ROW_SAMPLE].to_pylist()
     ]
     return len(digits) > 2 and not digits[0] and min(digits[1:]) > 1
 

@@ -14,7 +14,7 @@ PREFIX = struct.Struct("<cQ")
 SCHEMA, BATCH = b"S", b"B"
 
 
-class CheckedFile:
+class ChecksummedFile:
     """A file being written, with the checksum by which damage is found later."""
 
     def __init__(self, path: Path) -> None:
@@ -29,7 +29,9 @@ class CheckedFile:
         self._file.close()
 
 
-class BatchFile(CheckedFile):
+class BatchFile(ChecksummedFile):
+    """A file of record batches being written."""
+
     _schema: pa.Schema | None = None
 
     def add(self, batch: pa.RecordBatch) -> None:
@@ -44,6 +46,7 @@ class BatchFile(CheckedFile):
 
 
 def read_batches(path: Path) -> Iterator[pa.RecordBatch]:
+    """Yield a file's batches, each with the schema that it was written with."""
     schema = None
     # Not mapped: mapped pages would count as the job's memory, and on Windows would block the file's removal.
     with pa.OSFile(str(path)) as file:

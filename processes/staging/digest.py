@@ -1,4 +1,4 @@
-"""A hash of rows by their values. Arrow's buffers would not do: they hold stray bytes under nulls."""
+"""Hashes rows by their values. Arrow's buffers would not do: they hold stray bytes under nulls."""
 
 import hashlib
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from processes.extract.values.text import offsets_of, text_bytes, to_mask
 
 
 def digest_of(rows: Rows) -> str:
+    """Hash the rows and their columns' names and types. How the rows are cut into batches makes no difference."""
     # For each column: which rows have a value, how long each is, and their bytes.
     hashes = [[hashlib.sha256() for _ in range(3)] for _ in rows.schema]
     for batch in rows.batches():

@@ -43,6 +43,8 @@ class StagedFile:
 
 @dataclass(frozen=True)
 class Manifest:
+    """A stage's schema, counts and files, and the checksums of what is on disk."""
+
     schema: pa.Schema
     count: int
     files: tuple[StagedFile, ...]
@@ -50,6 +52,7 @@ class Manifest:
     checksums: dict[str, int]
 
     def save(self, folder: Path) -> None:
+        """Write the manifest, with a checksum of its own."""
         content = {
             "version": VERSION,
             "schema": self.schema.serialize().to_pybytes().hex(),
@@ -62,7 +65,7 @@ class Manifest:
 
     @classmethod
     def load(cls, folder: Path) -> "Manifest":
-        """Raises OSError or ValueError if it is absent, damaged or of another version."""
+        """Read a stage's manifest. Raises OSError or ValueError if it is absent, damaged or of another version."""
         start, _, text = (folder / MANIFEST).read_bytes().removesuffix(b"}").partition(b', "stage": ')
         if int(start.removeprefix(b'{"checksum":')) != zlib.crc32(text):
             raise ValueError("The manifest is damaged.")

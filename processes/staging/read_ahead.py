@@ -1,3 +1,5 @@
+"""Lets a reader work on a thread of its own."""
+
 from collections.abc import Generator, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
@@ -5,16 +7,16 @@ from itertools import islice
 from processes.extract.contract import Chunk
 
 # A small file is over before a thread would pay.
-AT_FIRST = 2
+CHUNKS_BEFORE_THREAD = 2
 
 
 def read_ahead(chunks: Iterator[Chunk]) -> Generator[Chunk, None, None]:
-    """Reads the next chunk on another core while this one is converted. Arrow and numpy let go of the interpreter."""
+    """Yield the chunks, and read each on another core while the last is converted. Arrow and numpy allow that."""
     taken = 0
-    for chunk in islice(chunks, AT_FIRST):
+    for chunk in islice(chunks, CHUNKS_BEFORE_THREAD):
         taken += 1
         yield chunk
-    if taken < AT_FIRST:
+    if taken < CHUNKS_BEFORE_THREAD:
         return
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, chunks, None)

@@ -16,6 +16,8 @@ SCHEMA = pa.schema(
 
 
 def rejects_as_rows(rejects: Callable[[], Iterator[Reject]], count: int) -> Rows:
+    """Give rejects as rows to export. `rejects` is called again for each pass over them."""
+
     def batches() -> Iterator[pa.RecordBatch]:
         remaining = rejects()
         while group := list(islice(remaining, AT_ONCE)):

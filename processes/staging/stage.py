@@ -1,3 +1,5 @@
+"""Reads a finished stage."""
+
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +13,7 @@ from processes.staging.batch_file import checksum_of, read_batches
 from processes.staging.digest import digest_of
 from processes.staging.manifest import REJECTS, ROWS, Manifest, StagedFile
 
-TRACE = (pa.field(FILE, pa.int32()), pa.field(POSITION, pa.int64()))
+ORIGIN_FIELDS = (pa.field(FILE, pa.int32()), pa.field(POSITION, pa.int64()))
 
 
 class Stage:
@@ -27,7 +29,10 @@ class Stage:
 
     @classmethod
     def open(cls, folder: Path) -> "Stage | None":
-        """None if it is absent, unfinished or damaged. Nothing was synced to disk, so every byte is checked."""
+        """Open a stage, or give None if it is absent, unfinished or damaged.
+
+        Nothing was synced, so every byte is checked.
+        """
         try:
             manifest = Manifest.load(folder)
             is_whole = all(checksum_of(folder / name) == checksum for name, checksum in manifest.checksums.items())
@@ -37,28 +42,30 @@ class Stage:
 
     @cached_property
     def digest(self) -> str:
-        """Equal for equal columns and rows, wherever they came from."""
+        """A hash that is equal for equal columns and rows, wherever they came from."""
         return digest_of(self.rows())
 
     def rows(self) -> Rows:
+        """Give the users' columns, without the rows' origins. They are read from disk on each pass."""
         users = list(range(len(self.schema)))
         return Rows(self.schema, self.count, lambda: (batch.select(users) for batch in self.traced()))
 
     @property
     def traced_schema(self) -> pa.Schema:
-        return pa.schema([*self.schema, *TRACE])
+        return pa.schema([*self.schema, *ORIGIN_FIELDS])
 
     def traced(self) -> Iterator[pa.RecordBatch]:
-        """The rows with FILE, an index into `files`, and POSITION. Both are null for a row with no one origin."""
+        """Yield the rows with FILE, an index into `files`, and POSITION. Both are null for a row with no one origin."""
         schema = self.traced_schema
         return (conform(batch, schema) for batch in read_batches(self.folder / ROWS))
 
     def origin(self, row_number: int) -> str:
-        """Where a row came from, like "orders.csv, line 12". Rows count from 1."""
+        """Say where a row came from, like "orders.csv, line 12". Rows count from 1."""
         place = self.place_of(row_number)
         return f"{place[0].name}, {place[0].unit} {place[1]}" if place else f"row {row_number}"
 
     def place_of(self, row_number: int) -> tuple[StagedFile, int] | None:
+        """Find a row's file and position, by reading up to it. None for a row with no one origin."""
         index = row_number - 1
         for batch in self.traced():
             if 0 <= index < len(batch) and batch[FILE][index].is_valid:

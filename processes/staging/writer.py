@@ -1,3 +1,5 @@
+"""Writes a stage."""
+
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Self
@@ -7,7 +9,7 @@ import pyarrow as pa
 from processes.extract.contract import Reject
 from processes.extract.field import FILE, POSITION
 from processes.extract.values.widening import Widening
-from processes.staging.batch_file import BatchFile, CheckedFile, read_batches
+from processes.staging.batch_file import BatchFile, ChecksummedFile, read_batches
 from processes.staging.manifest import MANIFEST, REJECTS, ROWS, Manifest, StagedFile
 from processes.staging.rejects import encode_rejects
 from processes.staging.stage import Stage
@@ -22,7 +24,7 @@ class StageWriter:
         self.folder = folder
         self.count = 0
         self._rows = BatchFile(folder / ROWS)
-        self._rejects = CheckedFile(folder / REJECTS)
+        self._rejects = ChecksummedFile(folder / REJECTS)
         self._widening = Widening()
 
     def __enter__(self) -> Self:
@@ -36,7 +38,7 @@ class StageWriter:
         return len(self._widening)
 
     def write(self, batch: pa.RecordBatch) -> None:
-        """The batch may have FILE and POSITION. One of no rows still makes its columns known."""
+        """Add a batch, which may have FILE and POSITION. One of no rows still makes its columns known."""
         self._widening.meet(batch.select([name for name in batch.schema.names if name not in (FILE, POSITION)]))
         if len(batch):
             self._rows.add(batch)
@@ -46,6 +48,7 @@ class StageWriter:
         self._rejects.write(encode_rejects(rejects))
 
     def finish(self, files: Iterable[StagedFile]) -> Stage:
+        """Settle the schema and write the manifest. Only then is the folder a stage."""
         self._close()
         schema = self._widening.schema(lambda: read_batches(self.folder / ROWS))
         checksums = {ROWS: self._rows.checksum, REJECTS: self._rejects.checksum}

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from processes.extract.contract import Reject
 from processes.staging import Stage, StagedFile, StageWriter, read_rejects
-from processes.transform.columns import Scope
+from processes.transform.columns import ColumnScope
 from processes.transform.context import ExpressionContext, Progress
 from processes.transform.engine import Engine
 from processes.transform.formulas import RowSteps
@@ -31,9 +31,10 @@ def apply_transform(
     context: ExpressionContext,
     progress: Progress = lambda _: None,
 ) -> Stage:
-    """A new stage in `folder`, whose counts and rejects include those of `stage`; for an empty transform, `stage`.
+    """Transform a stage into a new one in `folder`, whose counts and rejects include those of `stage`.
 
-    `joined` has a stage for each join. `progress` gets the rows done, which start again from 0 with each step.
+    An empty transform gives `stage` itself. `joined` has a stage for each join. `progress` gets the rows done, which
+    start again from 0 with each step.
     """
     if folder.resolve() == stage.folder.resolve():
         raise ValueError("A stage cannot be transformed into its own folder.")
@@ -50,12 +51,17 @@ def _transform(
     context: ExpressionContext,
     progress: Progress,
 ) -> Stage:
+    """Do the steps in turn. It runs inside the sandbox."""
     has_row_steps = bool(transform.formulas or transform.where)
     count = len(transform.joins) + has_row_steps + bool(transform.summary) + bool(transform.sort)
-    chain = _Chain(stage, [*(context.scratch / f"step-{step}" for step in range(count - 1)), folder], context, progress)
+    chain = _StepRunner(
+        stage, [*(context.scratch / f"step-{step}" for step in range(count - 1)), folder], context, progress
+    )
     with contextlib.closing(Engine(context, stage.schema)) as engine:
         for join, reference in zip(transform.joins, joined, strict=True):
-            chain.advance(join_rows(engine, chain.scope, join, Scope(reference, context.run_date, lambda _: None)))
+            chain.advance(
+                join_rows(engine, chain.scope, join, ColumnScope(reference, context.run_date, lambda _: None))
+            )
         if has_row_steps:
             steps = RowSteps(engine, chain.scope, transform, chain.new_rejects)
             chain.advance(steps.batches(), steps.files)
@@ -66,17 +72,18 @@ def _transform(
     return chain.scope.stage
 
 
-class _Chain:
-    """Each step reads the stage of the one before. The last one, which gets the rejects, is the result."""
+class _StepRunner:
+    """Writes each step's rows as a stage, which the next step reads. The last gets the rejects, and is the result."""
 
     def __init__(self, stage: Stage, folders: list[Path], context: ExpressionContext, progress: Progress) -> None:
         self.first = stage
         self.folders = folders
-        self.scope = Scope(stage, context.run_date, progress)
+        self.scope = ColumnScope(stage, context.run_date, progress)
         self.new_rejects = context.scratch / "rejects.jsonl"
         self.new_rejects.touch()
 
     def advance(self, batches: Iterable[pa.RecordBatch], files: Callable[[], list[StagedFile]] | None = None) -> None:
+        """Write one step's stage, and remove that of the step before. `files` gives the accounts, if they changed."""
         before = self.scope.stage
         with StageWriter(self.folders.pop(0)) as writer:
             for batch in batches:
@@ -88,9 +95,10 @@ class _Chain:
             after = writer.finish(files() if files else before.files)
         if before is not self.first:
             shutil.rmtree(before.folder, ignore_errors=True)
-        self.scope = Scope(after, self.scope.run_date, self.scope.progress)
+        self.scope = ColumnScope(after, self.scope.run_date, self.scope.progress)
 
     def _rejects(self) -> Iterator[Reject]:
+        """Merge the rejects of reading with those of the formulas, by file and position."""
         order = {file.name: index for index, file in enumerate(self.first.files)}
         both = (read_rejects(self.first.rejects_path), read_rejects(self.new_rejects))
         return iter(heapq.merge(*both, key=lambda reject: (order.get(reject.file, 0), reject.position)))

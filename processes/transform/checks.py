@@ -1,4 +1,4 @@
-"""Balances the staged rows before anything is delivered."""
+"""Runs a project's checks on the staged rows, before anything is delivered."""
 
 import contextlib
 import tempfile
@@ -11,16 +11,16 @@ import pyarrow.compute as pc
 
 from exports.common.errors import DataError, SettingError
 from processes.staging import FILE, Stage
-from processes.transform.columns import Scope, require_column
+from processes.transform.columns import ColumnScope, require_column
 from processes.transform.context import ExpressionContext, Progress
-from processes.transform.engine import Engine, blaming
+from processes.transform.engine import Engine, errors_about
 from processes.transform.expressions import bind_condition, bind_total, evaluate, explain, values_read
 from processes.transform.grouping import find_repeats
 from processes.transform.sandbox import run_sandboxed
 from processes.transform.settings import Check
 from processes.transform.shaping import stage_batches
 from processes.transform.syntax import quote
-from processes.transform.totals import figure_of, fixed_figure, judge, show_total
+from processes.transform.total_checks import compare_total, figure_of, fixed_figure, show_total
 
 # By the setting `file`, and the input file's name.
 ControlTexts = dict[tuple[str, str], str | None]
@@ -28,6 +28,8 @@ ControlTexts = dict[tuple[str, str], str | None]
 
 @dataclass(frozen=True)
 class CheckResult:
+    """Whether one check passed, and what it found."""
+
     label: str
     passed: bool
     # Whole sentences that can stand without the label.
@@ -41,10 +43,10 @@ def run_checks(
     control_file: Callable[[str, str], str | None],
     progress: Progress = lambda _: None,
 ) -> list[CheckResult]:
-    """One result for each check; for one that names a trailer, a header or a control file, one for each file.
+    """Give a result for each check; for one that names a trailer, a header or a control file, one for each file.
 
-    `control_file` gets the setting `file` and an input file's name, and gives the text, or None if it is missing.
-    A check that cannot be worked out fails.
+    `control_file` gets the setting `file` and an input file's name, and gives the text, or None if it is missing. A
+    check that cannot be worked out fails.
     """
     if not checks:
         return []
@@ -54,7 +56,7 @@ def run_checks(
 
 
 def failing_rows(batches: Iterable[pa.RecordBatch], every_row: str, context: ExpressionContext) -> tuple[int, str]:
-    """How many rows do not meet the condition, and the first of them in words (empty if there is none)."""
+    """Count the rows that do not meet a condition, and describe the first of them (empty if there is none)."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=context.scratch, ignore_cleanup_errors=True) as folder:
         stage = stage_batches(batches, Path(folder))
@@ -62,14 +64,14 @@ def failing_rows(batches: Iterable[pa.RecordBatch], every_row: str, context: Exp
 
 
 def _test_rows(stage: Stage, every_row: str, context: ExpressionContext, progress: Progress) -> tuple[int, str]:
-    with contextlib.closing(Engine(context, stage.schema)) as engine, blaming(f"The test {every_row!r}"):
-        return _failing_rows(engine, Scope(stage, context.run_date, progress), every_row)
+    with contextlib.closing(Engine(context, stage.schema)) as engine, errors_about(f"The test {every_row!r}"):
+        return _failing_rows(engine, ColumnScope(stage, context.run_date, progress), every_row)
 
 
 def _run_checks(
     stage: Stage, checks: list[Check], texts: ControlTexts, context: ExpressionContext, progress: Progress
 ) -> list[CheckResult]:
-    scope = Scope(stage, context.run_date, progress)
+    scope = ColumnScope(stage, context.run_date, progress)
     results: list[CheckResult] = []
     with contextlib.closing(Engine(context, stage.schema)) as engine:
         for check in checks:
@@ -83,12 +85,13 @@ def _run_checks(
     return results
 
 
-def _check_total(engine: Engine, scope: Scope, check: Check, texts: ControlTexts) -> Iterator[CheckResult]:
+def _check_total(engine: Engine, scope: ColumnScope, check: Check, texts: ControlTexts) -> Iterator[CheckResult]:
+    """Compare a total with its figure: over all rows for a fixed one, and file by file for a control figure."""
     total = bind_total(engine, check.total or "", scope.sample(), empty_sum_is_zero=True)
     query = f"SELECT {total.sql} AS total FROM rows"
     if check.equals is None or check.equals.value:
         [[value]] = engine.fetch(query, rows=scope.numbered(total.columns))
-        passed, rest = judge(check, value, fixed_figure(check.equals.value or "") if check.equals else None)
+        passed, rest = compare_total(check, value, fixed_figure(check.equals.value or "") if check.equals else None)
         yield CheckResult(check.label, passed, f"{check.total} is {show_total(value)}, {rest}")
         return
     by_file = f"SELECT {quote(FILE)}, {total.sql} AS total FROM rows GROUP BY 1"
@@ -99,7 +102,7 @@ def _check_total(engine: Engine, scope: Scope, check: Check, texts: ControlTexts
     for index, file in enumerate(scope.stage.files):
         try:
             figure = figure_of(check.equals, file, texts.get((check.equals.file or "", file.name)))
-            passed, rest = judge(check, values[index], figure)
+            passed, rest = compare_total(check, values[index], figure)
         except DataError as error:
             passed, rest = False, f"but {error}"
         if file.rejected and not passed:
@@ -108,14 +111,14 @@ def _check_total(engine: Engine, scope: Scope, check: Check, texts: ControlTexts
         yield CheckResult(f"{check.label} in {file.name}", passed, message)
 
 
-def _check_every_row(engine: Engine, scope: Scope, check: Check) -> CheckResult:
+def _check_every_row(engine: Engine, scope: ColumnScope, check: Check) -> CheckResult:
     count, first = _failing_rows(engine, scope, check.every_row or "")
     message = f"{check.every_row} fails for {count:,} of {scope.stage.count:,} rows."
     return CheckResult(check.label, not count, f"{message} The first is {first}." if count else message)
 
 
-def _failing_rows(engine: Engine, scope: Scope, condition: str) -> tuple[int, str]:
-    """A row fails unless the condition is true: also where it is null, or cannot be worked out."""
+def _failing_rows(engine: Engine, scope: ColumnScope, condition: str) -> tuple[int, str]:
+    """Count the failing rows, and describe the first. A condition that is null or cannot be worked out fails too."""
     expression = bind_condition(engine, condition, scope.sample())
     count, first, before = 0, "", 0
     for batch in scope.batches():
@@ -131,7 +134,7 @@ def _failing_rows(engine: Engine, scope: Scope, condition: str) -> tuple[int, st
     return count, first
 
 
-def _check_unique(engine: Engine, scope: Scope, check: Check) -> CheckResult:
+def _check_unique(engine: Engine, scope: ColumnScope, check: Check) -> CheckResult:
     known = scope.sample().schema.names
     names = [require_column(name, known) for name in check.unique]
     subject = ", ".join(names)

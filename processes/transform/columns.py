@@ -19,12 +19,14 @@ ROW = "_automator_row"
 
 
 def find_column(name: str, names: Sequence[str]) -> str | None:
+    """Find a column by its name, or else by its name in another case."""
     if name in names:
         return name
     return next((other for other in names if other.lower() == name.lower()), None)
 
 
 def require_column(name: str, names: Sequence[str]) -> str:
+    """Find a column, whose name may be in double quotes. Raises DataError with the nearest name."""
     found = find_column(name, names)
     if found is None and len(name) > 2 and name[0] == name[-1] == '"':
         found = find_column(name[1:-1].replace('""', '"'), names)
@@ -35,6 +37,7 @@ def require_column(name: str, names: Sequence[str]) -> str:
 
 
 def show(value: object) -> str:
+    """Write a value for a message. Long text is cut."""
     if value is None:
         return "empty"
     if isinstance(value, str):
@@ -47,6 +50,7 @@ def show_values(values: dict[str, object]) -> str:
 
 
 def with_column(batch: pa.RecordBatch, name: str, values: pa.Array) -> pa.RecordBatch:
+    """Replace the column of that name, or add it at the end."""
     if name in batch.schema.names:
         return batch.set_column(batch.schema.get_field_index(name), name, values)
     return batch.append_column(name, values)
@@ -56,8 +60,8 @@ def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_pylist([], schema)
 
 
-class Scope:
-    """A stage's rows, with further columns made only when they are asked for."""
+class ColumnScope:
+    """A stage's rows as expressions see them. Columns such as `_file` are made only when they are asked for."""
 
     def __init__(self, stage: Stage, run_date: date, progress: Progress) -> None:
         self.stage = stage
@@ -77,16 +81,17 @@ class Scope:
         self._further = ["_run_date", *by_file, *(["_line"] if paths else [])]
 
     def sample(self, batch: pa.RecordBatch | None = None) -> pa.RecordBatch:
-        """No rows, but every column that could be named beside those of `batch`."""
+        """Give a batch of no rows, with every column that could be named beside those of `batch`."""
         batch = empty_batch(self.stage.traced_schema) if batch is None else batch.slice(0, 0)
         return self.pick(batch, [*batch.schema.names, *self._further])
 
     def pick(self, batch: pa.RecordBatch, names: Iterable[str]) -> pa.RecordBatch:
-        """The named columns, after FILE: a batch of no columns would have no length."""
+        """Give the named columns of a batch. FILE comes first, since a batch of no columns would have no length."""
         names = list(dict.fromkeys([FILE, *names]))
         return pa.RecordBatch.from_arrays([self._column(batch, name) for name in names], names)
 
     def batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield the stage's rows with their origins, and report the progress after each batch."""
         done = 0
         for batch in self.stage.traced():
             yield batch
@@ -94,7 +99,7 @@ class Scope:
             self.progress(done)
 
     def numbered(self, names: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """The named columns, and ROW. The first batch has no rows, so that there is always one."""
+        """Yield the named columns, and ROW. The first batch has no rows, so that there is always one."""
         start = 0
         for batch in itertools.chain([empty_batch(self.stage.traced_schema)], self.batches()):
             yield self.pick(batch, names).append_column(ROW, pa.array(np.arange(start, start + len(batch))))

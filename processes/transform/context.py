@@ -1,3 +1,5 @@
+"""What expressions need beside the rows."""
+
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
@@ -9,6 +11,8 @@ Progress = Callable[[int], None]
 
 @dataclass(frozen=True, kw_only=True)
 class ExpressionContext:
+    """The date, time zone, scratch folder and memory with which a job's expressions are evaluated."""
+
     run_date: date
     # The job's own folder, for what does not fit in memory.
     scratch: Path

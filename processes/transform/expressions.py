@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.transform import syntax
-from processes.transform.arithmetic import Arithmetic
 from processes.transform.columns import ROW, find_column, require_column, show_values
+from processes.transform.decimal_arithmetic import DecimalArithmetic
 from processes.transform.engine import Engine, QueryError
-from processes.transform.results import as_result
+from processes.transform.result_types import as_result
 from processes.transform.settings import Formula
 
 # Their results depend on the order of the rows, which grouping on disk does not keep.
@@ -23,16 +23,20 @@ ORDERED_AGGREGATES = {
 
 @dataclass(frozen=True)
 class Expression:
+    """A user's expression as checked SQL over the columns at hand."""
+
     sql: str
     # The columns that it reads.
     columns: tuple[str, ...]
 
 
 def bind_value(engine: Engine, formula: Formula, sample: pa.RecordBatch) -> Expression:
+    """Bind a formula to the sample's columns, with the type that it asks for."""
     return _Binder(engine, formula.expression, sample).result(formula)
 
 
 def bind_condition(engine: Engine, text: str, sample: pa.RecordBatch) -> Expression:
+    """Bind a condition to the sample's columns. Raises DataError unless it gives true or false."""
     binder = _Binder(engine, text, sample)
     if binder.kind != "BOOLEAN":
         raise DataError(f"A condition must be true or false, like amount > 0, but this gives {binder.kind}.")
@@ -42,11 +46,12 @@ def bind_condition(engine: Engine, text: str, sample: pa.RecordBatch) -> Express
 def bind_total(
     engine: Engine, text: str, sample: pa.RecordBatch, by: Sequence[str] = (), empty_sum_is_zero: bool = False
 ) -> Expression:
+    """Bind an aggregate to the sample's columns, for groups of the columns `by`."""
     return _Binder(engine, text, sample, by, empty_sum_is_zero).result(Formula(expression=text))
 
 
 def evaluate(engine: Engine, expression: Expression, inputs: pa.RecordBatch) -> tuple[pa.Array, pa.Array | None]:
-    """The values, and which rows failed, if any did."""
+    """Give an expression's values for a batch, and which rows failed, if any did."""
     with contextlib.suppress(QueryError):
         return engine.evaluate(expression.sql, inputs), None
     # The wrapping tells a row that failed from one whose value is null.
@@ -55,7 +60,7 @@ def evaluate(engine: Engine, expression: Expression, inputs: pa.RecordBatch) -> 
 
 
 def explain(engine: Engine, expression: Expression, row: pa.RecordBatch) -> str:
-    """Why the expression fails on this one row. It costs a query."""
+    """Say why the expression fails on this one row. It costs a query."""
     try:
         engine.evaluate(expression.sql, row)
     except QueryError as error:
@@ -64,11 +69,12 @@ def explain(engine: Engine, expression: Expression, row: pa.RecordBatch) -> str:
 
 
 def values_read(expression: Expression, row: pa.RecordBatch) -> str:
+    """Write the values that the expression reads in one row, for a message."""
     return show_values({name: row[name][0].as_py() for name in expression.columns})
 
 
 class _Binder:
-    """`by` is None for an expression over one row."""
+    """Parses an expression, resolves its columns and makes its arithmetic exact. `by` is None unless it is a total."""
 
     def __init__(
         self,
@@ -83,10 +89,10 @@ class _Binder:
         tree = syntax.parse(text, aggregate=by is not None)
         self.columns = _resolve_columns(tree, sample.schema.names)
         names = list(dict.fromkeys([*self.columns, *(by or ())]))
-        refuse_twins(names)
+        refuse_case_clashes(names)
         self.sample = pa.record_batch({name: sample[name] for name in names} | {ROW: pa.array([], pa.int64())})
         self.grouping = f"GROUP BY {', '.join(map(syntax.quote, by))}" if by else ""
-        self.arithmetic = Arithmetic(self._type_of_part)
+        self.arithmetic = DecimalArithmetic(self._type_of_part)
         self.sql = syntax.to_sql(self._rewrite(tree))
         self.kind = engine.type_of(self.sql, self.sample, self.grouping)
 
@@ -116,7 +122,8 @@ class _Binder:
         return self.arithmetic.rewrite(node)
 
 
-def refuse_twins(names: Sequence[str]) -> None:
+def refuse_case_clashes(names: Sequence[str]) -> None:
+    """Refuse names that differ only in letter case, which DuckDB would take for one column."""
     seen: dict[str, str] = {}
     for name in names:
         if seen.setdefault(name.lower(), name) != name:
@@ -124,13 +131,14 @@ def refuse_twins(names: Sequence[str]) -> None:
 
 
 def _in_order(node: syntax.Node) -> syntax.Node:
+    """Make an aggregate take its rows in the order of the input, after any order that it names."""
     key = syntax.to_sql(node["arguments"][0]["expression"]) if node["distinct"] else ROW
     last = syntax.parse_trusted(f"first(1 ORDER BY {key})")["order_bys"]["orders"]
     return node | {"order_bys": node["order_bys"] | {"orders": node["order_bys"]["orders"] + last}}
 
 
 def _resolve_columns(tree: syntax.Node, names: Sequence[str]) -> list[str]:
-    """Spells each column as the rows do. `a.b` is the column of that name, as nested JSON gives it."""
+    """Respell the tree's columns as the rows do, and list them. `a.b` is the column of that name, as JSON gives it."""
     nodes = list(syntax.walk(tree))
     parameters = (part for node in nodes if node["class"] == "LAMBDA" for part in syntax.walk(node["lhs"]))
     variables = {part["column_names"][0].lower() for part in parameters if part["class"] == "COLUMN_REF"}

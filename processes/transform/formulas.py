@@ -1,4 +1,4 @@
-"""Formulas and `where`, batch by batch, with an account of each row that they take out."""
+"""Applies formulas and `where`, batch by batch, with an account of each row that they take out."""
 
 import dataclasses
 import heapq
@@ -14,8 +14,8 @@ from exports.common.errors import DataError
 from processes.extract.contract import Reject
 from processes.staging import FILE, POSITION, StagedFile
 from processes.staging.rejects import encode_rejects
-from processes.transform.columns import Scope, empty_batch, find_column, with_column
-from processes.transform.engine import Engine, blaming
+from processes.transform.columns import ColumnScope, empty_batch, find_column, with_column
+from processes.transform.engine import Engine, errors_about
 from processes.transform.expressions import Expression, bind_condition, bind_value, evaluate, explain, values_read
 from processes.transform.settings import Transform
 
@@ -25,9 +25,12 @@ LONGEST_RAW = 2000
 
 
 class RowSteps:
-    """Rejects go to the file `rejects`. Rows that come from no file cannot be rejected, so they fail the whole."""
+    """Applies a transform's formulas and `where`, and writes the rows on which they fail to the file `rejects`.
 
-    def __init__(self, engine: Engine, scope: Scope, transform: Transform, rejects: Path) -> None:
+    Rows that come from no file cannot be rejected, so they fail the whole.
+    """
+
+    def __init__(self, engine: Engine, scope: ColumnScope, transform: Transform, rejects: Path) -> None:
         self.engine = engine
         self.scope = scope
         self.rejects = rejects
@@ -38,7 +41,7 @@ class RowSteps:
         self.where: Expression | None = None
         self.empty = empty_batch(scope.stage.traced_schema)
         for name, formula in transform.formulas.items():
-            with blaming(f"The formula {name!r}"):
+            with errors_about(f"The formula {name!r}"):
                 sample = scope.sample(self.empty)
                 expression = bind_value(engine, formula, sample)
                 values = engine.evaluate(expression.sql, scope.pick(sample, expression.columns))
@@ -46,10 +49,11 @@ class RowSteps:
             self.formulas.append((column, expression))
             self.empty = with_column(self.empty, column, values)
         if transform.where:
-            with blaming(f"The condition {transform.where!r}"):
+            with errors_about(f"The condition {transform.where!r}"):
                 self.where = bind_condition(engine, transform.where, scope.sample(self.empty))
 
     def batches(self) -> Iterator[pa.RecordBatch]:
+        """Yield the rows that are kept. The first batch has none, so that the columns are always known."""
         yield self.empty
         with self.rejects.open("wb") as file:
             for batch in self.scope.batches():
@@ -66,7 +70,7 @@ class RowSteps:
                 yield batch
 
     def files(self) -> list[StagedFile]:
-        """The accounts, once the last batch has been taken."""
+        """Give the files' new accounts. They are complete once the last batch has been taken."""
         return [
             dataclasses.replace(
                 file,
@@ -80,8 +84,9 @@ class RowSteps:
     def _apply(
         self, expression: Expression, batch: pa.RecordBatch, column: str, rejects: list[list[tuple[int, int, Reject]]]
     ) -> tuple[pa.RecordBatch, pa.Array]:
+        """Evaluate an expression. Gives the batch and the values without the failed rows, which go to `rejects`."""
         inputs = self.scope.pick(batch, expression.columns)
-        with blaming(f"The formula {column!r}" if column else "The condition"):
+        with errors_about(f"The formula {column!r}" if column else "The condition"):
             values, failed = evaluate(self.engine, expression, inputs)
         if failed is None:
             return batch, values

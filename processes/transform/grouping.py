@@ -1,33 +1,33 @@
-"""Steps that need all the rows at once. DuckDB moves to disk what does not fit in memory."""
+"""Summarises, sorts and finds repeats: the steps that need all rows at once. DuckDB spills what does not fit."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
-from processes.transform.columns import ROW, Scope, empty_batch, find_column, require_column, show_values
-from processes.transform.engine import Engine, blaming
-from processes.transform.expressions import bind_total, refuse_twins
+from processes.transform.columns import ROW, ColumnScope, empty_batch, find_column, require_column, show_values
+from processes.transform.engine import Engine, errors_about
+from processes.transform.expressions import bind_total, refuse_case_clashes
 from processes.transform.settings import SortKey, Summary
 from processes.transform.syntax import quote
 
 
-def summarise(engine: Engine, scope: Scope, summary: Summary) -> Iterator[pa.RecordBatch]:
-    """Groups come in the order of their first rows."""
+def summarise(engine: Engine, scope: ColumnScope, summary: Summary) -> Iterator[pa.RecordBatch]:
+    """Yield a row of totals for each group. Groups come in the order of their first rows."""
     sample = scope.sample()
-    with blaming("The summary"):
+    with errors_about("The summary"):
         by = [require_column(name, sample.schema.names) for name in summary.by]
     totals = []
     for name, text in summary.totals.items():
-        with blaming(f"The total {name!r}"):
+        with errors_about(f"The total {name!r}"):
             totals.append(bind_total(engine, text, sample, by))
     names = list(dict.fromkeys([*by, *(name for total in totals for name in total.columns)]))
     keys = [quote(name) for name in by]
     values = [*keys, *(total.sql for total in totals)]
     outputs = ", ".join(f"{sql} AS {ROW}_{index}" for index, sql in enumerate(values))
     query = f"SELECT {outputs} FROM rows" + (f" GROUP BY {', '.join(keys)} ORDER BY min({ROW})" if by else "")
-    with blaming("The summary"):
-        refuse_twins(names)
+    with errors_about("The summary"):
+        refuse_case_clashes(names)
         # An empty summary has its columns too.
         found = engine.schema_of(query, next(scope.numbered(names)))
         types = [*(sample[name].type for name in by), *found.types[len(by) :]]
@@ -37,11 +37,11 @@ def summarise(engine: Engine, scope: Scope, summary: Summary) -> Iterator[pa.Rec
             yield batch.rename_columns(schema.names).cast(schema)
 
 
-def sort(engine: Engine, scope: Scope, sort_keys: Sequence[str]) -> Iterator[pa.RecordBatch]:
-    """Rows that tie keep their order."""
+def sort(engine: Engine, scope: ColumnScope, sort_keys: Sequence[str]) -> Iterator[pa.RecordBatch]:
+    """Yield the rows in the order of the keys. Rows that tie keep their order."""
     schema, known = scope.stage.traced_schema, scope.sample().schema.names
     keys = [SortKey(key, False, False) if find_column(key, known) else SortKey.parse(key) for key in sort_keys]
-    with blaming("The sort"):
+    with errors_about("The sort"):
         columns = [require_column(key.column, known) for key in keys]
         names = next(scope.numbered([*schema.names, *columns])).schema.names
         order = [
@@ -56,28 +56,28 @@ def sort(engine: Engine, scope: Scope, sort_keys: Sequence[str]) -> Iterator[pa.
 
 
 def by_position(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Names the columns c0, c1, ... since DuckDB would confuse those that differ only in letter case."""
+    """Name the columns c0, c1, ... since DuckDB would confuse those that differ only in letter case."""
     return (batch.rename_columns([f"c{index}" for index in range(batch.num_columns)]) for batch in batches)
 
 
 @dataclass(frozen=True)
 class Repeats:
-    """`count` keys are in more than one row. `example` tells of the first."""
+    """The keys that are in more than one row: how many there are, and the first in words."""
 
     count: int
     example: str
 
 
 def find_repeats(
-    engine: Engine, scope: Scope, names: Sequence[str], keys: Sequence[str], where: str = "true"
+    engine: Engine, scope: ColumnScope, names: Sequence[str], keys: Sequence[str], where: str = "true"
 ) -> Repeats | None:
-    """`keys` are SQL over the columns `names`, one for each."""
+    """Find the keys that several rows share, if any. `keys` are SQL over the columns `names`, one for each."""
     query = (
         f"SELECT count(*) AS n, min(first_row) AS first_row, arg_min(last_row, first_row) AS last_row FROM "
         f"(SELECT min({ROW}) AS first_row, max({ROW}) AS last_row FROM rows WHERE {where} "
         f"GROUP BY {', '.join(keys)} HAVING count(*) > 1)"
     )
-    refuse_twins(names)
+    refuse_case_clashes(names)
     [[count, first, last]] = engine.fetch(query, rows=scope.numbered(names))
     if not count:
         return None

@@ -6,20 +6,21 @@ from collections.abc import Iterator
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.transform.columns import ROW, Scope, empty_batch, find_column, require_column
-from processes.transform.engine import Engine, blaming
-from processes.transform.expressions import refuse_twins
+from processes.transform.columns import ROW, ColumnScope, empty_batch, find_column, require_column
+from processes.transform.engine import Engine, errors_about
+from processes.transform.expressions import refuse_case_clashes
 from processes.transform.grouping import find_repeats
 from processes.transform.settings import Join
 from processes.transform.syntax import quote
 
 
-def join_rows(engine: Engine, scope: Scope, join: Join, reference: Scope) -> Iterator[pa.RecordBatch]:
+def join_rows(engine: Engine, scope: ColumnScope, join: Join, reference: ColumnScope) -> Iterator[pa.RecordBatch]:
+    """Yield the rows, in their order, with the reference's other columns. A key that it has twice is a DataError."""
     sample, theirs = scope.sample(), reference.stage.schema
-    with blaming(f"The join with {join.input.path}, in the input"):
+    with errors_about(f"The join with {join.input.path}, in the input"):
         left = [require_column(key, sample.schema.names) for key in join.keys]
-    with blaming(f"The join with {join.input.path}"):
-        refuse_twins(theirs.names)
+    with errors_about(f"The join with {join.input.path}"):
+        refuse_case_clashes(theirs.names)
         right = [require_column(key, theirs.names) for key in join.keys]
         added = pa.schema(field for field in theirs if field.name not in right)
         for name in added.names:
@@ -45,13 +46,13 @@ def join_rows(engine: Engine, scope: Scope, join: Join, reference: Scope) -> Ite
             f"ON {' AND '.join(matches)} ORDER BY {ROW}"
         )
         found = engine.stream(query, rows=scope.numbered(left), reference=reference.numbered(theirs.names))
-        yield _beside(empty_batch(scope.stage.traced_schema), empty_batch(added), added)
+        yield _append_columns(empty_batch(scope.stage.traced_schema), empty_batch(added), added)
         with contextlib.closing(found):
-            yield from _zip(scope.stage.traced(), found, added)
+            yield from _append_found(scope.stage.traced(), found, added)
 
 
 def _key(sql: str, own: pa.DataType, other: pa.DataType) -> str:
-    """Text is read as the other side's type. What cannot be read so matches nothing."""
+    """Write the SQL of a key. Text is read as the other side's type, and what cannot be read so matches nothing."""
     if not pa.types.is_string(own) or pa.types.is_string(other):
         return sql
     if pa.types.is_integer(other) or pa.types.is_decimal(other):
@@ -63,19 +64,20 @@ def _key(sql: str, own: pa.DataType, other: pa.DataType) -> str:
     return f"TRY_CAST({sql} AS {kind.get(other, 'BLOB')})"
 
 
-def _zip(
+def _append_found(
     batches: Iterator[pa.RecordBatch], found: Iterator[pa.RecordBatch], added: pa.Schema
 ) -> Iterator[pa.RecordBatch]:
+    """Add the found columns to the rows. Both come in the same order, but in batches of other sizes."""
     waiting = pa.record_batch({})
     for batch in batches:
         while len(batch):
             if not len(waiting):
                 waiting = next(found)
             count = min(len(batch), len(waiting))
-            yield _beside(batch.slice(0, count), waiting.slice(0, count), added)
+            yield _append_columns(batch.slice(0, count), waiting.slice(0, count), added)
             batch, waiting = batch.slice(count), waiting.slice(count)
 
 
-def _beside(batch: pa.RecordBatch, found: pa.RecordBatch, added: pa.Schema) -> pa.RecordBatch:
+def _append_columns(batch: pa.RecordBatch, found: pa.RecordBatch, added: pa.Schema) -> pa.RecordBatch:
     columns = [found[index].cast(field.type) for index, field in enumerate(added)]
     return pa.RecordBatch.from_arrays([*batch.columns, *columns], [*batch.schema.names, *added.names])

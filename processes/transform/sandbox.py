@@ -42,6 +42,8 @@ _kept = threading.local()
 
 @dataclasses.dataclass(frozen=True)
 class _Request(Generic[T, *Arguments]):
+    """One call for the sandbox to make."""
+
     work: Callable[[*Arguments, ExpressionContext, Progress], T]
     arguments: tuple[*Arguments]
     context: ExpressionContext
@@ -60,7 +62,10 @@ def run_sandboxed(
     context: ExpressionContext,
     progress: Progress = lambda _: None,
 ) -> T:
-    """Calls `work(*arguments, context, progress)` there, with a scratch folder that goes afterwards."""
+    """Call `work(*arguments, context, progress)` in the sandbox, with a scratch folder that goes afterwards.
+
+    The function, its arguments and its result must pickle.
+    """
     context.scratch.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=context.scratch, ignore_cleanup_errors=True) as scratch:
         request = _Request(work, arguments, dataclasses.replace(context, scratch=Path(scratch)), Path.cwd())
@@ -93,6 +98,8 @@ def out_of_memory(limit: int) -> DataError:
 
 
 class _Sandbox:
+    """The caller's end of one sandbox process."""
+
     def __init__(self) -> None:
         command = [sys.executable, "-c", START, str(Path(__file__).parents[2]), *filter(None, sys.path)]
         self.child = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
@@ -100,6 +107,7 @@ class _Sandbox:
         self.messages = _listen(self.child.stdout)
 
     def begin(self, request: _Request[T, *Arguments]) -> bool:
+        """Send a request, and wait until it is taken up. False if the process has ended."""
         with contextlib.suppress(OSError):
             _send(self.child.stdin, request)
         # On Windows the child may be only a launcher, so the process that works gives its own id.
@@ -162,6 +170,7 @@ def serve() -> None:
 
 
 def _attempt(request: _Request[T, *Arguments], progress: Progress) -> _Result[T] | Exception:
+    """Do a request's work. An error is returned, in a form that the caller can unpickle and raise."""
     try:
         os.chdir(request.folder)
         return _Result(request.work(*request.arguments, request.context, progress))
@@ -184,7 +193,10 @@ def _send(pipe: IO[bytes] | None, message: object) -> None:
 
 
 def _listen(pipe: IO[bytes] | None, at_end: Callable[[], None] = lambda: None) -> queue.SimpleQueue[object]:
-    """The pipe's messages, and then None. A thread reads them, as Windows cannot wait on a pipe with a time-out."""
+    """Queue the pipe's messages, and then None.
+
+    A thread reads them, as Windows cannot wait on a pipe with a time-out.
+    """
     assert pipe is not None
     messages: queue.SimpleQueue[object] = queue.SimpleQueue()
 

@@ -23,6 +23,8 @@ class JoinInput:
 
 @dataclass(frozen=True, kw_only=True)
 class Join:
+    """A reference file whose columns are added to the rows that share its keys."""
+
     input: JoinInput = setting(help="The reference file.")
     layout: str | Layout | None = setting(None, help="How to read it; if empty, its columns are found.")
     keys: tuple[str, ...] = setting(help="The columns that both sides share.")
@@ -34,6 +36,8 @@ class Join:
 
 @dataclass(frozen=True, kw_only=True)
 class Formula:
+    """A column that is worked out from others."""
+
     shorthand = "expression"
 
     expression: str = setting(help="How the value is worked out, such as amount * 1.19.")
@@ -53,6 +57,8 @@ class Formula:
 
 @dataclass(frozen=True, kw_only=True)
 class Summary:
+    """Totals that take the place of the rows."""
+
     by: tuple[str, ...] = setting((), help="One row is made for each combination of these columns.")
     totals: dict[str, str] = setting({}, help="The new columns, each an aggregate such as sum(amount).")
 
@@ -64,6 +70,8 @@ class Summary:
 
 @dataclass(frozen=True)
 class SortKey:
+    """One entry of `sort`, such as `amount desc nulls first`."""
+
     column: str
     descending: bool
     nulls_first: bool
@@ -79,6 +87,8 @@ class SortKey:
 
 @dataclass(frozen=True, kw_only=True)
 class Transform:
+    """What is done to the rows between reading and delivery, in the order of these fields."""
+
     joins: tuple[Join, ...] = setting((), help="Reference files whose columns are added to the rows.")
     formulas: dict[str, Formula] = setting({}, help="New or replaced columns; each may use those before it.")
     where: str | None = setting(None, help="Only rows for which this is true are kept.")
@@ -119,6 +129,8 @@ class Expected:
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
+    """One test that the rows must pass: of a total, of every row, or of uniqueness."""
+
     total: str | None = setting(None, help="An aggregate over the rows, such as sum(amount).")
     equals: Expected | None = setting(None, help="The figure that the total must equal, or where to find it.")
     at_least: Decimal | None = setting(None, help="The lowest total that passes.")

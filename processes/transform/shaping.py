@@ -1,4 +1,4 @@
-"""An export's own `where`, `summary` and `columns`, in that order."""
+"""Applies an export's own `where`, `summary` and `columns`, in that order."""
 
 import itertools
 import shutil
@@ -14,7 +14,7 @@ from processes.staging import Stage, StageWriter
 from processes.transform.apply import apply_transform
 from processes.transform.columns import empty_batch, require_column
 from processes.transform.context import ExpressionContext, Progress
-from processes.transform.engine import blaming
+from processes.transform.engine import errors_about
 from processes.transform.settings import Summary, Transform
 
 
@@ -26,12 +26,15 @@ def shape_rows(
     context: ExpressionContext,
     progress: Progress = lambda _: None,
 ) -> Rows:
-    """`columns` maps each name of the output to its source. The result may read from the context's scratch folder."""
+    """Filter, summarise and pick columns for one export. The result may read from the context's scratch folder.
+
+    `columns` maps each name of the output to its source.
+    """
     if where or summary:
         rows = _transformed(rows, Transform(where=where, summary=summary), context, progress)
     if not columns:
         return rows
-    with blaming("The export's columns"):
+    with errors_about("The export's columns"):
         sources = [require_column(source, rows.schema.names) for source in columns.values()]
     schema = pa.schema(rows.schema.field(source).with_name(name) for name, source in zip(columns, sources, strict=True))
     return Rows(
@@ -40,7 +43,7 @@ def shape_rows(
 
 
 def stage_batches(batches: Iterable[pa.RecordBatch], folder: Path) -> Stage:
-    """Puts rows where the sandbox can read them."""
+    """Write rows as a stage, where the sandbox can read them."""
     with StageWriter(folder) as writer:
         for batch in batches:
             writer.write(batch)
@@ -48,6 +51,7 @@ def stage_batches(batches: Iterable[pa.RecordBatch], folder: Path) -> Stage:
 
 
 def _transformed(rows: Rows, transform: Transform, context: ExpressionContext, progress: Progress) -> Rows:
+    """Transform rows into a folder that is removed once nothing can read them any more."""
     context.scratch.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(dir=context.scratch))
     try:

@@ -18,7 +18,7 @@ Node = dict[str, Any]
 
 LONGEST_EXPRESSION = 20_000
 # No extension is fetched or loaded, and no Python variable is taken for a table.
-SEALED = {
+RESTRICTED_CONFIG = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "allow_community_extensions": False,
@@ -35,11 +35,11 @@ REFUSED_CLASSES = {
     "DEFAULT": 'Put the name in double quotes: "default".',
 }
 # A job that is run again must make the same rows, so nothing may depend on the clock or on chance.
-CLOCK = re.compile(
+CLOCK_FUNCTIONS = re.compile(
     r"now|today|ago|(get_)?current_(date|(local)?time(stamp)?)|localtime(stamp)?|transaction_timestamp", re.IGNORECASE
 )
-CHANCE = re.compile(r"random|setseed|uuid(v[47])?|gen_random_uuid|reservoir_quantile")
-BEYOND_THE_ROWS = re.compile(
+RANDOM_FUNCTIONS = re.compile(r"random|setseed|uuid(v[47])?|gen_random_uuid|reservoir_quantile")
+FORBIDDEN_FUNCTIONS = re.compile(
     r"(current|pg|has|inet|txid|duckdb)_.*|.*_description|json_(de)?serialize_.*|(next|curr|set)val|get(variable|env)"
     r"|sleep_ms|write_log|stats|vector_type|error|assert_true|get_block_size|format_type|in_search_path|index_key"
     r"|finalize|combine(_aggr)?|to_aggregate_state|unnest|unlist|generate_subscripts|regexp_split_to_table"
@@ -50,7 +50,7 @@ _parser_lock = threading.Lock()
 
 
 def parse(text: str, aggregate: bool = False) -> Node:
-    """The tree of one expression: over a row, or with `aggregate` over many."""
+    """Parse and check one expression: over a row, or with `aggregate` over many. Raises SettingError."""
     if not text.strip():
         raise SettingError("The expression is empty.")
     if len(text) > LONGEST_EXPRESSION:
@@ -73,16 +73,18 @@ def parse(text: str, aggregate: bool = False) -> Node:
 
 
 def parse_trusted(sql: str) -> Node:
+    """Parse SQL of our own making, with no checks."""
     return dict(_serialize(f"SELECT {sql}")["statements"][0]["node"]["select_list"][0])
 
 
 def to_sql(tree: Node) -> str:
-    """Only text made from a checked tree goes into a query, never the user's own."""
-    statement = json.dumps(_frame_around([tree]))
-    return "(" + _ask("SELECT json_deserialize_sql(?::JSON)", statement)[0][0].removeprefix("SELECT ") + ")"
+    """Write a tree as SQL. Only text made from a checked tree goes into a query, never the user's own."""
+    statement = json.dumps(_select_of([tree]))
+    return "(" + _query_parser("SELECT json_deserialize_sql(?::JSON)", statement)[0][0].removeprefix("SELECT ") + ")"
 
 
 def walk(tree: object) -> Iterator[Node]:
+    """Yield every expression in a tree, each before those inside it."""
     pending = [tree]
     while pending:
         item = pending.pop()
@@ -99,14 +101,17 @@ def is_aggregate(node: Node) -> bool:
 
 
 def quote(name: str) -> str:
+    """Write a name as an SQL identifier."""
     return '"' + name.replace('"', '""') + '"'
 
 
 def literal(text: str) -> str:
+    """Write text as an SQL string."""
     return "'" + text.replace("'", "''") + "'"
 
 
 def _only_expression(text: str) -> Node:
+    """Parse the text as the one expression of a SELECT. A further clause or statement is refused."""
     if "\0" in text:
         raise SettingError("The expression holds a NUL character.")
     parsed = _serialize(f"SELECT {text}")
@@ -118,7 +123,7 @@ def _only_expression(text: str) -> Node:
         raise SettingError(f"The expression cannot be read{where}: {parsed['error_message'].splitlines()[0]}")
     statements = parsed["statements"]
     found = statements[0]["node"].get("select_list", []) if len(statements) == 1 else []
-    plain = _frame()["statements"][0]["node"]
+    plain = _select_template()["statements"][0]["node"]
     if len(found) != 1 or _clauses(statements[0]["node"]) != _clauses(plain):
         raise SettingError("Give one expression, such as amount * 1.19, and not a list or a query.")
     if found[0]["alias"]:
@@ -132,16 +137,17 @@ def _clauses(select: Node) -> Node:
 
 
 def _check_node(node: Node) -> None:
+    """Refuse a node that could reach beyond the rows, or differ when a job is tried again."""
     if node["class"] in REFUSED_CLASSES:
         raise SettingError(REFUSED_CLASSES[node["class"]])
     if node["class"] != "FUNCTION":
         return
     name = node["function_name"].lower()
-    if CLOCK.fullmatch(name) or (name == "age" and len(node["arguments"]) < 2):
+    if CLOCK_FUNCTIONS.fullmatch(name) or (name == "age" and len(node["arguments"]) < 2):
         raise clock_error(f"{name}()")
-    if CHANCE.fullmatch(name):
+    if RANDOM_FUNCTIONS.fullmatch(name):
         raise SettingError(f"{name}() would differ when a job is tried again. For a key, use md5(_path || _line).")
-    if BEYOND_THE_ROWS.fullmatch(name) or node["export_state"]:
+    if FORBIDDEN_FUNCTIONS.fullmatch(name) or node["export_state"]:
         raise SettingError(f"{name}() cannot be used: an expression makes one value from the rows alone.")
     if name not in _functions():
         hint = nearest(name, _functions())
@@ -155,7 +161,7 @@ def clock_error(name: str) -> SettingError:
 @functools.cache
 def _functions() -> dict[str, bool]:
     """The names of the functions that give a value, and whether each is an aggregate."""
-    found = _ask(
+    found = _query_parser(
         "SELECT lower(function_name), bool_or(function_type = 'aggregate') FROM duckdb_functions() "
         "WHERE function_type IN ('scalar', 'macro', 'aggregate') GROUP BY 1"
     )
@@ -163,20 +169,20 @@ def _functions() -> dict[str, bool]:
 
 
 @functools.cache
-def _frame() -> Node:
+def _select_template() -> Node:
     return _serialize("SELECT 1")
 
 
-def _frame_around(expressions: list[Node]) -> Node:
-    statement = _frame()["statements"][0]
-    return _frame() | {"statements": [statement | {"node": statement["node"] | {"select_list": expressions}}]}
+def _select_of(expressions: list[Node]) -> Node:
+    statement = _select_template()["statements"][0]
+    return _select_template() | {"statements": [statement | {"node": statement["node"] | {"select_list": expressions}}]}
 
 
 def _serialize(sql: str) -> Node:
-    return dict(json.loads(_ask("SELECT json_serialize_sql(?::VARCHAR)", sql)[0][0]))
+    return dict(json.loads(_query_parser("SELECT json_serialize_sql(?::VARCHAR)", sql)[0][0]))
 
 
-def _ask(query: str, *values: str) -> list[tuple[Any, ...]]:
+def _query_parser(query: str, *values: str) -> list[tuple[Any, ...]]:
     with _parser_lock:
         return list(_parser().execute(query, values).fetchall())
 
@@ -185,4 +191,4 @@ def _ask(query: str, *values: str) -> list[tuple[Any, ...]]:
 def _parser() -> "duckdb.DuckDBPyConnection":
     import duckdb
 
-    return duckdb.connect(config={**SEALED, "enable_external_access": False, "lock_configuration": True})
+    return duckdb.connect(config={**RESTRICTED_CONFIG, "enable_external_access": False, "lock_configuration": True})

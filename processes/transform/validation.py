@@ -1,4 +1,4 @@
-"""What can be known about expressions before there are rows. Each function raises SettingError with the place."""
+"""Checks expressions before there are rows. Each function raises SettingError with the place of the fault."""
 
 import contextlib
 from collections.abc import Iterator
@@ -18,43 +18,43 @@ def validate_expression(text: str, aggregate: bool = False) -> None:
 
 def validate_summary(summary: Summary) -> None:
     for name, expression in summary.totals.items():
-        with _at("totals", name):
+        with _errors_at("totals", name):
             validate_expression(expression, aggregate=True)
 
 
 def validate_transform(transform: Transform) -> None:
     for name, formula in transform.formulas.items():
-        with _at("formulas", name):
+        with _errors_at("formulas", name):
             validate_expression(formula.expression)
     if transform.where:
-        with _at("where"):
+        with _errors_at("where"):
             validate_expression(transform.where)
     if transform.summary:
-        with _at("summary"):
+        with _errors_at("summary"):
             validate_summary(transform.summary)
 
 
 def validate_check(check: Check) -> None:
     if check.total:
-        with _at("total"):
+        with _errors_at("total"):
             validate_expression(check.total, aggregate=True)
     if check.every_row:
-        with _at("every_row"):
+        with _errors_at("every_row"):
             validate_expression(check.every_row)
     for key in ("trailer", "pattern"):
         if pattern := getattr(check.equals, key, None):
-            with _at("equals", key):
+            with _errors_at("equals", key):
                 _validate_pattern(pattern)
 
 
 def _validate_pattern(pattern: str) -> None:
-    from processes.transform.figures import compile_pattern
+    from processes.transform.control_figures import compile_pattern
 
     compile_pattern(pattern)
 
 
 @contextlib.contextmanager
-def _at(*place: str) -> Iterator[None]:
+def _errors_at(*place: str) -> Iterator[None]:
     try:
         yield
     except SettingError as error:

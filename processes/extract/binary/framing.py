@@ -22,6 +22,8 @@ PREFIX_BYTES = 4
 
 @dataclass(frozen=True)
 class Frames:
+    """A block of a file, with where each record in it starts and how long it is."""
+
     data: bytes
     # Where `data` starts in the file, and each record in `data`, behind its `prefix`.
     base: int
@@ -38,7 +40,7 @@ class Frames:
         return replace(self, starts=self.starts[which], lengths=self.lengths[which])
 
     def grid(self, width: int) -> Bytes:
-        """A row of `width` bytes for each record. Past a record's length they mean nothing."""
+        """Lay the records out as rows of `width` bytes. Past a record's length the bytes mean nothing."""
         if not len(self):
             return np.empty((0, width), np.uint8)
         first, last = int(self.starts[0]), int(self.starts[-1])
@@ -49,6 +51,7 @@ class Frames:
 
 
 def frames(file: BinaryIO, settings: FramingSettings, columns: Collection[Column], limits: Limits) -> Iterator[Frames]:
+    """Yield a file's records in blocks, each small enough for these columns to be decoded at once."""
     width = max(settings.record_width or 1, *(column.end for column in columns), 1)
     if width > limits.record_bytes:
         raise DataError(f"A record of {width:,} bytes is past the limit of {limits.record_bytes:,}.")
@@ -61,6 +64,7 @@ def frames(file: BinaryIO, settings: FramingSettings, columns: Collection[Column
 
 
 def _fixed(file: BinaryIO, width: int, most: int) -> Iterator[Frames]:
+    """Cut records of one width. Bytes left over at the end come as a record that is cut short."""
     base = 0
     while data := file.read(most * width):
         count, rest = divmod(len(data), width)
@@ -75,7 +79,7 @@ def _fixed(file: BinaryIO, width: int, most: int) -> Iterator[Frames]:
 
 
 def _variable(file: BinaryIO, settings: FramingSettings, limits: Limits, most: int) -> Iterator[Frames]:
-    """A record descriptor word is a length of two bytes and two zeros. Some tools write the zeros first."""
+    """Cut records by the length in front of each: two bytes and two zeros. Some tools write the zeros first."""
     data, base, at, left_in_block = file.read(BLOCK_BYTES), 0, 0, 0
     order, is_blocked = settings.length_endianness, settings.record_format == "variable_blocked"
     is_zeros_first = not any(data[:2]) and any(data[2:4])

@@ -14,7 +14,7 @@ from processes.extract.binary.settings import BinarySettings
 from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
 from processes.extract.fixed_width import numbers
 from processes.extract.fixed_width.numbers import Bytes, Decoded, Mask
-from processes.extract.fixed_width.records import RowMaker, where
+from processes.extract.fixed_width.records import ChunkBuilder, null_where_not
 from processes.extract.fixed_width.settings import MAX_DIGITS, Column
 from processes.extract.fixed_width.strings import CodePage, code_page, unpadded
 from processes.extract.headers import check_width
@@ -38,11 +38,13 @@ def read(source: Source, layout: BinarySettings, limits: Limits, summary: Summar
         if first is None:
             raise DataError("The file is empty.")
         blocks = (BinaryRecords(block, layout, page) for block in chain([first], found))
-        yield from RowMaker(source.name, layout, summary).chunks(blocks)
+        yield from ChunkBuilder(source.name, layout, summary).chunks(blocks)
 
 
 @dataclass(frozen=True)
 class BinaryRecords:
+    """A block of binary records, as the `Records` that a ChunkBuilder takes."""
+
     frames: Frames
     layout: BinarySettings
     page: CodePage
@@ -71,7 +73,10 @@ class BinaryRecords:
         return self.frames.grid(max(column.end for column in self.layout.columns.values()))
 
     def decode(self, column: Column) -> Decoded:
-        """A column that lies past a short record's end is null. Text may be cut by it, and a number may not."""
+        """Decode one column.
+
+        Past a short record's end it is null; text may be cut by that end, and a number may not.
+        """
         grid = self._grid if column.end <= self._grid.shape[1] else self.frames.grid(column.end)
         field = grid[:, column.offset : column.end]
         if column.end <= self._shortest:
@@ -81,7 +86,7 @@ class BinaryRecords:
         is_present = sizes > 0 if column.data_type == "string" else sizes == column.width
         # An occurrence that the record counts as in use must be there.
         is_lacking = ~is_present & ((sizes > 0) | (column.depends_on is not None and column.data_type != "string"))
-        return where(is_present, values), (invalid & is_present) | is_lacking
+        return null_where_not(is_present, values), (invalid & is_present) | is_lacking
 
     def _decode(self, field: Bytes, sizes: NDArray[np.int64] | None, column: Column) -> Decoded:
         if column.data_type == "string":

@@ -1,1 +1,1 @@
-"""Delimited text. A numpy framer takes the plain records, and an exact parser the rest."""
+"""Delimited text. A fast parser in numpy takes the plain records, and an exact parser the rest."""

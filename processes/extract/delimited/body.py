@@ -1,4 +1,4 @@
-"""The records below the header, a window at a time: the framer's and the exact parser's, in the file's order."""
+"""Reads the records below the header, a window at a time, and merges the two parsers' rows in the file's order."""
 
 import re
 from collections.abc import Iterator
@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 
 from processes.extract.contract import Limits, Summary
-from processes.extract.decoding import shown, wrong_encoding
+from processes.extract.decoding import shown, wrong_encoding_reason
 from processes.extract.delimited.buffer import SPACES, Buffer
 from processes.extract.delimited.dialect import Dialect
-from processes.extract.delimited.exact import UNCLOSED, ExactParser, Record
-from processes.extract.delimited.framer import Frame, Positions, Shape
+from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Record
+from processes.extract.delimited.fast_parser import FastParser, Positions, RecordShape
 from processes.extract.delimited.settings import DelimitedSettings
 
 # An order such as #1042 with a field too few is a bad record, and no comment.
@@ -21,6 +21,8 @@ NUMBERED = re.compile(rb"#\w*\d[\w-]*")
 
 @dataclass(frozen=True)
 class Window:
+    """The rows and the bad records of one stretch of the file."""
+
     columns: list[pa.Array]
     lines: Positions
     # Each row's text is data[start:end].
@@ -35,8 +37,8 @@ class Window:
 
 
 @dataclass
-class _Oddities:
-    """What the exact parser made of a window's odd lines."""
+class _ExactRecords:
+    """The rows and faults that the exact parser made of the lines which the fast one left."""
 
     rows: list[list[str]] = field(default_factory=list)
     # Line, start and end.
@@ -45,11 +47,13 @@ class _Oddities:
 
 
 class Body:
+    """The part of a file below its header."""
+
     def __init__(
         self,
         buffer: Buffer,
         dialect: Dialect,
-        shape: Shape,
+        shape: RecordShape,
         layout: DelimitedSettings,
         limits: Limits,
         summary: Summary,
@@ -65,7 +69,10 @@ class Body:
         self._most = 2 * shape.width + 16
 
     def windows(self, size: int, most_lines: int) -> Iterator[Window]:
-        """At least one. With a `size` of 0, the exact parser reads every record."""
+        """Yield the rest of the file in windows, at least one.
+
+        With a `size` of 0, the exact parser reads every record.
+        """
         buffer = self._buffer
         while True:
             buffer.fill(size)
@@ -73,23 +80,21 @@ class Body:
             # Memory goes by the number of lines too.
             while len(window) > most_lines * 16 and _is_dense(window, self._dialect, most_lines):
                 window = window[: len(window) // 2]
-            yield self._read(Frame(window, self._dialect, self._shape, self._limits.record_bytes))
+            yield self._read(FastParser(window, self._dialect, self._shape, self._limits.record_bytes))
             buffer.fill(0)
             if not buffer.data:
                 return
 
-    def _read(self, frame: Frame) -> Window:
-        buffer, odd = self._buffer, _Oddities()
-        count = len(frame.starts)
-        is_empty = (frame.starts == frame.ends) & self._shape.skips_blanks
-        special = np.flatnonzero(~is_empty & (~frame.plain | (frame.last != np.arange(count))))
+    def _read(self, fast: FastParser) -> Window:
+        """Parse exactly what the fast parser left, and drop the window's lines from the buffer."""
+        buffer, exact = self._buffer, _ExactRecords()
+        count = len(fast.starts)
+        is_empty = (fast.starts == fast.ends) & self._shape.skips_blanks
+        special = np.flatnonzero(~is_empty & (~fast.plain | (fast.last != np.arange(count))))
         is_inner = np.zeros(count, bool)
-        size, lines, next_line = frame.size, count, 0
+        size, lines, next_line = fast.size, count, 0
         for line, start, is_plain, last in zip(
-            *(
-                values.tolist()
-                for values in (special, frame.starts[special], frame.plain[special], frame.last[special])
-            ),
+            *(values.tolist() for values in (special, fast.starts[special], fast.plain[special], fast.last[special])),
             strict=True,
         ):
             if line < next_line:
@@ -97,34 +102,35 @@ class Body:
             if is_plain:
                 next_line = last + 1
             else:
-                record = self._take(start, buffer.line + line, odd)
+                record = self._parse_exactly(start, buffer.line + line, exact)
                 next_line = line + 1 + self._dialect.count_line_ends(buffer.data, start, record.end)
                 size, lines = max(size, record.after), max(lines, next_line)
             is_inner[line + 1 : next_line] = True
         # A line that is longer than the window, or that ends the file with no line end.
-        if size < len(buffer.data) and (not count or (buffer.is_final and size == frame.size)):
-            record = self._take(size, buffer.line + lines, odd)
+        if size < len(buffer.data) and (not count or (buffer.is_final and size == fast.size)):
+            record = self._parse_exactly(size, buffer.line + lines, exact)
             size, lines = record.after, lines + 1 + self._dialect.count_line_ends(buffer.data, size, record.end)
         self._summary.skipped += int((is_empty & ~is_inner).sum())
-        window = self._merge(frame, np.flatnonzero(frame.plain & ~is_inner), odd)
+        window = self._merge(fast, np.flatnonzero(fast.plain & ~is_inner), exact)
         buffer.drop(size, lines)
         return window
 
-    def _merge(self, frame: Frame, plain: Positions, odd: _Oddities) -> Window:
-        columns = frame.columns(plain)
-        places = [plain + self._buffer.line, frame.starts[plain], frame.ends[frame.last[plain]]]
-        if odd.rows:
-            places = [np.concatenate(both) for both in zip(places, np.array(odd.places).T, strict=True)]
+    def _merge(self, fast: FastParser, plain: Positions, exact: _ExactRecords) -> Window:
+        """Put the rows of both parsers in the order of their lines."""
+        columns = fast.columns(plain)
+        places = [plain + self._buffer.line, fast.starts[plain], fast.ends[fast.last[plain]]]
+        if exact.rows:
+            places = [np.concatenate(both) for both in zip(places, np.array(exact.places).T, strict=True)]
             order = np.argsort(places[0], kind="stable")
             places = [values[order] for values in places]
             columns = [
                 pa.concat_arrays([column, pa.array(values, pa.string())]).take(order)
-                for column, values in zip(columns, zip(*odd.rows, strict=True), strict=True)
+                for column, values in zip(columns, zip(*exact.rows, strict=True), strict=True)
             ]
-        return Window(columns, places[0], self._buffer.data, places[1], places[2], odd.faults)
+        return Window(columns, places[0], self._buffer.data, places[1], places[2], exact.faults)
 
-    def _take(self, start: int, number: int, odd: _Oddities) -> Record:
-        """Reads one record exactly, as a row, a fault or a line to skip."""
+    def _parse_exactly(self, start: int, number: int, exact: _ExactRecords) -> Record:
+        """Read one record with the exact parser, as a row, a fault or a line to skip."""
         dialect, shape = self._dialect, self._shape
         line = self._exact.line(start)
         text = self._buffer.data[start : line.end]
@@ -133,28 +139,29 @@ class Body:
             self._summary.skipped += 1
             return line
         record = self._exact.record(line, self._most)
-        fault = record.fault or self._misfit(record.fields)
+        fault = record.fault or self._field_count_fault(record.fields)
         if fault and not dialect.comment and text.startswith(b"#") and not self._is_numbered(text):
             self._summary.skipped += 1
             return line
-        if fault and self._swallows_records(line, record):
+        if fault and self._spans_whole_records(line, record):
             record, fault = line, UNCLOSED
         if not fault:
             try:
-                odd.rows.append([value.decode() for value in record.fields[: shape.width - shape.spare]])
-                odd.places.append((number, start, record.end))
+                exact.rows.append([value.decode() for value in record.fields[: shape.width - shape.spare]])
+                exact.places.append((number, start, record.end))
             except UnicodeDecodeError:
-                fault = wrong_encoding(self._layout)
+                fault = wrong_encoding_reason(self._layout)
         if fault:
             raw = self._buffer.data[start : record.end]
-            odd.faults.append((number, shown(raw), fault))
+            exact.faults.append((number, shown(raw), fault))
         return record
 
     def _is_numbered(self, text: bytes) -> bool:
         first, delimiter, _ = text.partition(self._dialect.delimiter)
         return bool(delimiter and NUMBERED.fullmatch(first))
 
-    def _misfit(self, fields: list[bytes]) -> str:
+    def _field_count_fault(self, fields: list[bytes]) -> str:
+        """Say why a record has the wrong number of fields. Empty if it has the right one."""
         width, used = self._shape.width, self._shape.width - self._shape.spare
         if len(fields) == width and not any(value.strip(SPACES) for value in fields[used:]):
             return ""
@@ -169,7 +176,7 @@ class Body:
             advice = " If a backslash protects a delimiter, set `escape`."
         return f"Too many fields: expected {expected}, found {found}.{advice}"
 
-    def _swallows_records(self, line: Record, record: Record) -> bool:
+    def _spans_whole_records(self, line: Record, record: Record) -> bool:
         """Whether a quote that was left open ran over good records, until another happened to close it."""
         if self._dialect.escape and self._buffer.data.endswith(self._dialect.escape, line.start, line.end):
             return False
@@ -179,5 +186,6 @@ class Body:
 
 
 def _is_dense(window: bytes, dialect: Dialect, most_lines: int) -> bool:
+    """Whether the window seems to have more than `most_lines`, judged by its first sixteenth."""
     start = len(window) // 16
     return dialect.count_line_ends(window, 0, start) * 16 > most_lines

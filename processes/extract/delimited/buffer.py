@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from processes.extract.contract import Limits, Summary
-from processes.extract.decoding import shown, too_long
+from processes.extract.decoding import shown, too_long_error
 from processes.extract.delimited.dialect import SPACE, Dialect
 
 SPACES = bytes([*range(0x21), 0x7F])
@@ -19,7 +19,7 @@ class Buffer:
         self._blocks = blocks
 
     def fill(self, size: int) -> None:
-        """Reads until `data` is longer than `size`, or holds the file's end."""
+        """Read until `data` is longer than `size`, or holds the file's end."""
         parts, length = [self.data], len(self.data)
         while length <= size and not self.is_final:
             block = next(self._blocks, None)
@@ -29,6 +29,7 @@ class Buffer:
         self.data = b"".join(parts)
 
     def drop(self, size: int, lines: int) -> None:
+        """Forget the first `size` bytes, which hold `lines` line ends."""
         self.data = self.data[size:]
         self.line += lines
 
@@ -36,7 +37,7 @@ class Buffer:
 def without_tail(
     blocks: Iterator[bytes], dialect: Dialect, trailers: int, limits: Limits, summary: Summary
 ) -> Iterator[bytes]:
-    """Holds back the blank lines at the file's end and the `trailers` lines before them, for the summary."""
+    """Pass on the blocks without the blank lines at the end and the `trailers` lines, which go to the summary."""
     held = b""
     block = next(blocks, None)
     lines = 1
@@ -54,7 +55,7 @@ def without_tail(
             return
         if len(held) - start > limits.record_bytes * max(trailers, 1) + len(block):
             if trailers:
-                raise too_long(lines, limits, "Check `record_delimiter` and `num_trailer_lines`.")
+                raise too_long_error(lines, limits, "Check `record_delimiter` and `num_trailer_lines`.")
             start = len(held)
         if trailers:
             lines += dialect.count_line_ends(held, 0, start)
@@ -63,7 +64,7 @@ def without_tail(
 
 
 def _tail(data: bytes, dialect: Dialect, trailers: int) -> tuple[int, int]:
-    """Where the last lines start, and where the last that is not blank ends."""
+    """Find where the last lines start, and where the last that is not blank ends."""
     filled = len(data.rstrip(SPACES + dialect.delimiter + dialect.terminator))
     if len(dialect.delimiter) > 1 or len(dialect.terminator) > 1:
         # Part of a longer mark is a value after all.

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import dropwhile
 
-from processes.extract.delimited.settings import DelimitedSettings, spelled
+from processes.extract.delimited.settings import DelimitedSettings, unescaped
 
 USUAL_DELIMITERS = (b",", b";", b"\t", b"|")
 SAMPLE_BYTES = 64 * 1024
@@ -19,7 +19,7 @@ COMMA_OUTSIDE_NUMBER_OR_PROSE = re.compile(rb"(?<!\d),(?! )|,(?![\d ])")
 
 @dataclass(frozen=True)
 class Dialect:
-    """Each mark is UTF-8. An empty one is not in use; an empty `terminator` means LF, CRLF and CR alike."""
+    """A file's marks, in UTF-8. An empty one is not in use; an empty `terminator` means LF, CRLF and CR alike."""
 
     delimiter: bytes
     terminator: bytes = b""
@@ -30,10 +30,10 @@ class Dialect:
 
     @classmethod
     def of(cls, layout: DelimitedSettings, delimiter: bytes) -> "Dialect":
-        quote, escape = spelled(layout.field_optionally_enclosed_by), spelled(layout.escape)
+        quote, escape = unescaped(layout.field_optionally_enclosed_by), unescaped(layout.escape)
         return cls(
             delimiter=delimiter,
-            terminator=spelled(layout.record_delimiter).encode(),
+            terminator=unescaped(layout.record_delimiter).encode(),
             quote=quote.encode(),
             escape=b"" if escape == (quote or '"') else escape.encode(),
             comment=(layout.comment_prefix or "").encode(),
@@ -55,16 +55,17 @@ class Dialect:
 
 
 def usual_delimiters(layout: DelimitedSettings) -> list[bytes]:
+    """List the usual delimiters that the layout has not given another meaning."""
     marks = (layout.record_delimiter, layout.field_optionally_enclosed_by, layout.escape)
-    taken = "".join(map(spelled, marks)).encode()
+    taken = "".join(map(unescaped, marks)).encode()
     return [delimiter for delimiter in USUAL_DELIMITERS if delimiter not in taken]
 
 
 def find_delimiter(sample: bytes, layout: DelimitedSettings) -> bytes:
-    """A comma, unless the first records plainly use another of the usual delimiters."""
+    """Find the field delimiter. It is a comma, unless the first records plainly use another of the usual ones."""
     default, *others = usual_delimiters(layout) or [b"\x1f"]
     others = [delimiter for delimiter in others if delimiter in sample[:SAMPLE_BYTES]]
-    lines = _bare_lines(sample, layout) if others else []
+    lines = _lines_without_quotes(sample, layout) if others else []
     if not lines:
         return default
     starts_at_header = isinstance(layout.num_header_lines, int) and layout.num_header_lines > 0 and not layout.headers
@@ -88,7 +89,7 @@ def find_delimiter(sample: bytes, layout: DelimitedSettings) -> bytes:
     return best if best == b"\t" or commas_are_data else default
 
 
-def _bare_lines(sample: bytes, layout: DelimitedSettings) -> list[bytes]:
+def _lines_without_quotes(sample: bytes, layout: DelimitedSettings) -> list[bytes]:
     """The first lines from the header down, without quoted text, blanks, comments and trailers."""
     dialect = Dialect.of(layout, b",")
     text = sample[:SAMPLE_BYTES]

@@ -1,3 +1,5 @@
+"""Reads `delimited`: CSV and its relatives."""
+
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
@@ -10,8 +12,8 @@ from processes.extract.decoding import BLOCK_BYTES, utf8_blocks
 from processes.extract.delimited.body import Body
 from processes.extract.delimited.buffer import SPACES, Buffer, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
-from processes.extract.delimited.opening import read_opening
-from processes.extract.delimited.settings import DelimitedSettings, spelled
+from processes.extract.delimited.head import read_head
+from processes.extract.delimited.settings import DelimitedSettings, unescaped
 from processes.extract.headers import named_batch
 
 # Each column costs some fixed time in each window, so wide files get larger ones.
@@ -23,17 +25,18 @@ WINDOW_LINES = 50_000
 def read(
     source: Source, layout: DelimitedSettings, limits: Limits, summary: Summary, window_bytes: int | None = None
 ) -> Iterator[Chunk]:
+    """Yield a chunk for each window of the file. `window_bytes` changes the speed, and never the rows."""
     with closing(utf8_blocks(source, layout)) as blocks:
         buffer, dialect = open_text(blocks, layout, limits, summary)
-        opening = read_opening(buffer, dialect, layout, limits)
-        summary.skipped += opening.skipped
-        summary.notes += opening.notes
-        width = opening.shape.width
+        head = read_head(buffer, dialect, layout, limits)
+        summary.skipped += head.skipped
+        summary.notes += head.notes
+        width = head.shape.width
         if window_bytes is None:
             window_bytes = min(max(2 * BLOCK_BYTES, width * WINDOW_BYTES_PER_COLUMN), LARGEST_WINDOW)
-        body = Body(buffer, dialect, opening.shape, layout, limits, summary)
+        body = Body(buffer, dialect, head.shape, layout, limits, summary)
         for window in body.windows(window_bytes, WINDOW_LINES):
-            rows = named_batch(window.columns, opening.names, opening.named) if width else pa.record_batch({})
+            rows = named_batch(window.columns, head.names, head.named) if width else pa.record_batch({})
             rejects = [Reject(source.name, line, "line", raw, "", reason) for line, raw, reason in window.faults]
             lines = pa.array(window.lines, pa.int64())
             yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";")
@@ -42,14 +45,14 @@ def read(
 def open_text(
     blocks: Iterator[bytes], layout: DelimitedSettings, limits: Limits, summary: Summary
 ) -> tuple[Buffer, Dialect]:
-    """The file's lines, without a `sep=` line and trailers, and how they are delimited."""
+    """Give the file's lines, without a `sep=` line and trailers, and the marks that they are written with."""
     top = Buffer(blocks)
     top.fill(BLOCK_BYTES // 2)
     while not top.is_final and not top.data.strip(SPACES) and len(top.data) < limits.record_bytes:
         top.fill(2 * len(top.data))
     if top.is_final and not top.data.strip(SPACES):
         raise DataError("The file is empty.")
-    delimiter = spelled(layout.field_delimiter).encode()
+    delimiter = unescaped(layout.field_delimiter).encode()
     if stated := SEP_LINE.match(top.data):
         delimiter = delimiter or stated[1]
         top.drop(stated.end(), 1)

@@ -25,8 +25,8 @@ class DelimitedSettings(TableSettings, TextLineSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        quote, escape = spelled(self.field_optionally_enclosed_by), spelled(self.escape)
-        between, after = spelled(self.field_delimiter), spelled(self.record_delimiter)
+        quote, escape = unescaped(self.field_optionally_enclosed_by), unescaped(self.escape)
+        between, after = unescaped(self.field_delimiter), unescaped(self.record_delimiter)
         for key, mark in (("field_optionally_enclosed_by", quote), ("escape", escape)):
             if len(mark) > 1 or mark in ("\r", "\n"):
                 raise SettingError(f"Must be one character, and no line end, not {mark!r}.", key)
@@ -38,8 +38,8 @@ class DelimitedSettings(TableSettings, TextLineSettings):
             raise SettingError("The field delimiter and the record delimiter must differ.", "field_delimiter")
 
 
-def spelled(mark: str | None) -> str:
-    r"""A delimiter as it stands in the file. A form cannot hold a tab or a line end, so people type \t or \x1f."""
+def unescaped(mark: str | None) -> str:
+    r"""Give a mark as it stands in the file. A form cannot hold a tab or a line end, so people type \t or \x1f."""
     named = {r"\t": "\t", r"\n": "\n", r"\r": "\r", r"\0": "\0"}
     if mark and mark.lower() == "tab":
         return "\t"

@@ -1,4 +1,4 @@
-"""A column of cells to Arrow. Cells of one kind keep their type; any other column becomes text, and loses nothing."""
+"""Turns a column of cells into Arrow. Cells of one kind keep their type; a mix becomes text, and loses nothing."""
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
@@ -31,7 +31,7 @@ TYPES: list[tuple[set[type], pa.DataType]] = [
 
 @dataclass
 class CellColumn:
-    """Sees all its cells first, so that every chunk has the same type."""
+    """Converts one column of a sheet. It observes all cells first, so that every chunk has the same type."""
 
     layout: ExcelSettings
     declared: Field | None = None
@@ -40,7 +40,8 @@ class CellColumn:
     nulls: set[str] = field(default_factory=set)
     has_fractions: bool = False
 
-    def see(self, cells: Sequence[Cell]) -> None:
+    def observe(self, cells: Sequence[Cell]) -> None:
+        """Note the kinds of some of the column's cells."""
         kinds = set(map(type, cells)) - {type(None)}
         if str in kinds and str not in self.kinds:
             texts = {cell for cell in cells if type(cell) is str}
@@ -57,18 +58,19 @@ class CellColumn:
 
     @property
     def type(self) -> pa.DataType:
+        """The type that holds all cells observed. It is text where the declared field has to convert them."""
         kinds = self.kinds - {type(...)}
         if kinds and kinds <= {int, float}:
             kinds = {float if self.has_fractions else int}
         kind = next((kind for holds, kind in TYPES if kinds and kinds <= holds), pa.string())
-        if self.declared and not (kind == self.declared.arrow_type or self._is_moment(kind)):
+        if self.declared and not (kind == self.declared.arrow_type or self._is_declared_date(kind)):
             return pa.string()
         return kind
 
     def array(self, cells: Sequence[Cell]) -> pa.Array:
         kind = self.type
         if kind == pa.string():
-            return pa.array(cells if self.kinds <= {str} else map(self._spelled, cells), kind)
+            return pa.array(cells if self.kinds <= {str} else map(self._as_field_text, cells), kind)
         if self.nulls:
             cells = [None if type(cell) is str else cell for cell in cells]
         if kind == pa.timestamp("us"):
@@ -78,15 +80,15 @@ class CellColumn:
             return pa.array(cells, pa.float64()).cast(kind)
         return pa.array(cells, kind)
 
-    def _is_moment(self, kind: pa.DataType) -> bool:
+    def _is_declared_date(self, kind: pa.DataType) -> bool:
         return bool(self.declared and self.declared.type in ("date", "datetime") and pa.types.is_temporal(kind))
 
     def _is_null(self, text: str) -> bool:
         trimmed = text.strip() if self.layout.trim_whitespace else text
         return trimmed in self.layout.null_strings or (not trimmed and self.layout.empty_as_null is not False)
 
-    def _spelled(self, cell: Cell) -> str | None:
-        """A field's settings describe its text cells. Other cells are written to match, so they have one reading."""
+    def _as_field_text(self, cell: Cell) -> str | None:
+        """Write a cell as the field's settings say that text is spelled, so that it has one reading."""
         declared, text = self.declared, as_text(cell)
         if declared is None or text is None or type(cell) is str or text in self.layout.null_strings:
             return text
@@ -104,6 +106,7 @@ class CellColumn:
 
 
 def as_text(cell: Cell) -> str | None:
+    """Write a cell as text. A whole number has no decimal places, and a formula with no result is "="."""
     if cell is None or type(cell) is str:
         return cell
     if cell is ...:
@@ -119,6 +122,7 @@ def as_text(cell: Cell) -> str | None:
 
 
 def as_line(cells: Iterable[Cell]) -> str:
+    """Join cells with commas, for a reject or a trailer. Nothing is quoted."""
     return ",".join(as_text(cell) or "" for cell in cells)
 
 
@@ -127,7 +131,7 @@ def _is_whole(number: float) -> bool:
 
 
 def _plain(number: str) -> str:
-    """Without an exponent, unless that takes more digits than any decimal has."""
+    """Write a number without an exponent, unless that takes more digits than any decimal has."""
     plain = f"{Decimal(number):f}" if "e" in number else number
     return plain if len(plain) <= 40 else number
 

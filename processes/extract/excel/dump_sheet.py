@@ -33,6 +33,7 @@ UNCALCULATED = re.compile(
 
 
 def dump(path: Path, sheet: str | None, bounds: Bounds, is_sparse: bool, output: BinaryIO) -> dict[str, object]:
+    """Write one sheet's rows to `output`. Gives its name, or None if there is no such sheet, and the names of all."""
     with path.open("rb") as file:
         # Read from a stream, the content decides the format and not the extension.
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -47,12 +48,14 @@ def dump(path: Path, sheet: str | None, bounds: Bounds, is_sparse: bool, output:
 
 
 def _named(sheet: str, names: list[str]) -> str | None:
+    """Find a sheet by its name, by its name in another case, or by its number from 1."""
     loosely = [name for name in names if name.strip().casefold() == sheet.strip().casefold()]
     by_number = [name for number, name in enumerate(names, 1) if str(number) == sheet]
     return sheet if sheet in names else next(iter(loosely + by_number), None)
 
 
 def _dense_rows(book: calamine.CalamineWorkbook, name: str) -> Iterator[Row]:
+    """Read rows with calamine. It is quick, but holds the whole rectangle between the farthest cells."""
     sheet = book.get_sheet_by_name(name, load_merged_cells=False)
     if sheet.start is not None:
         # The rows start at the sheet's first, but their cells at the first column in use.
@@ -63,7 +66,7 @@ def _dense_rows(book: calamine.CalamineWorkbook, name: str) -> Iterator[Row]:
 
 
 def _sparse_rows(path: Path, name: str) -> Iterator[Row]:
-    """Slow, but its memory does not depend on how far apart the cells are. For xlsx only."""
+    """Read an xlsx's rows with openpyxl. It is slow, but its memory does not depend on how far apart cells are."""
     import openpyxl
 
     with path.open("rb") as file:
@@ -79,7 +82,7 @@ def _as_calamine_gives(cell: object) -> object:
 
 
 def _uncalculated(path: Path, name: str) -> Iterator[tuple[int, int]]:
-    """The row number and column index of formulas that a program wrote and no spreadsheet has yet worked out."""
+    """Yield the row number and column index of each formula that no spreadsheet has yet worked out."""
     if not zipfile.is_zipfile(path):
         return
     with zipfile.ZipFile(path) as archive:
@@ -99,6 +102,7 @@ def _uncalculated(path: Path, name: str) -> Iterator[tuple[int, int]]:
 
 
 def _with_uncalculated(rows: Iterator[Row], places: Iterator[tuple[int, int]]) -> Iterator[Row]:
+    """Put `...` in the rows at these places."""
     marks = [(number, [index for _, index in group]) for number, group in groupby(places, itemgetter(0))]
     if not marks:
         yield from rows
@@ -114,6 +118,7 @@ def _with_uncalculated(rows: Iterator[Row], places: Iterator[tuple[int, int]]) -
 
 
 def _within(rows: Iterator[Row], top: int, left: int, bottom: int | None, right: int | None) -> Iterator[Row]:
+    """Cut the rows to the range, without empty cells at their ends."""
     for number, whole in rows:
         if bottom is not None and number > bottom:
             return

@@ -7,20 +7,21 @@ from itertools import islice, zip_longest
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract import totals
+from processes.extract import total_rows
+from processes.extract.column_matching import is_wanted
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.excel.cells import Cell, CellColumn, as_line
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Row, Sheet, open_sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
 from processes.extract.headers import clean, column_names, fold
-from processes.extract.naming import is_wanted
 
 BATCH_CELLS = 200_000
 UNCALCULATED = "The cell's formula has no saved result. Open the workbook in a spreadsheet program, and save it."
 
 
 def read(source: Source, layout: ExcelSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+    """Yield the table on a sheet. Its rows are gone through twice, first to settle each column's type."""
     with open_sheet(source, layout, limits) as sheet:
         table = find_table(sheet, layout, limits)
         names = column_names(table.header, table.width, layout)
@@ -28,7 +29,7 @@ def read(source: Source, layout: ExcelSettings, limits: Limits, summary: Summary
         columns = [CellColumn(layout, declared.get(fold(name or ""))) for name in names]
         for rows in _batches(sheet, table, keeps_blanks=False):
             for column, cells in zip(columns, _transposed(rows, table), strict=True):
-                column.see(cells)
+                column.observe(cells)
         kept = {
             index: name
             for index, name in enumerate(names)
@@ -53,18 +54,18 @@ def read(source: Source, layout: ExcelSettings, limits: Limits, summary: Summary
             yield _chunk(source.name, rows, table, kept, columns)
         if table.totals:
             number, cells = table.totals
-            reject = Reject(source.name, number, "row", as_line(cells[table.left :]), "", totals.REASON)
+            reject = Reject(source.name, number, "row", as_line(cells[table.left :]), "", total_rows.REASON)
             yield replace(_chunk(source.name, [], table, kept, columns), rejects=[reject])
 
 
 def _is_unnamed(index: int, table: Table, layout: ExcelSettings) -> bool:
-    """With no names at all, positions are the names."""
+    """Whether a column lacks a name that others have. With no names at all, positions are the names."""
     names = layout.headers or table.header
     return bool(names and not (index < len(names) and clean(names[index])))
 
 
 def _batches(sheet: Sheet, table: Table, keeps_blanks: bool) -> Iterator[list[Row]]:
-    """At least one."""
+    """Yield the table's rows in batches, at least one."""
     rows: Iterator[Row] = (row for row in filled_rows(sheet) if table.after < row[0] <= table.last)
     if keeps_blanks:
         rows = _with_blanks(rows, table.after)
@@ -87,6 +88,7 @@ def _transposed(rows: list[Row], table: Table) -> list[Sequence[Cell]]:
 
 
 def _chunk(file: str, rows: list[Row], table: Table, kept: dict[int, str], columns: list[CellColumn]) -> Chunk:
+    """Make a chunk of some rows. One whose wanted cell is a formula with no result is rejected."""
     cells = _transposed(rows, table)
     faults: dict[int, str] = {}
     for index, name in kept.items():

@@ -24,7 +24,7 @@ class ExcelSettings(TableSettings):
 
 
 def cell_bounds(text: str) -> tuple[int, int, int | None, int | None]:
-    """A range's first row and column, counted from 0, and the row and column just past it (None: no end)."""
+    """Give a range's first row and column, counted from 0, and the row and column just past it (None: no end)."""
     match = CELL_RANGE.fullmatch(text.replace("$", "").replace(" ", "").upper())
     if not match or not (match[1] or match[2]):
         raise SettingError(f"Expected cells such as A5:F15, A5:F or A5, but found {text!r}.", "range")

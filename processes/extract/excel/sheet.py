@@ -35,13 +35,15 @@ ZIP_START, COMPOUND_FILE_START = b"PK", b"\xd0\xcf\x11\xe0"
 
 @dataclass(frozen=True)
 class Sheet:
+    """A sheet's rows in a temporary file, which can be read many times."""
+
     name: str
     # Every worksheet of the workbook.
     names: list[str]
     file: IO[bytes]
 
     def batches(self) -> Iterator[list[Row]]:
-        """The rows that are not empty, from the start."""
+        """Yield the rows that are not empty, from the start. Only one such pass can be under way at a time."""
         self.file.seek(0)
         with suppress(EOFError):
             while True:
@@ -60,6 +62,7 @@ class _Outcome:
 
 @contextmanager
 def open_sheet(source: Source, layout: ExcelSettings, limits: Limits) -> Iterator[Sheet]:
+    """Dump the layout's sheet to a temporary file. An xlsx that is too spread out is tried again sparsely."""
     size, is_xlsx = _inspect(source.path, limits)
     request = {"path": str(source.path), "sheet": layout.sheet, "bounds": cell_bounds(layout.range or "A1")}
     with tempfile.TemporaryFile() as file:
@@ -83,7 +86,7 @@ def open_sheet(source: Source, layout: ExcelSettings, limits: Limits) -> Iterato
 
 
 def _inspect(path: Path, limits: Limits) -> tuple[int, bool]:
-    """The workbook's unpacked size, and whether it is an xlsx."""
+    """Give the workbook's unpacked size, and whether it is an xlsx. Refuses what is none, or too large."""
     with path.open("rb") as file:
         start = file.read(4)
     if not start:
@@ -107,7 +110,7 @@ def _inspect(path: Path, limits: Limits) -> tuple[int, bool]:
 
 
 def _dump(request: dict[str, object], file: IO[bytes], size: int) -> _Outcome | None:
-    """None if the program died, or had to be stopped."""
+    """Run the program that writes the rows to `file`. None if it died, or had to be stopped."""
     file.seek(0)
     file.truncate()
     memory = min(LEAST_MEMORY + MEMORY_PER_BYTE * size, LEAST_MEMORY + psutil.virtual_memory().available * 3 // 4)
@@ -126,6 +129,7 @@ def _dump(request: dict[str, object], file: IO[bytes], size: int) -> _Outcome | 
 
 
 def _watch(program: subprocess.Popen[bytes], memory: int, seconds: float) -> None:
+    """Wait for the program to end, and kill it if it passes its memory or its CPU time."""
     while program.poll() is None:
         with suppress(psutil.Error):
             process = psutil.Process(program.pid)

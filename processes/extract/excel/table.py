@@ -19,7 +19,7 @@ from processes.extract.headers import (
     declared_names,
     find_header,
 )
-from processes.extract.totals import could_be_totals, is_totals
+from processes.extract.total_rows import could_be_total_row, is_total_row
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,7 @@ class Table:
 
 
 def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
+    """Find the table's header, columns, trailer and row of totals. An empty sheet is a DataError."""
     top, first_column, _, right = cell_bounds(layout.range or "A1")
     first = list(islice(filled_rows(sheet), SAMPLE_ROWS))
     if not first:
@@ -71,7 +72,7 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
 def _find_header(
     sheet: Sheet, first: list[Row], top: int, span: slice, layout: ExcelSettings
 ) -> tuple[int, Cells | None]:
-    """The number of the last row above the data, and the names in it."""
+    """Give the number of the last row above the data, and the names in it."""
     if isinstance(layout.num_header_lines, int):
         after = top + layout.num_header_lines
         number, cells = next((row for row in filled_rows(sheet) if row[0] >= after), (0, []))
@@ -98,7 +99,7 @@ def _find_header(
 
 
 def _header_below_notes(first: list[Row], span: slice, width: int) -> int | None:
-    """Notes can spread over most columns. The first full row is the header if it is text, and typed cells follow."""
+    """Find a header under notes that spread over most columns: the first full row, if text over typed cells."""
     for (number, cells), (_, following) in pairwise(first):
         if any(cell is not None and type(cell) is not str for cell in cells):
             return None
@@ -108,12 +109,13 @@ def _header_below_notes(first: list[Row], span: slice, width: int) -> int | None
 
 
 def _name(cell: Cell) -> str | None:
-    """A heading is often wrapped within its cell."""
+    """Give a heading's text on one line, since it is often wrapped within its cell."""
     text = as_text(cell)
     return text and " ".join(line.strip() for line in text.splitlines())
 
 
 def filled_rows(sheet: Sheet) -> Iterator[Row]:
+    """Yield the rows that hold more than whitespace."""
     for row in chain.from_iterable(sheet.batches()):
         cells, last = row[1], row[1][-1]
         # The last cell is never None, and most often settles it.
@@ -128,7 +130,7 @@ def _is_totals_row(sheet: Sheet, row: Row, after: int, span: slice) -> bool:
     others = [
         cells[index] if index < len(cells) else None for index in range(span.start, span.stop) if index not in sums
     ]
-    if not sums or not could_be_totals(others):
+    if not sums or not could_be_total_row(others):
         return False
     count = 0
     for other, above in filled_rows(sheet):
@@ -137,4 +139,4 @@ def _is_totals_row(sheet: Sheet, row: Row, after: int, span: slice) -> bool:
             for index in sums:
                 cell = above[index] if index < len(above) else None
                 sums[index] += cell if type(cell) is float or type(cell) is int else 0
-    return is_totals(others, [(numbers[index], total) for index, total in sums.items()], count)
+    return is_total_row(others, [(numbers[index], total) for index, total in sums.items()], count)

@@ -12,11 +12,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
-from processes.extract.decoding import INVALID, wrong_encoding
+from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.fixed_text.settings import FixedTextSettings
 from processes.extract.fixed_width import numbers
 from processes.extract.fixed_width.numbers import Decoded, Mask
-from processes.extract.fixed_width.records import RowMaker
+from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.settings import Column
 from processes.extract.fixed_width.strings import unpadded
 from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_width, fold
@@ -31,10 +31,11 @@ def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Sum
     lines = _records(lines, layout, summary)
     if layout.num_trailer_lines:
         lines = _above_trailer(lines, layout.num_trailer_lines, summary)
-    yield from RowMaker(source.name, layout, summary).chunks(_blocks(lines, layout))
+    yield from ChunkBuilder(source.name, layout, summary).chunks(_blocks(lines, layout))
 
 
 def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
+    """Skip the header's lines. With auto, they end at the line that names most columns, or its underline."""
     count = layout.num_header_lines or 0
     if count == "auto":
         first = list(islice(lines, SAMPLE_ROWS))
@@ -52,7 +53,7 @@ def _names_columns(text: str, layout: FixedTextSettings) -> bool:
 
 
 def _records(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
-    """In a file of one column, a blank line between two rows is a row with no value."""
+    """Leave out comments and blank lines. In a file of one column, a blank between two rows is a row with no value."""
     skips, prefix = layout.skip_blank_lines, layout.comment_prefix
     keeps_inner = skips is None and len(layout.columns) == 1
     blanks, last = 0, 0
@@ -72,6 +73,7 @@ def _records(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary)
 
 
 def _above_trailer(lines: Iterator[Line], count: int, summary: Summary) -> Iterator[Line]:
+    """Hold back the last `count` lines, for the summary."""
     held = deque(islice(lines, count))
     for line in lines:
         held.append(line)
@@ -81,6 +83,7 @@ def _above_trailer(lines: Iterator[Line], count: int, summary: Summary) -> Itera
 
 
 def _blocks(lines: Iterator[Line], layout: FixedTextSettings) -> Iterator["TextRecords"]:
+    """Group the lines into blocks, at least one."""
     least = 32 + 4 * len(layout.columns)
     positions: list[int] = []
     texts: list[str] = []
@@ -97,6 +100,8 @@ def _blocks(lines: Iterator[Line], layout: FixedTextSettings) -> Iterator["TextR
 
 @dataclass(frozen=True)
 class TextRecords:
+    """A block of lines, as the `Records` that a ChunkBuilder takes."""
+
     lines: list[str]
     positions: NDArray[np.int64]
     layout: FixedTextSettings
@@ -137,7 +142,7 @@ class TextRecords:
 
     def faults(self) -> dict[int, str]:
         suspects = [] if self._is_ascii else enumerate(self.lines)
-        return {index: wrong_encoding(self.layout) for index, line in suspects if INVALID in line}
+        return {index: wrong_encoding_reason(self.layout) for index, line in suspects if INVALID in line}
 
     def raw(self, index: int) -> str:
         return self.text(index)[:RAW_LENGTH]

@@ -1,4 +1,4 @@
-"""Stored numbers to Arrow. A field comes as a byte array with a row for each record."""
+"""Decodes stored numbers to Arrow. A field comes as a byte array with a row for each record."""
 
 import re
 from collections.abc import Sequence
@@ -29,6 +29,7 @@ PRINTED = re.compile(r"([-+(]?)[ *$£€]*([-+]?)([0-9]{1,3}(?:,[0-9]{3})+|[0-9]
 
 
 def arrow_type(column: Column) -> pa.DataType:
+    """The type that holds every value for which the column has room."""
     if column.data_type == "string":
         return pa.string()
     if column.data_type.endswith("float"):
@@ -43,7 +44,7 @@ def arrow_type(column: Column) -> pa.DataType:
 
 
 def packed(field: Bytes, column: Column) -> Decoded:
-    """Two digits a byte, and the sign in the last half: 30 5D is -305."""
+    """Decode packed decimals: two digits a byte, and the sign in the last half. 30 5D is -305."""
     planes = np.ascontiguousarray(field.T)
     halves = np.empty((2 * column.width, len(field)), np.uint8)
     np.right_shift(planes, 4, out=halves[0::2])
@@ -54,7 +55,7 @@ def packed(field: Bytes, column: Column) -> Decoded:
 
 
 def zoned(field: Bytes, column: Column, is_ascii: bool) -> Decoded:
-    """One digit a byte, in the low half. The high half is F or 3, except where it is the sign: F3 F0 D5 is -305."""
+    """Decode zoned decimals: a digit in each low half, and F, 3 or the sign in the high one. F3 F0 D5 is -305."""
     planes = field.T.copy()
     is_leading = column.sign_format.startswith("leading")
     sign = planes[0 if is_leading else -1].copy()
@@ -79,6 +80,7 @@ def zoned(field: Bytes, column: Column, is_ascii: bool) -> Decoded:
 
 
 def integer(field: Bytes, column: Column) -> Decoded:
+    """Decode big-endian integers. Those of more than 8 bytes go through Python, one by one."""
     is_signed = column.data_type == "integer"
     if column.width > 8 or column.decimals < 0:
         zeros = 10 ** max(-column.decimals, 0)
@@ -95,7 +97,7 @@ def ieee_float(field: Bytes, column: Column) -> Decoded:
 
 
 def ibm_float(field: Bytes, column: Column) -> Decoded:
-    """A sign bit, a power of 16 in 7 bits with 64 added, and a fraction: 42 64 00 00 is 100."""
+    """Decode IBM's floats: a sign bit, a power of 16 in 7 bits with 64 added, a fraction. 42 64 00 00 is 100."""
     bits = 8 * (column.width - 1)
     fraction = _view(field, f">u{column.width}").astype(np.uint64) & (2**bits - 1)
     size = np.ldexp(fraction.astype(np.float64), 4 * ((field[:, 0] & 0x7F).astype(np.int32) - 64) - bits)
@@ -103,13 +105,14 @@ def ibm_float(field: Bytes, column: Column) -> Decoded:
 
 
 def printed(texts: Sequence[str | None], column: Column) -> Decoded:
-    """Numbers as an edited picture prints them, such as $1,234.50CR. With no point, `decimals` are implied."""
+    """Decode numbers as an edited picture prints them, such as $1,234.50CR. With no point, `decimals` are implied."""
     wholes = [_printed_whole(text, column) if text else None for text in texts]
     invalid = np.array([bool(text) and whole is None for text, whole in zip(texts, wholes, strict=True)], bool)
     return _from_wholes(wholes, invalid, column)
 
 
 def _printed_whole(text: str, column: Column) -> int | None:
+    """Read a printed number in units of its last decimal place. None if it is no number, or has too many places."""
     decimals = column.decimals
     if len(text) == column.width and (punched := PUNCHED.fullmatch(text)) and len(punched[1]) == decimals:
         is_negative, digit = divmod(PUNCHES.index(text[-1]), 10)
@@ -141,7 +144,10 @@ def _from_wholes(wholes: Sequence[int | None], invalid: Mask, column: Column) ->
 
 
 def _from_digits(digits: Bytes, negative: Mask, invalid: Mask, field: Bytes, column: Column) -> Decoded:
-    """`digits` has a row for each place, the highest first, so that every step runs along adjacent bytes."""
+    """Make numbers of digits. A field of nothing but blanks is null, and not invalid.
+
+    `digits` has a row for each place, the highest first, so that every step runs along adjacent bytes.
+    """
     if column.decimals < 0:
         digits = np.pad(digits, ((0, -column.decimals), (0, 0)))
     if len(digits) > MAX_DIGITS:
@@ -172,7 +178,7 @@ def _group(digits: Bytes) -> NDArray[np.uint32]:
 
 
 def _wide(digits: Bytes, negative: Mask) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Long multiplication over four limbs of 32 bits, then two's complement."""
+    """Give the low and high words of 128-bit numbers, by long multiplication over 32-bit limbs and two's complement."""
     limbs = np.zeros((4, len(negative)), np.uint64)
     for start in range(0, len(digits), GROUP_DIGITS):
         places = digits[start : start + GROUP_DIGITS]
@@ -197,7 +203,7 @@ def _view(field: Bytes, dtype: str) -> NDArray[np.generic]:
 
 
 def _overpunch(is_ascii: bool) -> Bytes:
-    """For each byte that holds a sign and a digit: C0 or D0 plus the digit. For any other, 0."""
+    """Make the table that gives C0 or D0 plus the digit for a byte with a sign and a digit, and 0 for any other."""
     table = np.zeros(256, np.uint8)
     for zones, sign in (((0x30, 0xA0, 0xC0, 0xE0, 0xF0), 0xC0), ((0x70, 0xB0, 0xD0), 0xD0)):
         for zone in zones:

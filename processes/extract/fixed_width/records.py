@@ -11,14 +11,16 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exports.common.errors import DataError
+from processes.extract.column_matching import is_wanted
 from processes.extract.contract import Chunk, Reject, Summary
 from processes.extract.fixed_width.numbers import Decoded, Mask
 from processes.extract.fixed_width.settings import Column, FixedWidthSettings
 from processes.extract.fixed_width.strings import DEFAULT_PADDING
-from processes.extract.naming import is_wanted
 
 
 class Records(Protocol):
+    """A block of fixed-width records, whose columns are decoded one at a time."""
+
     @property
     def unit(self) -> str: ...
 
@@ -48,14 +50,16 @@ class Records(Protocol):
 
 
 @dataclass
-class RowMaker:
+class ChunkBuilder:
+    """Turns one file's blocks of records into chunks."""
+
     file: str
     layout: FixedWidthSettings
     summary: Summary
     nulled: int = 0
 
     def chunks(self, blocks: Iterable[Records]) -> Iterator[Chunk]:
-        """Takes at least one block. The first is empty only if all are."""
+        """Yield a chunk for each block. There must be at least one, and the first is empty only if all are."""
         # A column that is left out later stands as null, so that its bytes reject no record.
         columns = {name: column for name, column in self.layout.columns.items() if is_wanted(name, self.layout)}
         for records in self._between_control_records(iter(blocks)):
@@ -64,6 +68,7 @@ class RowMaker:
             self.summary.notes.append(f"Values that null_if_invalid read as null: {self.nulled:,}.")
 
     def _between_control_records(self, blocks: Iterator[Records]) -> Iterator[Records]:
+        """Pass on the blocks without the header and trailer records, whose values go to the summary."""
         header, trailer = self.layout.header, self.layout.trailer
         held = next(blocks)
         if header:
@@ -81,6 +86,7 @@ class RowMaker:
         yield held
 
     def _control_values(self, record: Records, columns: Mapping[str, Column], role: str) -> dict[str, object]:
+        """Decode the header or the trailer. A fault in it is one of the whole file."""
         if not len(record):
             raise DataError(f"The {role} record is missing: the file is cut short.")
         faults = {0: ("", record.faults()[0])} if record.is_cut_short else {}
@@ -93,7 +99,10 @@ class RowMaker:
         return {name: array[0].as_py() for name, array in values.items()}
 
     def _selected(self, records: Records) -> Records:
-        """A record whose type cannot be read is kept, to be rejected: it may be one of those wanted."""
+        """Keep the records that `select` picks.
+
+        One whose type cannot be read may be wanted, so it is kept and rejected.
+        """
         keep = np.ones(len(records), bool)
         for name, choices in self.layout.select.items():
             column = self.layout.columns[name]
@@ -130,7 +139,7 @@ class RowMaker:
         faults: dict[int, tuple[str, str]],
         siblings: Mapping[str, Column] | None = None,
     ) -> dict[str, pa.Array]:
-        """Adds each record's first fault to `faults`."""
+        """Decode these columns, and add each record's first fault to `faults`."""
         siblings = siblings or columns
         counters = dict.fromkeys(column.depends_on for column in columns.values() if column.depends_on)
         counts = {name: self._counts(records, name, siblings, faults) for name in counters}
@@ -139,10 +148,10 @@ class RowMaker:
             values, invalid = records.decode(column)
             if column.depends_on:
                 in_use = counts[column.depends_on] >= column.occurrence
-                values, invalid = where(in_use, values), invalid & in_use
+                values, invalid = null_where_not(in_use, values), invalid & in_use
             if column.null_if_invalid:
                 self.nulled += int(invalid.sum())
-                values = where(~invalid, values)
+                values = null_where_not(~invalid, values)
             elif invalid.any():
                 for index in set(np.flatnonzero(invalid).tolist()) - faults.keys():
                     faults[index] = (name, records.reason(index, column))
@@ -152,6 +161,7 @@ class RowMaker:
     def _counts(
         self, records: Records, name: str, columns: Mapping[str, Column], faults: dict[int, tuple[str, str]]
     ) -> NDArray[np.float64]:
+        """Decode the column that counts a table's occurrences. A count beyond the table is a fault."""
         values = self._decode(records, {name: columns[name]}, faults)[name]
         counts = values.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
         room = max(column.occurrence for column in columns.values() if column.depends_on == name)
@@ -161,8 +171,8 @@ class RowMaker:
         return np.asarray(counts)
 
 
-def where(keep: Mask, values: pa.Array) -> pa.Array:
-    """The values, with null for those not kept."""
+def null_where_not(keep: Mask, values: pa.Array) -> pa.Array:
+    """Give the values, with null for those not kept."""
     return values if keep.all() else pc.if_else(pa.array(keep), values, pa.scalar(None, values.type))
 
 

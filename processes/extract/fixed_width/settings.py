@@ -19,6 +19,8 @@ SignFormat = Literal["trailing", "leading", "trailing_separate", "leading_separa
 
 @dataclass(frozen=True, kw_only=True)
 class Column:
+    """Where a value stands in a fixed-width record, and how it is stored."""
+
     offset: int = setting(minimum=0, help="Where the column starts in the record, counted from 0.")
     width: int = setting(minimum=1, help="How many bytes it takes, or characters in a text file.")
     data_type: DataType = setting("string", help="How the value is stored.")
@@ -59,6 +61,8 @@ class Column:
 
 @dataclass(frozen=True, kw_only=True)
 class ControlRecord:
+    """A header or trailer record, whose values go to checks and not into the rows."""
+
     columns: Mapping[str, Column] = setting({}, help="The values to read from this record, by name.")
 
 

@@ -1,4 +1,4 @@
-"""Stored text to Arrow."""
+"""Decodes stored text to Arrow."""
 
 import codecs
 import functools
@@ -32,7 +32,7 @@ class CodePage:
         self.to_ascii = bytes(ord(character) if "\0" <= character < "\x80" else 0xFF for character in each)
 
     def decode(self, field: Bytes, sizes: NDArray[np.int64] | None = None) -> Decoded:
-        """`sizes` gives the bytes that each record has of the field, where some have not all."""
+        """Decode a field of each record. `sizes` gives the bytes that each has of it, where some have not all."""
         count, width = field.shape
         if sizes is None:
             stored, offsets = field.tobytes(), np.arange(0, (count + 1) * width, width, dtype=np.int32)
@@ -68,6 +68,7 @@ code_page = functools.cache(CodePage)
 
 
 def unpadded(texts: pa.Array, padding: str | None) -> pa.Array:
+    """Strip the padding from both ends: spaces and NULs, unless `padding` is given."""
     characters = DEFAULT_PADDING if padding is None else padding
     return (pc.ascii_trim if characters.isascii() else pc.utf8_trim)(texts, characters)
 

@@ -1,4 +1,4 @@
-"""Objects to Arrow columns. Nested objects give `a.b`, and arrays stay JSON text."""
+"""Turns objects into Arrow columns. Nested objects give `a.b`, and arrays stay JSON text."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -23,6 +23,8 @@ NOTHING: JsonObject = {}
 
 
 class Columns:
+    """Makes batches of one input's objects. A key keeps its column's name from one batch to the next."""
+
     def __init__(self, layout: CommonSettings, limits: Limits) -> None:
         self._limits = limits
         self._fields = {fold(field.source or name): field for name, field in layout.fields.items()}
@@ -39,6 +41,7 @@ class Columns:
     def _flatten(
         self, records: Sequence[JsonObject], parents: tuple[str, ...]
     ) -> Iterator[tuple[tuple[str, ...], list[object], set[type]]]:
+        """Yield each column's keys, its values and their Python types."""
         keys = dict.fromkeys(chain.from_iterable(records))
         check_width(len(keys), self._limits)
         for key in keys:
@@ -59,6 +62,7 @@ class Columns:
         return self._names[path]
 
     def _array(self, name: str, values: list[object], kinds: set[type]) -> pa.Array:
+        """Make a column of the type that its values share. Mixed values become text."""
         if not kinds:
             return pa.nulls(len(values))
         if kinds == {str}:
@@ -73,7 +77,7 @@ class Columns:
         if field and is_numeric and (field.decimal_separator == "," or field.type == "integer"):
             # JSON's point is a decimal point, whatever the field says of numbers that come as text.
             mark = field.decimal_separator or "."
-            values = [_unmistakable(value, mark) if type(value) is Number else value for value in values]
+            values = [_unambiguous(value, mark) if type(value) is Number else value for value in values]
         if kinds <= {Number, str}:
             text = pa.array(values, pa.string())
         else:
@@ -82,6 +86,7 @@ class Columns:
 
 
 def depth_of(record: JsonObject) -> int:
+    """Count the levels of objects and arrays, without recursion."""
     level: list[JsonObject | list[object]] = [record]
     depth = 0
     while level:
@@ -95,13 +100,13 @@ def _text(value: object) -> str | None:
     return value if value is None or isinstance(value, str) else ENCODER.encode(value).decode()
 
 
-def _unmistakable(number: str, mark: str) -> str:
-    """With a fourth decimal place, 1.000 cannot be a thousand."""
+def _unambiguous(number: str, mark: str) -> str:
+    """Write a number with the field's decimal mark. 1.000 gets a fourth place, so that it cannot be a thousand."""
     return number.replace(".", mark) + "0" * (mark == "." and number[-4:-3] == "." and number[-3:].isdigit())
 
 
 def _as_decimals(text: pa.Array) -> pa.Array:
-    """Numbers that no decimal type can hold stay text."""
+    """Cast numbers to the decimal type that holds them all. If none does, they stay text."""
     data = text_bytes(text)
     plain = text
     if b"e" in data or b"E" in data:

@@ -20,7 +20,7 @@ def propose_json(source: Source) -> JsonSettings:
 
 
 def _records_path(source: Source) -> str | None:
-    """Where the file is one object, the keys that lead to its longest array of objects."""
+    """Find the keys that lead to the longest array of objects. None unless the file is one object."""
     with open_bytes(source) as file:
         sample = file.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
     if not sample.lstrip().startswith(b"{"):

@@ -1,3 +1,5 @@
+"""Reads `json`: a row for each object."""
+
 from collections.abc import Iterable, Iterator
 from contextlib import closing
 
@@ -7,7 +9,7 @@ from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import shown, utf8_blocks
 from processes.extract.json_records.columns import Columns, depth_of
 from processes.extract.json_records.records import Record, Records
-from processes.extract.json_records.scanner import Scanner, too_deep
+from processes.extract.json_records.scanner import Scanner, too_deep_error
 from processes.extract.json_records.settings import JsonSettings
 
 CHUNK_RECORDS = 4096
@@ -27,7 +29,7 @@ def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary)
                     continue
                 could_be_deep = len(raw) > limits.json_depth and raw.count("[") + raw.count("{") > limits.json_depth
                 if could_be_deep and depth_of(value) > limits.json_depth:
-                    raise too_deep(line, limits)
+                    raise too_deep_error(line, limits)
                 lines.append(line)
                 texts.append(raw)
                 objects.append(value)
@@ -41,7 +43,7 @@ def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary)
 
 
 def wrapped_path(wrapper: dict[str, object]) -> str | None:
-    """The keys that lead to the first array of objects."""
+    """Find the keys that lead to the first array of objects."""
     for key, value in wrapper.items():
         if isinstance(value, list) and value and isinstance(value[0], dict):
             return key
@@ -51,7 +53,7 @@ def wrapped_path(wrapper: dict[str, object]) -> str | None:
 
 
 def _in_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
-    """At least one."""
+    """Group the records into lists, at least one."""
     chunk: list[Record] = []
     size = 0
     for record in records:

@@ -7,8 +7,8 @@ import msgspec
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
-from processes.extract.decoding import too_long, wrong_encoding
-from processes.extract.json_records.scanner import ADVICE, JsonObject, Malformed, Number, Scanner, too_deep
+from processes.extract.decoding import too_long_error, wrong_encoding_reason
+from processes.extract.json_records.scanner import ADVICE, JsonObject, Malformed, Number, Scanner, too_deep_error
 from processes.extract.json_records.settings import JsonSettings
 
 # Its line, its text, and either the object or the reason for its rejection.
@@ -21,6 +21,11 @@ SAMPLE = 64 * 1024
 
 
 class Records:
+    """Iterates over a file's records.
+
+    A bad one in JSON Lines is a reject, and broken syntax in an array a DataError.
+    """
+
     def __init__(self, scanner: Scanner, layout: JsonSettings, limits: Limits) -> None:
         self._scanner = scanner
         self._layout = layout
@@ -48,7 +53,7 @@ class Records:
     def _check_is_json(self) -> None:
         sample = self._scanner.ahead(SAMPLE)
         if "\0" in sample[:4] or SURROGATE.match(sample):
-            raise DataError(f"The file does not start as JSON does. {wrong_encoding(self._layout)}")
+            raise DataError(f"The file does not start as JSON does. {wrong_encoding_reason(self._layout)}")
         if not re.search(r"^[ \t]*[{\[]", sample, re.MULTILINE):
             start = sample[:40].encode(errors="replace").decode()
             raise DataError(f"The file holds no JSON objects: it starts with {start!r}. Check `record_type`.")
@@ -58,7 +63,7 @@ class Records:
         return bool(re.match(r"\[[^{\n]*\][^\n]*\n\{", self._scanner.ahead(SAMPLE)))
 
     def _sequence(self) -> Iterator[Record]:
-        """JSON Lines, or objects one after another."""
+        """Yield the records of JSON Lines, or of objects one after another."""
         scanner = self._scanner
         while scanner.peek():
             for text in scanner.whole_lines(LINES_AT_ONCE):
@@ -73,9 +78,10 @@ class Records:
             # A few at a time, so that a file with no plain lines is not split into lines again for each record.
             for _ in range(8):
                 if scanner.peek():
-                    yield self._loose_record()
+                    yield self._record_by_scanner()
 
-    def _loose_record(self) -> Record:
+    def _record_by_scanner(self) -> Record:
+        """Take one record that is not a sound object on a line of its own."""
         scanner = self._scanner
         line = scanner.line
         reason = "It is not a JSON object."
@@ -93,14 +99,14 @@ class Records:
         return line, self._skip_bad_record(), reason
 
     def _skip_bad_record(self) -> str:
-        """One line; or, for an object that is spread over indented lines, all of them."""
+        """Pass over a bad record, and give its text: one line, or all the indented lines of an object."""
         scanner = self._scanner
         first, lines, size = scanner.line, [], 0
         while True:
             lines.append(scanner.rest_of_line())
             size += len(lines[-1]) + 1
             if size > self._limits.record_bytes + 1:
-                raise too_long(first, self._limits, ADVICE)
+                raise too_long_error(first, self._limits, ADVICE)
             scanner.advance(len(lines[-1]) + len(scanner.ahead(len(lines[-1]) + 1)[len(lines[-1]) :]))
             following = scanner.ahead(2)
             is_spread = lines[0].rstrip().endswith(("{", "[", ",")) and lines[-1].rstrip() != "}"
@@ -108,7 +114,10 @@ class Records:
                 return "\n".join(lines)
 
     def _array(self) -> Iterator[Record]:
-        """An array that starts with something other than an object is a list of values, or of rows with no names."""
+        """Yield an array's items.
+
+        If the first is no object, they are values or rows, with the names $0, $1 and so on.
+        """
         is_positional = None
         for _ in self._items():
             line = self._scanner.line
@@ -120,7 +129,7 @@ class Records:
             yield self._checked(line, raw, value)
 
     def _items(self, brackets: str = "[]") -> Iterator[None]:
-        """Stops at the start of each item, for the caller to take it."""
+        """Stop at the start of each item of an array or an object, for the caller to take it."""
         scanner = self._scanner
         scanner.expect(brackets[0])
         if scanner.peek() == brackets[1]:
@@ -133,6 +142,7 @@ class Records:
                 return
 
     def _wrapped(self, path: str) -> Iterator[Record]:
+        """Yield the records at `path` in each value of the file. It is a DataError if none has that path."""
         while self._scanner.peek():
             yield from self._descend(path, 1)
         if not self._has_found_path:
@@ -140,13 +150,13 @@ class Records:
             raise DataError(f"The `records_path` {path!r} leads to no records. Keys on the way: {keys}.")
 
     def _descend(self, path: str | None, depth: int) -> Iterator[Record]:
-        """Takes one value, and gives the records at `path` in it. With no path, it just passes over the value."""
+        """Take one value, and yield the records at `path` in it. With no path, it just passes over the value."""
         scanner = self._scanner
         start = scanner.peek()
         if depth > self._limits.json_depth:
-            raise too_deep(scanner.line, self._limits)
+            raise too_deep_error(scanner.line, self._limits)
         if path == "":
-            yield from self._target(start)
+            yield from self._records_here(start)
         elif start == "[":
             for _ in self._items():
                 if path is None:
@@ -166,7 +176,7 @@ class Records:
         else:
             scanner.value()
 
-    def _target(self, start: str) -> Iterator[Record]:
+    def _records_here(self, start: str) -> Iterator[Record]:
         self._has_found_path = True
         if start == "[":
             yield from self._array()
@@ -177,17 +187,18 @@ class Records:
             yield self._checked(line, raw, value)
 
     def _checked(self, line: int, raw: str, value: object) -> Record:
+        """Make a record of a value, or a reject if it is no object or holds what JSON does not allow."""
         if not isinstance(value, dict):
             return line, raw, "It is not a JSON object."
         if self._scanner.constants:
             return line, raw, f"It holds {self._scanner.constants[0]}, which is no JSON value."
         if not raw.isascii() and SURROGATE.search(raw):
-            return line, raw, wrong_encoding(self._layout)
+            return line, raw, wrong_encoding_reason(self._layout)
         if "\\ud" in raw or "\\uD" in raw:
             try:
                 msgspec.json.encode(value, enc_hook=str.encode)
             except UnicodeEncodeError:
                 return line, raw, "It holds a \\u escape that is only half of a character."
             except RecursionError:
-                raise too_deep(line, self._limits) from None
+                raise too_deep_error(line, self._limits) from None
         return line, raw, value

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits, Source
-from processes.extract.decoding import INVALID, check_start
+from processes.extract.decoding import INVALID, check_encoding_fits
 from processes.extract.fixed_width.strings import REPLACEMENT, code_page
 from processes.extract.settings import TextSettings, codec_name
 
@@ -15,12 +15,13 @@ END_OF_FILE, EBCDIC_NEW_LINE = "\x1a", "\x85"
 
 
 def numbered_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterator[Line]:
+    """Yield a text file's lines, numbered from 1. Bytes that are not in its encoding stand as INVALID."""
     codec = codec_name(layout.encoding)
     is_ebcdic = code_page(codec).characters[0x40:0x41] == " "
     errors = "replace" if layout.replace_invalid_characters else "automator-mark"
     number, rest = 1, ""
     with source.path.open("rb") as raw:
-        check_start(raw.read(64), layout)
+        check_encoding_fits(raw.read(64), layout)
     with source.path.open(encoding=codec, errors=errors) as file:
         try:
             block = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
@@ -42,4 +43,5 @@ def numbered_lines(source: Source, layout: TextSettings, limits: Limits) -> Iter
 
 
 def shown(text: str) -> str:
+    """Replace the mark of invalid bytes with U+FFFD, so that the text can be stored and shown."""
     return text.replace(INVALID, REPLACEMENT)

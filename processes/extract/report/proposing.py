@@ -1,4 +1,4 @@
-"""A first layout for text whose values stand in columns: its commonest kind of line, cut at the gaps."""
+"""Proposes a first layout for text whose values stand in columns: its commonest kind of line, cut at the gaps."""
 
 import re
 from collections import Counter
@@ -21,6 +21,7 @@ WIDE_GAP = re.compile(r"\S  +\S")
 
 
 def propose_report(source: Source, limits: Limits) -> ReportSettings | None:
+    """Propose a detail template. None unless several lines are alike and have at least two columns."""
     lines = [text[:LONGEST_LINE] for _, text in islice(numbered_lines(source, TextSettings(), limits), LINES_LOOKED_AT)]
     kinds = Counter(_pattern_for(line) for line in lines if WIDE_GAP.search(line) and re.search(r"\d", line))
     if not kinds or kinds.most_common(1)[0][1] < 2:
@@ -44,7 +45,7 @@ def propose_report(source: Source, limits: Limits) -> ReportSettings | None:
 
 
 def _pattern_for(line: str) -> str:
-    """Lines are of a kind if their first words are built alike. One with no digit at all is a heading."""
+    """Make a pattern for the lines whose first word is built as this one's. A line with no digit is a heading."""
     word = line.split()[0]
     parts = [r"\d+" if part[1] else r"[^\W\d]+" if part[2] else re.escape(part[0]) for part in WORD_PART.finditer(word)]
     start = "".join(parts) if len(word) <= LONGEST_WORD else r"\S+"
@@ -52,7 +53,7 @@ def _pattern_for(line: str) -> str:
 
 
 def _column_starts(lines: Sequence[str]) -> list[int]:
-    """A gap of one space parts columns only where no line is empty behind it."""
+    """Find where the columns start. A gap of one space parts two only where no line is empty behind it."""
     used = {offset for line in lines for offset, character in enumerate(line) if character != " "}
     stripe = "".join("x" if offset in used else " " for offset in range(max(used) + 1))
     starts = [0]
@@ -66,14 +67,14 @@ def _column_starts(lines: Sequence[str]) -> list[int]:
 
 
 def _fits(line: str, starts: list[int]) -> bool:
-    """It has several values, none is cut in two, and it is no total."""
+    """Whether a line could be a row under these columns: it has several values, none is cut, and it is no total."""
     filled = sum(bool(line[start:end].strip()) for start, end in pairwise([*starts, len(line)]))
     is_cut = any(line[start - 1 : start].strip() for start in starts[1:])
     return filled >= min(3, len(starts)) and not is_cut and not TOTAL.match(line)
 
 
 def _names(heading: str, starts: list[int]) -> list[str]:
-    """Each word of the heading goes to the column that holds its middle."""
+    """Name the columns from a heading. Each word goes to the column that holds its middle."""
     words: list[list[str]] = [[] for _ in starts]
     # A line with figures or a path is a title.
     for word in re.finditer(r"\S+", "" if re.search(r"\d|:", heading) else heading):

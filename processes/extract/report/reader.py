@@ -9,10 +9,10 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Reject, Source, Summary
-from processes.extract.decoding import INVALID, wrong_encoding
+from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.headers import check_width
 from processes.extract.report.lines import numbered_lines, shown
-from processes.extract.report.scanner import Found, Scanner, Values
+from processes.extract.report.scanner import Scanner, TemplateMatch, Values
 from processes.extract.report.settings import Detail, Footer, ReportSettings
 from processes.extract.settings import CommonSettings
 
@@ -25,6 +25,8 @@ UNDECODABLE_LINES = 10_000
 
 @dataclass(frozen=True)
 class LabelledLine:
+    """A line of a report, with what the layout takes it for."""
+
     number: int
     text: str
     # detail, carry, footer, section (its start or end), outside (the section), blank or unmatched.
@@ -34,7 +36,7 @@ class LabelledLine:
 
 
 def label_lines(source: Source, layout: CommonSettings, limits: Limits, count: int = 200) -> list[LabelledLine]:
-    """Which template takes each of the first lines."""
+    """Tell which template takes each of the first `count` lines, for a preview."""
     labelled: list[LabelledLine] = []
     settings = layout.narrowed_to(ReportSettings)
     scanner = Scanner(settings, limits, lambda n, text, *taker: labelled.append(LabelledLine(n, shown(text), *taker)))
@@ -47,16 +49,16 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
     detail = layout.detail
     if detail is None:
         raise DataError("A report layout needs a detail template.")
-    lifted = [_FooterBelow(footer, source, layout, limits) for footer in layout.footers if footer.carry_up]
-    templates = [*layout.carry, detail, *(each.footer for each in lifted)]
+    carried_up = [_FooterBelow(footer, source, layout, limits) for footer in layout.footers if footer.carry_up]
+    templates = [*layout.carry, detail, *(each.footer for each in carried_up)]
     names = list(dict.fromkeys(name for template in templates for name in template.names))
     check_width(len(names), limits)
-    rows = _Rows(source.name, names, detail, layout, summary)
+    rows = _PendingRows(source.name, names, detail, layout, summary)
     footer_lines: deque[str] = deque(maxlen=FOOTER_LINES)
     footer_values: Values = {}
     for found in Scanner(layout, limits, rows.count_line).scan(numbered_lines(source, layout, limits)):
         if found.template is detail:
-            for footer in lifted:
+            for footer in carried_up:
                 found.values.update(footer.values_for(found.number))
             rows.add(found)
         else:
@@ -72,7 +74,7 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
 
 
 class _FooterBelow:
-    """Reads ahead through the file, so that no rows need be held until their footer comes."""
+    """Gives the values of the footer below a row. It reads ahead through the file, so that no rows need be held."""
 
     def __init__(self, footer: Footer, source: Source, layout: ReportSettings, limits: Limits) -> None:
         self.footer = footer
@@ -87,13 +89,15 @@ class _FooterBelow:
 
 
 @dataclass
-class _Rows:
+class _PendingRows:
+    """Gathers the rows and rejects of the next chunk, and counts the lines that are neither."""
+
     file: str
     names: list[str]
     detail: Detail
     layout: ReportSettings
     summary: Summary
-    found: list[Found] = field(default_factory=list)
+    found: list[TemplateMatch] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     size: int = 0
     unmatched: int = 0
@@ -107,15 +111,16 @@ class _Rows:
             # The bytes may be the very reason why no pattern matched.
             self.undecodable += 1
             if self.undecodable > UNDECODABLE_LINES:
-                raise DataError(wrong_encoding(self.layout))
-            self._reject(number, [text], wrong_encoding(self.layout))
+                raise DataError(wrong_encoding_reason(self.layout))
+            self._reject(number, [text], wrong_encoding_reason(self.layout))
             return
         self.summary.skipped += 1
         if kind == "unmatched":
             self.unmatched += 1
             self.first_unmatched = self.first_unmatched or number
 
-    def add(self, row: Found) -> None:
+    def add(self, row: TemplateMatch) -> None:
+        """Join a row's wrapped values, and keep it. One that lacks a line or has invalid bytes is rejected."""
         for name, parts in row.parts.items():
             row.values[name] = self.detail.join_with.join(filter(None, [row.values[name], *parts]))
         everything = "".join([*row.lines, *filter(None, row.values.values())])
@@ -124,11 +129,12 @@ class _Rows:
             reason = f"Line {len(row.lines) + 1} of the detail's {self.detail.height} is missing, or fits no pattern."
             self._reject(row.number, row.lines, reason)
         elif INVALID in everything:
-            self._reject(row.number, row.lines, wrong_encoding(self.layout))
+            self._reject(row.number, row.lines, wrong_encoding_reason(self.layout))
         else:
             self.found.append(row)
 
     def take(self) -> Chunk:
+        """Give what has been gathered as a chunk, and start the next."""
         found, rejects = self.found, sorted(self.rejects, key=lambda reject: reject.position)
         self.found, self.rejects, self.size = [], [], 0
         columns = [pa.array([row.values[name] for row in found], pa.string()) for name in self.names]

@@ -17,7 +17,7 @@ FORM_FEED = "\f"
 
 
 @dataclass(slots=True)
-class Found:
+class TemplateMatch:
     """A row, or one appearance of a footer."""
 
     template: Template
@@ -29,7 +29,9 @@ class Found:
     size: int = 0
 
 
-class Matcher:
+class TemplateMatcher:
+    """A template with its patterns compiled."""
+
     def __init__(self, template: Template, kind: str, name: str) -> None:
         self.template, self.kind, self.name = template, kind, template.name or name
         self.height = template.height
@@ -41,7 +43,7 @@ class Matcher:
             self.cuts[column.line - 1].append((column_name, slice(column.offset, end)))
 
     def values(self, index: int, text: str) -> Values | None:
-        """The columns on one of the template's lines, or None if the text is no such line."""
+        """Give the columns on one of the template's lines, or None if the text is no such line."""
         values: Values = {}
         if index < len(self.patterns):
             if not (match := self.patterns[index].search(text)):
@@ -53,7 +55,7 @@ class Matcher:
 
 
 class Scanner:
-    """Headings and footers have the first pick of a line, then the detail, then its continuation.
+    """Gives each line to a template. Headings and footers have first pick, then the detail, then its continuation.
 
     `on_line` hears of every line, in order: its number, text, kind and the name of the template that took it.
     """
@@ -62,23 +64,25 @@ class Scanner:
         if layout.detail is None:
             raise DataError("A report layout needs a detail template.")
         self.limits, self.on_line = limits, on_line
-        self.detail = Matcher(layout.detail, "detail", "detail")
-        self.others = [Matcher(each, "carry", f"carry {index}") for index, each in enumerate(layout.carry, 1)]
-        self.others += [Matcher(each, "footer", f"footer {index}") for index, each in enumerate(layout.footers, 1)]
+        self.detail = TemplateMatcher(layout.detail, "detail", "detail")
+        self.others = [TemplateMatcher(each, "carry", f"carry {index}") for index, each in enumerate(layout.carry, 1)]
+        self.others += [
+            TemplateMatcher(each, "footer", f"footer {index}") for index, each in enumerate(layout.footers, 1)
+        ]
         self.continuation, self.start, self.end = (
             re.compile(pattern).search if pattern else None
             for pattern in (layout.detail.continuation, layout.section_start, layout.section_end)
         )
         self.carried: Values = dict.fromkeys(name for template in layout.carry for name in template.names)
         self.is_inside = self.start is None
-        self.row: Found | None = None
+        self.row: TemplateMatch | None = None
         # Between a page's top and the next line of a row, where column headings may stand.
         self.is_in_page_break = False
         self.ahead: deque[Line] = deque()
-        self.found: list[Found] = []
+        self.found: list[TemplateMatch] = []
 
-    def scan(self, lines: Iterator[Line]) -> Iterator[Found]:
-        """A row with fewer lines than the detail has is incomplete."""
+    def scan(self, lines: Iterator[Line]) -> Iterator[TemplateMatch]:
+        """Yield each row, and each appearance of a footer. A row with fewer lines than the detail has is incomplete."""
         self.lines = _split_at_pages(lines)
         while line := self.ahead.popleft() if self.ahead else next(self.lines, None):
             self._take(*line)
@@ -109,9 +113,10 @@ class Scanner:
         self.on_line(number, text, kind, self.detail.name if kind == "detail" else "")
 
     def _take_heading_or_footer(self, number: int, text: str) -> bool:
+        """Let every heading and footer that matches read the line. False if the detail may still have it."""
         taker = None
         for matcher in self.others:
-            if not matcher.first(text) or not (found := self._whole(matcher, number, text)):
+            if not matcher.first(text) or not (found := self._match_all_lines(matcher, number, text)):
                 continue
             if isinstance(carry := matcher.template, Carry):
                 if any(self.carried[name] != value for name, value in found.values.items()):
@@ -130,10 +135,11 @@ class Scanner:
             self.on_line(line_number, line.lstrip(FORM_FEED), taker.kind, taker.name)
         return True
 
-    def _whole(self, matcher: Matcher, number: int, text: str) -> Found | None:
+    def _match_all_lines(self, matcher: TemplateMatcher, number: int, text: str) -> TemplateMatch | None:
+        """Match a template against this line and those after it, which stay unread."""
         self.ahead.extend(islice(self.lines, max(matcher.height - 1 - len(self.ahead), 0)))
         texts = [text, *(line.lstrip(FORM_FEED) for _, line in islice(self.ahead, matcher.height - 1))]
-        found = Found(matcher.template, number, texts, {})
+        found = TemplateMatch(matcher.template, number, texts, {})
         for index in range(matcher.height):
             if (values := matcher.values(index, texts[index] if index < len(texts) else "")) is None:
                 return None
@@ -141,6 +147,7 @@ class Scanner:
         return found if len(texts) == matcher.height else None
 
     def _take_detail(self, number: int, text: str, is_blank: bool) -> bool:
+        """Take the line as the open row's next, as a new row or as a continuation. False if it is none of them."""
         row, detail = self.row, self.detail
         is_open = row is not None and len(row.lines) < detail.height
         may_be_next = is_open and not (is_blank and self.is_in_page_break)
@@ -152,14 +159,14 @@ class Scanner:
             return False
         if (values := detail.values(0, text)) is not None:
             self._close_row()
-            self.row = Found(detail.template, number, [text], self.carried | values)
+            self.row = TemplateMatch(detail.template, number, [text], self.carried | values)
             return True
         if row and not is_open and self.continuation and (match := self.continuation(text)):
             self._continue(row, text, match.groupdict())
             return True
         return False
 
-    def _continue(self, row: Found, text: str, values: Values) -> None:
+    def _continue(self, row: TemplateMatch, text: str, values: Values) -> None:
         row.size += len(text)
         if row.size > self.limits.record_bytes:
             raise DataError(f"The row at line {row.number:,} is longer than the limit of {self.limits.record_bytes:,}.")
@@ -174,7 +181,7 @@ class Scanner:
 
 
 def _split_at_pages(lines: Iterator[Line]) -> Iterator[Line]:
-    """A form feed starts a line, wherever it stands."""
+    """Start a new line at each form feed, wherever it stands. The parts keep their line's number."""
     for number, text in lines:
         if FORM_FEED in text:
             before, *pages = text.split(FORM_FEED)

@@ -11,6 +11,8 @@ from processes.extract.settings import TextSettings
 
 @dataclass(frozen=True, kw_only=True)
 class ReportColumn:
+    """Where a value stands in a template's lines."""
+
     offset: int = setting(minimum=0, help="Where the column starts in the line, counted from 0.")
     width: int | None = setting(None, minimum=1, help="How many characters it takes; empty for the rest of the line.")
     line: int = setting(1, minimum=1, help="Which of the template's lines it is on.")
@@ -18,6 +20,8 @@ class ReportColumn:
 
 @dataclass(frozen=True, kw_only=True)
 class Template:
+    """Picks out lines by a pattern, and values in them by named groups or by position."""
+
     shorthand = "pattern"
 
     pattern: str = setting(help="A regular expression found in the first line; its named groups become columns.")
@@ -51,6 +55,8 @@ class Template:
 
 @dataclass(frozen=True, kw_only=True)
 class Detail(Template):
+    """The template of the lines that make a row."""
+
     continuation: str | None = setting(
         None, help="A regular expression for wrapped lines; its named groups are added to the row's columns."
     )
@@ -67,6 +73,8 @@ class Detail(Template):
 
 @dataclass(frozen=True, kw_only=True)
 class Carry(Template):
+    """The template of a heading, whose values go down into the rows below it."""
+
     clears: tuple[str, ...] = setting((), help="Carried columns that become null when this heading's values change.")
     also_detail: bool = setting(
         False, help="The line is a row too, as where a value is printed on a group's first row."
@@ -75,6 +83,8 @@ class Carry(Template):
 
 @dataclass(frozen=True, kw_only=True)
 class Footer(Template):
+    """The template of a total line, whose values feed checks."""
+
     carry_up: bool = setting(False, help="Also put its values in the rows between it and its previous appearance.")
 
 
@@ -108,6 +118,7 @@ class ReportSettings(TextSettings):
 
 
 def _group_names(pattern: str, *place: str | int) -> list[str]:
+    """List a pattern's named groups. Raises SettingError at `place` if it does not compile."""
     try:
         return list(re.compile(pattern).groupindex)
     except (re.error, OverflowError, RecursionError) as error:

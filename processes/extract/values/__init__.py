@@ -1,1 +1,1 @@
-"""Columns to declared types, exactly or not at all."""
+"""Converts columns to declared types, exactly or not at all."""

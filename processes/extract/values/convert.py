@@ -1,4 +1,4 @@
-"""A column of any type to a field's type."""
+"""Converts a column of any type to a field's type."""
 
 import re
 from collections.abc import Callable
@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from processes.extract.field import MOMENTS, NUMBERS, Field, expand_format
-from processes.extract.values.moments import Moments
-from processes.extract.values.numbers import Numbers
-from processes.extract.values.text import Converted, Unfit, as_text, finish_singly, to_mask
+from processes.extract.field import NUMBERS, TEMPORAL_TYPES, Field, expand_format
+from processes.extract.values.datetimes import DateTimeParser
+from processes.extract.values.numbers import NumberParser
+from processes.extract.values.text import Converted, InvalidValue, as_text, parse_remaining, to_mask
 
 # Excel saves a boolean in its own language.
 BOOLEANS = dict.fromkeys(("true", "t", "yes", "y", "on", "1", "wahr", "vrai", "verdadero", "vero", "waar"), True)
@@ -20,17 +20,19 @@ DIGITS_OF_DIRECTIVE = {"Y": 4, "j": 3, "f": 6}
 
 
 class Converter:
+    """Converts one field's columns. A call gives the values, and a reason for each row that does not convert."""
+
     def __init__(self, field: Field) -> None:
         self._field = field
         self._type = field.arrow_type
         # Typed values go by way of text, in which they have one spelling whatever the field says of the file's.
         self._own_spelling = replace(field, format=None, decimal_separator="." if field.type in NUMBERS else None)
         self._parsers: dict[Field, Callable[[pa.Array], Converted]] = {}
-        self._doubts_points = False
+        self._is_point_ambiguous = False
 
-    def start_file(self, doubts_points: bool = False) -> None:
-        """Each file may have its own decimal mark."""
-        self._doubts_points = doubts_points
+    def start_file(self, is_point_ambiguous: bool = False) -> None:
+        """Forget the decimal mark, since each file may have its own."""
+        self._is_point_ambiguous = is_point_ambiguous
         if self._field.type in NUMBERS:
             self._parsers.clear()
 
@@ -62,19 +64,19 @@ class Converter:
     def _parse(self, text: pa.Array, field: Field) -> Converted:
         if field not in self._parsers:
             if field.type in NUMBERS:
-                self._parsers[field] = Numbers(field, self._doubts_points)
+                self._parsers[field] = NumberParser(field, self._is_point_ambiguous)
             else:
-                self._parsers[field] = Moments(field) if field.type in MOMENTS else _booleans
+                self._parsers[field] = DateTimeParser(field) if field.type in TEMPORAL_TYPES else _booleans
         return self._parsers[field](text)
 
 
 def _booleans(text: pa.Array) -> Converted:
-    return finish_singly(text, pa.nulls(len(text), pa.bool_()), _parse_boolean)
+    return parse_remaining(text, pa.nulls(len(text), pa.bool_()), _parse_boolean)
 
 
 def _parse_boolean(text: str) -> bool:
     if text.lower() not in BOOLEANS:
-        raise Unfit("is not a boolean such as true, false, yes, no, 1 or 0.")
+        raise InvalidValue("is not a boolean such as true, false, yes, no, 1 or 0.")
     return BOOLEANS[text.lower()]
 
 

@@ -1,18 +1,18 @@
-"""One number as people write it."""
+"""Parses one number as people write it."""
 
 import math
 import re
 from decimal import Decimal
 
 from processes.extract.field import Field
-from processes.extract.values.text import Unfit
+from processes.extract.values.text import InvalidValue
 
 OTHER_MARK = {".": ",", ",": "."}
 LONGEST = 400
 INT64 = range(-(2**63), 2**63)
 TYPOGRAPHY = str.maketrans("−–‒‑－’\u00a0\u202f\u2009", "-----'   ")
 CURRENCY = "[$€£¥₹]"
-DRESS = re.compile(
+NUMBER_PARTS = re.compile(
     rf"(?P<before>[-+( ]*{CURRENCY}?[-+( ]*)(?P<digits>[0-9.,](?:[0-9.,' ]*[0-9.,])?)"
     rf"(?:[eE](?P<exponent>[-+]?[0-9]{{1,4}}))?(?P<after>[-+) ]*{CURRENCY}?[-+) ]*)"
 )
@@ -30,8 +30,8 @@ READINGS = {
 
 
 def readings(text: str) -> dict[str, Decimal]:
-    """The value under each decimal mark that makes sense of the text."""
-    found = DRESS.fullmatch(text.translate(TYPOGRAPHY)) if len(text) <= LONGEST else None
+    """Give the value under each decimal mark that makes sense of the text."""
+    found = NUMBER_PARTS.fullmatch(text.translate(TYPOGRAPHY)) if len(text) <= LONGEST else None
     if not found:
         return dict.fromkeys(OTHER_MARK, Decimal(0)) if ACCOUNTING_ZERO.fullmatch(text) else {}
     signs = (re.sub(r"[^-+()]", "", found["before"]), re.sub(r"[^-+()]", "", found["after"]))
@@ -49,7 +49,7 @@ def readings(text: str) -> dict[str, Decimal]:
 
 
 def parse_number(text: str, field: Field, column_mark: str | None) -> int | float | Decimal:
-    """`column_mark` is the decimal mark that the column's other values use."""
+    """Parse a value that fits the field exactly. `column_mark` is the decimal mark that its column's others use."""
     value = _choose(text, readings(text), field, column_mark)
     if field.type == "float":
         return _to_float(value, text)
@@ -60,32 +60,35 @@ def parse_number(text: str, field: Field, column_mark: str | None) -> int | floa
     places, whole_digits = (-exponent, len(significant) + exponent) if significant else (0, 0)
     if field.type == "integer":
         if places > 0:
-            raise Unfit("is not an integer.")
+            raise InvalidValue("is not an integer.")
         if whole_digits > 19 or int(value) not in INT64:
-            raise Unfit("is too large for an integer. Use a decimal with a scale of 0, or text.")
+            raise InvalidValue("is too large for an integer. Use a decimal with a scale of 0, or text.")
         return int(value)
     if places > field.places:
-        raise Unfit(f"has more than {field.places} decimal places. Raise `scale` if they are meant.")
+        raise InvalidValue(f"has more than {field.places} decimal places. Raise `scale` if they are meant.")
     if whole_digits > field.digits - field.places:
-        raise Unfit(f"has more than {field.digits - field.places} digits before the decimal mark. See `precision`.")
+        raise InvalidValue(
+            f"has more than {field.digits - field.places} digits before the decimal mark. See `precision`."
+        )
     return Decimal(f"{'-' * sign}{significant}e{exponent}") if significant else Decimal(0)
 
 
 def _choose(text: str, values: dict[str, Decimal], field: Field, column_mark: str | None) -> Decimal:
+    """Pick one of a value's readings, or raise InvalidValue where nothing settles which is meant."""
     if not values:
-        raise Unfit("is not an integer." if field.type == "integer" else "is not a number.")
+        raise InvalidValue("is not an integer." if field.type == "integer" else "is not a number.")
     if field.decimal_separator:
         if field.decimal_separator not in values:
-            raise Unfit(f"is not a number with the `decimal_separator` {field.decimal_separator!r}.")
+            raise InvalidValue(f"is not a number with the `decimal_separator` {field.decimal_separator!r}.")
         return values[field.decimal_separator]
     if len(set(values.values())) == 2:
         # A point is a decimal point, unless the column speaks against that: 1.000 in integers may well be a thousand.
         if "," in text or column_mark == "," or field.type == "integer":
             low, high = sorted(values.values(), key=abs)
-            raise Unfit(f"may mean {high:f} or {low:f}. Set `decimal_separator` to say which.")
+            raise InvalidValue(f"may mean {high:f} or {low:f}. Set `decimal_separator` to say which.")
         return values["."]
     if column_mark and column_mark not in values and field.type != "integer":
-        raise Unfit(
+        raise InvalidValue(
             f"does not use the decimal mark {column_mark!r} as others in its column do. Set `decimal_separator`."
         )
     return next(iter(values.values()))
@@ -94,7 +97,7 @@ def _choose(text: str, values: dict[str, Decimal], field: Field, column_mark: st
 def _to_float(value: Decimal, text: str) -> float:
     number = float(value)
     if math.isinf(number) or (value and not number):
-        raise Unfit("is beyond the range of a float.")
+        raise InvalidValue("is beyond the range of a float.")
     if text.lstrip("+-").isdigit() and value not in (Decimal(number), Decimal(repr(number))):
-        raise Unfit("has more digits than a float holds. Use a decimal, or text.")
+        raise InvalidValue("has more digits than a float holds. Use a decimal, or text.")
     return number

@@ -1,4 +1,4 @@
-"""Columns of numbers. Arrow's casts are lenient, so a value's shape is always checked first."""
+"""Parses columns of numbers. Arrow's casts are lenient, so a value's shape is always checked first."""
 
 import re
 from contextlib import suppress
@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from processes.extract.field import MAX_PRECISION, Field
 from processes.extract.headers import WHITESPACE
 from processes.extract.values.number_spelling import CURRENCY, OTHER_MARK, parse_number
-from processes.extract.values.text import Converted, finish_singly, keep_only, offsets_of, text_bytes, to_mask
+from processes.extract.values.text import Converted, null_unless, offsets_of, parse_remaining, text_bytes, to_mask
 
 # The most digits that always fit.
 INTEGER_DIGITS = 18
@@ -18,31 +18,33 @@ FLOAT_DIGITS = 15
 TWO_READINGS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
-class Numbers:
-    """Converts one column of one file, and remembers which decimal mark it uses."""
+class NumberParser:
+    """Parses one column of one file, and remembers which decimal mark it uses."""
 
-    def __init__(self, field: Field, doubts_points: bool = False) -> None:
-        """With `doubts_points`, 12.500 has two readings until the column shows its mark."""
+    def __init__(self, field: Field, is_point_ambiguous: bool = False) -> None:
+        """With `is_point_ambiguous`, 12.500 has two readings until the column shows its mark."""
         self._field = field
-        self._doubts_points = doubts_points and field.type != "integer"
+        self._is_point_ambiguous = is_point_ambiguous and field.type != "integer"
         self._mark: str | None = field.decimal_separator
         self._type = field.arrow_type
 
     def __call__(self, text: pa.Array) -> Converted:
         data = text_bytes(text)
-        if self._doubts_points and self._mark is None and b"." in data:
-            self._mark = sure_mark(text)
+        if self._is_point_ambiguous and self._mark is None and b"." in data:
+            self._mark = evident_decimal_mark(text)
             if self._mark is None:
-                done = self._cast_usual(keep_only(text, ~to_mask(pc.match_substring(text, "."))), data)
-                return finish_singly(text, done, lambda one: parse_number(one, self._field, _doubted(one)))
+                done = self._cast_usual(null_unless(text, ~to_mask(pc.match_substring(text, "."))), data)
+                return parse_remaining(text, done, lambda one: parse_number(one, self._field, _comma_if_ambiguous(one)))
         if (done := self._cast_all(text, data)) is not None:
             return done, {}
         if self._mark is None and self._field.type != "integer":
             self._mark = _usual_mark(text, data)
-        return finish_singly(text, self._cast_usual(text, data), lambda one: parse_number(one, self._field, self._mark))
+        return parse_remaining(
+            text, self._cast_usual(text, data), lambda one: parse_number(one, self._field, self._mark)
+        )
 
     def _cast_all(self, text: pa.Array, data: bytes) -> pa.Array | None:
-        """The quick way, for a column of nothing but digits, minus signs and decimal points."""
+        """Cast the whole column at once. None unless it is nothing but digits, minus signs and decimal points."""
         kind = self._field.type
         marks = data.translate(None, b"0123456789-")
         longest = int(np.diff(offsets_of(text)).max(initial=0))
@@ -56,12 +58,12 @@ class Numbers:
         return None
 
     def _cast_usual(self, text: pa.Array, data: bytes) -> pa.Array:
-        """Casts the values that have a usual shape, and leaves the others null."""
+        """Cast the values that have a usual shape, and leave the others null."""
         field, mark = self._field, self._mark or "."
         gap = OTHER_MARK[mark]
         if b" " in data:
             text = pc.utf8_trim(text, WHITESPACE)
-        text = _undressed(text, data)
+        text = _without_accounting_marks(text, data)
         if field.type == "float":
             digits, fraction = FLOAT_DIGITS, rf"([{mark}]\d{{1,40}})?([eE][-+]?\d{{1,2}})?"
         elif field.type == "integer":
@@ -79,7 +81,7 @@ class Numbers:
             if mark == ".":
                 is_unsure &= to_mask(pc.match_substring(text, ","))
             is_usual &= ~is_unsure
-        text = keep_only(text, is_usual)
+        text = null_unless(text, is_usual)
         if has_gaps:
             text = pc.replace_substring(text, gap, "")
         if mark == ",":
@@ -87,8 +89,8 @@ class Numbers:
         return text.cast(self._type)
 
 
-def _undressed(text: pa.Array, data: bytes) -> pa.Array:
-    """Accountants' negatives with a leading minus, and no currency signs."""
+def _without_accounting_marks(text: pa.Array, data: bytes) -> pa.Array:
+    """Write (5) and 5- as -5, and take off currency signs."""
     if b"(" in data:
         text = pc.replace_substring_regex(text, r"^\((.+)\)$", r"-\1")
     if b"-" in data and pc.any(pc.ends_with(text, "-")).as_py():
@@ -98,18 +100,18 @@ def _undressed(text: pa.Array, data: bytes) -> pa.Array:
     return text
 
 
-def _doubted(text: str) -> str | None:
+def _comma_if_ambiguous(text: str) -> str | None:
     return "," if re.match(TWO_READINGS, text) else None
 
 
 def _usual_mark(text: pa.Array, data: bytes) -> str | None:
     if b"," not in data and b"." not in data:
         return None
-    return sure_mark(text) or ("." if pc.any(pc.match_substring_regex(text, r"\d\.\d")).as_py() else None)
+    return evident_decimal_mark(text) or ("." if pc.any(pc.match_substring_regex(text, r"\d\.\d")).as_py() else None)
 
 
-def sure_mark(text: pa.Array) -> str | None:
-    """The decimal mark of most values that have one reading."""
+def evident_decimal_mark(text: pa.Array) -> str | None:
+    """Find the decimal mark of most values that have one reading. None if no value shows one."""
     data = text_bytes(text)
     if b"," not in data and b"." not in data:
         return None

@@ -1,4 +1,4 @@
-"""The field that a sample of one column suggests. A type is proposed only if the values do convert to it."""
+"""Proposes a field for a sample of one column. A type is proposed only if the values do convert to it."""
 
 import re
 from collections.abc import Iterator
@@ -20,13 +20,13 @@ NUMERIC_DATE = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)(?!\d)")
 SHORT_NAMED_DATE = re.compile(r"\d\d?([-/ ])[A-Za-z]{3,9}\1\d\d(?!\d)")
 CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f")
 # A totals row or a stray note should become a reject, and not turn its column into text.
-VALUES_PER_MISFIT = 50
-QUICK_LOOK = 200
+VALUES_PER_INVALID = 50
+FIRST_VALUES = 200
 Mark = Literal[".", ","]
 
 
 def propose(column: pa.Array, usual_mark: Mark | None, has_semicolons: bool) -> tuple[Field, list[Field]]:
-    """The field, and the readings between which the sample cannot decide: the column is then left as text."""
+    """Propose a field, and list the readings between which the sample cannot decide: the column then stays text."""
     if pa.types.is_floating(column.type) and _could_be_money(column):
         return Field(type="decimal", scale=2), []
     if not pa.types.is_string(column.type):
@@ -38,20 +38,23 @@ def propose(column: pa.Array, usual_mark: Mark | None, has_semicolons: bool) -> 
     distinct = values.unique().to_pylist()
     if any({value.lower() for value in distinct} <= words for words in BOOLEAN_WORDS):
         return Field(type="boolean"), []
-    for candidates in (*_numbers(values, distinct, usual_mark, has_semicolons), *_moments(distinct)):
-        misfits = {field: _misfits(values, field) for field in candidates}
-        fewest = min(misfits.values(), default=len(values))
-        if fewest <= len(values) // VALUES_PER_MISFIT:
-            best = [field for field in candidates if misfits[field] == fewest]
+    for candidates in (
+        *_number_candidates(values, distinct, usual_mark, has_semicolons),
+        *_datetime_candidates(distinct),
+    ):
+        invalid = {field: _count_invalid(values, field) for field in candidates}
+        fewest = min(invalid.values(), default=len(values))
+        if fewest <= len(values) // VALUES_PER_INVALID:
+            best = [field for field in candidates if invalid[field] == fewest]
             return (best[0], []) if len(best) == 1 else (Field(), best)
     return Field(), []
 
 
 def decimal_mark(column: pa.Array) -> Mark | None:
-    """The mark that this column's numbers plainly use."""
+    """Find the mark that this column's numbers plainly use."""
     if not pa.types.is_string(column.type):
         return None
-    read = [readings(value.strip()) for value in column.drop_null().unique()[:QUICK_LOOK].to_pylist()]
+    read = [readings(value.strip()) for value in column.drop_null().unique()[:FIRST_VALUES].to_pylist()]
     marks = {next(iter(values)) for values in read if len(values) == 1}
     if len(marks) != 1 or sum(map(bool, read)) * 2 < len(read):
         return None
@@ -59,7 +62,7 @@ def decimal_mark(column: pa.Array) -> Mark | None:
 
 
 def _could_be_money(column: pa.Array) -> bool:
-    """A spreadsheet holds every number as a float, and shows 15 digits of it."""
+    """Whether no value has more than two decimal places, in the 15 digits that a spreadsheet shows of a float."""
     return all(re.fullmatch(r"-?\d+(\.\d\d?)?", f"{value:.15g}") for value in column.drop_null().to_pylist())
 
 
@@ -72,10 +75,11 @@ def _of_type(kind: pa.DataType) -> Field:
     return next((Field(type=name) for name in plain if Field(type=name).arrow_type == kind), Field())
 
 
-def _numbers(
+def _number_candidates(
     values: pa.Array, distinct: list[str], usual_mark: Mark | None, has_semicolons: bool
 ) -> Iterator[list[Field]]:
-    first = distinct[:QUICK_LOOK]
+    """Yield the number fields to try, one for each decimal mark that may be meant. Codes such as 007 get none."""
+    first = distinct[:FIRST_VALUES]
     if pc.any(pc.match_substring_regex(values, CODE)).as_py() or not any(map(readings, first)):
         return
     read = {text: readings(text) for text in distinct}
@@ -109,8 +113,9 @@ def _numbers(
     yield fields
 
 
-def _moments(distinct: list[str]) -> Iterator[list[Field]]:
-    first = distinct[:QUICK_LOOK]
+def _datetime_candidates(distinct: list[str]) -> Iterator[list[Field]]:
+    """Yield the date and time fields to try, in groups of those that only the values can tell apart."""
+    first = distinct[:FIRST_VALUES]
     if not any(re.search(r"\d\W*[-/.: ]\W*\w|\w[- ]\d", text) for text in first):
         return
     calendars = []
@@ -132,7 +137,8 @@ def _moments(distinct: list[str]) -> Iterator[list[Field]]:
     yield [Field(type="time")]
 
 
-def _misfits(values: pa.Array, field: Field) -> int:
-    if len(Converter(field)(values[:QUICK_LOOK])[1]) > QUICK_LOOK // 2:
+def _count_invalid(values: pa.Array, field: Field) -> int:
+    """Count the values that do not convert. If most of the first fail, all are taken to."""
+    if len(Converter(field)(values[:FIRST_VALUES])[1]) > FIRST_VALUES // 2:
         return len(values)
     return len(Converter(field)(values)[1])

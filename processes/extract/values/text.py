@@ -1,4 +1,4 @@
-"""object column as text that loses nothing, and what the converters share."""
+"""Turns any column into text that loses nothing, and holds what the parsers of text columns share."""
 
 from collections.abc import Callable
 
@@ -14,11 +14,12 @@ Converted = tuple[pa.Array, dict[int, str]]
 Mask = NDArray[np.bool_]
 
 
-class Unfit(Exception):
-    """Its message goes on from the value: "is no date."."""
+class InvalidValue(Exception):
+    """A value does not convert. The message goes on from the value: "is no date."."""
 
 
 def as_text(column: pa.Array) -> pa.Array:
+    """Write a column of any type as text that loses nothing. Bytes become hex, and a time with a zone is in UTC."""
     kind = column.type
     if pa.types.is_binary(kind):
         return pa.array([None if value is None else value.hex() for value in column.to_pylist()], pa.string())
@@ -33,6 +34,7 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def offsets_of(text: pa.Array) -> NDArray[np.int32]:
+    """Give where each value starts in the column's data, and where the last ends. Nothing is copied."""
     if not len(text):
         return np.zeros(1, np.int32)
     return np.frombuffer(text.buffers()[1], np.int32, len(text) + 1, 4 * text.offset)
@@ -45,11 +47,12 @@ def text_bytes(text: pa.Array) -> bytes:
 
 
 def to_mask(flags: pa.Array) -> Mask:
+    """Turn Arrow booleans into numpy's. Null counts as false."""
     return np.asarray((flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False))
 
 
-def keep_only(column: pa.Array, keep: Mask) -> pa.Array:
-    """Null elsewhere. The values' buffers are shared, not copied."""
+def null_unless(column: pa.Array, keep: Mask) -> pa.Array:
+    """Make null the values that are not kept. The buffers are shared, not copied."""
     if keep.all():
         return column
     if column.null_count:
@@ -58,8 +61,8 @@ def keep_only(column: pa.Array, keep: Mask) -> pa.Array:
     return pa.Array.from_buffers(column.type, len(column), [validity, *column.buffers()[1:]], offset=column.offset)
 
 
-def finish_singly(text: pa.Array, done: pa.Array, parse: Callable[[str], object]) -> Converted:
-    """Parses each distinct value that is still null in `done`. Whitespace alone stays null."""
+def parse_remaining(text: pa.Array, done: pa.Array, parse: Callable[[str], object]) -> Converted:
+    """Parse each distinct value that is still null in `done`, one by one. Whitespace alone stays null."""
     if done.null_count == text.null_count:
         return done, {}
     is_left = pc.and_(text.is_valid(), done.is_null())
@@ -69,7 +72,7 @@ def finish_singly(text: pa.Array, done: pa.Array, parse: Callable[[str], object]
         try:
             trimmed = written.strip(WHITESPACE)
             values.append(parse(trimmed) if trimmed else None)
-        except Unfit as error:
+        except InvalidValue as error:
             values.append(None)
             reasons[index] = f"{written if len(written) <= 80 else written[:80] + '…'!r} {error}"
     faults = {}

@@ -1,4 +1,4 @@
-"""One schema for batches that differ. Columns are matched by name; a type widens without loss, or else to text."""
+"""Finds one schema for batches that differ. Columns match by name; a type widens without loss, or else to text."""
 
 from collections.abc import Callable, Iterator
 from decimal import Decimal
@@ -14,6 +14,8 @@ FLOAT_DIGITS = 15
 
 
 class Widening:
+    """Gathers the columns and types of batches, to give the schema that holds them all."""
+
     def __init__(self) -> None:
         # By column, the types that held values, and the type to fall back on if none did.
         self._types: dict[str, set[pa.DataType]] = {}
@@ -23,6 +25,7 @@ class Widening:
         return len(self._types)
 
     def meet(self, batch: pa.RecordBatch) -> None:
+        """Note a batch's columns and their types."""
         for name, column in zip(batch.schema.names, batch.columns, strict=True):
             types = self._types.setdefault(name, set())
             if column.null_count < len(column):
@@ -31,7 +34,7 @@ class Widening:
                 self._fallback.setdefault(name, column.type)
 
     def schema(self, batches: Callable[[], Iterator[pa.RecordBatch]]) -> pa.Schema:
-        """Reads the batches again only where numbers of several types must be measured."""
+        """Give the schema for all batches so far. It reads them again only to measure numbers of several types."""
         mixed = [name for name, types in self._types.items() if len(types) > 1 and all(map(_is_number, types))]
         digits = dict.fromkeys(mixed, 0)
         for batch in batches() if mixed else ():
@@ -46,6 +49,7 @@ class Widening:
 
 
 def conform(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Cast a batch to a widened schema. Columns that it lacks are null."""
     if batch.schema == schema:
         return batch
     present = dict(zip(batch.schema.names, batch.columns, strict=True))

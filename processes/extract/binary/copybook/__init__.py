@@ -1,9 +1,9 @@
 """Turns a COBOL copybook into a `fixed_width_binary` layout."""
 
 from exports.common.errors import DataError
-from processes.extract.binary.copybook.entries import parse
-from processes.extract.binary.copybook.placing import record_of
-from processes.extract.binary.copybook.sampling import fit_to_sample
+from processes.extract.binary.copybook.offsets import record_of
+from processes.extract.binary.copybook.parser import parse
+from processes.extract.binary.copybook.sample_fit import fit_to_sample
 from processes.extract.binary.record_type import BINARY
 from processes.extract.contract import Limits, Source
 
@@ -14,7 +14,7 @@ FLOAT_NOTES = {
 
 
 def layout_settings(text: str, sample: Source | None = None, notes: list[str] | None = None) -> dict[str, object]:
-    """A layout as plain data. What it cannot express, or what a person should check, is added to `notes`."""
+    """Make a layout, as plain data, of a copybook. What it leaves out, or a person should check, goes to `notes`."""
     notes = [] if notes is None else notes
     limits = Limits()
     record = record_of(parse(text, notes), limits.columns, notes)

@@ -1,11 +1,11 @@
-"""How an elementary item is stored, from its PIC and USAGE."""
+"""Works out how an elementary item is stored, from its PIC and USAGE."""
 
 import re
 from dataclasses import dataclass, field
 from itertools import count
 from typing import TypedDict
 
-from processes.extract.binary.copybook.entries import Item
+from processes.extract.binary.copybook.parser import Item
 from processes.extract.fixed_width.settings import INTEGER_WIDTHS, MAX_DIGITS
 
 SYMBOL = re.compile(r"(CR|DB|[AXNG9SVPZB0/,.+*$£€E-])(?:\(0*([1-9][0-9]{0,8})\))?")
@@ -34,6 +34,8 @@ class ColumnKeys(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Storage:
+    """The bytes that an item takes, and how a column reads them."""
+
     width: int
     # A column's keys, other than offset and width. None if no data type reads it.
     keys: ColumnKeys | None = field(default_factory=ColumnKeys)
@@ -43,6 +45,7 @@ class Storage:
 
 
 def storage(item: Item) -> Storage:
+    """Work out an item's storage. An unknown width is a DataError, since every later offset depends on it."""
     usage = item.usage or "DISPLAY"
     if usage in FLOAT_WIDTHS:
         return Storage(FLOAT_WIDTHS[usage], {"data_type": "float"}, boundary=FLOAT_WIDTHS[usage])

@@ -54,7 +54,7 @@ def parse(data, layout, window_bytes, block_bytes=decoding.BLOCK_BYTES):
 
 @seeded(600)
 @given(TEXTS, SETTINGS, st.integers(1, 200), st.integers(1, 50))
-def test_the_framer_and_the_exact_parser_agree_at_any_block_size(data, settings, window_bytes, block_bytes):
+def test_the_fast_and_the_exact_parser_agree_at_any_block_size(data, settings, window_bytes, block_bytes):
     layout = Layout(**settings)
     assert parse(data, layout, window_bytes, block_bytes) == parse(data, layout, 0)
 

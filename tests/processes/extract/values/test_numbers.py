@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from processes.extract.field import Field
 from processes.extract.values.convert import Converter
 from processes.extract.values.number_spelling import parse_number
-from processes.extract.values.text import Unfit
+from processes.extract.values.text import InvalidValue
 from tests.support.reading import seeded
 
 
@@ -119,6 +119,6 @@ def test_the_column_paths_agree_with_the_parser_of_one_number(texts, settings, m
     for text in filter(str.strip, texts):
         try:
             expected = parse_number(text.strip(), field, None)
-        except Unfit:
+        except InvalidValue:
             expected = None
         assert Converter(field)(pa.array([text]))[0].to_pylist() == [expected]

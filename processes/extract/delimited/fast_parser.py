@@ -19,22 +19,25 @@ from processes.extract.delimited.dialect import Dialect
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 LF, CR, SPACE, DELETE = 10, 13, 32, 127
-NOWHERE: Positions = np.empty(0, np.int64)
+NO_POSITIONS: Positions = np.empty(0, np.int64)
 
 
 @dataclass(frozen=True)
-class Shape:
-    """A record has `width` fields. The last `spare` come from delimiters at the line's end, and hold nothing."""
+class RecordShape:
+    """How many fields a record has. The last `spare` come from delimiters at the line's end, and hold nothing."""
 
     width: int
     spare: int = 0
     skips_blanks: bool = True
 
 
-class Frame:
-    """Arrays have one entry for each line. `plain` marks those that start a well-formed record, ending on `last`."""
+class FastParser:
+    """Parses one window.
 
-    def __init__(self, window: bytes, dialect: Dialect, shape: Shape, longest: int) -> None:
+    Its arrays have an entry a line: `plain` marks a sound record's first, `last` gives its last.
+    """
+
+    def __init__(self, window: bytes, dialect: Dialect, shape: RecordShape, longest: int) -> None:
         self._dialect = dialect
         self._shape = shape
         self.starts, self.ends, self.size = _lines(window, dialect)
@@ -49,10 +52,10 @@ class Frame:
         else:
             self._first, count = _between(self._delimiters, self.starts, self.ends)
             self.plain &= count == shape.width - 1
-        self._leave_out_oddities(longest)
+        self._leave_out_irregular(longest)
 
     def columns(self, lines: Positions) -> list[pa.Array]:
-        """The fields of the plain records that start on these lines."""
+        """Cut out the fields of the plain records that start on these lines."""
         width, quote = self._shape.width, self._dialect.quote
         if not len(lines):
             return [pa.array([], pa.string())] * (width - self._shape.spare)
@@ -80,6 +83,7 @@ class Frame:
         return columns
 
     def _follow_quotes(self) -> None:
+        """Find where quoted records end and which delimiters are real. One with a misplaced quote is not plain."""
         quotes, delimiters, starts = self._quotes, self._delimiters, self.starts
         first_quote, count = _between(quotes, starts, self.ends)
         # A line with an odd number of quotes goes on to the next such line.
@@ -107,7 +111,8 @@ class Frame:
             self._first[lines] = first + side * len(real[0])
         self._delimiters = np.concatenate(real)
 
-    def _leave_out_oddities(self, longest: int) -> None:
+    def _leave_out_irregular(self, longest: int) -> None:
+        """Leave to the exact parser what is too long, escaped, invalid, a comment or blank."""
         dialect, shape, starts = self._dialect, self._shape, self.starts
         ends = self.ends[self.last]
         self.plain &= ends - starts <= longest
@@ -137,7 +142,7 @@ class Frame:
 
 
 def _lines(window: bytes, dialect: Dialect) -> tuple[Positions, Positions, int]:
-    """Where the whole lines start and end, and how many bytes they take with their line ends."""
+    """Find where the whole lines start and end, and how many bytes they take with their line ends."""
     if dialect.terminator or b"\r" not in window:
         terminator = dialect.terminator or b"\n"
         ends = _find(window, terminator)
@@ -154,9 +159,9 @@ def _lines(window: bytes, dialect: Dialect) -> tuple[Positions, Positions, int]:
 
 
 def _find(data: bytes, mark: bytes) -> Positions:
-    """Where a mark stands, from the left and without overlaps."""
+    """Find where a mark stands, from the left and without overlaps."""
     if not mark or mark not in data:
-        return NOWHERE
+        return NO_POSITIONS
     codes = np.frombuffer(data, np.uint8)
     found = np.flatnonzero(codes[: len(codes) - len(mark) + 1] == mark[0])
     for index in range(1, len(mark)):
@@ -173,10 +178,11 @@ def _between(positions: Positions, starts: Positions, ends: Positions) -> tuple[
 
 
 def _invalid_bytes(data: bytes) -> Positions:
+    """Find the bytes that are not UTF-8."""
     with suppress(pa.ArrowInvalid):
         # The cast validates, several times as fast as decoding does.
         pa.array([data], pa.binary()).cast(pa.string())
-        return NOWHERE
+        return NO_POSITIONS
     # Each invalid byte comes back as one question mark.
     mended = data.decode(errors="surrogateescape").encode(errors="replace")
     return np.flatnonzero(np.frombuffer(data, np.uint8) != np.frombuffer(mended, np.uint8))

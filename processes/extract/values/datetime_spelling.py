@@ -1,4 +1,4 @@
-"""One date or time as people write it. Month names are English whatever the machine's locale."""
+"""Parses one date or time as people write it. Month names are English whatever the machine's locale."""
 
 import re
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from datetime import date, timedelta
 from functools import cache
 
 from processes.extract.field import Field, expand_format
-from processes.extract.values.text import Unfit
+from processes.extract.values.text import InvalidValue
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -43,7 +43,7 @@ FLAGS = re.ASCII | re.IGNORECASE
 
 @cache
 def spellings(field_type: str, given: str | None) -> list[re.Pattern[str]]:
-    """Patterns whose groups are named as strptime's directives."""
+    """Compile the patterns of a format, or else of all known spellings. Groups are named as strptime's directives."""
     if given:
         return [re.compile(_pattern_of(given), FLAGS)]
     if field_type == "time":
@@ -52,41 +52,42 @@ def spellings(field_type: str, given: str | None) -> list[re.Pattern[str]]:
     return [re.compile(pattern, FLAGS) for pattern in [*patterns, COMPACT, DB2]]
 
 
-def match_moment(text: str, field: Field) -> re.Match[str] | None:
+def match_datetime(text: str, field: Field) -> re.Match[str] | None:
     if len(text) > LONGEST:
         return None
     return next(filter(None, (pattern.fullmatch(text) for pattern in spellings(field.type, field.format))), None)
 
 
-def parse_moment(text: str, field: Field) -> tuple[int, int | None]:
-    """Microseconds on the clock since 1970 (for a time, since midnight), and the offset from UTC if there is one."""
-    found = match_moment(" ".join(text.split()), field)
+def parse_datetime(text: str, field: Field) -> tuple[int, int | None]:
+    """Parse a value to microseconds on the clock since 1970 (a time: since midnight), and any offset from UTC."""
+    found = match_datetime(" ".join(text.split()), field)
     if found is None:
         if field.type != "time" and DAY_NUMBER.fullmatch(text):
-            raise Unfit(
+            raise InvalidValue(
                 "is a number, not a date. If it is a spreadsheet's day number, format its cell as a date and save "
                 "the file again; if its digits spell a date, set `format`."
             )
         if field.format:
-            raise Unfit(f"does not fit the `format` {field.format!r}.")
+            raise InvalidValue(f"does not fit the `format` {field.format!r}.")
         if field.type != "time" and SHORT_YEAR.match(text):
-            raise Unfit("has a year of two digits, and so several readings. Set `format`, such as '%d/%m/%y'.")
-        raise Unfit(f"is not a {field.type} in a known spelling. If it is one, set `format`.")
+            raise InvalidValue("has a year of two digits, and so several readings. Set `format`, such as '%d/%m/%y'.")
+        raise InvalidValue(f"is not a {field.type} in a known spelling. If it is one, set `format`.")
     parts = {name: value for name, value in found.groupdict().items() if value is not None}
     try:
         clock = _clock(parts)
         days = 0 if field.type == "time" else _day(parts).toordinal() - EPOCH
         offset = _offset(parts["z"]) if "z" in parts else None
     except (ValueError, KeyError, OverflowError):
-        raise Unfit(f"is not a {field.type} that exists.") from None
+        raise InvalidValue(f"is not a {field.type} that exists.") from None
     if field.type == "date" and clock:
-        raise Unfit("has a time of day, which a date would lose. Use a datetime.")
+        raise InvalidValue("has a time of day, which a date would lose. Use a datetime.")
     if field.type == "time" and offset is not None:
-        raise Unfit("has a time zone, which a time would lose.")
+        raise InvalidValue("has a time zone, which a time would lose.")
     return days * DAY + clock, offset
 
 
 def _day(parts: Mapping[str, str]) -> date:
+    """Make a date of matched parts. A day and a month that could be swapped are refused."""
     year = int(parts["Y"]) if "Y" in parts else int(parts["y"]) + (1900 if int(parts["y"]) >= CENTURY_PIVOT else 2000)
     if "j" in parts:
         day = date(year, 1, 1) + timedelta(int(parts["j"]) - 1)
@@ -97,7 +98,7 @@ def _day(parts: Mapping[str, str]) -> date:
         low, high = sorted((int(parts["first"]), int(parts["second"])))
         if 0 < low < high <= 12:
             gap = parts["gap"]
-            raise Unfit(f"has two readings. Set `format` to '%d{gap}%m{gap}%Y' or '%m{gap}%d{gap}%Y'.")
+            raise InvalidValue(f"has two readings. Set `format` to '%d{gap}%m{gap}%Y' or '%m{gap}%d{gap}%Y'.")
         return date(year, low, high)
     month = int(parts["m"]) if "m" in parts else MONTHS[(parts.get("b") or parts["B"]).lower()]
     return date(year, month, int(parts.get("d", 1)))
@@ -113,7 +114,7 @@ def _clock(parts: Mapping[str, str]) -> int:
         raise ValueError
     fraction = parts.get("f", "")
     if fraction[6:].strip("0"):
-        raise Unfit("is finer than a microsecond. Keep it as text.")
+        raise InvalidValue("is finer than a microsecond. Keep it as text.")
     return (hour * 3600 + minute * 60 + second) * SECOND + int(fraction[:6].ljust(6, "0"))
 
 
@@ -127,6 +128,7 @@ def _offset(zone: str) -> int:
 
 
 def _pattern_of(given: str) -> str:
+    """Turn a `format` into a regular expression."""
     pieces = re.findall(r"%.|\s+|.", expand_format(given).strip())
     is_number = [len(piece) == 2 and piece[0] == "%" and piece[1] in "YymdjHIMSf" for piece in pieces]
     fixed = {

@@ -1,4 +1,4 @@
-"""Keeps money out of floats. Left alone, DuckDB divides and averages decimals as floats."""
+"""Rewrites arithmetic so that decimals stay exact. Left alone, DuckDB divides and averages them as floats."""
 
 import re
 from collections.abc import Callable
@@ -18,18 +18,19 @@ DECIMAL = re.compile(r"DECIMAL\((\d+),\s*(\d+)\)")
 
 
 @dataclass(frozen=True)
-class Exact:
+class ExactNumber:
     """An expression that gives an integer or a decimal."""
 
     sql: str
     scale: int
 
-    def at_most(self, scale: int) -> "Exact":
-        return self if self.scale <= scale else Exact(as_decimal(self.sql, scale), scale)
+    def at_most(self, scale: int) -> "ExactNumber":
+        """Round to `scale` places, if it has more."""
+        return self if self.scale <= scale else ExactNumber(as_decimal(self.sql, scale), scale)
 
 
 def scale_of(kind: str) -> int | None:
-    """None unless the type is an integer or a decimal."""
+    """Give the decimal places of a DuckDB type. None unless it is an integer or a decimal."""
     if decimal := DECIMAL.fullmatch(kind):
         return int(decimal[2])
     return 0 if INTEGER.fullmatch(kind) else None
@@ -39,15 +40,18 @@ def as_decimal(sql: str, scale: int, precision: int = WIDEST) -> str:
     return f"CAST({sql} AS DECIMAL({precision}, {scale}))"
 
 
-class Arithmetic:
-    """`type_of` gives the type of some SQL, or an empty text where it cannot stand alone."""
+class DecimalArithmetic:
+    """Rewrites one expression's operators. `type_of` gives the type of some SQL, or "" where it cannot stand alone."""
 
     def __init__(self, type_of: Callable[[str], str]) -> None:
         self.type_of = type_of
         self.has_divided = False
 
     def rewrite(self, node: Node) -> Node:
-        """Its arguments must have been rewritten already."""
+        """Give an exact form of a function's node, or the node itself.
+
+        Its arguments must have been rewritten already.
+        """
         name, count = node["function_name"].lower(), len(node["arguments"])
         if name in ("/", "//", "*", "+", "-") and count == 2:
             sql = self._operate(name, node)
@@ -57,10 +61,10 @@ class Arithmetic:
             return node
         return parse_trusted(sql) if sql else node
 
-    def _operands(self, node: Node) -> list[Exact]:
+    def _operands(self, node: Node) -> list[ExactNumber]:
         texts = [to_sql(argument["expression"]) for argument in node["arguments"]]
         scales = [scale_of(self.type_of(text)) for text in texts]
-        return [Exact(text, scale) for text, scale in zip(texts, scales, strict=True) if scale is not None]
+        return [ExactNumber(text, scale) for text, scale in zip(texts, scales, strict=True) if scale is not None]
 
     def _operate(self, name: str, node: Node) -> str | None:
         operands = self._operands(node)
@@ -85,13 +89,13 @@ class Arithmetic:
                 wider = parse_trusted(as_decimal(value.sql, value.scale + 1))
                 return to_sql(node | {"arguments": [{"name": "", "expression": wider}]})
             total, count = (to_sql(renamed(node, function)) for function in ("sum", "count"))
-            return self._divide(Exact(total, value.scale), Exact(f"nullif({count}, 0)", 0))
+            return self._divide(ExactNumber(total, value.scale), ExactNumber(f"nullif({count}, 0)", 0))
         return None
 
-    def _divide(self, dividend: Exact, divisor: Exact) -> str:
-        """The dividend's whole digits, the divisor's places and the quotient's places must fit in 38 together.
+    def _divide(self, dividend: ExactNumber, divisor: ExactNumber) -> str:
+        """Write an exact division. Where the divisor has many places, a larger dividend gets a quotient with fewer.
 
-        So where the divisor has many places, a larger dividend gets a quotient with fewer.
+        The dividend's whole digits, the divisor's places and the quotient's places must fit in 38 together.
         """
         self.has_divided = True
         dividend, divisor = dividend.at_most(QUOTIENT_SCALE), divisor.at_most(QUOTIENT_SCALE)
@@ -108,5 +112,6 @@ class Arithmetic:
 
 
 def renamed(function: Node, name: str) -> Node:
+    """Copy a function's node as a call of another function."""
     path = [*function["qualified_name"]["path"][:-1], name]
     return function | {"function_name": name, "qualified_name": {"path": path}}

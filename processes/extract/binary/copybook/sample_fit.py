@@ -1,4 +1,4 @@
-"""What a copybook does not say, and a sample of the data does."""
+"""Completes a copybook's layout from a sample of the data: how records are framed, and how floats are stored."""
 
 import io
 
@@ -6,8 +6,8 @@ import numpy as np
 
 from exports.common.errors import DataError
 from exports.common.shapes import load
+from processes.extract.binary.copybook.offsets import Record
 from processes.extract.binary.copybook.pictures import ColumnKeys
-from processes.extract.binary.copybook.placing import Record
 from processes.extract.binary.framing import PREFIX_BYTES, frames
 from processes.extract.binary.reader import BinaryRecords
 from processes.extract.binary.settings import BinarySettings, FramingSettings
@@ -26,6 +26,7 @@ LINE_ENDS = (b"\r\n", b"\x0d\x25", b"\n", b"\x25", b"\x15")
 
 
 def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, notes: list[str]) -> None:
+    """Change `settings` and the record's columns to fit the sample. What stays in doubt is added to `notes`."""
     size = sample.path.stat().st_size
     with sample.path.open("rb") as file:
         data = file.read(max(SAMPLE_BYTES, 2 * record.width))
@@ -39,8 +40,8 @@ def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, n
     if block is None or block.cut_short:
         return
     records = BinaryRecords(block, layout, code_page(layout.encoding))
-    _tell_floats(record.columns, records)
-    failing = [name for name in record.shared if _fails(name, records)]
+    _detect_ibm_floats(record.columns, records)
+    failing = [name for name in record.shared if _has_invalid_values(name, records)]
     for name in failing:
         record.columns[name]["null_if_invalid"] = True
     if failing:
@@ -51,6 +52,7 @@ def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, n
 
 
 def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[str, object]:
+    """Find the settings that cut the sample into records: lengths in front, line ends behind, or neither."""
     width = record.width
     for form in VARIABLE_FORMS:
         lengths = _lengths(data, len(data) == size, form)
@@ -76,7 +78,7 @@ def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[s
 
 
 def _lengths(data: bytes, is_whole: bool, form: dict[str, object]) -> list[int]:
-    """The records' lengths if each leads to the next, right to the end."""
+    """List the records' lengths under one form of framing. Empty unless each leads to the next, right to the end."""
     try:
         blocks = list(frames(io.BytesIO(data), load(FramingSettings, form), (), Limits()))
     except DataError:
@@ -86,7 +88,7 @@ def _lengths(data: bytes, is_whole: bool, form: dict[str, object]) -> list[int]:
     return [] if is_whole and len(lengths) < 8 and any(block.cut_short for block in blocks) else lengths
 
 
-def _fails(name: str, records: BinaryRecords) -> bool:
+def _has_invalid_values(name: str, records: BinaryRecords) -> bool:
     column = records.layout.columns[name]
     invalid = records.decode(column)[1]
     if column.depends_on:
@@ -95,8 +97,8 @@ def _fails(name: str, records: BinaryRecords) -> bool:
     return bool(invalid.any())
 
 
-def _tell_floats(columns: dict[str, ColumnKeys], records: BinaryRecords) -> None:
-    """IBM's floats never start their fraction with a zero digit, and everyday sizes keep the exponent near 64."""
+def _detect_ibm_floats(columns: dict[str, ColumnKeys], records: BinaryRecords) -> None:
+    """Make the floats ibm_float if all look so: no fraction starts with a zero digit, and exponents are near 64."""
     floats = [keys for keys in columns.values() if keys.get("data_type") == "float"]
     grid = records.frames.grid(records.layout.record_width or 0)
     heads = [grid[records.frames.lengths >= keys["offset"] + keys["width"], keys["offset"] :][:, :2] for keys in floats]

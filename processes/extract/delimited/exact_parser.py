@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
-from processes.extract.decoding import too_long
+from processes.extract.decoding import too_long_error
 from processes.extract.delimited.buffer import Buffer
 from processes.extract.delimited.dialect import SPACE, Dialect
 
@@ -17,6 +17,8 @@ MARGIN = 64
 
 @dataclass(slots=True)
 class Record:
+    """One record's place in the buffer, with its fields or else its fault."""
+
     start: int
     # Where its text ends, and where the next record starts.
     end: int
@@ -25,11 +27,13 @@ class Record:
     fault: str = ""
 
 
-class _Starved(Exception):
+class _NeedsMoreData(Exception):
     """The record may go on beyond what has been read."""
 
 
 class ExactParser:
+    """Parses records in the buffer, and reads more of the file where one needs it."""
+
     def __init__(self, buffer: Buffer, dialect: Dialect, limits: Limits) -> None:
         self._buffer = buffer
         self._dialect = dialect
@@ -51,7 +55,7 @@ class ExactParser:
         self._in_quoted = re.compile(b"(?:%b|%b)(.)" % (escape, quote), re.DOTALL)
 
     def line(self, start: int) -> Record:
-        """One physical line, unparsed."""
+        """Find the physical line that starts here. It is not parsed, so it has no fields."""
         buffer = self._buffer
         while True:
             found = self._dialect.line_end.search(buffer.data, start)
@@ -63,7 +67,7 @@ class ExactParser:
             buffer.fill(2 * len(buffer.data) - start)
 
     def record(self, line: Record, most: int) -> Record:
-        """The record that starts with `line`. It stops at more than `most` fields. A broken one is that line alone."""
+        """Parse the record that starts with `line`, up to just past `most` fields. A broken one is that line alone."""
         buffer, dialect = self._buffer, self._dialect
         text = buffer.data[line.start : line.end]
         if not (dialect.quote and dialect.quote in text) and not (dialect.escape and dialect.escape in text):
@@ -71,7 +75,7 @@ class ExactParser:
         while True:
             try:
                 return self._parse(line, most)
-            except _Starved:
+            except _NeedsMoreData:
                 buffer.fill(min(2 * len(buffer.data), line.start + self._limits.record_bytes + 2 * MARGIN))
 
     def _parse(self, line: Record, most: int) -> Record:
@@ -99,7 +103,7 @@ class ExactParser:
                     if stop.end(1) > limit:
                         raise self._too_long(line.start)
             if reached >= read and read <= limit:
-                raise _Starved
+                raise _NeedsMoreData
             if stop is None:
                 is_closed = reached < line.end and data.startswith(quote, reached)
                 return replace(line, fault=AFTER_QUOTE if is_closed else UNCLOSED)
@@ -113,7 +117,7 @@ class ExactParser:
 
     def _too_long(self, start: int) -> DataError:
         number = self._buffer.line + self._dialect.count_line_ends(self._buffer.data, 0, start)
-        return too_long(number, self._limits, "Check `record_delimiter` and `record_type`.")
+        return too_long_error(number, self._limits, "Check `record_delimiter` and `record_type`.")
 
 
 def _run_without(marks: list[bytes], pairs: list[bytes], escape: bytes) -> bytes:

@@ -1,7 +1,7 @@
 """Gives each result a type that every export can take."""
 
 from exports.common.errors import DataError
-from processes.transform.arithmetic import INTEGER, QUOTIENT_SCALE, WIDEST, as_decimal, scale_of
+from processes.transform.decimal_arithmetic import INTEGER, QUOTIENT_SCALE, WIDEST, as_decimal, scale_of
 from processes.transform.settings import Formula, FormulaType
 
 # The places that a quotient keeps when no scale is given.
@@ -17,7 +17,7 @@ PLAIN_CASTS = {"text": "VARCHAR", "boolean": "BOOLEAN", "time": "TIME"}
 
 
 def as_result(sql: str, kind: str, wanted: Formula, has_divided: bool) -> str:
-    """`kind` is the type that DuckDB gives the expression."""
+    """Wrap an expression in the cast to its result's type. `kind` is the type that DuckDB gives it."""
     has_digits = wanted.scale is not None or wanted.precision is not None
     target = wanted.type or ("decimal" if has_digits else _natural_type(kind))
     if kind == "BLOB" and wanted.type is None:
@@ -28,19 +28,20 @@ def as_result(sql: str, kind: str, wanted: Formula, has_divided: bool) -> str:
         if INTEGER.fullmatch(kind) or kind == "BOOLEAN":
             return f"CAST({sql} AS BIGINT)"
         number = as_decimal(sql, QUOTIENT_SCALE) if scale_of(kind) is None and kind != "DOUBLE" else sql
-        return _refusing(number, "{} % 1 <> 0", "BIGINT", "is not a whole number. Use round()")
+        return _cast_or_fail(number, "{} % 1 <> 0", "BIGINT", "is not a whole number. Use round()")
     if target == "float":
-        return _refusing(f"CAST({sql} AS DOUBLE)", "NOT isfinite({})", "DOUBLE", "is not a finite number")
+        return _cast_or_fail(f"CAST({sql} AS DOUBLE)", "NOT isfinite({})", "DOUBLE", "is not a finite number")
     if target in ("date", "datetime"):
         name = "DATE" if target == "date" else "TIMESTAMPTZ" if kind == "TIMESTAMP WITH TIME ZONE" else "TIMESTAMP"
         outside = "{} NOT BETWEEN DATE '0001-01-01' AND TIMESTAMP '9999-12-31 23:59:59.999999'"
-        return _refusing(f"CAST({sql} AS {name})", outside, name, "is outside the years 1 to 9999")
+        return _cast_or_fail(f"CAST({sql} AS {name})", outside, name, "is outside the years 1 to 9999")
     if target == "text" and has_divided and (scale_of(kind) or 0) > SHOWN_SCALE:
         sql = as_decimal(sql, SHOWN_SCALE)
     return f"CAST({sql} AS {PLAIN_CASTS[target]})"
 
 
 def _natural_type(kind: str) -> FormulaType:
+    """Give the type of a formula that asks for none."""
     if kind in NATURAL_TYPES:
         return NATURAL_TYPES[kind]
     if scale_of(kind) is not None:
@@ -63,7 +64,8 @@ def _as_decimal(sql: str, kind: str, wanted: Formula, has_divided: bool) -> str:
     return as_decimal(f"CAST({sql} AS VARCHAR)" if kind in ("FLOAT", "DOUBLE") else sql, scale, precision)
 
 
-def _refusing(sql: str, is_bad: str, kind: str, reason: str) -> str:
+def _cast_or_fail(sql: str, is_bad: str, kind: str, reason: str) -> str:
+    """Write a cast that fails with `reason` for the values that meet `is_bad`."""
     # TRY cannot hold error(), so a cast that is bound to fail carries the reason, marked for the engine to find.
     failure = f"CAST('«' || {sql} || ' {reason}»' AS {kind})"
     return f"CASE WHEN {is_bad.format(sql)} THEN {failure} ELSE CAST({sql} AS {kind}) END"

@@ -27,7 +27,7 @@ Progress = Callable[[int], None]
 
 @dataclass(frozen=True)
 class Stream:
-    """Stands in for a file: a query's rows, or a partition's messages."""
+    """Rows that stand in for a file: a query's, or a partition's messages."""
 
     name: str
     chunks: Iterable[Chunk]
@@ -46,41 +46,48 @@ class FileError(DataError):
 def stage_files(
     sources: Iterable[Source], layout: Layout, limits: Limits, folder: Path, progress: Progress = lambda _: None
 ) -> Stage:
-    """Each source is read to its end before the next is taken. `progress` gets the rows read so far."""
+    """Read files into a stage in `folder`. `progress` gets the rows read so far.
+
+    Each source is read to its end before the next is taken. One that cannot be read at all is a FileError.
+    """
     shaper = Shaper(layout)
     with StageWriter(folder) as writer:
-        intake = _Intake(writer, progress)
+        stager = _InputStager(writer, progress)
         for source in sources:
-            with _blaming(source, source), closing(members(source, limits)) as files:
+            with _as_file_error(source, source), closing(members(source, limits)) as files:
                 for file in files:
                     summary = Summary()
-                    with _blaming(source, file), ExitStack() as stack:
+                    with _as_file_error(source, file), ExitStack() as stack:
                         record_type = record_type_of(file, layout)
                         chunks = stack.enter_context(closing(read_raw(file, layout, limits, summary, folder)))
                         if RECORD_TYPES[record_type].is_read_ahead:
                             chunks = stack.enter_context(closing(read_ahead(chunks)))
-                        intake.take(file.name, shaper.shape(chunks, record_type), summary)
+                        stager.add_file(file.name, shaper.shape(chunks, record_type), summary)
                         check_width(writer.width, limits)
-        return writer.finish(intake.files)
+        return writer.finish(stager.files)
 
 
 def stage_streams(streams: Iterable[Stream], layout: Layout, folder: Path, progress: Progress) -> Stage:
+    """Write rows that come from no file into a stage in `folder`, with the layout's columns and types."""
     shaper = Shaper(layout)
     with StageWriter(folder) as writer:
-        intake = _Intake(writer, progress)
+        stager = _InputStager(writer, progress)
         for stream in streams:
-            intake.take(stream.name, shaper.shape(stream.chunks, stream.record_type), stream.summary)
-        return writer.finish(intake.files)
+            stager.add_file(stream.name, shaper.shape(stream.chunks, stream.record_type), stream.summary)
+        return writer.finish(stager.files)
 
 
-class _Intake:
+class _InputStager:
+    """Writes the chunks of each file in turn, and keeps the files' accounts."""
+
     def __init__(self, writer: StageWriter, progress: Progress) -> None:
         self.files: list[StagedFile] = []
         self._writer = writer
         self._progress = progress
         self._read = 0
 
-    def take(self, name: str, chunks: Iterable[Chunk], summary: Summary) -> None:
+    def add_file(self, name: str, chunks: Iterable[Chunk], summary: Summary) -> None:
+        """Write one file's rows, each with its origin, and its rejects."""
         staged, rejected, unit = 0, 0, "row"
         for chunk in chunks:
             index = pa.array(np.full(len(chunk.positions), len(self.files), np.int32))
@@ -107,7 +114,8 @@ class _Intake:
 
 
 @contextmanager
-def _blaming(source: Source, member: Source) -> Iterator[None]:
+def _as_file_error(source: Source, member: Source) -> Iterator[None]:
+    """Turn a DataError into a FileError of `source`, whose message starts with the member's name."""
     try:
         yield
     except FileError:

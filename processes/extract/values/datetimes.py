@@ -1,7 +1,7 @@
-"""Columns of dates and times.
+"""Parses columns of dates and times.
 
-Values of one length, with digits in the same places and the same bytes between, have their parts in the same places.
-So one value is matched in Python, and numpy reads all that look like it.
+Values of one length, with digits in the same places and the same bytes between, have their parts in the same places. So
+one value is matched in Python, and numpy reads all that look like it.
 """
 
 from datetime import datetime, timedelta
@@ -13,11 +13,19 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from processes.extract.field import Field
-from processes.extract.values.moment_spelling import CENTURY_PIVOT, DAY, SECOND, match_moment, parse_moment
-from processes.extract.values.text import Converted, Mask, Unfit, finish_singly, offsets_of, text_bytes, to_mask
+from processes.extract.values.datetime_spelling import CENTURY_PIVOT, DAY, SECOND, match_datetime, parse_datetime
+from processes.extract.values.text import (
+    Converted,
+    InvalidValue,
+    Mask,
+    offsets_of,
+    parse_remaining,
+    text_bytes,
+    to_mask,
+)
 
-Numbers = NDArray[np.int64]
-MOST_LOOKS = 16
+Integers = NDArray[np.int64]
+MOST_PATTERNS = 16
 ZERO = ord("0")
 NUMBER_PARTS = set("YymdHIMSf")
 # The days from 1970 to the first of each month, from January of the year 0.
@@ -27,60 +35,62 @@ MICROSECOND = timedelta(microseconds=1)
 EARLIEST, LATEST = int(MONTH_STARTS[12]) * DAY, int(MONTH_STARTS[-1]) * DAY - 1
 
 
-class Moments:
-    """Converts one column. With no `timezone`, datetimes are in UTC if the first has an offset, else in no zone."""
+class DateTimeParser:
+    """Parses one column. With no `timezone`, datetimes are in UTC if the first has an offset, else in no zone."""
 
     def __init__(self, field: Field) -> None:
         self._field = field
         self._zone = ZoneInfo(field.timezone) if field.timezone else None
         self._has_offsets: bool | None = None
-        self._parse = lru_cache(16_384)(partial(parse_moment, field=field))
+        self._parse = lru_cache(16_384)(partial(parse_datetime, field=field))
         self._offset_of_day = lru_cache(65_536)(self._steady_offset)
 
     def __call__(self, text: pa.Array) -> Converted:
-        micros, is_done = self._read_lookalikes(text)
-        done, faults = finish_singly(text, pa.array(micros, mask=~is_done), self._read_one)
+        micros, is_done = self._read_by_pattern(text)
+        done, faults = parse_remaining(text, pa.array(micros, mask=~is_done), self._read_one)
         if self._field.type == "date":
             return done.view(pa.timestamp("us")).cast(pa.date32()), faults
         is_utc = self._has_offsets and not self._zone
         return done.view(pa.timestamp("us", "UTC") if is_utc else self._field.arrow_type), faults
 
     def _read_one(self, text: str) -> int:
+        """Parse one value to microseconds. A local time that a change of the clocks skips or repeats is refused."""
         micros, offset = self._parse(text)
         if self._field.type != "datetime":
             return micros
-        if not self._admits(offset is not None):
+        if not self._is_offset_consistent(offset is not None):
             has = "no" if offset is None else "an"
-            raise Unfit(f"has {has} offset from UTC, unlike others in its column. Set `timezone`.")
+            raise InvalidValue(f"has {has} offset from UTC, unlike others in its column. Set `timezone`.")
         if offset is None and self._zone:
             offset, later = self._offsets_at(micros)
             if offset != later:
                 problem = "happens twice" if offset > later else "does not exist"
-                raise Unfit(f"{problem} in {self._zone.key}, where the clocks change then.")
+                raise InvalidValue(f"{problem} in {self._zone.key}, where the clocks change then.")
         if not EARLIEST <= micros - (offset or 0) <= LATEST:
-            raise Unfit("lies outside the years 1 to 9999 in UTC.")
+            raise InvalidValue("lies outside the years 1 to 9999 in UTC.")
         return micros - (offset or 0)
 
-    def _admits(self, has_offset: bool) -> bool:
+    def _is_offset_consistent(self, has_offset: bool) -> bool:
         if self._has_offsets is None:
             self._has_offsets = has_offset
         return self._zone is not None or has_offset == self._has_offsets
 
-    def _read_lookalikes(self, text: pa.Array) -> tuple[Numbers, Mask]:
+    def _read_by_pattern(self, text: pa.Array) -> tuple[Integers, Mask]:
+        """Read the values that share their pattern with one of the first few. Gives them, and which are done."""
         micros, is_done = np.zeros(len(text), np.int64), np.zeros(len(text), bool)
         offsets = offsets_of(text)
         data, lengths = np.frombuffer(text_bytes(text), np.uint8), np.diff(offsets)
         is_left = to_mask(text.is_valid()) & (lengths > 0)
-        for _ in range(MOST_LOOKS):
+        for _ in range(MOST_PATTERNS):
             if not is_left.any():
                 break
             first = int(is_left.argmax())
             model, is_left[first] = text[first].as_py(), False
             try:
                 self._read_one(model)
-            except Unfit:
+            except InvalidValue:
                 continue
-            found = match_moment(model, self._field) if model.isascii() else None
+            found = match_datetime(model, self._field) if model.isascii() else None
             parts = {name: found.span(name) for name, part in found.groupdict().items() if part} if found else {}
             if not parts or not parts.keys().isdisjoint(("first", "b", "B", "j")):
                 break
@@ -92,7 +102,7 @@ class Moments:
             else:
                 places = data[np.arange(len(model))[:, None] + (offsets[rows] - offsets[0])]
             variable = {place for name, span in parts.items() if name in NUMBER_PARTS for place in range(*span)}
-            is_alike = _look_like(places, model, variable)
+            is_alike = _matches_model(places, model, variable)
             if not is_alike.all():
                 rows, places = rows[is_alike], places[:, is_alike]
             micros[rows], is_done[rows] = self._read_places(places, model, parts)
@@ -101,10 +111,10 @@ class Moments:
 
     def _read_places(
         self, places: NDArray[np.uint8], model: str, parts: dict[str, tuple[int, int]]
-    ) -> tuple[Numbers, Mask]:
-        """The values, and which of them are beyond doubt."""
+    ) -> tuple[Integers, Mask]:
+        """Work out values from their digits, and tell which of them are beyond doubt."""
 
-        def number(name: str, default: int = 0) -> Numbers:
+        def number(name: str, default: int = 0) -> Integers:
             if name not in parts:
                 return np.array([default])
             value = np.zeros(places.shape[1], np.int64)
@@ -155,7 +165,8 @@ class Moments:
         return before // MICROSECOND, after // MICROSECOND
 
 
-def _look_like(places: NDArray[np.uint8], model: str, variable: set[int]) -> Mask:
+def _matches_model(places: NDArray[np.uint8], model: str, variable: set[int]) -> Mask:
+    """Mark the values that have digits at the `variable` places, and the model's bytes at all others."""
     is_alike = np.ones(places.shape[1], bool)
     for index, character in enumerate(model):
         is_alike &= places[index] - ZERO < 10 if index in variable else places[index] == ord(character)

@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from processes.extract.binary.copybook.entries import Item
+from processes.extract.binary.copybook.parser import Item
 from processes.extract.binary.copybook.pictures import ColumnKeys, Storage, storage
 from processes.extract.headers import distinct
 
 
 @dataclass(eq=False)
-class Placed:
-    """An item's first occurrence."""
+class PlacedItem:
+    """An item with the offset and size of its first occurrence."""
 
     item: Item
     offset: int
@@ -20,13 +20,13 @@ class Placed:
     # Whether other items describe the same bytes.
     is_shared: bool = False
     stored: Storage | None = None
-    children: list["Placed"] = field(default_factory=list)
+    children: list["PlacedItem"] = field(default_factory=list)
 
     @property
     def end(self) -> int:
         return self.offset + self.size * (1 if self.item.occurs is None else self.item.occurs)
 
-    def walk(self) -> Iterator["Placed"]:
+    def walk(self) -> Iterator["PlacedItem"]:
         yield self
         for child in self.children:
             yield from child.walk()
@@ -34,6 +34,8 @@ class Placed:
 
 @dataclass(frozen=True)
 class Leaf:
+    """One occurrence of an elementary item, which becomes a column."""
+
     path: tuple[Item, ...]
     subscripts: tuple[int, ...]
     keys: ColumnKeys
@@ -44,6 +46,8 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Record:
+    """A copybook's record as columns. `shared` names those whose bytes other columns describe too."""
+
     width: int
     columns: dict[str, ColumnKeys]
     shared: list[str]
@@ -51,6 +55,7 @@ class Record:
 
 
 def record_of(items: list[Item], most_columns: int, notes: list[str]) -> Record:
+    """Lay out the items as columns. What is left out is added to `notes`."""
     root = _place(Item(0, 0, children=items), 0)
     unroller = _Unroller(_tables_past_limit(root, most_columns, notes))
     unroller.add(root, (), (), 0, False, None)
@@ -64,13 +69,14 @@ def record_of(items: list[Item], most_columns: int, notes: list[str]) -> Record:
     return Record(root.size, columns, shared, any(placed.item.depends_on for placed in root.walk()))
 
 
-def _place(item: Item, offset: int) -> Placed:
+def _place(item: Item, offset: int) -> PlacedItem:
+    """Give an item, and all under it, their offsets and sizes."""
     if not item.children:
         stored = storage(item)
         slack = -offset % stored.boundary if item.is_synchronized else 0
-        return Placed(item, offset + slack, stored.width, stored=stored)
-    group, end = Placed(item, offset, 0), offset
-    earlier: dict[str, Placed] = {}
+        return PlacedItem(item, offset + slack, stored.width, stored=stored)
+    group, end = PlacedItem(item, offset, 0), offset
+    earlier: dict[str, PlacedItem] = {}
     for child in item.children:
         if child.level == 1:
             # Each level 01 describes the record from its start.
@@ -93,12 +99,12 @@ def _place(item: Item, offset: int) -> Placed:
     return group
 
 
-def _tables_past_limit(root: Placed, most_columns: int, notes: list[str]) -> set[Placed]:
-    """Leaves out the largest tables until the rest fit, and the tables of nothing but filler."""
-    left_out: set[Placed] = set()
-    counts: dict[Placed, int] = {}
+def _tables_past_limit(root: PlacedItem, most_columns: int, notes: list[str]) -> set[PlacedItem]:
+    """Pick the tables to leave out: the largest until the rest fit, and those of nothing but filler."""
+    left_out: set[PlacedItem] = set()
+    counts: dict[PlacedItem, int] = {}
 
-    def count(placed: Placed) -> int:
+    def count(placed: PlacedItem) -> int:
         is_column = placed.stored is not None and not _is_filler(placed.item)
         each = 0 if placed in left_out else is_column + sum(map(count, placed.children))
         counts[placed] = each * (placed.item.occurs or 1)
@@ -121,7 +127,9 @@ def _tables_past_limit(root: Placed, most_columns: int, notes: list[str]) -> set
 
 @dataclass
 class _Unroller:
-    left_out: set[Placed]
+    """Walks the items, and makes a leaf of each occurrence that has a fixed offset."""
+
+    left_out: set[PlacedItem]
     leaves: list[Leaf] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
     # The table of varying length that the walk has passed, behind which no offset is fixed.
@@ -129,7 +137,7 @@ class _Unroller:
 
     def add(
         self,
-        placed: Placed,
+        placed: PlacedItem,
         path: tuple[Item, ...],
         subscripts: tuple[int, ...],
         shift: int,
@@ -171,6 +179,7 @@ class _Unroller:
                 self.notes[f"{name}: {stored.note}."] = None
 
     def _counter_of(self, table: Item) -> Leaf | None:
+        """Find the column that counts a table's occurrences. None, with a note, if it is no whole number."""
         for leaf in reversed(self.leaves):
             is_whole = not leaf.keys.get("decimals") and leaf.keys.get("data_type", "float") != "float"
             if leaf.path[-1].name.upper() == table.depends_on and is_whole and not leaf.counter:
@@ -187,7 +196,7 @@ def _is_filler(item: Item) -> bool:
 
 
 def _names(leaves: list[Leaf]) -> list[str]:
-    """A name that several items have takes its groups' names in front, as many as tell them apart."""
+    """Name the columns. A name that several items have takes its groups' names in front, enough to tell them apart."""
     depths = {leaf.path: 1 for leaf in leaves}
 
     def qualified(path: tuple[Item, ...]) -> str:

@@ -22,7 +22,7 @@ def compile_pattern(pattern: str) -> re.Pattern[str]:
 
 
 def find_figures(pattern: str, text: str) -> list[str]:
-    """The different texts that the pattern's first group, or else the whole pattern, finds."""
+    """List the different texts that the pattern's first group, or else the whole pattern, finds."""
     compiled = compile_pattern(pattern)
     lines = "\n".join(text.removeprefix("\ufeff").splitlines())
     found = (match[1 if compiled.groups else 0] for match in compiled.finditer(lines))
@@ -30,7 +30,7 @@ def find_figures(pattern: str, text: str) -> list[str]:
 
 
 def readings(text: str) -> set[Decimal]:
-    """Each number that the text could mean: none, one, or for the like of 1,234 two."""
+    """Give each number that the text could mean: none, one, or for the like of 1,234 two."""
     text = re.sub(r"""[\s'’"]""", "", text).replace("−", "-").replace("–", "-")
     if punched := OVERPUNCHED.fullmatch(text):
         is_negative, digit = divmod(OVERPUNCHES.index(punched[2]), 10)

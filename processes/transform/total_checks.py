@@ -1,4 +1,4 @@
-"""Judges a total against its control figure and its bounds."""
+"""Compares a total with its control figure and its bounds."""
 
 from dataclasses import dataclass
 from datetime import date, datetime
@@ -8,12 +8,14 @@ from exports.common.errors import DataError
 from exports.common.shapes import NUMBER, nearest
 from processes.staging import StagedFile
 from processes.transform.columns import find_column, show
-from processes.transform.figures import find_figures, readings
+from processes.transform.control_figures import find_figures, readings
 from processes.transform.settings import Check, Expected
 
 
 @dataclass(frozen=True)
 class Figure:
+    """What a total must equal, and where that was said."""
+
     value: object
     # Leads up to the value in a sentence: "the trailer says".
     source: str
@@ -24,7 +26,10 @@ def fixed_figure(text: str) -> Figure:
 
 
 def figure_of(expected: Expected, file: StagedFile, control_text: str | None) -> Figure:
-    """Raises DataError where there is not exactly one."""
+    """Find a file's control figure in its trailer, header or control file.
+
+    Raises DataError unless there is just one.
+    """
     if expected.trailer:
         if not file.trailer_lines:
             raise DataError("the file has no trailer. It may be cut short, or the layout lacks num_trailer_lines.")
@@ -45,8 +50,8 @@ def figure_of(expected: Expected, file: StagedFile, control_text: str | None) ->
     return Figure(values[column], f"the {record}'s {column} says")
 
 
-def judge(check: Check, total: object, figure: Figure | None) -> tuple[bool, str]:
-    """Whether the total passes, and the rest of a sentence that starts with the total."""
+def compare_total(check: Check, total: object, figure: Figure | None) -> tuple[bool, str]:
+    """Tell whether the total passes, and give the rest of a sentence that starts with the total."""
     total = _exact(total)
     number = total if isinstance(total, int | Decimal) else None
     verdicts = []
@@ -78,11 +83,12 @@ def _search(pattern: str, text: str, where: str) -> Figure:
 
 
 def _exact(value: object) -> object:
-    """A float has 15 digits that mean something."""
+    """Turn a float into a decimal of the 15 digits that mean something. Other values stay as they are."""
     return Decimal(f"{value:.15g}") if isinstance(value, float) else value
 
 
 def _equals(total: object, value: object) -> bool:
+    """Whether a total equals a figure. A figure in text is read as a value of the total's type."""
     if total is None:
         return False
     if isinstance(total, bool):
@@ -101,6 +107,7 @@ def _equals(total: object, value: object) -> bool:
 
 
 def _hint(total: object, figure: Figure | None) -> str:
+    """Give a likely cause of a difference, as a further sentence, or an empty text."""
     if figure is None or not isinstance(total, int | Decimal) or _equals(total, _exact(figure.value)):
         return ""
     if isinstance(figure.value, str) and not readings(figure.value):

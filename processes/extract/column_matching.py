@@ -1,4 +1,4 @@
-"""Which column feeds which field, and what the others are called in the output."""
+"""Matches a file's columns to the layout's fields, and names the columns that no field declares."""
 
 from collections.abc import Sequence
 
@@ -8,8 +8,8 @@ from processes.extract.headers import distinct, fold
 from processes.extract.settings import CommonSettings
 
 
-class Naming:
-    """Lasts over all files of an input, so that `Amount` in one and `amount` in the next are one column."""
+class ColumnMatcher:
+    """Matches columns by name. It lasts over all files of an input, so `Amount` and `amount` are one column."""
 
     def __init__(self, layout: CommonSettings) -> None:
         self._layout = layout
@@ -20,6 +20,7 @@ class Naming:
         self.start_file(is_nested=False)
 
     def start_file(self, is_nested: bool) -> None:
+        """Forget the last file's columns, but not the names that they were given."""
         self._is_nested = is_nested
         self.fields = [name for name, source in self._wanted.items() if self._is_kept(name, source)]
         # By field, the column that feeds it; by undeclared column, its name in the output.
@@ -27,7 +28,8 @@ class Naming:
         self.others: dict[str, str] = {}
         self.seen: dict[str, None] = {}
 
-    def meet(self, names: Sequence[str]) -> None:
+    def add_columns(self, names: Sequence[str]) -> None:
+        """Match the names that this file has not shown before. Raises DataError if two could be one field."""
         new = [name for name in names if name not in self.seen]
         if not new:
             return
@@ -49,6 +51,7 @@ class Naming:
                 self.others[name] = self._output_for(name, respelled)
 
     def check_complete(self) -> None:
+        """Raise DataError if the file has not shown every declared or included column."""
         missing = [self._wanted[field] for field in self.fields if field not in self.sources]
         present = {fold(part) for name in [*self.seen, *self.sources] for part in self._with_parents(name)}
         missing += [name for name in self._layout.include_columns if fold(name) not in present]
@@ -59,6 +62,7 @@ class Naming:
             raise DataError(f"The {subject.format(', '.join(map(repr, missing)))} missing. Found: {found}{more}.")
 
     def _output_for(self, name: str, respelled: dict[str, str]) -> str:
+        """Name an undeclared column: as in earlier files if it was there, and never as a field is named."""
         if name in self._outputs and name not in self.others.values():
             return name
         if fold(name) in respelled:
@@ -74,7 +78,7 @@ class Naming:
         return bool(folded & self._included) if self._included else not folded & self._excluded
 
     def _with_parents(self, name: str) -> list[str]:
-        """In JSON, `address` stands for `address.city` too."""
+        """List a name with those of the objects around it, since in JSON `address` stands for `address.city` too."""
         dots = [index for index, character in enumerate(name[:500]) if character == "." and self._is_nested]
         return [*(name[:index] for index in dots), name]
 

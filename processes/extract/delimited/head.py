@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from exports.common.errors import DataError
 from processes.extract import headers
 from processes.extract.contract import Limits
-from processes.extract.decoding import shown, wrong_encoding
+from processes.extract.decoding import shown, wrong_encoding_reason
 from processes.extract.delimited.buffer import Buffer
 from processes.extract.delimited.dialect import Dialect, usual_delimiters
-from processes.extract.delimited.exact import ExactParser, Record
-from processes.extract.delimited.framer import Shape
+from processes.extract.delimited.exact_parser import ExactParser, Record
+from processes.extract.delimited.fast_parser import RecordShape
 from processes.extract.delimited.settings import DelimitedSettings
 
 SAMPLE_BYTES = 256 * 1024
@@ -21,45 +21,47 @@ MOST_LINES = 20_000
 
 
 @dataclass(frozen=True)
-class Opening:
+class Head:
+    """What the top of a file says of its records. A name is None where `headers` drops the column."""
+
     names: list[str | None]
     # The columns up to the last that has a name.
     named: int
-    shape: Shape
+    shape: RecordShape
     skipped: int
     notes: list[str]
 
 
 @dataclass(frozen=True)
 class Row:
-    """`cells` is empty for a blank line, a comment or a broken record."""
+    """One of a file's first records. `cells` is empty for a blank line, a comment or a broken record."""
 
     line: int
     record: Record
     cells: list[str]
 
 
-def read_opening(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limits: Limits) -> Opening:
-    """Leaves the buffer at the first record."""
+def read_head(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limits: Limits) -> Head:
+    """Read the titles and the header, and leave the buffer at the first record."""
     first_line = buffer.line
     count = layout.num_header_lines or 0
     above = _skip_lines(buffer, dialect, limits, count - 1) if isinstance(count, int) and count > 1 else []
     rows = first_rows(buffer, dialect, limits, headers.SAMPLE_ROWS if count == "auto" else FEW_ROWS)
     if len(rows) == MOST_LINES and not layout.headers and not any(row.cells for row in rows):
         raise DataError(f"The first {MOST_LINES:,} lines are blank or comments. Set `num_header_lines` to pass them.")
-    _blank_comments(rows)
+    _clear_comments(rows)
     if count == "auto":
         header = headers.find_header([row.cells for row in rows], layout)
         skip, has_names = header.skip if any(row.cells for row in rows) else 0, header.cells is not None
     else:
         skip = _given_header(rows, buffer, dialect, layout, any(row.cells for row in above)) if count else 0
         has_names = skip > 0
-    naming = rows[skip - 1] if has_names and not layout.headers else None
-    cells = _header_cells(naming, layout) if naming else None
+    header_row = rows[skip - 1] if has_names and not layout.headers else None
+    cells = _header_cells(header_row, layout) if header_row else None
     shape = _shape(cells, [row.cells for row in rows[skip:] if row.cells], layout)
     headers.check_width(shape.width, limits)
     names = headers.column_names(cells, shape.width - shape.spare, layout)
-    notes = _check_fit(names, naming, above, buffer, dialect, layout, limits)
+    notes = _check_fit(names, header_row, above, buffer, dialect, layout, limits)
     if count == "auto" and (titles := [row for row in rows[: skip - has_names] if row.cells]):
         notes.append(f"Lines {titles[0].line} to {titles[-1].line} were skipped as titles.")
     if shape.width == 1 and layout.skip_blank_lines is None:
@@ -69,11 +71,11 @@ def read_opening(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, li
     if skip:
         last = rows[skip - 1].record
         buffer.drop(last.after, dialect.count_line_ends(buffer.data, 0, last.end) + 1)
-    return Opening(names, headers.named_width(cells, len(names), layout), shape, buffer.line - first_line, notes)
+    return Head(names, headers.named_width(cells, len(names), layout), shape, buffer.line - first_line, notes)
 
 
 def first_rows(buffer: Buffer, dialect: Dialect, limits: Limits, count: int) -> list[Row]:
-    """Up to `count` records, with the blank lines and comments among them. The buffer keeps them."""
+    """Parse up to `count` records, with the blank lines and comments among them. The buffer keeps them."""
     parser = ExactParser(buffer, dialect, limits)
     rows: list[Row] = []
     position, number, filled = 0, buffer.line, 0
@@ -93,7 +95,10 @@ def first_rows(buffer: Buffer, dialect: Dialect, limits: Limits, count: int) -> 
 
 
 def _skip_lines(buffer: Buffer, dialect: Dialect, limits: Limits, count: int) -> list[Row]:
-    """Passes over physical lines, since a title's quotes need not pair up. Gives the first of them."""
+    """Drop `count` lines, and give the first of them.
+
+    They are physical lines, since a title's quotes need not pair up.
+    """
     rows = [row for row in first_rows(buffer, dialect, limits, min(count, FEW_ROWS)) if row.line < buffer.line + count]
     parser = ExactParser(buffer, dialect, limits)
     position = 0
@@ -110,8 +115,8 @@ def _skip_lines(buffer: Buffer, dialect: Dialect, limits: Limits, count: int) ->
     return rows
 
 
-def _blank_comments(rows: list[Row]) -> None:
-    """A line that starts with # is a comment if it does not have a record's number of fields."""
+def _clear_comments(rows: list[Row]) -> None:
+    """Empty the rows that are comments: those that start with # and do not have a record's number of fields."""
     others = [row.cells for row in rows if row.cells and not row.cells[0].startswith("#")]
     widths = {len(cells) for cells in others[:1]} | {headers.usual_width(others or [row.cells for row in rows])}
     for row in rows:
@@ -122,7 +127,7 @@ def _blank_comments(rows: list[Row]) -> None:
 def _given_header(
     rows: list[Row], buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, has_titles: bool
 ) -> int:
-    """How many of the rows to skip: the header, and any comments or blank lines that have pushed it down."""
+    """Count the rows to skip: the header, and any comments or blank lines that have pushed it down."""
     if not rows:
         if layout.headers:
             return 0
@@ -130,15 +135,16 @@ def _given_header(
     top = rows[0].record
     index = next((index for index, row in enumerate(rows) if row.cells or row.record.fault), 0)
     if layout.headers:
-        return index + 1 if headers.row_naming([rows[index].cells], headers.declared_names(layout)) == 0 else 1
+        return index + 1 if headers.find_row_with_names([rows[index].cells], headers.declared_names(layout)) == 0 else 1
     return 1 if has_titles and dialect.blank.fullmatch(buffer.data, top.start, top.end) else index + 1
 
 
 def _header_cells(row: Row, layout: DelimitedSettings) -> list[str]:
+    """Give the header's names, or raise DataError with the setting to change."""
     try:
         b"\n".join(row.record.fields).decode()
     except UnicodeDecodeError:
-        raise DataError(f"The header on line {row.line} cannot be read. {wrong_encoding(layout)}") from None
+        raise DataError(f"The header on line {row.line} cannot be read. {wrong_encoding_reason(layout)}") from None
     if re.search("\0[^\0]\0[^\0]\0", ",".join(row.cells)):
         raise DataError(f"The header on line {row.line} is full of NULs. Set `encoding`, perhaps to utf-16-le.")
     if row.record.fault:
@@ -148,7 +154,8 @@ def _header_cells(row: Row, layout: DelimitedSettings) -> list[str]:
     return row.cells
 
 
-def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSettings) -> Shape:
+def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSettings) -> RecordShape:
+    """Work out how many fields a record has. The header or the rows may end in delimiters that the other lacks."""
     usual, _ = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     stated = len(layout.headers or cells or ()) or usual
     width, spare = stated, 0
@@ -159,27 +166,27 @@ def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSett
         if len(padded) * 2 > len(rows):
             width, spare = usual, usual - stated
     skips_blanks = width != 1 if layout.skip_blank_lines is None else layout.skip_blank_lines
-    return Shape(width, spare, skips_blanks)
+    return RecordShape(width, spare, skips_blanks)
 
 
 def _check_fit(
     names: list[str | None],
-    naming: Row | None,
+    header_row: Row | None,
     above: list[Row],
     buffer: Buffer,
     dialect: Dialect,
     layout: DelimitedSettings,
     limits: Limits,
 ) -> list[str]:
-    """Says which setting to change where they plainly do not fit. What is only doubtful becomes a note."""
+    """Raise DataError, naming the setting to change, where the layout plainly does not fit. Doubts become notes."""
     declared = headers.declared_names(layout)
-    is_missing = bool(declared) and headers.row_naming([names], declared) is None
-    if naming and not dialect.trims and any(_is_quoted_after_space(cell, dialect) for cell in naming.cells):
-        advice = f"On line {naming.line}, quotes that follow a space are kept as text. Set `trim_whitespace`."
+    is_missing = bool(declared) and headers.find_row_with_names([names], declared) is None
+    if header_row and not dialect.trims and any(_is_quoted_after_space(cell, dialect) for cell in header_row.cells):
+        advice = f"On line {header_row.line}, quotes that follow a space are kept as text. Set `trim_whitespace`."
         if is_missing:
             raise DataError(f"A declared column is missing. {advice}")
         return [advice]
-    is_lone = naming is not None and sum(bool(headers.clean(cell)) for cell in naming.cells) == 1
+    is_lone = header_row is not None and sum(bool(headers.clean(cell)) for cell in header_row.cells) == 1
     if layout.headers or not (is_missing or is_lone or len(names) == 1):
         return []
     for delimiter in dict.fromkeys([dialect.delimiter, *usual_delimiters(layout)]):
@@ -191,10 +198,10 @@ def _check_fit(
         table = [row.cells for row in rows]
         change = f"`field_delimiter` to {shown(delimiter)!r}"
         is_searched = layout.num_header_lines == "auto" and not is_other
-        if is_missing and not is_searched and (index := headers.row_naming(table, declared)) is not None:
+        if is_missing and not is_searched and (index := headers.find_row_with_names(table, declared)) is not None:
             line = rows[index].line
             changes = [change] if is_other else []
-            if naming is None or naming.line != line:
+            if header_row is None or header_row.line != line:
                 changes.append(f"`num_header_lines` to {line} or auto")
             raise DataError(f"The declared columns are named on line {line}. Set {' and '.join(changes)}.")
         widths = [len(cells) for cells in table if cells]
@@ -203,9 +210,9 @@ def _check_fit(
             if is_missing:
                 raise DataError(f"The column {declared[0]!r} is missing. {advice}")
             return [advice]
-        if naming and is_lone and not is_other and not is_missing and layout.num_header_lines != "auto":
-            _check_not_title(naming, rows[len(above) :])
-    if is_missing and naming is None and not layout.num_header_lines and names:
+        if header_row and is_lone and not is_other and not is_missing and layout.num_header_lines != "auto":
+            _check_not_title(header_row, rows[len(above) :])
+    if is_missing and header_row is None and not layout.num_header_lines and names:
         advice = "Set `num_header_lines` if the file has a header, or else give the names in `headers`."
         raise DataError(f"The column {declared[0]!r} is missing, since the columns have no names. {advice}")
     return []
@@ -215,12 +222,13 @@ def _is_quoted_after_space(cell: str, dialect: Dialect) -> bool:
     return bool(dialect.quote) and cell.startswith(" ") and cell.lstrip().startswith(dialect.quote.decode())
 
 
-def _check_not_title(naming: Row, rows: list[Row]) -> None:
+def _check_not_title(header_row: Row, rows: list[Row]) -> None:
+    """Raise DataError if the line taken for the header is a title above the real one."""
     header = headers.find_header([row.cells for row in rows], DelimitedSettings(num_header_lines="auto"))
     below = [row.cells for row in rows[header.skip :] if row.cells]
-    if header.cells and below and rows[header.skip - 1].line > naming.line and headers.usual_width(below) > 1:
+    if header.cells and below and rows[header.skip - 1].line > header_row.line and headers.usual_width(below) > 1:
         line = rows[header.skip - 1].line
         raise DataError(
-            f"Line {naming.line} looks like a title, and line {line} like the header. "
+            f"Line {header_row.line} looks like a title, and line {line} like the header. "
             f"Set `num_header_lines` to {line} or auto."
         )

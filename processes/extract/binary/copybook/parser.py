@@ -17,8 +17,8 @@ TOKEN = re.compile(r"""\*>.*|[A-Za-z]{0,2}(?:"[^"]*(?:"|$)|'[^']*(?:'|$))+|[^\s"
 USAGE = re.compile(r"COMP(UTATIONAL)?(-\w)?|BINARY(-\w+)?|PACKED-DECIMAL|DISPLAY(-1)?|NATIONAL|INDEX|(\w+-)?POINTER")
 NUMBER = re.compile(r"[0-9]{1,9}")
 # Words that change no byte.
-NOISE = {"IS", "ARE", "USAGE", "SIGN", "CHARACTER", "TIMES", "JUST", "JUSTIFIED", "LEFT", "RIGHT", "GLOBAL"}
-NOISE |= {"EXTERNAL", "BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES", "VOLATILE", "NATIVE"}
+IGNORED_WORDS = {"IS", "ARE", "USAGE", "SIGN", "CHARACTER", "TIMES", "JUST", "JUSTIFIED", "LEFT", "RIGHT", "GLOBAL"}
+IGNORED_WORDS |= {"EXTERNAL", "BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES", "VOLATILE", "NATIVE"}
 CLAUSES = {"PIC", "PICTURE", "REDEFINES", "OCCURS", "DEPENDING", "VALUE", "VALUES", "LEADING", "TRAILING", "SEPARATE"}
 CLAUSES |= {"SYNC", "SYNCHRONIZED", "INDEXED", "ASCENDING", "DESCENDING", "RENAMES"}
 CONDITION, RENAMING, INDEPENDENT, CONSTANT = 88, 66, 77, 78
@@ -26,6 +26,8 @@ CONDITION, RENAMING, INDEPENDENT, CONSTANT = 88, 66, 77, 78
 
 @dataclass(eq=False)
 class Item:
+    """One data item of a copybook, with its clauses and the items under it."""
+
     level: int
     line: int
     name: str = "FILLER"
@@ -45,7 +47,7 @@ class Item:
 
 
 def parse(text: str, notes: list[str]) -> list[Item]:
-    """The outermost items."""
+    """Parse a copybook, and give its outermost items. Those that take no bytes are left out, with a note."""
     path = [Item(0, 0)]
     for item in _items(text):
         if item.level in (RENAMING, INDEPENDENT):
@@ -70,6 +72,7 @@ def parse(text: str, notes: list[str]) -> list[Item]:
 
 
 def _items(text: str) -> Iterator[Item]:
+    """Yield the data items in the copybook's order, without conditions and constants."""
     for line, words in _sentences(text):
         first = words[0].upper()
         if first in ("FD", "SD") or words[-1].upper() in ("SECTION", "DIVISION") or first == "EXEC":
@@ -92,7 +95,7 @@ def _items(text: str) -> Iterator[Item]:
 
 
 def _read_clauses(item: Item, words: deque[str]) -> None:
-    """Stops at a level number, for a full stop is easily lost."""
+    """Take an item's clauses from `words`. It stops at a level number, for a full stop is easily lost."""
 
     def operand(*optional: str) -> str:
         while words and words[0].upper() in optional:
@@ -129,15 +132,16 @@ def _read_clauses(item: Item, words: deque[str]) -> None:
             operand("BY", "KEY", "IS")
             while words and not _is_keyword(words[0].upper()) and not NUMBER.fullmatch(words[0]):
                 words.popleft()
-        elif word not in NOISE:
+        elif word not in IGNORED_WORDS:
             raise item.fault(f"{word[:40]!r} is not understood, so the offsets cannot be told. Is a full stop missing?")
 
 
 def _is_keyword(word: str) -> bool:
-    return word in CLAUSES or word in NOISE or bool(USAGE.fullmatch(word))
+    return word in CLAUSES or word in IGNORED_WORDS or bool(USAGE.fullmatch(word))
 
 
 def _sentences(text: str) -> Iterator[tuple[int, deque[str]]]:
+    """Yield the words up to each full stop, with the line on which they start."""
     words: deque[str] = deque()
     start = 0
     for number, code in _code_lines(text):
@@ -155,6 +159,7 @@ def _sentences(text: str) -> Iterator[tuple[int, deque[str]]]:
 
 
 def _code_lines(text: str) -> list[tuple[int, str]]:
+    """List the numbered lines of code, without margins and comments, and with continued lines joined."""
     lines = re.split("\r\n|[\r\n\x85]", text.lstrip("\ufeff").replace("\x1a", "").replace("\xa0", " "))
     is_free_form = any(map(STARTS_IN_MARGIN.match, lines))
     found: list[tuple[int, str]] = []
@@ -176,6 +181,6 @@ def _code_lines(text: str) -> list[tuple[int, str]]:
 
 
 def _without_identification(line: str) -> str:
-    """Columns 73 to 80 are no code, unless an edited line has plainly run on into them."""
+    """Cut off columns 73 to 80, which are no code, unless an edited line has plainly run on into them."""
     code, rest = line[:CODE_END], line[CODE_END:].rstrip()
     return line if rest.endswith(".") and not code.rstrip().endswith(".") else code
