@@ -5,9 +5,13 @@ import logging
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from exports.common.errors import AutomatorError, DataError, MissingExtraError, ServerAwayError
+
+if TYPE_CHECKING:
+    from confluent_kafka import KafkaError, TopicPartition
 
 # Its offset, and its value: None for a tombstone.
 Message = tuple[int, bytes | None]
@@ -43,10 +47,10 @@ class Client:
             import confluent_kafka
         except ImportError:
             raise MissingExtraError("Kafka", "kafka") from None
-        self._kafka: Any = confluent_kafka
+        self._kafka: ModuleType = confluent_kafka
         self._brokers = brokers
         self._complaint = ""
-        settings: dict[str, Any] = {**DEFAULTS, "session.timeout.ms": int(brokers.seconds * 1000), **brokers.options}
+        settings: dict[str, object] = {**DEFAULTS, "session.timeout.ms": int(brokers.seconds * 1000), **brokers.options}
         settings |= FIXED | {"bootstrap.servers": brokers.servers, "group.id": group, "error_cb": self._hear}
         if brokers.password:
             settings["sasl.password"] = brokers.password
@@ -116,12 +120,12 @@ class Client:
                 elif start < end and time.monotonic() - heard_at > self._brokers.seconds:
                     raise self._unavailable(f"no message came for {self._brokers.seconds:g} seconds")
 
-    def _sound(self, places: list[Any]) -> list[Any]:
+    def _sound(self, places: list["TopicPartition"]) -> list["TopicPartition"]:
         if error := next((place.error for place in places if place.error), None):
             raise self._kafka.KafkaException(error)
         return places
 
-    def _hear(self, error: Any) -> None:
+    def _hear(self, error: "KafkaError") -> None:
         """A time-out says nothing of its cause, such as a refused password. These reports do."""
         if error.code() != self._kafka.KafkaError._ALL_BROKERS_DOWN:
             self._complaint = error.str()

@@ -22,6 +22,7 @@ from exports.common.errors import SettingError
 from exports.common.yaml_text import Bare
 
 T = TypeVar("T")
+Limit = int | float | Decimal | timedelta
 
 WHOLE_NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,37}")
 NUMBER = re.compile(r"[-+]?([0-9]{1,60}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
@@ -33,12 +34,12 @@ DUMPED_SHORT = ("type", "expression", "value")
 
 
 def setting(
-    default: Any = dataclasses.MISSING,
+    default: object = dataclasses.MISSING,
     *,
     help: str = "",
     label: str = "",
-    minimum: Any = None,
-    maximum: Any = None,
+    minimum: Limit | None = None,
+    maximum: Limit | None = None,
     only: tuple[str, ...] = (),
     bare_unit: str = "",
 ) -> Any:
@@ -71,7 +72,7 @@ class Key:
         return self.default is dataclasses.MISSING
 
 
-def once_per_class(function: Callable[[Any], T]) -> Callable[[Any], T]:
+def once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
     """`functools.cache`, whose own annotations do not take a class for hashable."""
     return functools.cache(function)
 
@@ -87,7 +88,7 @@ def keys_of(shape: type) -> dict[str, Key]:
     return {name: keys[name] for name in getattr(shape, "key_order", ())} | keys
 
 
-def alternatives(annotation: Any) -> tuple[Any, ...]:
+def alternatives(annotation: object) -> tuple[Any, ...]:
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     return typing.get_args(annotation) if is_union else (annotation,)
 
@@ -100,7 +101,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     return f"Choose from: {', '.join(list(by_folded.values())[:40])}." if by_folded else "There is none yet."
 
 
-def load(shape: type[T], data: Any) -> T:
+def load(shape: type[T], data: object) -> T:
     if not isinstance(data, Mapping):
         shorthand = getattr(shape, "shorthand", None)
         if shorthand is None and not _is_null(data):
@@ -125,7 +126,7 @@ def load(shape: type[T], data: Any) -> T:
     return shape(**values)
 
 
-def dump(value: Any) -> Any:
+def dump(value: object) -> Any:
     """Plain JSON data that loads as an equal value. Defaults are left out."""
     if dataclasses.is_dataclass(value):
         shape: type = type(value)
@@ -143,11 +144,11 @@ def dump(value: Any) -> Any:
     return str(value) if isinstance(value, Decimal | date) else value
 
 
-def load_key(key: Key, value: Any) -> Any:
+def load_key(key: Key, value: object) -> Any:
     if key.metadata.get("bare_unit") and WHOLE_NUMBER.fullmatch(str(value)):
         value = f"{value}{key.metadata['bare_unit']}"
     loaded = load_value(key.annotation, value)
-    if isinstance(loaded, int | float | Decimal | timedelta):
+    if isinstance(loaded, Limit):
         minimum, maximum = key.metadata.get("minimum"), key.metadata.get("maximum")
         if minimum is not None and loaded < minimum:
             raise SettingError(f"Must be at least {dump(minimum)}, not {dump(loaded)}.")
@@ -156,7 +157,7 @@ def load_key(key: Key, value: Any) -> Any:
     return loaded
 
 
-def load_value(annotation: Any, value: Any) -> Any:
+def load_value(annotation: Any, value: object) -> Any:
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation is Any:
         return _load_json(value)
@@ -181,14 +182,14 @@ def load_value(annotation: Any, value: Any) -> Any:
     return _load_scalar(annotation, value)
 
 
-def _load_at(step: str | int, annotation: Any, value: Any) -> Any:
+def _load_at(step: str | int, annotation: object, value: object) -> object:
     try:
         return load_value(annotation, value)
     except SettingError as error:
         raise error.within(step) from None
 
 
-def _load_union(options: tuple[Any, ...], value: Any) -> Any:
+def _load_union(options: tuple[object, ...], value: object) -> object:
     if type(None) in options and _is_null(value):
         return None
     options = tuple(option for option in options if option is not type(None))
@@ -202,14 +203,14 @@ def _load_union(options: tuple[Any, ...], value: Any) -> Any:
     raise errors[0] if len(errors) == 1 else SettingError(" ".join(error.reason for error in errors))
 
 
-def _written_as(annotation: Any) -> type:
+def _written_as(annotation: object) -> type:
     kind = typing.get_origin(annotation) or annotation
     if kind in (dict, Mapping) or dataclasses.is_dataclass(kind):
         return dict
     return list if kind in (list, tuple) else str
 
 
-def _load_scalar(kind: type, value: Any) -> Any:
+def _load_scalar(kind: type, value: object) -> object:
     text = str(value).lower() if isinstance(value, bool) else str(value)
     if kind is str:
         return text
@@ -230,7 +231,7 @@ def _load_scalar(kind: type, value: Any) -> Any:
     raise SettingError(f"Expected {wanted}, but found {_describe(value)}.")
 
 
-def _load_json(value: Any) -> Any:
+def _load_json(value: object) -> object:
     if isinstance(value, Mapping):
         return {str(name): _load_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):
@@ -242,11 +243,11 @@ def _load_json(value: Any) -> Any:
     return None if value.is_null else {"true": True, "false": False}.get(value.lower(), str(value))
 
 
-def _is_null(value: Any) -> bool:
+def _is_null(value: object) -> bool:
     return value is None or (isinstance(value, Bare) and value.is_null)
 
 
-def _describe(value: Any) -> str:
+def _describe(value: object) -> str:
     if isinstance(value, Mapping):
         return "keys with values"
     if isinstance(value, list | tuple):

@@ -33,11 +33,11 @@ def parse_yaml(text: str | bytes) -> Any:
         raise SettingError("The definition is nested too deeply, or an alias holds itself.") from None
 
 
-def format_yaml(data: Any) -> str:
+def format_yaml(data: object) -> str:
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=120)
 
 
-def _parse_json(text: str | bytes, error: yaml.MarkedYAMLError) -> Any:
+def _parse_json(text: str | bytes, error: yaml.MarkedYAMLError) -> object:
     # JSON indented with tabs is the one common kind that YAML refuses.
     try:
         return json.loads(text)
@@ -50,7 +50,7 @@ class _Builder:
     def __init__(self) -> None:
         self.values = 0
 
-    def build(self, node: yaml.Node) -> Any:
+    def build(self, node: yaml.Node) -> object:
         self.values += 1
         if self.values > MOST_VALUES:
             raise SettingError(f"The definition holds more than {MOST_VALUES:,} values.")
@@ -60,9 +60,9 @@ class _Builder:
             return [self.build(item) for item in node.value]
         return self._mapping(node)
 
-    def _mapping(self, node: yaml.Node) -> dict[str, Any]:
-        merged: dict[str, Any] = {}
-        own: dict[str, Any] = {}
+    def _mapping(self, node: yaml.Node) -> dict[str, object]:
+        merged: dict[str, object] = {}
+        own: dict[str, object] = {}
         for key_node, value_node in node.value:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
@@ -71,9 +71,10 @@ class _Builder:
             if key in own:
                 raise SettingError(f"Line {line}: the key {key!r} is given twice.")
             sources = value if isinstance(value, list) else [value]
-            if key == MERGE_KEY and all(isinstance(source, dict) for source in sources):
-                for source in sources:
-                    merged = source | merged
+            mappings = [source for source in sources if isinstance(source, dict)]
+            if key == MERGE_KEY and len(mappings) == len(sources):
+                for mapping in mappings:
+                    merged = mapping | merged
             else:
                 own[key] = value
         return merged | own

@@ -8,16 +8,25 @@ import pyarrow as pa
 from exports.common.casts import NAIVE, cast_exactly
 from exports.common.errors import DataError
 from exports.common.rows import Rows
-from exports.databases import tables
 from exports.databases.columns import Table
 from exports.databases.connecting import connect
 from exports.databases.contract import BeforeCommit, Database, Loaded, Scope, ignore
+from exports.databases.errors import StartAgainError
 from exports.databases.ledger import NO_LEDGER, Ledger
 from exports.databases.loading import refuse_emptying
 from exports.databases.result_types import to_batches
 from exports.databases.scopes import Footprint, conditions, partition_values
 from exports.databases.sessions.base import Session
 from exports.databases.sql_text import join_name, split_name
+from exports.databases.tables import (
+    create_table,
+    declare_columns,
+    digest,
+    find_table,
+    has_rows,
+    name_of,
+    refuse_if_unsafe,
+)
 from exports.databases.tally import Tally
 from exports.databases.target import Part, Target
 
@@ -85,8 +94,8 @@ def staging_name(database: Database, table: str, job: str) -> str:
 
 
 def _staging_name(session: Session, target: Table | None, table: str, job: str) -> tuple[str, ...]:
-    place = (target.name if target else tables.name_of(session, table))[:-1]
-    return (*place, f"automator_staging_{tables.digest(f'{job} {split_name(table)}')}")
+    place = (target.name if target else name_of(session, table))[:-1]
+    return (*place, f"automator_staging_{digest(f'{job} {split_name(table)}')}")
 
 
 def create_staging(database: Database, table: str, schema: pa.Schema, job: str, partition_column: str = "") -> str:
@@ -99,14 +108,14 @@ def create_staging(database: Database, table: str, schema: pa.Schema, job: str, 
         name = _staging_name(session, target, table, job)
         if session.dialect.describe(session, name) is None:
             index = [partition_column] if partition_column else []
-            declared = tables.declare_columns(session, schema, index)
+            declared = declare_columns(session, schema, index)
             if target:
                 columns = dict(zip(schema.names, target.match(schema.names), strict=True))
                 declared = {name: session.dialect.redeclare(column) for name, column in columns.items()}
                 index = [name for name in index if session.dialect.can_index(columns[name])]
             session.rollback()
-            with suppress(tables.StartAgainError):
-                tables.create_table(session, name, declared, index)
+            with suppress(StartAgainError):
+                create_table(session, name, declared, index)
                 session.commit()
         return join_name(name)
 
@@ -123,19 +132,19 @@ def publish_staging(
     """Replaces the table's rows with those of the staging table, in one transaction and once."""
     with connect(database, "bulk") as session:
         dialect = session.dialect
-        ledger = Ledger(session, tables.name_of(session, staging)[:-1], key, before_commit)
+        ledger = Ledger(session, name_of(session, staging)[:-1], key, before_commit)
 
         def work() -> Loaded:
             source, found = _require(session, staging), _find(session, table)
-            if found and not allow_empty and not tables.has_rows(session, source):
+            if found and not allow_empty and not has_rows(session, source):
                 refuse_emptying(session, found)
             declared = {column.name: dialect.redeclare(column) for column in source.columns}
-            name = tables.name_of(session, table)
+            name = name_of(session, table)
             if found is None and not dialect.transactional_ddl:
-                found = tables.create_table(session, name, declared)
+                found = create_table(session, name, declared)
             ledger.claim()
-            found = found or tables.create_table(session, name, declared)
-            tables.refuse_if_unsafe(found)
+            found = found or create_table(session, name, declared)
+            refuse_if_unsafe(found)
             target = Target(session, found, pa.schema([(column, pa.null()) for column in declared]), ignore)
             dialect.take_turn(session, found)
             deleted, origin = target.clear(), dialect.qualified(source.name)
@@ -161,7 +170,7 @@ def drop_staging(database: Database, staging: str) -> None:
 
 
 def _find(session: Session, table: str) -> Table | None:
-    return tables.find_table(session, tables.name_of(session, table))
+    return find_table(session, name_of(session, table))
 
 
 def _require(session: Session, table: str) -> Table:

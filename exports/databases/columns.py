@@ -1,6 +1,6 @@
 """Tables and columns as a database describes them, in terms that hold for every database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -84,7 +84,7 @@ def find_name(name: str, choices: Sequence[str]) -> str | None:
 
 
 def kind_of(type: pa.DataType) -> Kind:
-    tests: dict[Kind, Any] = {
+    tests: dict[Kind, Callable[[pa.DataType], bool]] = {
         "integer": pa.types.is_integer,
         "decimal": pa.types.is_decimal,
         "float": pa.types.is_floating,

@@ -5,7 +5,7 @@ key waits on that entry, and then finds that it has been overtaken.
 """
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 import pyarrow as pa
@@ -13,8 +13,9 @@ import pyarrow as pa
 from exports.common.errors import InDoubtError, UnavailableError
 from exports.databases.columns import Name
 from exports.databases.contract import BeforeCommit
-from exports.databases.sessions.base import RefusedError, Session
-from exports.databases.tables import StartAgainError, create_table, digest
+from exports.databases.errors import RefusedError, StartAgainError
+from exports.databases.sessions.base import Session
+from exports.databases.tables import create_table, digest
 
 T = TypeVar("T")
 
@@ -120,7 +121,7 @@ class Ledger:
                 raise StartAgainError from None
         self.step += 1
 
-    def write(self, key: str, entry: dict[str, Any], old: dict[str, Any] | None) -> None:
+    def write(self, key: str, entry: Mapping[str, object], old: Mapping[str, object] | None) -> None:
         """`old` is what is stored now, or None if there is no row."""
         parts, old_parts = _parts(entry), [] if old is None else _parts(old)
         for number, part in enumerate(parts):
@@ -133,12 +134,12 @@ class Ledger:
             sql = self._sql("DELETE FROM {table} WHERE {delivery} = ? AND {part} >= ?")
             self.session.run(sql, self._bound(_stored(key), len(parts)))
 
-    def record(self, entry: dict[str, Any]) -> None:
+    def record(self, entry: dict[str, object]) -> None:
         if self.exists:
             self.write(self.key, entry, self.entry)
         self.entry = entry
 
-    def commit(self, entry: dict[str, Any]) -> None:
+    def commit(self, entry: dict[str, object]) -> None:
         self.record(entry)
         self.before_commit(self.exists)
         try:
@@ -157,7 +158,7 @@ class Ledger:
     def _sql(self, template: str) -> str:
         return template.format(table=self.table, **self.names)
 
-    def _bound(self, *values: Any) -> list[Any]:
+    def _bound(self, *values: object) -> list[object]:
         return list(map(self.session.dialect.bound, values))
 
     def _in_doubt(self, what: str) -> InDoubtError:
@@ -172,6 +173,6 @@ def _stored(key: str) -> str:
     return key if is_plain else digest(key)
 
 
-def _parts(entry: dict[str, Any]) -> list[str]:
+def _parts(entry: Mapping[str, object]) -> list[str]:
     text = json.dumps(entry, separators=(",", ":"))
     return [text[at : at + PART_LENGTH] for at in range(0, len(text), PART_LENGTH)]

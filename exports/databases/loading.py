@@ -9,15 +9,16 @@ import pyarrow.compute as pc
 
 from exports.common.errors import AutomatorError, DataError
 from exports.common.keys import check_keys
-from exports.databases import tables
 from exports.databases.columns import Table
 from exports.databases.connecting import connect
 from exports.databases.contract import Database, Loaded, LoadRequest, ignore
+from exports.databases.errors import FastWayClosedError, RefusedError
 from exports.databases.ledger import NO_LEDGER, Ledger
 from exports.databases.matching import RowMatcher, TableMatcher
 from exports.databases.refusals import find_refused_row
 from exports.databases.scopes import Footprint
-from exports.databases.sessions.base import FastWayClosedError, RefusedError, Session
+from exports.databases.sessions.base import Session
+from exports.databases.tables import create_table, declare_columns, find_table, has_rows, name_of, refuse_if_unsafe
 from exports.databases.tally import Tally
 from exports.databases.target import Part, Target
 
@@ -43,7 +44,7 @@ def _load(database: Database, request: LoadRequest, fast: bool) -> Loaded:
 
 def refuse_emptying(session: Session, table: Table) -> None:
     session.rollback()
-    if tables.has_rows(session, table):
+    if has_rows(session, table):
         raise DataError(
             f"There are no rows to deliver, and overwriting would empty the table {str(table)!r}. "
             "Set `allow_empty: true` if that is wanted."
@@ -74,8 +75,8 @@ class Loader:
         self.session = session
         self.request = request
         self.whole = Part(request.rows)
-        self.name = tables.name_of(session, request.table)
-        self.table = tables.find_table(session, self.name)
+        self.name = name_of(session, request.table)
+        self.table = find_table(session, self.name)
         schema = (self.table.name if self.table else self.name)[:-1]
         self.ledger = Ledger(session, schema, request.key, request.before_commit)
         self.matcher = matcher
@@ -109,7 +110,7 @@ class Loader:
                 raise DataError(f"The table {str(self.table)!r} exists already, and `if_exists` is `fail`.")
             if request.if_exists == "overwrite" and not request.rows.count and not request.allow_empty:
                 refuse_emptying(session, self.table)
-            tables.refuse_if_unsafe(self.table)
+            refuse_if_unsafe(self.table)
         if self.table is None and not session.dialect.transactional_ddl:
             self._create_beforehand()
         for part in self._parts():
@@ -118,7 +119,7 @@ class Loader:
 
     def _was_there_before(self, table: Table) -> bool:
         self.session.rollback()
-        if self.tally.creating and not tables.has_rows(self.session, table):
+        if self.tally.creating and not has_rows(self.session, table):
             return False
         self.ledger.confirm()
         return True
@@ -137,8 +138,8 @@ class Loader:
         index = list(dict.fromkeys(request.keys)) if request.if_exists in KEYED else []
         if request.scope and not index:
             index = [request.scope.column]
-        declared = tables.declare_columns(self.session, request.rows.schema, index)
-        return tables.create_table(self.session, self.name, declared, index, request.if_exists in ("update", "upsert"))
+        declared = declare_columns(self.session, request.rows.schema, index)
+        return create_table(self.session, self.name, declared, index, request.if_exists in ("update", "upsert"))
 
     def _parts(self) -> Iterator[Part]:
         request = self.request

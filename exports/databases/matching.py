@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from exports.databases.columns import Column, Table
-from exports.databases.sessions.base import FastWayClosedError, RefusedError
+from exports.databases.errors import FastWayClosedError, RefusedError
 from exports.databases.target import Part, Target
 
 INCOMING = "automator_incoming"

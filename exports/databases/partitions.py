@@ -1,9 +1,8 @@
 """Splits a query into ranges of a column. All sorting and comparing is the source database's own."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
 
 import pyarrow as pa
 
@@ -17,7 +16,7 @@ from exports.databases.result_types import to_batches
 from exports.databases.sessions.base import Session
 from exports.databases.sql_text import subquery
 
-READERS: dict[str, Callable[[str], Any]] = {
+READERS: dict[str, Callable[[str], object]] = {
     "decimal": Decimal,
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -28,7 +27,7 @@ READERS: dict[str, Callable[[str], Any]] = {
 SMALL_RANGE = 50_000
 
 
-def ranges(database: Database, sql: str, column: str, size: int, parameters: Sequence[Any] = ()) -> Iterator[Range]:
+def ranges(database: Database, sql: str, column: str, size: int, parameters: Sequence[object] = ()) -> Iterator[Range]:
     """Ranges of `size` rows, or more where rows share a value. The rows that have none come last, in one range."""
     with connect(database, "query") as session:
         name = _column(session, sql, column, parameters)
@@ -62,9 +61,9 @@ def query_range(
     sql: str,
     column: str,
     range: Range,
-    parameters: Sequence[Any] = (),
+    parameters: Sequence[object] = (),
     schema: pa.Schema | None = None,
-) -> Iterator[pa.RecordBatch]:
+) -> Generator[pa.RecordBatch, None, None]:
     """Pass the whole query's `query_schema`, or each range gets the types that suit its own values."""
     with connect(database, "query") as session:
         name = _column(session, sql, column, parameters)
@@ -76,7 +75,7 @@ def query_range(
         yield from to_batches(stream(session, within, [*parameters, *bounds], range.count > SMALL_RANGE), schema)
 
 
-def _column(session: Session, sql: str, column: str, parameters: Sequence[Any]) -> str:
+def _column(session: Session, sql: str, column: str, parameters: Sequence[object]) -> str:
     result = session.select(f"SELECT * FROM {subquery(sql)} WHERE 1 = 0", list(map(session.dialect.bound, parameters)))
     list(result.chunks)
     session.rollback()
@@ -86,11 +85,11 @@ def _column(session: Session, sql: str, column: str, parameters: Sequence[Any]) 
     return f"q.{session.dialect.quote(name)}"
 
 
-def _range(low: Any, high: Any, count: int, column: str) -> Range:
+def _range(low: object, high: object, count: int, column: str) -> Range:
     if isinstance(low, int | float | str) and isinstance(high, int | float | str):
         return Range(low, high, False, count)
     kind = type(low).__name__.lower()
     if type(low) is not type(high) or kind not in READERS:
         raise DataError(f"The values of {column!r} are not all of one type that has an order. Choose another column.")
-    low, high = (bound.hex() if kind == "bytes" else str(bound) for bound in (low, high))
+    low, high = (bound.hex() if isinstance(bound, bytes) else str(bound) for bound in (low, high))
     return Range(low, high, False, count, kind)

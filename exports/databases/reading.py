@@ -1,8 +1,7 @@
 """Streams the rows of a user's query."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from contextlib import closing
-from typing import Any
 
 import pyarrow as pa
 
@@ -14,23 +13,23 @@ from exports.databases.sessions.base import Session
 from exports.databases.sql_text import subquery
 
 
-def stream(session: Session, sql: str, parameters: Sequence[Any], large: bool = True) -> Result:
+def stream(session: Session, sql: str, parameters: Sequence[object], large: bool = True) -> Result:
     return session.dialect.stream(session, sql, list(map(session.dialect.bound, parameters)), large)
 
 
-def query(database: Database, sql: str, parameters: Sequence[Any] = ()) -> Iterator[pa.RecordBatch]:
+def query(database: Database, sql: str, parameters: Sequence[object] = ()) -> Generator[pa.RecordBatch, None, None]:
     """Gives at least one batch, and all with one schema. Nothing that the query changes is committed."""
     with connect(database, "query") as session:
         yield from to_batches(stream(session, sql, parameters))
 
 
-def query_schema(database: Database, sql: str, parameters: Sequence[Any] = ()) -> pa.Schema:
+def query_schema(database: Database, sql: str, parameters: Sequence[object] = ()) -> pa.Schema:
     """The types of the whole result. Where only the values can tell, as in SQLite, this reads them all."""
     with connect(database, "query") as session, closing(to_batches(stream(session, sql, parameters))) as batches:
         return next(batches).schema
 
 
-def count(database: Database, sql: str, parameters: Sequence[Any] = ()) -> int:
+def count(database: Database, sql: str, parameters: Sequence[object] = ()) -> int:
     with connect(database, "query") as session:
         result = stream(session, f"SELECT COUNT(*) FROM {subquery(sql)}", parameters, large=False)
         return int(next(result.chunks)[0][0])

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from exports.common.errors import DataError, MisfitError
-from exports.databases.sessions.base import RefusedError
+from exports.databases.errors import RefusedError
 from exports.databases.target import Part, Target
 
 PROBE_ROWS = 20_000

@@ -8,7 +8,6 @@ from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
 from types import NoneType
-from typing import Any
 
 import pyarrow as pa
 
@@ -60,7 +59,9 @@ def _batches_after_a_look(result: Result) -> Iterator[pa.RecordBatch]:
         yield from _batches(result, [survey.type() for survey in surveys], (pickle.load(file) for _ in range(count)))
 
 
-def _batches(result: Result, types: Sequence[Any], chunks: Iterator[Sequence[Any]]) -> Iterator[pa.RecordBatch]:
+def _batches(
+    result: Result, types: Sequence[pa.DataType], chunks: Iterator[Sequence[Sequence[object]]]
+) -> Iterator[pa.RecordBatch]:
     before = 0
     for chunk in chunks:
         columns = zip(result.names, types, zip(*chunk, strict=True), strict=True)
@@ -70,7 +71,7 @@ def _batches(result: Result, types: Sequence[Any], chunks: Iterator[Sequence[Any
         yield pa.record_batch([_array((), type) for type in types], names=result.names)
 
 
-def _array_or_refuse(name: str, type: pa.DataType, values: Sequence[Any], before: int) -> pa.Array:
+def _array_or_refuse(name: str, type: pa.DataType, values: Sequence[object], before: int) -> pa.Array:
     with suppress(*FAULTS):
         return _array(values, type)
     index, _ = first_fault(len(values), lambda length: _array(values[:length], type))
@@ -80,7 +81,7 @@ def _array_or_refuse(name: str, type: pa.DataType, values: Sequence[Any], before
     )
 
 
-def _array(values: Sequence[Any], type: pa.DataType) -> pa.Array:
+def _array(values: Sequence[object], type: pa.DataType) -> pa.Array:
     if type == pa.float32():
         # 0.1 in a 4-byte float is meant as 0.1, not as 0.10000000149.
         return pa.array(values, type).cast(pa.string()).cast(pa.float64())
@@ -101,7 +102,7 @@ def _array(values: Sequence[Any], type: pa.DataType) -> pa.Array:
     return cast_exactly(pa.array(values), type)
 
 
-def _as_text(value: Any) -> str | None:
+def _as_text(value: object) -> str | None:
     if isinstance(value, bytes):
         return value.decode()
     return None if value is None else format(value, "f") if isinstance(value, Decimal) else str(value)
@@ -118,7 +119,7 @@ class _Survey:
         self.all_numbers = True
         self.zoned = False
 
-    def see(self, values: Sequence[Any]) -> None:
+    def see(self, values: Sequence[object]) -> None:
         if self.declared is not None and not self.is_hint:
             return
         present = [value for value in values if value is not None]
@@ -132,11 +133,11 @@ class _Survey:
         if int in classes:
             self.largest = max(self.largest, *(abs(value) for value in present if isinstance(value, int)))
         if datetime in classes:
-            self.zoned = present[0].tzinfo is not None
+            self.zoned = getattr(present[0], "tzinfo", None) is not None
         if not self.is_hint and self.all_numbers and bytes not in classes:
             self._measure(present)
 
-    def _measure(self, values: list[Any]) -> None:
+    def _measure(self, values: list[object]) -> None:
         for text in map(_as_text, values):
             if not text or not NUMBER.fullmatch(text):
                 self.all_numbers = False

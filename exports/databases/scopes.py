@@ -6,7 +6,6 @@ that all the rows with these values are the batch's own.
 """
 
 from collections.abc import Iterator
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -22,12 +21,12 @@ from exports.databases.target import Part, Target
 REMEDY = "Use `upsert` with `keys`, or partition by a column whose values the table's other rows do not have."
 
 
-def partition_values(target: Target, part: Part, name: str) -> list[Any]:
+def partition_values(target: Target, part: Part, name: str) -> list[object]:
     """The distinct values of a column as JSON holds them: text, or a list of bytes.
 
     In a SQLite column with no type, 1 and "1" differ, so there numbers stay numbers.
     """
-    values: dict[Any, None] = {}
+    values: dict[object, None] = {}
     for batch in target.fitted(part, [name]):
         distinct = pc.unique(batch[0])
         if target.columns[name].kind in ("binary", "any"):
@@ -37,7 +36,7 @@ def partition_values(target: Target, part: Part, name: str) -> list[Any]:
     return [list(value) if isinstance(value, bytes) else value for value in values]
 
 
-def conditions(target: Target, name: str, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+def conditions(target: Target, name: str, values: list[object]) -> Iterator[tuple[str, list[object]]]:
     """WHERE clauses with their parameters. Each row that has one of the values meets exactly one of them."""
     dialect, column = target.session.dialect, target.columns[name]
     quoted = dialect.quote(column.name)
@@ -55,7 +54,7 @@ def conditions(target: Target, name: str, values: list[Any]) -> Iterator[tuple[s
             yield where, some
 
 
-def _bound(target: Target, column: Column, values: list[Any]) -> list[Any]:
+def _bound(target: Target, column: Column, values: list[object]) -> list[object]:
     if column.kind in ("binary", "any"):
         return [bytes(value) if isinstance(value, list) else value for value in values]
     dialect = target.session.dialect
@@ -104,7 +103,7 @@ class Footprint:
                 f"and without the table {LEDGER} nothing says whether they are from an earlier run of it. {REMEDY}"
             )
 
-    def _count(self, values: list[Any]) -> int:
+    def _count(self, values: list[object]) -> int:
         fetch, table = self.target.session.fetch, self.target.name
         clauses = conditions(self.target, self.column, values)
         return sum(int(fetch(f"SELECT COUNT(*) FROM {table} WHERE {where}", bound)[0][0]) for where, bound in clauses)

@@ -1,20 +1,19 @@
 """Runs a user's SQL statement, once."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from exports.common.errors import DataError
 from exports.databases.connecting import connect
 from exports.databases.contract import BeforeCommit, Database, ignore
+from exports.databases.errors import RefusedError
 from exports.databases.ledger import Ledger
-from exports.databases.sessions.base import RefusedError
 from exports.databases.sql_text import commits_by_itself, split_statements
 
 
 def execute(
     database: Database,
     sql: str,
-    parameter_rows: Iterable[Sequence[Any]],
+    parameter_rows: Iterable[Sequence[object]],
     key: str,
     before_commit: BeforeCommit = ignore,
     was_committing: bool = False,

@@ -7,12 +7,9 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from exports.databases.columns import Name, Table, find_name
-from exports.databases.sessions.base import RefusedError, Session
+from exports.databases.errors import RefusedError, StartAgainError
+from exports.databases.sessions.base import Session
 from exports.databases.sql_text import split_name
-
-
-class StartAgainError(Exception):
-    """Another loader got there first, or a way proved closed. The work starts again from what is committed."""
 
 
 def digest(text: str) -> str:

@@ -4,11 +4,13 @@ import contextlib
 import functools
 import shutil
 from collections.abc import Callable, Iterator
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import boto3
 from boto3.exceptions import Boto3Error
+from botocore.client import BaseClient
 from botocore.config import Config
 from botocore.exceptions import BotoCoreError, ClientError, NoCredentialsError
 from s3transfer.exceptions import RetriesExceededError, S3CopyFailedError
@@ -31,7 +33,7 @@ class S3Store(RemoteStore):
         self.prefix = "".join(f"{step}/" for step in folder.split("/") if step)
 
     @functools.cached_property
-    def client(self) -> Any:
+    def client(self) -> BaseClient:
         endpoint = self.address.setting("endpoint")
         config = Config(
             connect_timeout=self.timeout,
@@ -73,7 +75,7 @@ class S3Store(RemoteStore):
                 for entry in page.get("Contents", ()):
                     path = entry["Key"][len(self.prefix) :]
                     if is_addressable(path) and wants_file(path):
-                        yield _info(path, entry["Size"], entry)
+                        yield _info(path, entry["Size"], entry["LastModified"], entry["ETag"])
 
     def stat(self, path: str) -> FileInfo | None:
         with self._doing(f"look at {path}"):
@@ -85,7 +87,7 @@ class S3Store(RemoteStore):
                 # A missing bucket gives the same answer as a missing file.
                 self.check()
                 return None
-        return _info(path, found["ContentLength"], found)
+        return _info(path, found["ContentLength"], found["LastModified"], found["ETag"])
 
     def rename(self, path: str, to: str) -> None:
         source, target = self._object(path), self._object(to)
@@ -136,6 +138,6 @@ def _may_pass(error: Exception) -> bool:
     return not isinstance(error, NoCredentialsError)
 
 
-def _info(path: str, size: int, found: dict[str, Any]) -> FileInfo:
+def _info(path: str, size: int, modified: datetime, etag: str) -> FileInfo:
     # A listing may give milliseconds where a look at one object gives seconds.
-    return FileInfo(path, size, int(found["LastModified"].timestamp()) * 1_000_000_000, tag=found["ETag"].strip('"'))
+    return FileInfo(path, size, int(modified.timestamp()) * 1_000_000_000, tag=etag.strip('"'))

@@ -7,7 +7,6 @@ import stat
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 import paramiko
 from paramiko.sftp import CMD_CLOSE, CMD_EXTENDED, CMD_OPENDIR, CMD_READDIR
@@ -23,12 +22,14 @@ from exports.locations.ssh import sign_in
 
 
 class SftpStore(RemoteStore):
+    # Set by `_connect`, which `_doing` calls.
+    client: paramiko.SFTPClient
+
     def __init__(self, address: Address, server: ServerRoot, timeout: float) -> None:
         self.address = address
         self.server = server
         self.timeout = timeout
         self.transport: paramiko.Transport | None = None
-        self.client: Any = None
         self.root = ""
 
     def close(self) -> None:
@@ -157,13 +158,13 @@ class SftpStore(RemoteStore):
             raise
         return target if f"{target}/".startswith(self.root.rstrip("/") + "/") else None
 
-    def _find(self, place: str, follow: bool = False) -> Any:
+    def _find(self, place: str, follow: bool = False) -> paramiko.SFTPAttributes | None:
         try:
             return (self.client.stat if follow else self.client.lstat)(_raw(place))
         except FileNotFoundError:
             return None
 
-    def _entries(self, folder: str) -> list[tuple[str, Any]]:
+    def _entries(self, folder: str) -> list[tuple[str, paramiko.SFTPAttributes]]:
         """paramiko's own listing fails as a whole on one name that is not UTF-8."""
         handle = self.client._request(CMD_OPENDIR, _raw(folder))[1].get_binary()
         entries = []
@@ -219,7 +220,7 @@ def _raw(place: str) -> bytes:
     return place.translate(NATIVE).encode(errors="surrogateescape")
 
 
-def _is(kind: Callable[[int], bool], found: Any) -> bool:
+def _is(kind: Callable[[int], bool], found: paramiko.SFTPAttributes | None) -> bool:
     return found is not None and kind(found.st_mode or stat.S_IFREG)
 
 
@@ -234,5 +235,5 @@ def _is_wrong_login(error: Exception) -> bool:
     return isinstance(error, paramiko.AuthenticationException) and not is_unanswered
 
 
-def _info(path: str, found: Any) -> FileInfo:
+def _info(path: str, found: paramiko.SFTPAttributes) -> FileInfo:
     return FileInfo(path, found.st_size or 0, (found.st_mtime or 0) * 1_000_000_000)

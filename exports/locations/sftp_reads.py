@@ -1,8 +1,9 @@
 """Pipelined SFTP reads. paramiko's own race with a helper thread, and then ask for the same bytes twice."""
 
 from collections import deque
-from typing import IO, Any
+from typing import IO
 
+from paramiko import Message, SFTPClient
 from paramiko.sftp import CMD_DATA, CMD_READ, int64
 
 # This much is asked for at once, so that a distant server is not waited for after every chunk.
@@ -10,14 +11,14 @@ WINDOW = 4 * 1024 * 1024
 CHUNK = 32_768
 
 
-class _Answers(dict[int, tuple[int, Any]]):
+class _Answers(dict[int, tuple[int, Message]]):
     """By the request's number, since a server may answer in any order."""
 
-    def _async_response(self, kind: int, message: Any, number: int) -> None:
+    def _async_response(self, kind: int, message: Message, number: int) -> None:
         self[number] = (kind, message)
 
 
-def read_into(copy: IO[bytes], client: Any, handle: bytes, size: int) -> int:
+def read_into(copy: IO[bytes], client: SFTPClient, handle: bytes, size: int) -> int:
     """Gives the number of bytes copied, which is less than `size` if the file ends before."""
     answers, asked = _Answers(), deque[tuple[int, int, int]]()
     position = copied = 0

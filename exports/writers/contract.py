@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import importlib
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Protocol
 
-from exports.common.errors import DataError, SettingError
+from exports.common.errors import SettingError
 from exports.common.shapes import setting
 
 if TYPE_CHECKING:
@@ -122,28 +121,13 @@ class Written:
     notes: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Format:
-    """Its module is imported on first use, so a job loads only the libraries of its own formats."""
+class Writer(Protocol):
+    """The module that writes a format. `name` tells apart the formats that share one, such as csv and tsv."""
 
-    name: str
-    module: str
-    modes: tuple[IfExists, ...]
-    # Appending adds bytes at the end, and `write` then gives only those bytes.
-    grows: bool = False
-    # The file holds named tables or sheets.
-    container: bool = False
+    def write(self, destination: Path, request: WriteRequest, name: str) -> Written: ...
 
-    def write(self, destination: Path, request: WriteRequest) -> Written:
-        """`skip` and `fail` are the caller's to decide: here they write as `overwrite` does."""
-        if request.if_exists not in self.modes:
-            raise DataError(f"A {self.name} file cannot take {request.if_exists!r}. Use {', '.join(self.modes)}.")
-        from exports.writers.checks import checked
 
-        return importlib.import_module(self.module).write(destination, checked(request), self.name)
+class ContainerWriter(Writer, Protocol):
+    """The module that writes a format whose files hold named tables or sheets."""
 
-    def holds(self, existing: Path, table: str) -> bool:
-        """Whether the file has that table or sheet. A file that is no container is itself the table."""
-        if not self.container:
-            return True
-        return existing.stat().st_size > 0 and importlib.import_module(self.module).holds(existing, table)
+    def holds(self, existing: Path, table: str) -> bool: ...

@@ -1,11 +1,15 @@
+"""The table of file formats. A writer is imported on first use, so a job loads only the libraries that it needs."""
+
 from __future__ import annotations
 
-from pathlib import PurePath
-from typing import TYPE_CHECKING, BinaryIO
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import TYPE_CHECKING, BinaryIO, ClassVar
 
-from exports.common.errors import SettingError
+from exports.common.errors import DataError, SettingError
 from exports.common.shapes import nearest
-from exports.writers.contract import Format, FormatOptions, Written
+from exports.writers.contract import ContainerWriter, FormatOptions, Writer, WriteRequest, Written
 
 if TYPE_CHECKING:
     from exports.common.rows import IfExists, Rows
@@ -13,18 +17,91 @@ if TYPE_CHECKING:
 PLAIN_MODES: tuple[IfExists, ...] = ("overwrite", "append", "skip", "fail")
 KEYED_MODES: tuple[IfExists, ...] = ("overwrite", "append", "update", "upsert", "replace", "skip", "fail")
 
+
+@dataclass(frozen=True)
+class Format:
+    """A file format: its writer, and the values of `if_exists` that it takes."""
+
+    name: str
+    writer: Callable[[], Writer]
+    modes: tuple[IfExists, ...]
+    # Appending adds bytes at the end, and `write` then gives only those bytes.
+    grows: bool = False
+    # The file holds named tables or sheets.
+    container: ClassVar[bool] = False
+
+    def write(self, destination: Path, request: WriteRequest) -> Written:
+        """Writes a new file at `destination`. `skip` and `fail` are the caller's to decide: here they overwrite."""
+        if request.if_exists not in self.modes:
+            raise DataError(f"A {self.name} file cannot take {request.if_exists!r}. Use {', '.join(self.modes)}.")
+        from exports.writers.checks import checked
+
+        return self.writer().write(destination, checked(request), self.name)
+
+    def holds(self, existing: Path, table: str) -> bool:
+        """Whether the file has that table or sheet. A file that is no container is itself the table."""
+        return True
+
+
+@dataclass(frozen=True)
+class ContainerFormat(Format):
+    """A format whose files hold named tables or sheets."""
+
+    writer: Callable[[], ContainerWriter]
+    container: ClassVar[bool] = True
+
+    def holds(self, existing: Path, table: str) -> bool:
+        return existing.stat().st_size > 0 and self.writer().holds(existing, table)
+
+
+def _delimited() -> Writer:
+    import exports.writers.delimited
+
+    return exports.writers.delimited
+
+
+def _jsonl() -> Writer:
+    import exports.writers.jsonl
+
+    return exports.writers.jsonl
+
+
+def _parquet() -> Writer:
+    import exports.writers.parquet
+
+    return exports.writers.parquet
+
+
+def _excel() -> ContainerWriter:
+    from exports.writers.excel import writer
+
+    return writer
+
+
+def _dbase() -> Writer:
+    from exports.writers.dbase import writer
+
+    return writer
+
+
+def _access() -> ContainerWriter:
+    from exports.writers.access import writer
+
+    return writer
+
+
 FORMATS = {
     each.name: each
     for each in (
-        Format("csv", "exports.writers.delimited", PLAIN_MODES, grows=True),
-        Format("tsv", "exports.writers.delimited", PLAIN_MODES, grows=True),
-        Format("jsonl", "exports.writers.jsonl", PLAIN_MODES, grows=True),
-        Format("parquet", "exports.writers.parquet", PLAIN_MODES),
-        Format("xlsx", "exports.writers.excel", PLAIN_MODES, container=True),
-        Format("xlsm", "exports.writers.excel", PLAIN_MODES, container=True),
-        Format("dbf", "exports.writers.dbase", KEYED_MODES),
-        Format("mdb", "exports.writers.access", KEYED_MODES, container=True),
-        Format("accdb", "exports.writers.access", KEYED_MODES, container=True),
+        Format("csv", _delimited, PLAIN_MODES, grows=True),
+        Format("tsv", _delimited, PLAIN_MODES, grows=True),
+        Format("jsonl", _jsonl, PLAIN_MODES, grows=True),
+        Format("parquet", _parquet, PLAIN_MODES),
+        ContainerFormat("xlsx", _excel, PLAIN_MODES),
+        ContainerFormat("xlsm", _excel, PLAIN_MODES),
+        Format("dbf", _dbase, KEYED_MODES),
+        ContainerFormat("mdb", _access, KEYED_MODES),
+        ContainerFormat("accdb", _access, KEYED_MODES),
     )
 }
 OTHER_EXTENSIONS = {"ndjson": "jsonl", "tab": "tsv"}

@@ -14,7 +14,8 @@ from exports.common.errors import UnavailableError
 from exports.databases.columns import Column, Kind, Name, Result, Table, kind_of
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect
-from exports.databases.sessions.base import FETCH_ROWS, RefusedError, Session
+from exports.databases.errors import RefusedError
+from exports.databases.runners import FETCH_ROWS, OdbcRunner, Runner
 from exports.databases.sql_text import trimmed
 
 INTEGER_BITS = {"tinyint": 8, "smallint": 16, "mediumint": 24, "int": 32, "bigint": 64}
@@ -81,12 +82,12 @@ class MariaDb(Dialect):
         seconds = str(database.statement_seconds)
         return {"CONN_TIMEOUT": str(database.connect_seconds), "READ_TIMEOUT": seconds, "WRITE_TIMEOUT": seconds}
 
-    def adapt(self, connection: Any, pyodbc: Any) -> None:
-        connection.setencoding("utf-8")
-        connection.setdecoding(pyodbc.SQL_CHAR, "utf-8")
-        connection.setdecoding(pyodbc.SQL_WCHAR, "utf-8", pyodbc.SQL_CHAR)
-        connection.maxwrite = 2**30
-        version = tuple(map(int, re.findall("[0-9]+", connection.getinfo(pyodbc.SQL_DRIVER_VER))))
+    def adapt(self, session: OdbcRunner) -> None:
+        session.connection.setencoding("utf-8")
+        session.connection.setdecoding(session.pyodbc.SQL_CHAR, "utf-8")
+        session.connection.setdecoding(session.pyodbc.SQL_WCHAR, "utf-8", session.pyodbc.SQL_CHAR)
+        session.connection.maxwrite = 2**30
+        version = tuple(map(int, re.findall("[0-9]+", session.connection.getinfo(session.pyodbc.SQL_DRIVER_VER))))
         self.driver_streams = version >= FIRST_STREAMING_DRIVER
 
     def setup(self, database: Database, loading: bool) -> list[str]:
@@ -97,14 +98,14 @@ class MariaDb(Dialect):
         strict = "sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION'"
         return [f"{waits}, {strict}, wait_timeout = {IDLE_SECONDS}"]
 
-    def version(self, session: Session) -> str:
+    def version(self, session: Runner) -> str:
         version = session.fetch("SELECT VERSION()")[0][0]
         return f"{'MariaDB' if 'MariaDB' in version else 'MySQL'} {version.split('-')[0]}"
 
     def is_transient(self, state: str, code: int) -> bool:
         return code in TRANSIENT or super().is_transient(state, code)
 
-    def describe(self, session: Session, name: Name) -> Table | None:
+    def describe(self, session: Runner, name: Name) -> Table | None:
         rows = _show_columns(session, self.qualified(name))
         if not rows:
             return None
@@ -115,7 +116,7 @@ class MariaDb(Dialect):
         )
         return Table(name, tuple(map(_column, rows)), transactional=all(row[0] == "YES" for row in engines))
 
-    def tables(self, session: Session, schema: Name) -> list[str]:
+    def tables(self, session: Runner, schema: Name) -> list[str]:
         where = "?" if schema else "DATABASE()"
         rows = session.fetch(f"SELECT table_name FROM information_schema.tables WHERE table_schema = {where}", schema)
         return [row[0] for row in rows]
@@ -128,20 +129,20 @@ class MariaDb(Dialect):
     def create_table(self, name: Name, definitions: str, index: str, index_name: str) -> list[str]:
         return super().create_table(name, f"{definitions}, KEY ({index})" if index else definitions, "", "")
 
-    def drop_if_empty(self, session: Session, table: Table) -> None:
+    def drop_if_empty(self, session: Runner, table: Table) -> None:
         name = self.qualified(table.name)
         session.run(f"LOCK TABLES {name} WRITE")
         if not session.fetch(f"SELECT 1 FROM {name} LIMIT 1"):
             session.run(f"DROP TABLE {name}")
         session.run("UNLOCK TABLES")
 
-    def before_writing(self, session: Session, schema: pa.Schema, columns: Sequence[Column]) -> None:
+    def before_writing(self, session: Runner, schema: pa.Schema, columns: Sequence[Column]) -> None:
         # Zoned values are sent in UTC, and a TIMESTAMP column reads them in the session's zone.
         pairs = zip(schema.types, columns, strict=True)
         if any(getattr(type, "tz", None) and column.declared.startswith("timestamp") for type, column in pairs):
             session.run("SET time_zone = '+00:00'")
 
-    def bound(self, value: Any) -> Any:
+    def bound(self, value: object) -> object:
         # As text, MySQL would compare it as a float.
         return value if isinstance(value, Decimal) else super().bound(value)
 
@@ -168,7 +169,7 @@ class MariaDb(Dialect):
         changes = ", ".join(f"t.{column} = s.{value}" for column, value in pairs)
         return f"UPDATE {target} AS t JOIN {source} AS s ON {on} SET {changes}"
 
-    def stream(self, session: Any, sql: str, parameters: Sequence[Any], large: bool) -> Result:
+    def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         if large and not self.driver_streams and _park(session, sql, parameters):
             described = _select(session, "SELECT * FROM automator_reading LIMIT 0", ())
             return Result(described.names[1:], described.types[1:], _pages(session))
@@ -180,7 +181,7 @@ class MariaDb(Dialect):
         return f"COALESCE({expression}, {expression})"
 
 
-def _show_columns(session: Session, table: str) -> list[Sequence[Any]]:
+def _show_columns(session: Runner, table: str) -> list[Sequence[Any]]:
     """Unlike other statements, SHOW does not wait for a table that is being created or changed."""
     deadline = time.monotonic() + session.database.lock_seconds
     while time.monotonic() < deadline:
@@ -202,7 +203,7 @@ def _prefix(key: Column, most: int) -> str:
     return f"({min(most, key.size // 4 if key.declared.startswith('tiny') else key.size)})"
 
 
-def _park(session: Session, sql: str, parameters: Sequence[Any]) -> bool:
+def _park(session: Runner, sql: str, parameters: Sequence[object]) -> bool:
     """Older drivers hold a whole result in memory, so it is left on the server, if this user may do that."""
     # At this level, reading for a write locks no rows of the source.
     session.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
@@ -215,7 +216,7 @@ def _park(session: Session, sql: str, parameters: Sequence[Any]) -> bool:
     return True
 
 
-def _pages(session: Session) -> Iterator[Sequence[Sequence[Any]]]:
+def _pages(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
     last = 0
     sql = f"SELECT * FROM automator_reading WHERE {ROW_NUMBER} > ? ORDER BY {ROW_NUMBER} LIMIT {FETCH_ROWS}"
     while page := session.fetch(sql, [last]):
@@ -223,7 +224,8 @@ def _pages(session: Session) -> Iterator[Sequence[Sequence[Any]]]:
         yield [row[1:] for row in page]
 
 
-def _select(session: Any, sql: str, parameters: Sequence[Any]) -> Result:
+def _select(session: Runner, sql: str, parameters: Sequence[object]) -> Result:
+    assert isinstance(session, OdbcRunner)
     result = session.select(sql, parameters)
     if "maodbc" in session.driver:
         # As themselves, times would lose their fraction, and 0000-00-00 would become null. A converter that is

@@ -14,7 +14,7 @@ import pyarrow.compute as pc
 from exports.databases.columns import Column, Name, Result, Table
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect, python_values
-from exports.databases.sessions.base import Session
+from exports.databases.runners import Runner
 
 COLUMNS = """
 SELECT column_name, data_type, data_length, data_precision, data_scale, nullable, char_length, char_used
@@ -62,18 +62,18 @@ class Oracle(Dialect):
     def name_length(self, name: str) -> int:
         return len(name.encode())
 
-    def describe(self, session: Session, name: Name) -> Table | None:
+    def describe(self, session: Runner, name: Name) -> Table | None:
         # Names that were created without quotes are kept in upper case.
         for spelling in dict.fromkeys([name, tuple(part.upper() for part in name)]):
             if rows := session.fetch(COLUMNS.format(owner="?" if len(name) > 1 else OWN_SCHEMA), spelling[::-1]):
                 return Table(spelling, tuple(map(_column, rows)))
         return None
 
-    def tables(self, session: Session, schema: Name) -> list[str]:
+    def tables(self, session: Runner, schema: Name) -> list[str]:
         sql = f"SELECT table_name FROM all_tables WHERE owner = {'?' if schema else OWN_SCHEMA}"
         return [row[0] for row in session.fetch(sql, schema)]
 
-    def bound_values(self, array: pa.Array) -> list[Any]:
+    def bound_values(self, array: pa.Array) -> list[object]:
         # The driver takes no 64-bit integers.
         if pa.types.is_integer(array.type):
             return python_values(array.cast(pa.decimal128(19, 0)))
@@ -81,13 +81,13 @@ class Oracle(Dialect):
             array = pc.if_else(pc.equal(array, ""), None, array)
         return super().bound_values(array)
 
-    def bound(self, value: Any) -> Any:
+    def bound(self, value: object) -> object:
         return self.bound_values(pa.array([int(value)]))[0] if isinstance(value, int) else super().bound(value)
 
     def bound_moment(self, value: datetime) -> str:
         return value.isoformat(" ", "microseconds")
 
-    def stream(self, session: Session, sql: str, parameters: Sequence[Any], large: bool) -> Result:
+    def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         # A NUMBER with no declared precision reports a scale that its values need not keep to.
         result = session.select(sql, parameters)
         return replace(result, types=[None if type == pa.decimal128(38, 0) else type for type in result.types])

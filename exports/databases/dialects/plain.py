@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Sequence
-from contextlib import suppress
 from datetime import UTC, date, datetime, time
 from decimal import Decimal
 from typing import Any, ClassVar
@@ -14,7 +13,7 @@ from exports.common.errors import DataError
 from exports.databases.columns import Column, Kind, Name, Result, Table, kind_of
 from exports.databases.contract import Database
 from exports.databases.fitting import refuse_non_finite
-from exports.databases.sessions.base import Session
+from exports.databases.runners import OdbcRunner, Runner
 
 # ODBC's type codes, with the size in bits where the code implies one.
 ODBC_KINDS: dict[int, tuple[Kind, int | None]] = {
@@ -78,14 +77,15 @@ class Dialect:
         """Added to the connection string, unless it has them."""
         return {}
 
-    def adapt(self, connection: Any, pyodbc: Any) -> None:
+    def adapt(self, session: OdbcRunner) -> None:
         if type(self) is Dialect:
-            self.quotes = (connection.getinfo(pyodbc.SQL_IDENTIFIER_QUOTE_CHAR).strip() or '"') * 2
+            self.quotes = (session.connection.getinfo(session.pyodbc.SQL_IDENTIFIER_QUOTE_CHAR).strip() or '"') * 2
 
     def setup(self, database: Database, loading: bool) -> list[str]:
         return []
 
-    def version(self, session: Any) -> str:
+    def version(self, session: Runner) -> str:
+        assert isinstance(session, OdbcRunner)
         return f"{session.product} {session.connection.getinfo(session.pyodbc.SQL_DBMS_VER)}"
 
     def is_transient(self, state: str, code: int) -> bool:
@@ -116,7 +116,8 @@ class Dialect:
 
     # Tables
 
-    def describe(self, session: Any, name: Name) -> Table | None:
+    def describe(self, session: Runner, name: Name) -> Table | None:
+        assert isinstance(session, OdbcRunner)
         with session.translated():
             found = session.cursor.columns(table=name[-1], schema=name[0] if len(name) > 1 else None).fetchall()
         # The names are taken as patterns, in which _ stands for any character.
@@ -125,7 +126,8 @@ class Dialect:
             raise DataError(f"Several schemas have a table {name[-1]!r}. Write it as `schema.table`.")
         return Table(name, tuple(map(_catalog_column, found))) if found else None
 
-    def tables(self, session: Any, schema: Name) -> list[str]:
+    def tables(self, session: Runner, schema: Name) -> list[str]:
+        assert isinstance(session, OdbcRunner)
         with session.translated():
             return [row[2] for row in session.cursor.tables(schema=schema[0] if schema else None).fetchall()]
 
@@ -149,10 +151,10 @@ class Dialect:
         creation = f"CREATE TABLE {table} ({definitions}){self.table_options}"
         return [creation, f"CREATE INDEX {self.quote(index_name)} ON {table} ({index})"] if index else [creation]
 
-    def take_turn(self, session: Session, table: Table) -> None:
+    def take_turn(self, session: Runner, table: Table) -> None:
         """Makes loads that read the table before they change it wait for each other, where its locks would not."""
 
-    def drop_if_empty(self, session: Session, table: Table) -> None:
+    def drop_if_empty(self, session: Runner, table: Table) -> None:
         """Takes back a creation that a rollback did not."""
 
     # Values
@@ -161,16 +163,16 @@ class Dialect:
         """Raises ValueError for fitted values that this database cannot hold."""
         refuse_non_finite(array)
 
-    def before_writing(self, session: Session, schema: pa.Schema, columns: Sequence[Column]) -> None:
+    def before_writing(self, session: Runner, schema: pa.Schema, columns: Sequence[Column]) -> None:
         """A chance to set the session up for these values."""
 
     def binds_as_text(self, type: pa.DataType) -> bool:
         return kind_of(type) in self.text_kinds or bool(getattr(type, "tz", None))
 
-    def bound_values(self, array: pa.Array) -> list[Any]:
+    def bound_values(self, array: pa.Array) -> list[object]:
         return python_values(to_text(array) if self.binds_as_text(array.type) else array)
 
-    def bound(self, value: Any) -> Any:
+    def bound(self, value: object) -> object:
         """One of a user's parameters, as the driver must get it."""
         if isinstance(value, dict | list):
             return json.dumps(value, default=str, ensure_ascii=False)
@@ -180,11 +182,11 @@ class Dialect:
             return value.isoformat(" ") if "timestamp" in self.text_kinds else value
         if isinstance(value, Decimal) and "decimal" in self.text_kinds:
             return format(value, "f")
-        with suppress(KeyError):
-            return value.isoformat() if {date: "date", time: "time"}[type(value)] in self.text_kinds else value
+        if isinstance(value, date | time) and ("date" if isinstance(value, date) else "time") in self.text_kinds:
+            return value.isoformat()
         return value
 
-    def bound_moment(self, value: datetime) -> Any:
+    def bound_moment(self, value: datetime) -> str:
         return value.isoformat(" ")
 
     def marker(self, column: Column) -> str:
@@ -219,7 +221,7 @@ class Dialect:
 
     # Reading
 
-    def stream(self, session: Session, sql: str, parameters: Sequence[Any], large: bool) -> Result:
+    def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         return session.select(sql, parameters)
 
     def sortable(self, expression: str) -> str:
@@ -227,14 +229,14 @@ class Dialect:
         return expression
 
 
-def python_values(array: pa.Array) -> list[Any]:
+def python_values(array: pa.Array) -> list[object]:
     """The values as Python's own objects. Text goes through numpy, which is faster."""
     if pa.types.is_string(array.type):
         return array.to_numpy(zero_copy_only=False).tolist()
     return array.to_pylist()
 
 
-def _catalog_column(row: Any) -> Column:
+def _catalog_column(row: Sequence[Any]) -> Column:
     name, code, type_name, length, scale = row[3], row[4], row[5], row[6], row[8]
     kind, bits = ODBC_KINDS.get(code, ("other", None))
     size = bits or (length if kind in ("text", "binary", "decimal") and length and length > 0 else None)

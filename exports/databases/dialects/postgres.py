@@ -3,7 +3,7 @@ import zlib
 from collections.abc import Iterator, Sequence
 from datetime import date
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pyarrow as pa
 
@@ -12,7 +12,7 @@ from exports.databases.columns import Column, Kind, Name, Result, Table
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect
 from exports.databases.fitting import holds_nul
-from exports.databases.sessions.base import FETCH_ROWS, Session
+from exports.databases.runners import FETCH_ROWS, OdbcRunner, Runner
 from exports.databases.sql_text import subquery
 
 # A domain is checked as the type that it is built on.
@@ -83,12 +83,12 @@ class Postgres(Dialect):
     def options(self, database: Database) -> dict[str, str]:
         return {"KeepaliveTime": "30", "KeepaliveInterval": "10"}
 
-    def adapt(self, connection: Any, pyodbc: Any) -> None:
-        connection.setencoding("utf-8")
-        connection.setdecoding(pyodbc.SQL_CHAR, "utf-8")
-        connection.setdecoding(pyodbc.SQL_WCHAR, "utf-8", pyodbc.SQL_CHAR)
+    def adapt(self, session: OdbcRunner) -> None:
+        session.connection.setencoding("utf-8")
+        session.connection.setdecoding(session.pyodbc.SQL_CHAR, "utf-8")
+        session.connection.setdecoding(session.pyodbc.SQL_WCHAR, "utf-8", session.pyodbc.SQL_CHAR)
         # pyodbc would send anything over 255 characters in pieces.
-        connection.maxwrite = 2**30
+        session.connection.maxwrite = 2**30
 
     def setup(self, database: Database, loading: bool) -> list[str]:
         return [
@@ -97,7 +97,7 @@ class Postgres(Dialect):
             "SET DateStyle = ISO; SET extra_float_digits = 3; SET client_min_messages = error"
         ]
 
-    def version(self, session: Session) -> str:
+    def version(self, session: Runner) -> str:
         return f"PostgreSQL {session.fetch('SHOW server_version')[0][0].split()[0]}"
 
     def is_transient(self, state: str, code: int) -> bool:
@@ -107,15 +107,15 @@ class Postgres(Dialect):
     def name_length(self, name: str) -> int:
         return len(name.encode())
 
-    def describe(self, session: Session, name: Name) -> Table | None:
+    def describe(self, session: Runner, name: Name) -> Table | None:
         rows = session.fetch(COLUMNS, [self.qualified(name)])
         return Table(name, tuple(_column(*row[:5]) for row in rows), takes_copy=bool(rows[0][5])) if rows else None
 
-    def tables(self, session: Session, schema: Name) -> list[str]:
+    def tables(self, session: Runner, schema: Name) -> list[str]:
         where = "relnamespace = to_regnamespace(?)" if schema else "pg_table_is_visible(oid)"
         return [row[0] for row in session.fetch(TABLES + where, list(map(self.quote, schema)))]
 
-    def take_turn(self, session: Session, table: Table) -> None:
+    def take_turn(self, session: Runner, table: Table) -> None:
         # An advisory lock leaves the table's other users alone.
         session.fetch(f"SELECT pg_advisory_xact_lock({zlib.crc32(f'automator {table.name[-1]}'.encode())})::text")
 
@@ -123,7 +123,7 @@ class Postgres(Dialect):
         if holds_nul(array):
             raise ValueError("holds a NUL character")
 
-    def bound(self, value: Any) -> Any:
+    def bound(self, value: object) -> object:
         # As text they would have no type, and `? - interval '1 day'` would fail.
         is_typed = isinstance(value, date | Decimal) and getattr(value, "tzinfo", None) is None
         return value if is_typed else super().bound(value)
@@ -144,7 +144,7 @@ class Postgres(Dialect):
         tables = f"{target} AS t USING {source} AS s" if alias == "t" else f"{source} AS s USING {target} AS t"
         return f"DELETE FROM {tables} WHERE {on}"
 
-    def stream(self, session: Session, sql: str, parameters: Sequence[Any], large: bool) -> Result:
+    def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         session.run("SET TRANSACTION READ ONLY; SET LOCAL idle_in_transaction_session_timeout = 0")
         empty = f"SELECT * FROM {subquery(sql)} LIMIT 0"
         described = session.select(empty, parameters)
@@ -164,12 +164,12 @@ class Postgres(Dialect):
         return Result(described.names, types, _fetch_all(session))
 
 
-def _fetch_all(session: Session) -> Iterator[Sequence[Sequence[Any]]]:
+def _fetch_all(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
     while chunk := session.fetch(f"FETCH {FETCH_ROWS} FROM reading"):
         yield chunk
 
 
-def _decimal(type: Any) -> pa.DataType | None:
+def _decimal(type: pa.DataType | None) -> pa.DataType | None:
     return (
         type if type is not None and getattr(type, "precision", UNDECLARED_PRECISION) != UNDECLARED_PRECISION else None
     )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from exports.databases.columns import Column, Kind, Name, Result, Table
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect
-from exports.databases.sessions.base import Session
+from exports.databases.runners import OdbcRunner, Runner
 
 COLUMNS = """
 SELECT name, TYPE_NAME(system_type_id), max_length, precision, scale, is_nullable, collation_name,
@@ -71,9 +71,9 @@ class SqlServer(Dialect):
         "binary": "VARBINARY(MAX)",
     }
 
-    def adapt(self, connection: Any, pyodbc: Any) -> None:
-        connection.add_output_converter(OFFSET_CODE, read_offset)
-        connection.add_output_converter(TIME_CODE, read_time)
+    def adapt(self, session: OdbcRunner) -> None:
+        session.connection.add_output_converter(OFFSET_CODE, read_offset)
+        session.connection.add_output_converter(TIME_CODE, read_time)
 
     def setup(self, database: Database, loading: bool) -> list[str]:
         return [f"SET LOCK_TIMEOUT {database.lock_seconds * 1000}; SET NOCOUNT OFF; SET ANSI_WARNINGS ON"]
@@ -81,7 +81,7 @@ class SqlServer(Dialect):
     def is_transient(self, state: str, code: int) -> bool:
         return code in TRANSIENT or super().is_transient(state, code)
 
-    def describe(self, session: Session, name: Name) -> Table | None:
+    def describe(self, session: Runner, name: Name) -> Table | None:
         rows = session.fetch(COLUMNS, [self.qualified(name)])
         return Table(name, tuple(map(_column, rows))) if rows else None
 
@@ -119,7 +119,7 @@ class SqlServer(Dialect):
         changes = ", ".join(f"{column} = s.{value}" for column, value in pairs)
         return f"UPDATE t SET {changes} FROM {target} AS t JOIN {source} AS s ON {on}"
 
-    def stream(self, session: Session, sql: str, parameters: Sequence[Any], large: bool) -> Result:
+    def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         # pyodbc reports a column that has a converter as text or binary, so the first rows must tell.
         result = session.select(sql, parameters)
         first = next(result.chunks, [])

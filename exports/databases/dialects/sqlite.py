@@ -1,7 +1,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -10,8 +10,9 @@ from exports.common.casts import NAIVE, ZONED
 from exports.databases.columns import Column, Kind, Name, Result, Table, decimal_type
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect, python_values
+from exports.databases.errors import RefusedError
 from exports.databases.fitting import holds_nul, refuse_non_finite
-from exports.databases.sessions.base import RefusedError, Session
+from exports.databases.runners import OdbcRunner, Runner
 from exports.databases.sql_text import replace_markers, trimmed
 
 # In the order in which SQLite itself reads a declared type, with the names that people use for dates.
@@ -72,12 +73,12 @@ class Sqlite(Dialect):
     def options(self, database: Database) -> dict[str, str]:
         return {"Timeout": str(database.lock_seconds * 1000)}
 
-    def adapt(self, connection: Any, pyodbc: Any) -> None:
-        connection.setencoding("utf-8")
-        connection.setdecoding(pyodbc.SQL_CHAR, "utf-8")
-        connection.maxwrite = 2**30
+    def adapt(self, session: OdbcRunner) -> None:
+        session.connection.setencoding("utf-8")
+        session.connection.setdecoding(session.pyodbc.SQL_CHAR, "utf-8")
+        session.connection.maxwrite = 2**30
 
-    def version(self, session: Session) -> str:
+    def version(self, session: Runner) -> str:
         # Reading the catalog shows whether the file is a database at all.
         return f"SQLite {session.fetch('SELECT sqlite_version(), COUNT(*) FROM sqlite_master')[0][0]}"
 
@@ -87,11 +88,11 @@ class Sqlite(Dialect):
     def state_of(self, state: str, code: int) -> str:
         return {CONSTRAINT: "23000", GENERIC_ERROR: "42000"}.get(code & 0xFF, state)
 
-    def describe(self, session: Session, name: Name) -> Table | None:
+    def describe(self, session: Runner, name: Name) -> Table | None:
         rows = session.fetch('SELECT name, type, "notnull" FROM pragma_table_info(?)', name[-1:])
         return Table(name, tuple(_column(*row) for row in rows)) if rows else None
 
-    def tables(self, session: Session, schema: Name) -> list[str]:
+    def tables(self, session: Runner, schema: Name) -> list[str]:
         # SQLite ignores letter case by itself.
         return []
 
@@ -104,7 +105,7 @@ class Sqlite(Dialect):
             if not pc.all(pc.match_substring_regex(numbers, WHOLE_NUMBER), min_count=0).as_py():
                 raise ValueError("would be turned into a number")
 
-    def bound_values(self, array: pa.Array) -> list[Any]:
+    def bound_values(self, array: pa.Array) -> list[object]:
         # sqlite3 looks for an adapter for each bool, but not for an int.
         return python_values(array.cast(pa.int8())) if pa.types.is_boolean(array.type) else super().bound_values(array)
 
@@ -123,13 +124,13 @@ class Sqlite(Dialect):
         # The target may have no index on the keys, so it must not be searched once for each row.
         return f"DELETE FROM {source} WHERE n IN (SELECT s.n FROM {target} AS t JOIN {source} AS s ON {on})"
 
-    def stream(self, session: Session, sql: str, parameters: Sequence[Any], large: bool) -> Result:
+    def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         hints = self._hints(session, sql)
         session.run("PRAGMA query_only = ON")
         result = session.select(sql, parameters)
         return replace(result, types=hints or result.types, types_are_hints=True)
 
-    def _hints(self, session: Session, sql: str) -> list[pa.DataType | None]:
+    def _hints(self, session: Runner, sql: str) -> list[pa.DataType | None]:
         """A view is the only way to learn the declared types of a query's columns."""
         try:
             session.run(f"CREATE TEMPORARY VIEW automator_reading AS {replace_markers(trimmed(sql), lambda _: 'NULL')}")
@@ -148,7 +149,7 @@ def _hint(column: Column) -> pa.DataType | None:
     return decimal_type(column.size, column.scale) if column.kind == "decimal" else HINTS.get(column.kind)
 
 
-def _column(name: str, declared: str | None, required: Any) -> Column:
+def _column(name: str, declared: str | None, required: object) -> Column:
     spelled = (declared or "").upper()
     kinds = [kind for pattern, kind in KINDS.items() if re.search(pattern, spelled)]
     kind: Kind = kinds[0] if kinds else "other"

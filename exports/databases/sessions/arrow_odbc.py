@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from typing import Any
 
 import arrow_odbc
 import pyarrow as pa
@@ -11,11 +10,12 @@ import pyarrow.compute as pc
 
 from exports.common.casts import to_text
 from exports.common.errors import AutomatorError
-from exports.databases import connection_strings
 from exports.databases.columns import Column, Result, Table
+from exports.databases.connection_strings import complete
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect
-from exports.databases.sessions.base import STATEMENT_BYTES, FastWayClosedError, Session, slices
+from exports.databases.errors import FastWayClosedError
+from exports.databases.sessions.base import STATEMENT_BYTES, Session, slices
 
 MESSAGE = re.compile(r"State: (\w{5}), Native error: (-?[0-9]+), Message: (?:\[[^]]*])*(.*)", re.DOTALL)
 CHUNK_ROWS = 8192
@@ -31,7 +31,7 @@ class ArrowOdbcSession(Session):
 
     def __init__(self, database: Database, dialect: Dialect) -> None:
         super().__init__(database, dialect, bulk=True)
-        text = connection_strings.complete(database, dialect.forced_options, dialect.options(database))
+        text = complete(database, dialect.forced_options, dialect.options(database))
         with self.connecting():
             self.connection = arrow_odbc.connect(text, login_timeout_sec=database.connect_seconds, autocommit=False)
 
@@ -39,7 +39,7 @@ class ArrowOdbcSession(Session):
         parts = MESSAGE.search(str(error))
         return (parts[1], int(parts[2]), parts[3].strip()) if parts else ("HY000", 0, str(error))
 
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
         with self.translated():
             self.connection.execute(sql, _as_text(parameters))
         return self._count() if sql.startswith(("INSERT", "UPDATE", "DELETE")) else 0
@@ -47,7 +47,7 @@ class ArrowOdbcSession(Session):
     def _count(self) -> int:
         return self.fetch("SELECT ROW_COUNT()")[0][0]
 
-    def select(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         with self.translated():
             reader = self.connection.read_arrow_batches(
                 sql,
@@ -81,7 +81,7 @@ class ArrowOdbcSession(Session):
         self.connection = None
 
 
-def _as_text(parameters: Sequence[Any]) -> list[str | None] | None:
+def _as_text(parameters: Sequence[object]) -> list[str | None] | None:
     """This library binds a statement's parameters only as text."""
     if any(isinstance(value, bytes) for value in parameters):
         raise FastWayClosedError

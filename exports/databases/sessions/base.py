@@ -1,45 +1,21 @@
-from __future__ import annotations
+"""What all sessions do alike: fetching, inserting with plain SQL, transactions, and translating errors."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyarrow as pa
 
-from exports.common.errors import AutomatorError, DataError, UnavailableError
+from exports.common.errors import AutomatorError, UnavailableError
 from exports.databases.columns import Column, Result, Table
 from exports.databases.connection_strings import without_passwords
 from exports.databases.contract import Database
+from exports.databases.dialects.plain import Dialect
+from exports.databases.errors import RefusedError
+from exports.databases.runners import FETCH_ROWS, Cursor
 
-if TYPE_CHECKING:
-    from exports.databases.dialects.plain import Dialect
-
-FETCH_ROWS = 8192
 # Well under the smallest packet limit that a MySQL server ships with.
 STATEMENT_BYTES = 1_000_000
-
-
-class RefusedError(DataError):
-    """The database understood a statement and would not carry it out."""
-
-    def __init__(self, database: str, reason: str, state: str, code: int) -> None:
-        super().__init__(f"The database {database!r} refused: {reason}")
-        self.reason = reason
-        self.state = state
-        self.code = code
-
-    @property
-    def is_conflict(self) -> bool:
-        return self.state.startswith("23")
-
-    @property
-    def is_about_statement(self) -> bool:
-        """Syntax, names or privileges, as opposed to the values of some row."""
-        return self.state.startswith(("42", "0A", "25"))
-
-
-class FastWayClosedError(Exception):
-    """This user or these values need a statement for each row, with typed parameters. The load starts again."""
 
 
 class Session:
@@ -53,25 +29,25 @@ class Session:
         self.dialect = dialect
         self.bulk = bulk
 
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
         """The number of rows changed."""
         raise NotImplementedError
 
-    def run_script(self, sql: str, parameters: Sequence[Any]) -> int:
+    def run_script(self, sql: str, parameters: Sequence[object]) -> int:
         """Like `run`, for a user's SQL, which may hold several statements."""
         raise NotImplementedError
 
-    def select(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         raise NotImplementedError
 
     def explain(self, error: Exception) -> tuple[str, int, str]:
         """A driver's error as SQLSTATE, the database's own code, and message."""
         raise NotImplementedError
 
-    def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Sequence[Any]]:
+    def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Sequence[Any]]:
         return [row for chunk in self.select(sql, parameters).chunks for row in chunk]
 
-    def chunks_of(self, cursor: Any) -> Iterator[Sequence[Sequence[Any]]]:
+    def chunks_of(self, cursor: Cursor) -> Iterator[Sequence[Sequence[object]]]:
         with self.translated():
             while chunk := cursor.fetchmany(FETCH_ROWS):
                 yield chunk
@@ -84,7 +60,7 @@ class Session:
         most = max(1, min(self.dialect.rows_per_insert, self.dialect.most_parameters // width)) if self.bulk else 1
         for batch in batches:
             for part in slices(batch, len(batch), STATEMENT_BYTES):
-                values: list[Any] = [None] * (len(part) * width)
+                values: list[object] = [None] * (len(part) * width)
                 for index, array in enumerate(part.columns):
                     values[index::width] = self.dialect.bound_values(array)
                 for at in range(0, len(values), most * width):

@@ -5,17 +5,21 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.errors import AutomatorError
-from exports.databases import connection_strings
 from exports.databases.columns import Column, Result, Table, decimal_type
+from exports.databases.connection_strings import complete
 from exports.databases.contract import Database
 from exports.databases.dialects.plain import Dialect
 from exports.databases.sessions.base import Session, slices
+
+if TYPE_CHECKING:
+    from pyodbc import Connection
 
 TYPES = {
     str: pa.string(),
@@ -36,7 +40,7 @@ ARRAY_BYTES = 8_000_000
 LONGEST_BOUND_TEXT = 2000
 
 
-def import_pyodbc() -> Any:
+def import_pyodbc() -> ModuleType:
     try:
         import pyodbc
     except ImportError:
@@ -59,15 +63,15 @@ class OdbcSession(Session):
             self.connection = self._connect()
             self.product = self.connection.getinfo(self.pyodbc.SQL_DBMS_NAME)
             self.driver = self.connection.getinfo(self.pyodbc.SQL_DRIVER_NAME).lower()
-            dialect.adapt(self.connection, self.pyodbc)
+            dialect.adapt(self)
             if dialect.needs_driver_timeout:
                 with suppress(self.pyodbc.Error):
                     self.connection.timeout = database.statement_seconds
             self.cursor = self.connection.cursor()
 
-    def _connect(self) -> Any:
+    def _connect(self) -> "Connection":
         database = self.database
-        text = connection_strings.complete(database, self.dialect.forced_options, self.dialect.options(database))
+        text = complete(database, self.dialect.forced_options, self.dialect.options(database))
         try:
             return self.pyodbc.connect(text, timeout=database.connect_seconds)
         except self.pyodbc.Error as error:
@@ -88,11 +92,11 @@ class OdbcSession(Session):
         reason = re.sub(r"^(ERROR|FATAL): +|;\n(Error while|No query has been) .*", "", parts[1].split("\0")[0])
         return state, int(parts[2] or 0), " ".join(reason.split())
 
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
         with self.translated():
             return self.cursor.execute(sql, *parameters).rowcount
 
-    def run_script(self, sql: str, parameters: Sequence[Any]) -> int:
+    def run_script(self, sql: str, parameters: Sequence[object]) -> int:
         """Users' SQL may hold several statements, and the error of a later one shows only when it is reached."""
         counts = [self.run(sql, parameters)]
         with self.translated():
@@ -100,7 +104,7 @@ class OdbcSession(Session):
                 counts.append(self.cursor.rowcount)
         return sum(max(count, 0) for count in counts)
 
-    def select(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         with self.translated():
             self.cursor.execute(sql, *parameters)
             while not self.cursor.description:

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import groupby
-from typing import Any
 
 import psycopg
 import pyarrow as pa
@@ -26,11 +25,11 @@ COPY_ROWS = 8192
 COPY_BYTES = 4_000_000
 CSV = pyarrow.csv.WriteOptions(include_header=False, batch_size=COPY_ROWS)
 
-_idle: dict[tuple[Any, ...], "PostgresSession"] = {}
+_idle: dict[tuple[object, ...], "PostgresSession"] = {}
 _idle_lock = threading.Lock()
 
 
-def _identity(database: Database, settings: dict[str, str]) -> tuple[Any, ...]:
+def _identity(database: Database, settings: dict[str, str]) -> tuple[object, ...]:
     # A forked child must not use its parent's socket.
     return os.getpid(), database, *sorted(settings.items())
 
@@ -66,16 +65,16 @@ class PostgresSession(Session):
         message = ". ".join(filter(None, [error.diag.message_primary, error.diag.message_detail])) or str(error)
         return state, 0, " ".join(message.split())
 
-    def _execute(self, sql: str, parameters: Sequence[Any]) -> Any:
+    def _execute(self, sql: str, parameters: Sequence[object]) -> psycopg.Cursor:
         with self.translated():
             if not parameters:
                 return self.connection.execute(sql)
             return self.connection.execute(replace_markers(sql, lambda number: f"${number}"), list(parameters))
 
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
         return self._execute(sql, parameters).rowcount
 
-    def select(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         cursor = self._execute(sql, parameters)
         fields = cursor.description or ()
         types = [decimal_type(field.precision, field.scale) for field in fields]

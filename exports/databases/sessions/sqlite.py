@@ -3,7 +3,6 @@
 import sqlite3
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from exports.databases.columns import Result
 from exports.databases.contract import Database
@@ -39,16 +38,16 @@ class SqliteSession(Session):
     def explain(self, error: Exception) -> tuple[str, int, str]:
         return "HY000", getattr(error, "sqlite_errorcode", 0), str(error)
 
-    def _execute(self, sql: str, parameters: Sequence[Any]) -> sqlite3.Cursor:
+    def _execute(self, sql: str, parameters: Sequence[object]) -> sqlite3.Cursor:
         with self.translated():
             if not self.connection.in_transaction:
                 self.connection.execute("BEGIN")
             return self.connection.execute(sql, parameters)
 
-    def run(self, sql: str, parameters: Sequence[Any] = ()) -> int:
+    def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
         return self._execute(sql, parameters).rowcount
 
-    def run_script(self, sql: str, parameters: Sequence[Any]) -> int:
+    def run_script(self, sql: str, parameters: Sequence[object]) -> int:
         # `executescript` would commit, so the statements are told apart here.
         count, statement = 0, ""
         for piece in sql.split(";"):
@@ -57,7 +56,7 @@ class SqliteSession(Session):
                 count, statement = count + max(self.run(statement), 0), ""
         return count + max(self.run(trimmed(statement), parameters), 0)
 
-    def select(self, sql: str, parameters: Sequence[Any] = ()) -> Result:
+    def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
         cursor = self._execute(sql, parameters)
         names = [field[0] for field in cursor.description or ()]
         return Result(names, [None] * len(names), self.chunks_of(cursor))

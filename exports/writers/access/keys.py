@@ -2,7 +2,6 @@
 
 import struct
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import pyarrow as pa
 from pyopenvba.access import RowId, Table
@@ -14,7 +13,7 @@ from exports.common.errors import DataError
 from exports.writers.access.database import Database
 from exports.writers.access.values import DAY, python_values
 
-Key = tuple[Any, ...]
+Key = tuple[object, ...]
 
 
 def stored_keys(table: Table, columns: Sequence[ColumnDef]) -> Iterator[tuple[Key, RowId]]:
@@ -53,7 +52,7 @@ def _as_access_compares(table: Table, names: Sequence[str]) -> Iterator[Key]:
         yield tuple(part.lower().rstrip(" ") if isinstance(part, str) else part for part in key)
 
 
-def _stored(table: Table, column: ColumnDef, raw: bytes | None) -> Any:
+def _stored(table: Table, column: ColumnDef, raw: bytes | None) -> object:
     if column.type_code == TYPE_BOOLEAN:
         return raw is not None
     if raw is None:
