@@ -1,13 +1,10 @@
 """The `automator` command, which `manage.py` is too."""
 
-import importlib
 import os
 import sys
 
 from exports.common.errors import AutomatorError
 
-# These need neither settings nor a home, and start faster without them.
-STANDALONE = ("convert", "suggest")
 # Django's own, with which people make and mend users. They may be the first to touch the database.
 FOR_USERS = ("changepassword", "createsuperuser", "shell")
 INTERRUPTED = 130
@@ -40,8 +37,7 @@ def _dispatch() -> None:
     name = argv[1] if len(argv) > 1 else "help"
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    if name in STANDALONE:
-        importlib.import_module(f"automator.management.commands.{name}").Command().run_from_argv(argv)
+    if _run_standalone(name, argv):
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "automator.settings"
     try:
@@ -62,6 +58,21 @@ def _dispatch() -> None:
         sys.exit(2)
     else:
         execute_from_command_line(argv)
+
+
+def _run_standalone(name: str, argv: list[str]) -> bool:
+    """Runs the command if it needs neither settings nor a home, since it starts faster without them."""
+    if name == "convert":
+        from automator.management.commands import convert
+
+        convert.Command().run_from_argv(argv)
+    elif name == "suggest":
+        from automator.management.commands import suggest
+
+        suggest.Command().run_from_argv(argv)
+    else:
+        return False
+    return True
 
 
 def _overview() -> str:

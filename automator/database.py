@@ -22,7 +22,7 @@ def prepare_database() -> None:
         # SQLite gives its other files the same permissions. They hold sessions and hashed passwords.
         with contextlib.suppress(FileExistsError):
             os.close(os.open(connection.settings_dict["NAME"], os.O_CREAT | os.O_EXCL, 0o600))
-    with _alone():
+    with _migration_lock():
         if not _is_up_to_date():
             _migrate()
 
@@ -65,7 +65,7 @@ def _migrate() -> None:
 
 
 @contextlib.contextmanager
-def _alone() -> Iterator[None]:
+def _migration_lock() -> Iterator[None]:
     if connection.vendor != "postgresql":
         with FileLock(settings.HOME / "setup.lock"):
             yield

@@ -11,7 +11,7 @@ from django.views.decorators.cache import never_cache
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from automator.board.standing import STATES, survey
+from automator.board.process_states import STATES, overview
 from automator.tokens import bearer_of
 from processes.models import Job, JobState, Node, Run, RunState, Status
 from processes.models.runs import ROW_COUNTS
@@ -69,12 +69,12 @@ def _runs() -> Iterator[Metric]:
 
 
 def _processes() -> Iterator[Metric]:
-    found = survey(Explainer())
-    counts = [(state, sum(each.state == state for each in found.standings)) for state in STATES]
+    found = overview(Explainer())
+    counts = [(state, sum(each.state == state for each in found.states)) for state in STATES]
     yield _gauge("processes", "Processes by their state on the board.", ["state"], counts)
-    late = [(each.name, each.pk in found.late) for each in found.standings]
+    late = [(each.name, each.pk in found.late) for each in found.states]
     yield _gauge("process_late", "1 while it is late.", ["process"], late)
-    stopped = [(each.name, each.pk in found.stoppages or each.pk in found.failures) for each in found.standings]
+    stopped = [(each.name, each.pk in found.suspended or each.pk in found.failures) for each in found.states]
     yield _gauge("process_failed", "1 while its last run failed or a job of it is suspended.", ["process"], stopped)
     ends = Status.objects.values_list("process__name", "last_good_end")
     good = [(name, end.timestamp()) for name, end in ends if end]

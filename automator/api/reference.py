@@ -9,7 +9,7 @@ from django.urls import reverse
 
 from automator.api.base import api
 from automator.tokens import bearer_of
-from processes.admin.operations.pages import show
+from processes.admin.operations.pages import render_page
 from processes.permissions import can_view
 
 SECTIONS = ("Processes", "Runs", "Jobs", "Handlers", "Lookups", "Queues")
@@ -32,7 +32,7 @@ def page(request: HttpRequest) -> HttpResponse:
         for method, operation in methods.items():
             sections[operation["tags"][0]].append({"method": method.upper(), "path": path, **_about(operation, shapes)})
     origin = request.build_absolute_uri(reverse("home")).rstrip("/")
-    return show(request, "accounts/api", "API", sections=sections, origin=settings.URL or origin)
+    return render_page(request, "accounts/api", "API", sections=sections, origin=settings.URL or origin)
 
 
 def _document() -> dict[str, Any]:

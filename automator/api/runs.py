@@ -8,7 +8,7 @@ from ninja import Body, Header, Query
 
 from automator.api import schemas
 from automator.api.base import Id, Paging, listing, one, operation
-from automator.board.standing import last_run, next_slot
+from automator.board.process_states import last_run, next_slot
 from processes.lifecycle.starting import start_run
 from processes.models import Event, Process, Run, RunState, Trigger
 from processes.operations import controls

@@ -40,7 +40,7 @@ class LoginForm(AuthenticationForm):
             return self.cleaned_data
         assert self.request is not None
         key = _key(self.request, self.cleaned_data["username"])
-        if seconds := _take_turn(key):
+        if seconds := _count_try(key):
             unit = "second" if seconds == 1 else "seconds"
             raise ValidationError(f"Too many wrong passwords. Try again in {seconds} {unit}.", code="slowed")
         cleaned = super().clean()
@@ -84,7 +84,7 @@ def _key(request: HttpRequest, username: str) -> str:
     return salted_hmac(__name__, f"{place} {username}", algorithm="sha256").hexdigest()
 
 
-def _take_turn(key: str) -> int:
+def _count_try(key: str) -> int:
     """Gives the seconds left to wait. A try counts as wrong before it is checked, so many at once gain nothing."""
     now = timezone.now()
     with transaction.atomic():

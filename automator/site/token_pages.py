@@ -7,7 +7,7 @@ from django.shortcuts import get_object_or_404, redirect
 
 from automator.models import Token
 from automator.tokens import issue_token
-from processes.admin.operations.pages import LIST_SIZE, action_for, keyed, show
+from processes.admin.operations.pages import LIST_SIZE, action_for, keyset_pager, render_page
 from processes.permissions import Role, can_administer
 from processes.support.storable import storable
 
@@ -17,8 +17,8 @@ def token_list(request: HttpRequest) -> HttpResponse:
     if request.method == "POST":
         # Shown in this answer alone. A message would leave it in a cookie or in the session.
         secret = issue_token(request.user, storable(request.POST.get("name", "").strip())[:100])
-    pager = keyed(request, _visible(request), LIST_SIZE, rows=Token.objects.select_related("user"))
-    return show(request, "accounts/tokens", "API tokens", pager=pager, secret=secret)
+    pager = keyset_pager(request, _visible(request), LIST_SIZE, rows=Token.objects.select_related("user"))
+    return render_page(request, "accounts/tokens", "API tokens", pager=pager, secret=secret)
 
 
 @action_for(Role.VIEWER)

@@ -12,7 +12,7 @@ from processes.permissions import can_administer
 
 GUARDED_SECTIONS = ("locations", "connections")
 # By shape, each key that reaches the machine, with the keys that settle where and how it does.
-POWERS: dict[type, dict[str, tuple[str, ...]]] = {
+PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
     AlertDef: {"webhook": ()},
     InputDef: {"query": ("connection",)},
     ProjectDef: {"handler": ("data",)},
@@ -37,16 +37,16 @@ def check_privileges(user: Any, section: str, before: Data | None, after: Data |
     if section in GUARDED_SECTIONS:
         raise SettingError(f"Only an Administrator can change {section}.")
     if section == "processes" and after:
-        granted = Counter(essence for _, essence in _powers(before or {}))
-        for place, essence in _powers(after):
-            if not granted[essence]:
+        granted = Counter(signature for _, signature in _privileged_settings(before or {}))
+        for place, signature in _privileged_settings(after):
+            if not granted[signature]:
                 raise SettingError(f"Only an Administrator can add or change {NOUNS[str(place[-1])]}.", *place)
-            granted[essence] -= 1
+            granted[signature] -= 1
 
 
-def _powers(process: Data) -> Iterator[tuple[Place, str]]:
+def _privileged_settings(process: Data) -> Iterator[tuple[Place, str]]:
     for place, shape, holder, project in _holders(process):
-        for key, companions in POWERS[shape].items():
+        for key, companions in PRIVILEGED_KEYS[shape].items():
             if holder.get(key):
                 # A rename must not change what a command or a statement is given.
                 used = macros_in(str(holder[key]))

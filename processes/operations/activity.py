@@ -12,7 +12,7 @@ from processes.models import Job, JobState, Run, RunState, WaitsFor
 from processes.models.states import ACTIVE_JOBS
 from processes.operations.reports import NO_FREE_WORKER, Explainer
 
-BULKY = ("saved", "data", "result", "details", "checks")
+LARGE_COLUMNS = ("saved", "data", "result", "details", "checks")
 
 
 @dataclass(frozen=True)
@@ -46,18 +46,18 @@ def run_activities(runs: Iterable[Run], explainer: Explainer) -> dict[int, Activ
     parents = Job.objects.filter(state=JobState.WAITING, waits_for=WaitsFor.CHILDREN).order_by()
     for run_id, count in parents.values_list("run").annotate(Count("id")):
         states[run_id][JobState.WAITING] -= count
-    foremost = _foremost_jobs(running)
+    leading = _leading_jobs(running)
     found = {}
     for run in active:
-        if job := foremost.get(run.pk):
-            found[run.pk] = _among(job_activity(job, explainer), states[run.pk])
+        if job := leading.get(run.pk):
+            found[run.pk] = _run_activity(job_activity(job, explainer), states[run.pk])
         else:
             why = explainer.run(run)
             found[run.pk] = Activity(why.reason, run.state == RunState.WAITING, why.next_check_at)
     return found
 
 
-def _foremost_jobs(run_ids: list[int]) -> dict[int | None, Job]:
+def _leading_jobs(run_ids: list[int]) -> dict[int | None, Job]:
     """Of each run, the job that best tells what is going on."""
     jobs = Job.objects.filter(run=OuterRef("pk")).order_by("id").values("pk")
     choices = (
@@ -66,16 +66,18 @@ def _foremost_jobs(run_ids: list[int]) -> dict[int | None, Job]:
         jobs.filter(state=JobState.WAITING).exclude(waits_for__in=(WaitsFor.TURN, WaitsFor.CHILDREN)),
     )
     first = Run.objects.filter(pk__in=run_ids).annotate(first=Coalesce(*(Subquery(each[:1]) for each in choices)))
-    return {job.run_id: job for job in Job.objects.filter(pk__in=first.values("first")).defer(*BULKY).order_by()}
+    return {
+        job.run_id: job for job in Job.objects.filter(pk__in=first.values("first")).defer(*LARGE_COLUMNS).order_by()
+    }
 
 
-def _among(foremost: Activity, states: Counter[str]) -> Activity:
+def _run_activity(leading: Activity, states: Counter[str]) -> Activity:
     # Between two jobs a run waits a moment for a worker, which should not make it look stuck.
-    if foremost.is_waiting and foremost.text != NO_FREE_WORKER:
-        return foremost
+    if leading.is_waiting and leading.text != NO_FREE_WORKER:
+        return leading
     total = states.total()
     if total <= 1:
-        return Activity(foremost.text, percent=foremost.percent)
+        return Activity(leading.text, percent=leading.percent)
     ended = total - sum(states[state] for state in ACTIVE_JOBS)
-    percent = (100 * ended + (foremost.percent or 0)) // total
+    percent = (100 * ended + (leading.percent or 0)) // total
     return Activity(f"{ended:,} of {total:,} jobs done", percent=percent)

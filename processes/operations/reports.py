@@ -23,7 +23,7 @@ NO_FREE_WORKER = "Waiting for a free worker."
 
 
 @dataclass(frozen=True)
-class Why:
+class WaitReason:
     reason: str = ""
     next_check_at: datetime | None = None
 
@@ -31,30 +31,30 @@ class Why:
 class Explainer:
     """Says why things wait. It makes its few queries once, however many it is asked about."""
 
-    def job(self, job: Job) -> Why:
+    def job(self, job: Job) -> WaitReason:
         if job.state != JobState.QUEUED:
-            return Why(job.reason, job.next_check_at)
+            return WaitReason(job.reason, job.next_check_at)
         queue = self._queues[job.queue_id]
         opening = opening_of(queue, timezone.now())
         if not opening.is_open:
-            return Why(opening.reason, opening.opens_at)
+            return WaitReason(opening.reason, opening.opens_at)
         if not any(
             node.role == Node.Role.WORKERS and queue.name in (node.queues or [queue.name]) for node in self._nodes
         ):
-            return Why(f"No node that serves the queue {queue.name} is running.")
+            return WaitReason(f"No node that serves the queue {queue.name} is running.")
         if opening.limit is not None and self._running.get(queue.pk, 0) >= opening.limit:
-            return Why(f"The queue {queue.name} is at its limit of {opening.limit}.")
-        return Why(NO_FREE_WORKER)
+            return WaitReason(f"The queue {queue.name} is at its limit of {opening.limit}.")
+        return WaitReason(NO_FREE_WORKER)
 
-    def run(self, run: Run, jobs: Iterable[Job] = ()) -> Why:
+    def run(self, run: Run, jobs: Iterable[Job] = ()) -> WaitReason:
         """A running run whose jobs all wait has the reason of the first."""
         if run.state == RunState.RUNNING:
             active = sorted((job for job in jobs if job.is_active), key=lambda job: (job.waits_for == "turn", job.pk))
             is_working = not active or any(job.state == JobState.RUNNING for job in active)
-            return Why() if is_working else self.job(active[0])
+            return WaitReason() if is_working else self.job(active[0])
         if run.state == RunState.WAITING and not any(node.role == Node.Role.SCHEDULER for node in self._nodes):
-            return Why(f"{run.reason} No server is running to look.", run.next_check_at)
-        return Why(run.reason, run.next_check_at)
+            return WaitReason(f"{run.reason} No server is running to look.", run.next_check_at)
+        return WaitReason(run.reason, run.next_check_at)
 
     @cached_property
     def _queues(self) -> dict[int, Queue]:
@@ -139,7 +139,7 @@ def _passed_over() -> QuerySet[Item]:
     return Item.objects.exclude(passed_over="").only("run", "path", "passed_over", "repeat_of")
 
 
-def _common(work: Run | Job, why: Why) -> dict[str, Any]:
+def _common(work: Run | Job, why: WaitReason) -> dict[str, Any]:
     return {
         "error": work.error or None,
         "reason": why.reason or None,

@@ -16,7 +16,7 @@ from processes.definitions.places import root_of
 register = template.Library()
 
 # Each state has a tone, and an icon so that none depends on colour alone.
-LOOKS = {
+STATE_STYLES = {
     "succeeded": ("good", "check"),
     "delivered": ("good", "check"),
     "done": ("good", "check"),
@@ -59,14 +59,14 @@ def message(text: Any) -> SafeString:
 
 @register.simple_tag
 def badge(state: str, label: str = "") -> SafeString:
-    shade, picture = LOOKS.get(state, ("plain", "dot"))
+    shade, picture = STATE_STYLES.get(state, ("plain", "dot"))
     text = label or state.replace("_", " ").capitalize()
     return format_html('<span class="badge tone-{}">{}{}</span>', shade, icon(picture), text)
 
 
 @register.simple_tag
 def state_icon(state: str) -> SafeString:
-    return icon(LOOKS[state][1])
+    return icon(STATE_STYLES[state][1])
 
 
 @register.simple_tag
@@ -88,7 +88,7 @@ def age(moment: datetime) -> timedelta:
 
 @register.filter
 def tone(state: str) -> str:
-    return LOOKS.get(state, ("plain",))[0]
+    return STATE_STYLES.get(state, ("plain",))[0]
 
 
 @register.filter

@@ -17,8 +17,8 @@ def lines(client, url="/admin/"):
     return [tuple(" ".join(" ".join(cell.itertext()).split()) for cell in row[:3]) for row in rows]
 
 
-def concerns(client):
-    items = lxml.html.fromstring(client.get("/admin/").content).xpath("//*[@id='concerns']//li")
+def problems(client):
+    items = lxml.html.fromstring(client.get("/admin/").content).xpath("//*[@id='problems']//li")
     return [" ".join(" ".join(item.itertext()).split()) for item in items]
 
 
@@ -76,14 +76,14 @@ def test_a_run_behind_a_paused_queue_is_waiting_until_the_queue_is_resumed(site)
 
 def test_the_button_beside_a_failure_resolves_it(site, operator):
     run = scenes.rejected(site)
-    [concern] = concerns(operator)
-    assert "bad/in.csv, line 3, column 'id'" in concern
+    [problem] = problems(operator)
+    assert "bad/in.csv, line 3, column 'id'" in problem
     site.write("bad/in.csv", "id\n1\n2\n")
 
     assert "was restarted" in words(press(operator, "/admin/", "Restart"))
     site.settle(run)
 
-    assert (run.state, concerns(operator)) == ("succeeded", [])
+    assert (run.state, problems(operator)) == ("succeeded", [])
 
 
 def test_a_suspended_job_needs_a_person_however_well_later_runs_go(site, operator):
@@ -91,29 +91,29 @@ def test_a_suspended_job_needs_a_person_however_well_later_runs_go(site, operato
     site.run("bad")
     site.write("bad/in.csv", "id\n1\n")
     assert site.run("bad").state == "succeeded"
-    assert "1 more job is suspended." in concerns(operator)[0]
+    assert "1 more job is suspended." in problems(operator)[0]
 
     press(operator, "/admin/", "Cancel")
     press(operator, "/admin/", "Cancel")
 
-    assert (concerns(operator), lines(operator)[0][1]) == ([], "Delivered")
+    assert (problems(operator), lines(operator)[0][1]) == ([], "Delivered")
 
 
 def test_a_failure_is_over_once_a_later_run_finds_nothing_to_do(site, clock, operator):
     quarantine_job(scenes.rejected(site).jobs.get())
-    assert concerns(operator)[0].startswith("Quarantined bad")
+    assert problems(operator)[0].startswith("Quarantined bad")
     clock.shift(60)
 
     assert site.run("bad").state == "skipped"
 
-    assert concerns(operator) == []
+    assert problems(operator) == []
 
 
 def test_a_late_process_that_nothing_has_started_can_be_run_from_the_board(site, clock, operator):
     site.define(process="due_by: {cron: '0 7 * * *'}")
     clock.shift(7200)
     check_deadlines()
-    assert concerns(operator)[0].startswith("Late orders Today 07:00 It was due by 2027-01-04 07:00 UTC.")
+    assert problems(operator)[0].startswith("Late orders Today 07:00 It was due by 2027-01-04 07:00 UTC.")
 
     page = press(operator, "/admin/", "Run now")
 

@@ -36,11 +36,11 @@ def test_from_a_late_process_to_the_reason_and_on_to_its_output(live, page):
     )
     Status.objects.update(next_deadline=timezone.now() - timedelta(seconds=1))
 
-    concerns = page.locator("#concerns")
-    expect(concerns).to_contain_text("No run has succeeded since")
-    concerns.get_by_role("button", name="Run now").click()
+    problems = page.locator("#problems")
+    expect(problems).to_contain_text("No run has succeeded since")
+    problems.get_by_role("button", name="Run now").click()
     page.get_by_role("link", name="Board").click()
-    concerns.get_by_role("link", name="Waiting for a file that matches bank/*.csv").click()
+    problems.get_by_role("link", name="Waiting for a file that matches bank/*.csv").click()
 
     expect(page.get_by_text("It was due by")).to_be_visible()
     why = page.locator(".notice", has_text="Why it waits")
@@ -57,7 +57,7 @@ def test_from_a_late_process_to_the_reason_and_on_to_its_output(live, page):
     )
     page.get_by_role("link", name="Board").click()
     expect(page.locator("#processes")).to_contain_text("Delivered")
-    expect(concerns).to_have_count(0)
+    expect(problems).to_have_count(0)
 
 
 def test_a_page_that_updates_keeps_the_readers_place_and_typing(live, log_in):
@@ -93,7 +93,7 @@ def test_a_held_job_is_released_from_the_board_with_a_reason(live, page):
     live.define(checks="[{total: 'count(*)', equals: 2}]", exports="[{path: out.csv}]")
     run = live.start()
 
-    page.locator("#concerns").get_by_role("button", name="Release").click()
+    page.locator("#problems").get_by_role("button", name="Release").click()
     page.get_by_label("Reason").fill("The bank confirmed it.")
     page.get_by_role("dialog").get_by_role("button", name="Release").click()
 

@@ -4,8 +4,8 @@ from argparse import ArgumentParser, ArgumentTypeError
 from datetime import date, datetime
 from typing import Any
 
-from automator.following import follow
 from automator.management import base
+from automator.wait_for_end import wait_for_end
 from exports.models import Delivery, DeliveryState
 from processes.definitions.records import named_row
 from processes.lifecycle.starting import start_run
@@ -37,7 +37,7 @@ class Command(base.Command):
         run = start_run(named_row(Process, process), force=force, as_of=as_of)
         if not no_wait:
             try:
-                follow(run, quiet=json)
+                wait_for_end(run, quiet=json)
             except KeyboardInterrupt:
                 self.stderr.write(
                     f"{run} has not ended. A server, or this process's next run command, goes on with it."
@@ -51,13 +51,13 @@ class Command(base.Command):
             elif no_wait:
                 self.stdout.write(f"{run} of {process} is queued.")
             else:
-                self._tell(report)
+                self._print_summary(report)
         if report["error"]:
             self.stderr.write(report["error"])
         if not no_wait and run.state not in GOOD_RUNS:
             sys.exit(base.FAILED)
 
-    def _tell(self, report: dict[str, Any]) -> None:
+    def _print_summary(self, report: dict[str, Any]) -> None:
         counts = ", ".join(f"{count:,} {name}" for name, count in report["rows"].items())
         self.stdout.write(
             f"Run {report['id']} of {report['process']} {report['state']}. {report['reason'] or f'Rows: {counts}.'}"

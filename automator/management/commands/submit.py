@@ -4,9 +4,9 @@ from argparse import ArgumentParser, ArgumentTypeError
 from datetime import date
 from typing import Any
 
-from automator.following import follow
 from automator.management import base
 from automator.management.commands.run import moment
+from automator.wait_for_end import wait_for_end
 from processes.handlers import submit
 from processes.models import JobState
 from processes.operations.reports import Explainer, job_report
@@ -43,7 +43,7 @@ class Command(base.Command):
     ) -> None:
         job = submit(handler, data, priority=priority, activation_date=activation_date)
         if not no_wait:
-            follow(job, quiet=json)
+            wait_for_end(job, quiet=json)
         if json:
             self.print_json(job_report(job, Explainer()))
         else:

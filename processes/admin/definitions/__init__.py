@@ -1,5 +1,5 @@
 """The pages on which definitions are made and changed."""
 
-from processes.admin.definitions import history, layouts, places, processes, projects, times
+from processes.admin.definitions import history, layouts, places, processes, projects, queues_and_calendars
 
-__all__ = ["history", "layouts", "places", "processes", "projects", "times"]
+__all__ = ["history", "layouts", "places", "processes", "projects", "queues_and_calendars"]

@@ -13,9 +13,9 @@ from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
 from processes.admin.definitions.changes import changes_page
 from processes.admin.definitions.forms import Group, form_for
-from processes.admin.definitions.forms.look import Look
+from processes.admin.definitions.forms.spec import FormSpec
+from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import Pages, number_in, permit, url_of
-from processes.admin.definitions.wording import explained
 from processes.definitions import deleting, records
 from processes.definitions.editing import editing, owners_of
 from processes.definitions.records import SECTIONS, SHAPES, section_of
@@ -26,7 +26,7 @@ Place = tuple[str | int, ...]
 
 
 class DefinitionAdmin(Pages):
-    look: Look | None = None
+    spec: FormSpec | None = None
     form_template = "form"
     change_list_template = "admin/definitions/list.html"
     search_fields: ClassVar[tuple[str, ...]] = ("name",)
@@ -68,7 +68,7 @@ class DefinitionAdmin(Pages):
 
     def form_of(self, request: HttpRequest, row: Any, data: Any, *, is_posted: bool) -> Group:
         post = request.POST if is_posted else None
-        return form_for(self.shape_of(row), data, post, request.user, row=row if row.pk else None, look=self.look)
+        return form_for(self.shape_of(row), data, post, request.user, row=row if row.pk else None, spec=self.spec)
 
     def posted_form(self, request: HttpRequest) -> Group:
         """For trying what is on the page, saved or not."""
@@ -132,7 +132,7 @@ class DefinitionAdmin(Pages):
             if error.place[: len(place)] == place:
                 form.report(SettingError(error.reason, *error.place[len(place) :]))
             else:
-                form.errors.append(explained(error))
+                form.errors.append(error_text(error))
             return None
         row.refresh_from_db()
         if edit.changes:
@@ -161,7 +161,7 @@ class DefinitionAdmin(Pages):
             try:
                 deleting.delete(rows, request.user, "Deletion")
             except SettingError as error:
-                obstacles = [explained(error)]
+                obstacles = [error_text(error)]
             else:
                 messages.success(request, f"Deleted {subject}.")
                 return self._go(request, url_of(self.model, "changelist"))

@@ -12,13 +12,13 @@ from django.shortcuts import redirect
 from exports.common.errors import SettingError
 from exports.common.shapes import keys_of, setting
 from exports.writers import FormatOptions
+from processes.admin.definitions.diff_display import diff_lines
 from processes.admin.definitions.forms import form_for
 from processes.admin.definitions.forms.control import Condition, Control, default_of, own_key
-from processes.admin.definitions.forms.look import Look
+from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.forms.values import Choice, Flag
+from processes.admin.definitions.labels import error_text, place_label
 from processes.admin.definitions.pages import Pages, number_in, permit, url_of
-from processes.admin.definitions.telling import told
-from processes.admin.definitions.wording import explained, place_label
 from processes.definitions import bulk
 from processes.definitions.shapes import ExportDef, ProcessDef
 from processes.models import Export
@@ -39,16 +39,16 @@ class Replacement:
     )
 
 
-class Settings:
+class TickedSettings:
     """Controls that each count only if their box is ticked."""
 
-    def __init__(self, name: str, shape: type, look: Look, post: QueryDict | None, user: Any) -> None:
+    def __init__(self, name: str, shape: type, spec: FormSpec, post: QueryDict | None, user: Any) -> None:
         # A second checkbox beside the tick would be a riddle.
         flags = [key.name for key in keys_of(shape).values() if key.annotation is bool]
-        look = dataclasses.replace(look, controls=dict.fromkeys(flags, Choice))
-        group = form_for(shape, {}, post, user, look=look, name=name)
+        spec = dataclasses.replace(spec, controls=dict.fromkeys(flags, Choice))
+        group = form_for(shape, {}, post, user, spec=spec, name=name)
         self.rows: list[tuple[Control, Control]] = []
-        for control in map(group.children.__getitem__, look.only):
+        for control in map(group.children.__getitem__, spec.only):
             tick = Flag(
                 own_key("set", bool, False, label=control.label), f"set_{control.name}", False, post, group.page
             )
@@ -69,9 +69,9 @@ def page(pages: Pages, request: HttpRequest, chosen: QuerySet[Any] | None = None
     is_exports = pages.model is Export
     owners = dict(chosen.order_by().values_list("pk", "project__process" if is_exports else "pk"))
     selection = bulk.Selection(frozenset(owners.values()), frozenset(owners) if is_exports else None)
-    export_look = Look(only=EXPORT_KEYS, required=("connection",), helps={"connection": "The database to load."})
-    processes = Settings("process", ProcessDef, Look(only=PROCESS_KEYS), post, user)
-    exports = Settings("export", ExportDef, export_look, post, user)
+    export_spec = FormSpec(only=EXPORT_KEYS, required=("connection",), helps={"connection": "The database to load."})
+    processes = TickedSettings("process", ProcessDef, FormSpec(only=PROCESS_KEYS), post, user)
+    exports = TickedSettings("export", ExportDef, export_spec, post, user)
     replacement = form_for(Replacement, {}, post, user)
     noun = pages.opts.verbose_name if len(owners) == 1 else pages.opts.verbose_name_plural
     context: dict[str, Any] = {
@@ -96,7 +96,7 @@ def page(pages: Pages, request: HttpRequest, chosen: QuerySet[Any] | None = None
                     messages.success(request, f"Processes changed: {revision.changes.count():,}.")
                     return redirect(url_of(revision))
             except SettingError as error:
-                messages.error(request, f"Nothing was changed. {explained(error)}")
+                messages.error(request, f"Nothing was changed. {error_text(error)}")
             context["preview"] = _preview(bulk.preview(selection, change, user))
     return pages.render(request, "bulk_edit", **context)
 
@@ -106,7 +106,7 @@ def _preview(outcomes: list[bulk.Outcome]) -> dict[str, Any]:
         {
             "name": each.process.name,
             "url": url_of(each.process),
-            "lines": list(told("processes", each.before, each.after)),
+            "lines": list(diff_lines("processes", each.before, each.after)),
             "error": each.error
             and ": ".join(filter(None, [place_label(ProcessDef, each.error.place, each.after), each.error.reason])),
         }

@@ -6,8 +6,8 @@ from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
 
+from processes.admin.definitions.diff_display import DiffLine, diff_lines
 from processes.admin.definitions.pages import url_of
-from processes.admin.definitions.telling import Told, told
 from processes.definitions.records import SECTIONS
 from processes.models import Change
 
@@ -26,8 +26,8 @@ def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int)
             "url": existing.get((change.section, change.object_id)),
             "verb": "Created" if change.before is None else "Deleted" if change.after is None else "Changed",
             "lines": [
-                *told(change.section, change.before, change.after),
-                *[Told("Password", "(not shown)", "(changed)")] * change.password_changed,
+                *diff_lines(change.section, change.before, change.after),
+                *[DiffLine("Password", "(not shown)", "(changed)")] * change.password_changed,
             ],
         }
         for change in page

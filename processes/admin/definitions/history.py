@@ -9,8 +9,8 @@ from django.shortcuts import get_object_or_404, redirect
 
 from exports.common.errors import SettingError
 from processes.admin.definitions.changes import changes_page
+from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import WRITE, Pages, number_in, permit, url_of
-from processes.admin.definitions.wording import explained
 from processes.definitions.records import SECTIONS
 from processes.definitions.undo import undo
 from processes.models import Change, Revision
@@ -92,7 +92,7 @@ class RevisionAdmin(Pages):
         try:
             reversal = undo(revision, request.user)
         except SettingError as error:
-            messages.error(request, f"Nothing was undone. {explained(error)}")
+            messages.error(request, f"Nothing was undone. {error_text(error)}")
             return redirect(url_of(revision))
         if reversal:
             messages.success(request, f"{revision} is undone.")

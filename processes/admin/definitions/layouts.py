@@ -10,7 +10,7 @@ from exports.common.errors import AutomatorError
 from processes.admin.definitions import samples
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.forms import form_for
-from processes.admin.definitions.forms.looks_of_layouts import LAYOUT_PAGE
+from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE
 from processes.admin.definitions.pages import WRITE, fragment, permit, url_of
 from processes.admin.definitions.previews import preview_of
 from processes.admin.definitions.projects import crumbs_to, place_of_project
@@ -22,7 +22,7 @@ from processes.models import Layout
 @admin.register(Layout)
 class LayoutAdmin(DefinitionAdmin):
     pages = {"sample": ("sample/", WRITE), "preview": ("preview/", WRITE)}
-    look = LAYOUT_PAGE
+    spec = LAYOUT_PAGE
     form_template = "layout"
     list_display = ("name", "kind", "field_count", "project_count")
     list_filter = ("record_type",)

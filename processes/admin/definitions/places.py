@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError
 from exports.models import Connection, Location
-from processes.admin.definitions import trials
+from processes.admin.definitions import try_settings
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.pages import WRITE, fragment, permit
@@ -17,7 +17,7 @@ from processes.definitions.places import root_of
 
 class PlaceAdmin(DefinitionAdmin):
     pages = {"test": ("test/", WRITE)}
-    trial: Callable[[Group], str]
+    try_form: Callable[[Group], str]
 
     @admin.display(description="Password")
     def password(self, row: Any) -> str | None:
@@ -30,7 +30,7 @@ class PlaceAdmin(DefinitionAdmin):
     def test_view(self, request: HttpRequest) -> HttpResponse:
         permit(self.has_change_permission(request))
         try:
-            return fragment("outcome", success=self.trial(self.posted_form(request)))
+            return fragment("outcome", success=self.try_form(self.posted_form(request)))
         except AutomatorError as error:
             return fragment("outcome", error=str(error))
 
@@ -39,7 +39,7 @@ class PlaceAdmin(DefinitionAdmin):
 class LocationAdmin(PlaceAdmin):
     list_display = ("name", "folder", "password")
     search_fields = ("name", "root")
-    trial = staticmethod(trials.try_location)
+    try_form = staticmethod(try_settings.try_location)
 
     @admin.display(description="Root", ordering="root")
     def folder(self, row: Any) -> str:
@@ -50,7 +50,7 @@ class LocationAdmin(PlaceAdmin):
 class ConnectionAdmin(PlaceAdmin):
     list_display = ("name", "leads_to", "password")
     search_fields = ("name", "odbc", "kafka")
-    trial = staticmethod(trials.try_connection)
+    try_form = staticmethod(try_settings.try_connection)
 
     @admin.display(description="Leads to")
     def leads_to(self, row: Connection) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 from django.conf import settings
 
 from exports.common.errors import AutomatorError
-from processes.admin.definitions import trials
+from processes.admin.definitions import try_settings
 from processes.admin.definitions.forms import Group
 from processes.extract.contract import Source
 from processes.extract.field import NUMBERS
@@ -29,7 +29,7 @@ def preview_of(form: Group, source: Source) -> dict[str, Any]:
         record_type = RECORD_TYPES.get(form.children["record_type"].typed)
         if record_type and record_type.has_ruler:
             shown |= _lines(source, form.children["encoding"].value or "utf-8")
-        layout = trials.loaded(form)
+        layout = try_settings.checked_definition(form)
         if layout.record_type == "report":
             shown["lines"] = _coloured_lines(source, layout)
         shown |= _rows(source, layout)

@@ -19,8 +19,8 @@ from processes.admin.definitions import bulk, wizard
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.admin.definitions.filters import LastRunFilter, NamedFilter, TitledFilter, TriggerFilter
 from processes.admin.definitions.forms import Group
+from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, number_in, permit, url_of
-from processes.admin.definitions.wording import explained
 from processes.definitions import records
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.files import dump_data
@@ -168,7 +168,7 @@ class ProcessAdmin(DefinitionAdmin):
                 records.save(copy, load(ProcessDef, stored_data(original) | {"name": name, "enabled": False}))
                 edit.add(copy)
         except SettingError as error:
-            messages.error(request, f"No copy was made. {explained(error)}")
+            messages.error(request, f"No copy was made. {error_text(error)}")
             return redirect(url_of(original))
         messages.success(request, "This is the copy. It is disabled until you tick Enabled.")
         return redirect(url_of(copy))

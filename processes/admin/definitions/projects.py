@@ -9,10 +9,10 @@ from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 
 from exports.common.errors import AutomatorError
-from processes.admin.definitions import bulk, trials
+from processes.admin.definitions import bulk, try_settings
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.filters import NamedFilter, TitledFilter
-from processes.admin.definitions.forms.looks import EXPORT_PAGE
+from processes.admin.definitions.forms.specs import EXPORT_PAGE
 from processes.admin.definitions.pages import WRITE, fragment, number_in, permit, url_of
 from processes.models import Export, Process, Project
 
@@ -77,7 +77,7 @@ class ProjectAdmin(DefinitionAdmin):
         permit(self.has_change_permission(request))
         form = self.posted_form(request)
         try:
-            return fragment("trial", **trials.try_filter(form))
+            return fragment("filter_result", **try_settings.try_filter(form))
         except AutomatorError as error:
             return fragment("outcome", error=str(error))
 
@@ -85,7 +85,7 @@ class ProjectAdmin(DefinitionAdmin):
 @admin.register(Export)
 class ExportAdmin(DefinitionAdmin):
     pages = {"bulk_edit": ("bulk-edit/", WRITE)}
-    look = EXPORT_PAGE
+    spec = EXPORT_PAGE
     list_display = ("name", "process", "destination", "mode", "behaviour")
     list_select_related = ("project__process", "location", "connection")
     list_filter = (

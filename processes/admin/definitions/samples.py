@@ -15,7 +15,7 @@ from django.conf import settings
 from exports.common.errors import AutomatorError, DataError
 from exports.common.shapes import dump, load
 from exports.models import Delivery, Location
-from processes.admin.definitions import trials
+from processes.admin.definitions import try_settings
 from processes.admin.definitions.pages import number_in
 from processes.definitions.editing import load_row
 from processes.extract.contract import Source
@@ -61,13 +61,15 @@ def opened(token: str, user: Any) -> Iterator[Source]:
     project = Project.objects.filter(pk=number_in(token.removeprefix(PROJECT))).exclude(input_path="").first()
     if project and token.startswith(PROJECT):
         source = load_row(project).input
-        with trials.open_location(source.location) as store:
-            files = without_filtered(trials.matching_files(store, source, trials.macros_for(project)), source.filters)
+        with try_settings.open_location(source.location) as store:
+            files = without_filtered(
+                try_settings.matching_files(store, source, try_settings.macros_for(project)), source.filters
+            )
         if files:
             location, path = source.location, _at_fault(project, [file.path for file in files]) or files[-1].path
         else:
             location, path = _last_moved(project) or (source.location, "")
-        with trials.open_location(location) as store, tempfile.TemporaryDirectory() as scratch:
+        with try_settings.open_location(location) as store, tempfile.TemporaryDirectory() as scratch:
             if not (path and store.stat(path)):
                 raise DataError(f"No file matches {source.path} now. Upload a sample instead.")
             with store.fetch(path, Path(scratch)) as local:

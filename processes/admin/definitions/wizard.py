@@ -17,10 +17,10 @@ from django.utils.text import slugify
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load, setting
 from exports.models import Location
-from processes.admin.definitions import samples, trials
+from processes.admin.definitions import samples, try_settings
 from processes.admin.definitions.forms import Group, form_for
-from processes.admin.definitions.forms.look import Look, Part, When
-from processes.admin.definitions.forms.looks_of_layouts import PROPOSED_LAYOUT
+from processes.admin.definitions.forms.layout_specs import PROPOSED_LAYOUT
+from processes.admin.definitions.forms.spec import FormSpec, Part, When
 from processes.admin.definitions.pages import Pages, url_of
 from processes.admin.definitions.previews import preview_of
 from processes.admin.zones import zone_of_reader
@@ -51,7 +51,7 @@ class Start:
     schedule: ScheduleDef | None = setting(None, help="When it runs.")
 
 
-LOOK = Look(
+SPEC = FormSpec(
     style="steps",
     parts=(
         Part("Columns", ("layout",)),
@@ -60,7 +60,7 @@ LOOK = Look(
     ),
     when={"schedule": When("starts", ("schedule",))},
     required=("schedule",),
-    controls={"layout": functools.partial(Group, shape=Layout, look=PROPOSED_LAYOUT)},
+    controls={"layout": functools.partial(Group, shape=Layout, spec=PROPOSED_LAYOUT)},
 )
 # Where each part of the process is on this form.
 PLACES: dict[tuple[str | int, ...], str] = {
@@ -95,9 +95,9 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
         proposal = _proposal(sample.name, layout)
         if zone := zone_of_reader(request):
             proposal["schedule"] = {"cron": "0 6 * * 1-5", "timezone": zone.key}
-        form = form_for(Start, proposal, None, request.user, look=LOOK)
+        form = form_for(Start, proposal, None, request.user, spec=SPEC)
     else:
-        form = form_for(Start, {}, request.POST, request.user, look=LOOK)
+        form = form_for(Start, {}, request.POST, request.user, spec=SPEC)
         form.check()
         if "_run" in request.POST and not any(form.faulty()):
             _check_readable(form, sample)
@@ -175,12 +175,12 @@ def _first_run(request: HttpRequest, row: Process, start: Start, sample: Source)
 
 
 def _put_in_place(row: Process, start: Start, sample: Source) -> None:
-    macros = dataclasses.replace(trials.macros_for(None), process=row.name, project=row.name)
+    macros = dataclasses.replace(try_settings.macros_for(None), process=row.name, project=row.name)
     path = f"{macros.in_path(start.path).rpartition('/')[0]}/{sample.name}".lstrip("/")
     if re.search(r"[*?]", path) or not pattern_for(start.path, "glob", macros).matches(path):
         raise AutomatorError(f"Its name does not match {start.path}.")
     refuse_program(path)
-    with trials.open_location(start.location) as store, tempfile.TemporaryDirectory() as scratch:
+    with try_settings.open_location(start.location) as store, tempfile.TemporaryDirectory() as scratch:
         # A file of that name is the real thing, and is run instead.
         if store.stat(path) is None:
             draft = f"{path.removesuffix(sample.name)}.{row.pk}.part"

@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError
-from processes.admin.operations.pages import action_for, back, chosen_ids, whole
+from processes.admin.operations.pages import action_for, chosen_ids, redirect_back, whole_number
 from processes.models import HeldFor, Job, JobState, Run
 from processes.operations import batch_controls, controls
 from processes.permissions import Role
@@ -38,7 +38,7 @@ def _release(job: Job, request: HttpRequest) -> None:
 
 
 def _set_concurrency(job: Job, request: HttpRequest) -> None:
-    batch_controls.set_concurrency(job, whole(request.POST.get("concurrency")) or 0, request.user)
+    batch_controls.set_concurrency(job, whole_number(request.POST.get("concurrency")) or 0, request.user)
 
 
 JOB_BUTTONS = {
@@ -100,7 +100,7 @@ def run_buttons(run: Run) -> dict[str, Button]:
     return _pick(RUN_BUTTONS, controls.controls_for_run(run))
 
 
-def remedies(job: Job) -> dict[str, Button]:
+def resolving_buttons(job: Job) -> dict[str, Button]:
     """For a job that has stopped, where it is one of many: only what resolves it, and with no query."""
     if job.held_for == HeldFor.DOUBT:
         return _pick(JOB_BUTTONS, ("it_happened", "do_it_again"))
@@ -124,7 +124,7 @@ def _control(request: HttpRequest, rows: QuerySet[Any], buttons: Mapping[str, Bu
     chosen = list(rows.filter(pk__in=chosen_ids(request)).order_by("-id" if name == "cancel" else "id"))
     if name not in buttons or not chosen:
         messages.warning(request, f"Choose one or more {plural} first.")
-        return back(request)
+        return redirect_back(request)
     button, done, refusals = buttons[name], [], []
     for work in chosen:
         try:
@@ -138,7 +138,7 @@ def _control(request: HttpRequest, rows: QuerySet[Any], buttons: Mapping[str, Bu
     if refusals:
         more = f" {len(refusals) - MOST_REFUSALS} more were left as they are." * (len(refusals) > MOST_REFUSALS)
         messages.error(request, " ".join(refusals[:MOST_REFUSALS]) + more)
-    return back(request)
+    return redirect_back(request)
 
 
 def _pick(buttons: Mapping[str, Button], names: Iterable[str]) -> dict[str, Button]:

@@ -3,7 +3,7 @@ import inspect
 from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 
-from processes.admin.operations.pages import show
+from processes.admin.operations.pages import render_page
 from processes.handlers.registry import handlers
 
 KINDS = {"BatchJob": "Batches", "JobChain": "Chain", "SimpleJob": "Simple"}
@@ -22,4 +22,4 @@ def handler_list(request: HttpRequest) -> HttpResponse:
         for key, handler in sorted(registry.by_key.items())
     ]
     folder = settings.HOME / "handlers"
-    return show(request, "operations/handlers", "Handlers", lines=lines, errors=registry.errors, folder=folder)
+    return render_page(request, "operations/handlers", "Handlers", lines=lines, errors=registry.errors, folder=folder)

@@ -10,14 +10,14 @@ from django.shortcuts import get_object_or_404
 
 from exports.models import Delivery
 from processes.admin.operations.buttons import JOB_BUTTONS, job_buttons
-from processes.admin.operations.pages import LIST_SIZE, keyed, numbered, show, whole
+from processes.admin.operations.pages import LIST_SIZE, keyset_pager, numbered_pager, render_page, whole_number
 from processes.admin.operations.panels import duration, panels, shown_state
 from processes.admin.operations.rejects import first_rejects, first_rejects_among
 from processes.admin.operations.trees import tree_below
 from processes.handlers.batches import Batch, batches_of
 from processes.models import Job, JobState, WaitsFor
 from processes.models.states import FAILED_JOBS
-from processes.operations.activity import BULKY, Activity, job_activity
+from processes.operations.activity import LARGE_COLUMNS, Activity, job_activity
 from processes.operations.batch_controls import controls_for_batches
 from processes.operations.reports import Explainer
 from processes.operations.searching import find_jobs
@@ -34,17 +34,17 @@ def job_line(job: Job, explainer: Explainer) -> dict[str, Any]:
 
 def job_list(request: HttpRequest) -> HttpResponse:
     narrowed: dict[str, Any] = {name: request.GET.get(name, "") for name in ("process", "handler", "queue")}
-    narrowed |= {name: whole(request.GET.get(name)) for name in ("run", "parent")}
+    narrowed |= {name: whole_number(request.GET.get(name)) for name in ("run", "parent")}
     state, text = request.GET.get("state", ""), request.GET.get("q", "").strip()
     matching = find_jobs(**narrowed, state=state, text=text)
     if not (state or text or narrowed["parent"]):
         # One chain's sub-tasks would crowd out everything else.
         matching = matching.filter(parent=None)
-    pager = keyed(
-        request, matching, LIST_SIZE, rows=Job.objects.annotate(process=F("run__process__name")).defer(*BULKY)
+    pager = keyset_pager(
+        request, matching, LIST_SIZE, rows=Job.objects.annotate(process=F("run__process__name")).defer(*LARGE_COLUMNS)
     )
     explainer = Explainer()
-    return show(
+    return render_page(
         request,
         "operations/jobs",
         "Jobs",
@@ -60,7 +60,7 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = get_object_or_404(Job.objects.select_related("run__process", "user", "queue"), pk=pk)
     batches = batches_of(job)
     values = {"Details of the error": job.details, "Result": job.result, "Data": job.data}
-    return show(
+    return render_page(
         request,
         "operations/job",
         f"Job {job.pk}: {job.name}",
@@ -89,8 +89,8 @@ def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[s
     activity = Activity("Stopping" if job.stop_requested else "Running its batches", percent=percent)
     return ({"activity": activity} if is_under_way else {}) | {
         "batches": {
-            "grid": numbered(request, batches, GRID_CELLS, "grid"),
-            "table": numbered(request, sorted(batches, key=interest), BATCH_ROWS, "batches"),
+            "grid": numbered_pager(request, batches, GRID_CELLS, "grid"),
+            "table": numbered_pager(request, sorted(batches, key=interest), BATCH_ROWS, "batches"),
             "states": dict(Counter(batch.state for batch in batches)),
             "total": total,
             "done": done,

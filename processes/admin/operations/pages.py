@@ -33,7 +33,7 @@ class PagesAdmin(admin.ModelAdmin):
         return [path(route, guarded(view), name=f"{prefix}_{name}") for route, view, name in self.pages]
 
 
-def show(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+def render_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
     return render(request, f"admin/{template}.html", admin.site.each_context(request) | {"title": title} | context)
 
 
@@ -52,19 +52,19 @@ def action_for(role: Role) -> Callable[[View], View]:
     return guard
 
 
-def back(request: HttpRequest) -> HttpResponse:
+def redirect_back(request: HttpRequest) -> HttpResponse:
     """To the page whose button was pressed."""
     target = request.POST.get("next", "")
     is_own = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
     return HttpResponseRedirect(target if is_own else reverse("admin:index"))
 
 
-def whole(text: str | None) -> int | None:
+def whole_number(text: str | None) -> int | None:
     return int(text) if text and text.isdecimal() and len(text) < 19 else None
 
 
 def chosen_ids(request: HttpRequest) -> list[int]:
-    return [number for text in request.POST.getlist("id") if (number := whole(text))]
+    return [number for text in request.POST.getlist("id") if (number := whole_number(text))]
 
 
 @dataclass(frozen=True)
@@ -75,32 +75,32 @@ class Pager:
     place: str = ""
 
 
-def keyed(
+def keyset_pager(
     request: HttpRequest, matching: QuerySet[Any], size: int, *, name: str = "", order: str = "-id", **options: Any
 ) -> Pager:
     """`name` tells apart the lists of one page."""
     before, after = f"{name}before", f"{name}after"
-    read: Callable[[str | None], Any] = whole if order.endswith("id") else lambda text: text or None
+    read: Callable[[str | None], Any] = whole_number if order.endswith("id") else lambda text: text or None
     cursors = {"before": read(request.GET.get(before)), "after": read(request.GET.get(after))}
     page = page_of(matching, size, order=order, **cursors, **options)
     return Pager(
         page.rows,
-        address(request, **{before: page.before, after: None}) if page.before is not None else "",
-        address(request, **{after: page.after, before: None}) if page.after is not None else "",
+        query_with(request, **{before: page.before, after: None}) if page.before is not None else "",
+        query_with(request, **{after: page.after, before: None}) if page.after is not None else "",
     )
 
 
-def numbered(request: HttpRequest, items: Sequence[Any], size: int, name: str = "page") -> Pager:
+def numbered_pager(request: HttpRequest, items: Sequence[Any], size: int, name: str = "page") -> Pager:
     page = Paginator(items, size).get_page(request.GET.get(name))
     return Pager(
         list(page),
-        address(request, **{name: page.number - 1}) if page.has_previous() else "",
-        address(request, **{name: page.number + 1}) if page.has_next() else "",
+        query_with(request, **{name: page.number - 1}) if page.has_previous() else "",
+        query_with(request, **{name: page.number + 1}) if page.has_next() else "",
         f"{page.start_index():,} to {page.end_index():,} of {len(items):,}",
     )
 
 
-def address(request: HttpRequest, **changes: Any) -> str:
+def query_with(request: HttpRequest, **changes: Any) -> str:
     query = request.GET.copy()
     for key, value in changes.items():
         query.setlist(key, [] if value is None else [str(value)])

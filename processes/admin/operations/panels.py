@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.utils import timezone
 
 from exports.models import Delivery, DeliveryState
-from processes.admin.operations.pages import keyed
+from processes.admin.operations.pages import keyset_pager
 from processes.models import Event, HeldFor, Item, Job, JobState, Run
 
 LOG_LINES = 100
@@ -71,14 +71,14 @@ def panels(
         target=OuterRef("target"), state=DeliveryState.DONE, run_number__gt=OuterRef("run_number")
     )
     with_later_writes = Delivery.objects.annotate(is_rewritten=Exists(later))
-    outputs = keyed(request, deliveries, PANEL_ROWS, name="outputs_", order="id", rows=with_later_writes)
+    outputs = keyset_pager(request, deliveries, PANEL_ROWS, name="outputs_", order="id", rows=with_later_writes)
     return {
         "work": work,
         "duration": duration(work),
         "timeline": _timeline(work, events.filter(job=None) if isinstance(work, Run) else events),
-        "log": keyed(request, lines, LOG_LINES, name="log_"),
-        "inputs": keyed(request, items.filter(passed_over=""), PANEL_ROWS, name="inputs_", order="id"),
-        "passed_over": keyed(request, items.exclude(passed_over=""), PANEL_ROWS, name="passed_", order="id"),
+        "log": keyset_pager(request, lines, LOG_LINES, name="log_"),
+        "inputs": keyset_pager(request, items.filter(passed_over=""), PANEL_ROWS, name="inputs_", order="id"),
+        "passed_over": keyset_pager(request, items.exclude(passed_over=""), PANEL_ROWS, name="passed_", order="id"),
         "outputs": [Output(delivery) for delivery in outputs.rows],
         "outputs_pager": outputs,
     }

@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 
-from processes.admin.operations.pages import Pager, address, show, whole
+from processes.admin.operations.pages import Pager, query_with, render_page, whole_number
 from processes.models import Job, Project
 from processes.queue.attachments import attached_names, read_attached
 
@@ -39,7 +39,7 @@ def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, Any]
 
 
 def first_rejects(job: Job) -> list[Rejects]:
-    return [_some(job, name, 0, FIRST_FEW) for name in attached_names(job) if name.startswith(PREFIX)]
+    return [_page_of_rejects(job, name, 0, FIRST_FEW) for name in attached_names(job) if name.startswith(PREFIX)]
 
 
 def first_rejects_among(jobs: QuerySet[Job]) -> list[Rejects]:
@@ -53,19 +53,21 @@ def rejects_page(request: HttpRequest, pk: int) -> HttpResponse:
     name = request.GET.get("name") or next(iter(names), "")
     if name not in names:
         raise Http404("This job has no rejects. A restart clears them.")
-    start = whole(request.GET.get("start")) or 0
-    rejects = _some(job, name, start, PAGE_SIZE)
+    start = whole_number(request.GET.get("start")) or 0
+    rejects = _page_of_rejects(job, name, start, PAGE_SIZE)
     end = start + len(rejects.rows)
     pager = Pager(
         rejects.rows,
-        address(request, start=max(start - PAGE_SIZE, 0)) if start else "",
-        address(request, start=end) if end < rejects.count else "",
+        query_with(request, start=max(start - PAGE_SIZE, 0)) if start else "",
+        query_with(request, start=end) if end < rejects.count else "",
         f"{start + 1:,} to {end:,} of {rejects.count:,}",
     )
-    return show(request, "operations/rejects", f"Rejects of job {pk}", job=job, run=job.run, each=rejects, pager=pager)
+    return render_page(
+        request, "operations/rejects", f"Rejects of job {pk}", job=job, run=job.run, each=rejects, pager=pager
+    )
 
 
-def _some(job: Job, name: str, start: int, size: int) -> Rejects:
+def _page_of_rejects(job: Job, name: str, start: int, size: int) -> Rejects:
     project = name.removeprefix(PREFIX)
     counts = job.saved.get("projects", {}).get(project, {}).get("counts", {})
     today = Project.objects.filter(process=job.run.process_id, name=project).first() if job.run else None

@@ -10,7 +10,7 @@ from django.utils import timezone
 from exports.models import Delivery
 from processes.admin.operations.buttons import RUN_BUTTONS, job_buttons, run_buttons
 from processes.admin.operations.jobs import job_line
-from processes.admin.operations.pages import LIST_SIZE, keyed, show
+from processes.admin.operations.pages import LIST_SIZE, keyset_pager, render_page
 from processes.admin.operations.panels import PANEL_ROWS, duration, panels
 from processes.admin.operations.rejects import first_rejects_among
 from processes.models import Job, JobState, Run, RunState, Status, Trigger
@@ -28,9 +28,11 @@ MOST_CHECKS = 20
 def run_list(request: HttpRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, "") for name in ("state", "process", "trigger")}
     matching = find_runs(**asked, text=request.GET.get("q", "").strip())
-    pager = keyed(request, matching, LIST_SIZE, rows=Run.objects.select_related("process", "user").defer("turns"))
+    pager = keyset_pager(
+        request, matching, LIST_SIZE, rows=Run.objects.select_related("process", "user").defer("turns")
+    )
     activities = run_activities(pager.rows, Explainer())
-    return show(
+    return render_page(
         request,
         "operations/runs",
         "Runs",
@@ -50,11 +52,13 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     states = dict(own.order_by().values_list("state").annotate(Count("id")))
     state = request.GET.get("jobs")
     matching = own.filter(state=state) if state else own
-    jobs = keyed(request, matching, PANEL_ROWS, name="jobs_", order="id", rows=Job.objects.defer("data", "result"))
+    jobs = keyset_pager(
+        request, matching, PANEL_ROWS, name="jobs_", order="id", rows=Job.objects.defer("data", "result")
+    )
     rows = rows_so_far(run) if run.is_active else run.rows
     checks = [(job, check) for job in jobs.rows for check in job.checks]
     turns = {name: ProjectProgress.of(run, name) for name in run.turns}
-    return show(
+    return render_page(
         request,
         "operations/run",
         f"Run {run.pk} of {run.process}",

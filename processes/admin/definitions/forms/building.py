@@ -12,8 +12,8 @@ from exports.common.shapes import Key, alternatives
 from processes.admin.definitions.forms import rows, values
 from processes.admin.definitions.forms.control import Control, Page, own_key
 from processes.admin.definitions.forms.group import Group
-from processes.admin.definitions.forms.look import Look
-from processes.admin.definitions.forms.looks import LOOKS, PAIRS
+from processes.admin.definitions.forms.spec import FormSpec
+from processes.admin.definitions.forms.specs import PAIRS, SPECS
 from processes.permissions import can_administer
 
 REFERENCES = ("location", "connection", "queue", "calendar", "process")
@@ -26,21 +26,21 @@ def form_for(
     user: Any,
     *,
     row: Any = None,
-    look: Look | None = None,
+    spec: FormSpec | None = None,
     name: str = "",
 ) -> Group:
     """`initial` is None for a new one. After `check`, the form has either `faulty` controls or a `value` that loads."""
-    look = look or look_of(shape)
+    spec = spec or spec_of(shape)
     page = Page(can_administer(user), control_for, row)
     form = Group(
-        own_key("", shape), name, look.fresh if initial is None else initial, post, page, shape=shape, look=look
+        own_key("", shape), name, spec.new_values if initial is None else initial, post, page, shape=shape, spec=spec
     )
     form.is_required = True
     return form
 
 
-def look_of(shape: type) -> Look:
-    return next((LOOKS[each] for each in shape.__mro__ if each in LOOKS), Look())
+def spec_of(shape: type) -> FormSpec:
+    return next((SPECS[each] for each in shape.__mro__ if each in SPECS), FormSpec())
 
 
 def control_for(key: Key, *arguments: Any) -> Control:
@@ -48,15 +48,15 @@ def control_for(key: Key, *arguments: Any) -> Control:
     first: Any = options[0]
     origin, inner = get_origin(first), get_args(first)
     if first is Any:
-        return rows.Data(key, *arguments, shape=rows.Datum, look=Look(style="cells", noun="value"))
+        return rows.Data(key, *arguments, shape=rows.DataEntry, spec=FormSpec(style="cells", noun="value"))
     if isinstance(first, type) and dataclasses.is_dataclass(first):
-        return Group(key, *arguments, shape=first, look=look_of(first))
+        return Group(key, *arguments, shape=first, spec=spec_of(first))
     if origin in (dict, Mapping):
-        shape, look = _named(key.name, inner[1])
-        return rows.NamedRows(key, *arguments, shape=shape, look=look)
+        shape, spec = _named(key.name, inner[1])
+        return rows.NamedRows(key, *arguments, shape=shape, spec=spec)
     if origin is tuple and dataclasses.is_dataclass(inner[0]):
         row_shape: Any = inner[0]
-        return rows.Rows(key, *arguments, shape=row_shape, look=look_of(row_shape))
+        return rows.Rows(key, *arguments, shape=row_shape, spec=spec_of(row_shape))
     return _plain_control(key, first)(key, *arguments)
 
 
@@ -73,8 +73,8 @@ def _plain_control(key: Key, first: Any) -> type[Control]:
 
 
 @functools.cache
-def _named(name: str, inner: Any) -> tuple[type, Look]:
+def _named(name: str, inner: Any) -> tuple[type, FormSpec]:
     if isinstance(inner, type) and dataclasses.is_dataclass(inner):
-        return rows.with_name(inner, "The column's name in the rows."), look_of(inner)
-    look = PAIRS[name]
-    return rows.with_name(alternatives(inner)[-1], look.helps["name"], look.helps["value"]), look
+        return rows.with_name(inner, "The column's name in the rows."), spec_of(inner)
+    spec = PAIRS[name]
+    return rows.with_name(alternatives(inner)[-1], spec.helps["name"], spec.helps["value"]), spec

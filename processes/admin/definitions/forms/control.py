@@ -11,7 +11,7 @@ from django.http import QueryDict
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, dump, load_key
-from processes.admin.definitions.wording import label_of
+from processes.admin.definitions.labels import label_of
 from processes.definitions.records import SECTIONS
 
 TEMPLATES = "admin/definitions/controls"

@@ -11,10 +11,10 @@ from django.http import QueryDict
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, keys_of, load
 from processes.admin.definitions.forms.control import TEMPLATES, Condition, Control, Page, default_of, own_key
-from processes.admin.definitions.forms.look import MORE, Look, Part
+from processes.admin.definitions.forms.spec import MORE, FormSpec, Part
 from processes.admin.definitions.forms.values import Choice, Flag
-from processes.admin.definitions.wording import place_label
-from processes.definitions.privileges import POWERS
+from processes.admin.definitions.labels import place_label
+from processes.definitions.privileges import PRIVILEGED_KEYS
 
 SLOT = re.compile(r"\{(\w+)(?::(\w+))?\}")
 
@@ -82,60 +82,63 @@ class Group(Control):
     is_block = True
 
     def __init__(
-        self, key: Key, name: str, initial: Any, post: QueryDict | None, page: Page, *, shape: type, look: Look
+        self, key: Key, name: str, initial: Any, post: QueryDict | None, page: Page, *, shape: type, spec: FormSpec
     ) -> None:
         super().__init__(key, name, initial, post, page)
-        self.shape, self.look = shape, look
-        self.data: Mapping[str, Any] = look.fresh if initial is None else initial
+        self.shape, self.spec = shape, spec
+        self.data: Mapping[str, Any] = spec.new_values if initial is None else initial
         if not isinstance(self.data, Mapping):
             self.data = {shape.shorthand: initial}  # type: ignore[attr-defined]
-        powers = {} if page.may_administer else POWERS.get(shape, {})
-        locked = {*powers, *(other for power, others in powers.items() if self.data.get(power) for other in others)}
+        privileged = {} if page.may_administer else PRIVILEGED_KEYS.get(shape, {})
+        locked = {
+            *privileged,
+            *(other for name, others in privileged.items() if self.data.get(name) for other in others),
+        }
         self.children: dict[str, Control] = {}
-        if look.switch:
-            switch = own_key("on", bool, False, label=look.switch.format(label=self.label), help=self.help)
+        if spec.switch:
+            switch = own_key("on", bool, False, label=spec.switch.format(label=self.label), help=self.help)
             self.children["on"] = Flag(switch, self._name_of("on"), initial is not None, post, page)
-        if look.kinds:
-            self.children["kind"] = self._kind(barred=set(powers))
+        if spec.kinds:
+            self.children["kind"] = self._kind(disabled_choices=set(privileged))
         for each in keys_of(shape).values():
             # A kind such as `indefinitely` is all said by choosing it.
-            if (each.name in look.kinds and each.annotation is bool) or each.name not in (look.only or [each.name]):
+            if (each.name in spec.kinds and each.annotation is bool) or each.name not in (spec.only or [each.name]):
                 continue
             given, is_locked = self.data.get(each.name, default_of(each)), each.name in locked
-            build = look.controls.get(each.name, page.build)
+            build = spec.controls.get(each.name, page.build)
             child = self.children[each.name] = build(
                 each, self._name_of(each.name), given, None if is_locked else post, page
             )
-            child.label, child.help = look.labels.get(each.name, child.label), look.helps.get(each.name, child.help)
-            if isinstance(child, Group) and child.look.switch:
+            child.label, child.help = spec.labels.get(each.name, child.label), spec.helps.get(each.name, child.help)
+            if isinstance(child, Group) and child.spec.switch:
                 child.children["on"].help = child.help
-            child.is_required |= each.name in look.kinds or each.name in look.required
+            child.is_required |= each.name in spec.kinds or each.name in spec.required
             child.is_locked = is_locked
-        if look.decider in look.controls and look.decider not in self.children:
-            self.children[look.decider] = look.controls[look.decider](self, self._name_of(look.decider))
+        if spec.decider in spec.controls and spec.decider not in self.children:
+            self.children[spec.decider] = spec.controls[spec.decider](self, self._name_of(spec.decider))
         for child in self.children.values():
             child.conditions = list(self._conditions_of(child.key))
 
     def _name_of(self, key: str) -> str:
         return f"{self.name}{'' if self.name[-1:] in ('', '-') else '_'}{key}"
 
-    def _kind(self, barred: set[str]) -> Control:
-        look = self.look
-        given = next((kind for kind in look.kinds if self.data.get(kind) is not None), next(iter(look.kinds)))
-        key = own_key("kind", str, given, label=look.kind_label, help=look.kind_help)
+    def _kind(self, disabled_choices: set[str]) -> Control:
+        spec = self.spec
+        given = next((kind for kind in spec.kinds if self.data.get(kind) is not None), next(iter(spec.kinds)))
+        key = own_key("kind", str, given, label=spec.kind_label, help=spec.kind_help)
         control = Kind(key, self._name_of("kind"), given, self.post, self.page)
-        control.kinds, control.barred = look.kinds, barred - {given}
+        control.kinds, control.disabled_choices = spec.kinds, disabled_choices - {given}
         return control
 
     def _conditions_of(self, key: Key) -> Iterator[Condition]:
-        look = self.look
-        if look.switch and key.name != "on":
+        spec = self.spec
+        if spec.switch and key.name != "on":
             yield Condition(self.children["on"], ("on",))
-        if key.name in look.kinds:
+        if key.name in spec.kinds:
             yield Condition(self.children["kind"], (key.name,))
-        if (only := key.metadata.get("only")) and look.decider in self.children:
-            yield Condition(self.children[look.decider], (*only, *[""] * bool(set(only) & set(look.undecided))))
-        if when := look.when.get(key.name):
+        if (only := key.metadata.get("only")) and spec.decider in self.children:
+            yield Condition(self.children[spec.decider], (*only, *[""] * bool(set(only) & set(spec.undecided))))
+        if when := spec.when.get(key.name):
             decider: Any = self
             for step in when.key.split("."):
                 decider = decider.children[step]
@@ -150,9 +153,9 @@ class Group(Control):
         return self.parse() if self.is_changed or (self.initial is None and self.is_required) else self.initial
 
     def parse(self) -> dict[str, Any] | None:
-        if self.look.switch and not self.children["on"].typed:
+        if self.spec.switch and not self.children["on"].typed:
             return None
-        data = {name: value for name, value in self.data.items() if name not in (*self.children, *self.look.kinds)}
+        data = {name: value for name, value in self.data.items() if name not in (*self.children, *self.spec.kinds)}
         for name, key in keys_of(self.shape).items():
             if name in self.children:
                 child = self.children[name]
@@ -160,9 +163,9 @@ class Group(Control):
                 value = child.value if child.applies else child.initial if name in self.data else None
                 if not is_newly_off and value != default_of(key) and (child.applies or value is not None):
                     data[name] = value
-            elif name in self.look.kinds and self.children["kind"].typed == name:
+            elif name in self.spec.kinds and self.children["kind"].typed == name:
                 data[name] = True
-        return data if data or self.look.switch or self.is_required else None
+        return data if data or self.spec.switch or self.is_required else None
 
     def check(self) -> None:
         if self.value is None and not self.is_required:
@@ -170,7 +173,7 @@ class Group(Control):
         for name, child in self.children.items():
             if child.applies and name in keys_of(self.shape):
                 child.check()
-        if not any(self.faulty()) and not self.look.only:
+        if not any(self.faulty()) and not self.spec.only:
             try:
                 load(self.shape, self.data if self.value is None else self.value)
             except SettingError as error:
@@ -193,13 +196,13 @@ class Group(Control):
 
     @cached_property
     def parts(self) -> list[DrawnPart]:
-        parts = list(self.look.parts) or [Part("", tuple(self.children))]
+        parts = list(self.spec.parts) or [Part("", tuple(self.children))]
         text = " ".join(line for part in parts for line in part.lines if line[0] not in "#@")
         placed = {*(line for part in parts for line in part.lines), *(slot[0] for slot in SLOT.findall(text))}
         first = tuple(name for name in ("on", "kind") if name in self.children and name not in placed)
         parts[0] = Part(parts[0].title, first + parts[0].lines, parts[0].is_folded, parts[0].goes_with)
         if rest := tuple(name for name in keys_of(self.shape) if name in self.children and name not in placed):
-            parts.append(Part(MORE, rest, is_folded=True, goes_with="" if not self.look.switch else rest[0]))
+            parts.append(Part(MORE, rest, is_folded=True, goes_with="" if not self.spec.switch else rest[0]))
         return [
             DrawnPart(part.title, list(self._lines(part)), part.is_folded, self.children.get(part.goes_with))
             for part in parts
@@ -211,7 +214,7 @@ class Group(Control):
 
     @property
     def parts_template(self) -> str:
-        return f"{TEMPLATES}/parts_as_{self.look.style}.html"
+        return f"{TEMPLATES}/parts_as_{self.spec.style}.html"
 
     def _lines(self, part: Part) -> Iterator[Line]:
         for text in part.lines:
@@ -230,4 +233,4 @@ class Group(Control):
             if slot is None:
                 yield Piece(text)
             else:
-                yield Piece(self.look.kinds[slot[2]] if slot[2] else "", self.children[slot[1]], slot[2] or "")
+                yield Piece(self.spec.kinds[slot[2]] if slot[2] else "", self.children[slot[1]], slot[2] or "")

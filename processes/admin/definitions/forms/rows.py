@@ -14,7 +14,7 @@ from exports.common.errors import SettingError
 from exports.common.shapes import JSON_NUMBER, Key, setting
 from processes.admin.definitions.forms.control import Control, Page, own_key
 from processes.admin.definitions.forms.group import Group
-from processes.admin.definitions.forms.look import Look
+from processes.admin.definitions.forms.spec import FormSpec
 
 # A stored row goes by its index, and one added on the page by n and a number.
 ROW_ID = re.compile(r"n?[0-9]{1,6}")
@@ -25,10 +25,10 @@ class Rows(Control):
     is_block = True
 
     def __init__(
-        self, key: Key, name: str, initial: Any, post: QueryDict | None, page: Page, *, shape: type, look: Look
+        self, key: Key, name: str, initial: Any, post: QueryDict | None, page: Page, *, shape: type, spec: FormSpec
     ) -> None:
         super().__init__(key, name, initial, post, page)
-        self.shape, self.look = shape, look
+        self.shape, self.spec = shape, spec
         self.stored = dict(enumerate(self.entries(initial)))
 
     def entries(self, value: Any) -> list[Any]:
@@ -55,9 +55,9 @@ class Rows(Control):
         return self._row(self.placeholder, None)
 
     def _row(self, row_id: str, post: QueryDict | None) -> Group:
-        initial = self.stored.get(int(row_id), self.look.fresh) if row_id.isdigit() else self.look.fresh
+        initial = self.stored.get(int(row_id), self.spec.new_values) if row_id.isdigit() else self.spec.new_values
         key = own_key(self.key.name, self.shape, label=self.label)
-        row = Group(key, f"{self.name}-{row_id}-", initial, post, self.page, shape=self.shape, look=self.look)
+        row = Group(key, f"{self.name}-{row_id}-", initial, post, self.page, shape=self.shape, spec=self.spec)
         row.is_required = True
         return row
 
@@ -134,7 +134,7 @@ class PickedColumns(Rows):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Datum:
+class DataEntry:
     name: str = setting("", help="What the handler knows it by. One row with no name is the whole of the data.")
     holds: Literal["text", "number", "boolean", "json"] = setting(
         "text", label="Type", help="What kind of value it is; lists and nested values are written as JSON."

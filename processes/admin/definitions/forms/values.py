@@ -11,7 +11,7 @@ from django.http import QueryDict
 from exports.common.durations import parse_duration
 from exports.common.shapes import alternatives
 from processes.admin.definitions.forms.control import Control, default_of, plain_lines
-from processes.admin.definitions.wording import BLANK_CHOICES, choice_label
+from processes.admin.definitions.labels import BLANK_CHOICES, choice_label
 from processes.timing.cron import zone_names
 
 # Where a space at either end means something.
@@ -20,14 +20,14 @@ EXACT = {
     *("padding_character", "join_with", "pattern", "next_lines", "continuation", "section_start", "section_end"),
     *("trailer", "find", "replace"),
 }
-MARKS = {"delimiter", "field_delimiter", "record_delimiter"}
+DELIMITERS = {"delimiter", "field_delimiter", "record_delimiter"}
 PARAGRAPHS = {"description", "query", "sql", "body", "odbc", "host_key"}
 CODE = {
     *EXACT,
     *("path", "file", "to", "template", "root", "odbc", "host_key", "query", "sql", "command", "cron", "filters"),
     *("expression", "where", "total", "every_row", "format", "sort_format", "expect", "webhook"),
 }
-SHORT = {*MARKS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
+SHORT = {*DELIMITERS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
 SHORT |= {"start_cell", "max_rejects", "range", "country", "subdivision", "exchange", "cron", "encoding", "region"}
 SHORT |= {"timezone", "password_env", "sort_format"}
 AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]{1,3})?")
@@ -58,7 +58,7 @@ SUGGESTIONS: dict[str, Callable[[], Iterable[str]]] = {
 class Text(Control):
     def show(self, value: Any) -> str:
         text = "" if value is None else str(value)
-        if self.key.name in MARKS:
+        if self.key.name in DELIMITERS:
             text = text.replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
         return plain_lines(text)
 
@@ -133,7 +133,7 @@ class Flag(Control):
 class Choice(Control):
     widget = "choice"
     # Shown, and not to be chosen.
-    barred: Iterable[str] = ()
+    disabled_choices: Iterable[str] = ()
 
     def show(self, value: Any) -> str:
         return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)

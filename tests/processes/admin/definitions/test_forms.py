@@ -100,7 +100,7 @@ def test_every_key_has_a_control_with_help(admin):
         controls = list(walk(form_for(SHAPES[model], None, None, admin.user)))
         for group in [control for control in controls if hasattr(control, "children")]:
             drawn = {control.key.name for part in group.parts for control in part.controls}
-            assert set(keys_of(group.shape)) <= drawn | set(group.look.kinds)
+            assert set(keys_of(group.shape)) <= drawn | set(group.spec.kinds)
             assert [each.name for part in group.parts for each in part.controls if not each.help] == []
 
 

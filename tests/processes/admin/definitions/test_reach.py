@@ -9,7 +9,7 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from exports.common.errors import DataError, SettingError
 from exports.models import Location
 from processes.admin.definitions.pages import url_of
-from processes.admin.definitions.trials import open_location
+from processes.admin.definitions.try_settings import open_location
 from processes.models import Process
 
 RESERVED = "no process may read or write it"

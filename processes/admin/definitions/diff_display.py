@@ -8,22 +8,22 @@ from typing import Any
 from exports.common.shapes import Key, keys_of
 from processes.admin.definitions.forms.control import default_of
 from processes.admin.definitions.forms.values import literals_of
-from processes.admin.definitions.wording import choice_label, shape_in, walk
+from processes.admin.definitions.labels import choice_label, shape_in, walk
 from processes.definitions.differences import differences
 from processes.definitions.records import SECTIONS, SHAPES
 
 # The names of their entries say enough.
-UNSAID = ("projects", "exports")
+LEFT_OUT_OF_LABELS = ("projects", "exports")
 
 
 @dataclass(frozen=True)
-class Told:
+class DiffLine:
     setting: str
     before: str
     after: str
 
 
-def told(section: str, before: Any, after: Any) -> Iterator[Told]:
+def diff_lines(section: str, before: Any, after: Any) -> Iterator[DiffLine]:
     shape = SHAPES[SECTIONS[section]]
     before, after = _spelled_out(shape, before), _spelled_out(shape, after)
     for difference in differences(before, after):
@@ -32,14 +32,14 @@ def told(section: str, before: Any, after: Any) -> Iterator[Told]:
         steps, inside = list(walk(shape, difference.steps, None)), difference.steps[:-1]
         if inside and difference.steps[-1] == "name" and steps[-2][1] is None and steps[-1][1]:
             continue
-        words = [word for word, key in steps[:-1] if not (key and key.name in UNSAID)] + [steps[-1][0]]
+        words = [word for word, key in steps[:-1] if not (key and key.name in LEFT_OUT_OF_LABELS)] + [steps[-1][0]]
         if difference.is_order:
-            yield Told(f"{' › '.join(words)} (order)", difference.before or "", difference.after or "")
+            yield DiffLine(f"{' › '.join(words)} (order)", difference.before or "", difference.after or "")
         else:
             old, new = (
                 _value(steps[-1][1], difference.steps[-1], _inner(version, inside)) for version in (before, after)
             )
-            yield Told(" › ".join(words), old, new)
+            yield DiffLine(" › ".join(words), old, new)
 
 
 def _spelled_out(shape: Any, data: Any) -> Any:

@@ -72,7 +72,7 @@ def place_label(shape: type, place: Sequence[str | int], data: Any = None) -> st
     return " › ".join(word for word, _ in walk(shape, place, data))
 
 
-def explained(error: SettingError) -> str:
+def error_text(error: SettingError) -> str:
     """An error of an edit, whose place starts with a section and a definition's name."""
     if len(error.place) < 2 or error.place[0] not in SECTIONS:
         return str(error)

@@ -1,9 +1,9 @@
-"""The looks of a layout and its parts."""
+"""The form specs of a layout and its parts."""
 
 from dataclasses import replace
 
-from processes.admin.definitions.forms import special
-from processes.admin.definitions.forms.look import Look, Part, When, lines
+from processes.admin.definitions.forms import key_controls
+from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.extract.field import Field
 from processes.extract.fixed_width.settings import Column, ControlRecord
 from processes.extract.layout import Layout
@@ -16,7 +16,7 @@ FILE = (
     *("record_width", "record_format", "length_includes_prefix", "length_endianness"),
 )
 
-LAYOUT = Look(
+LAYOUT = FormSpec(
     decider="record_type",
     undecided=tuple(PICKED_BY_EXTENSION),
     parts=(
@@ -30,34 +30,34 @@ LAYOUT = Look(
     ),
     when={"length_includes_prefix": VARIABLE, "length_endianness": VARIABLE},
     labels={"carry": "Headings", "select": "Record types"},
-    fresh={"num_header_lines": "auto"},
+    new_values={"num_header_lines": "auto"},
 )
 LAYOUT_PAGE = replace(LAYOUT, style="cards")
 # A proposal has settled how the file is read, so what is left to confirm comes first.
 PROPOSED_LAYOUT = replace(LAYOUT, parts=(*LAYOUT.parts[1:], Part("How the file is read", FILE)))
 
-LAYOUT_LOOKS: dict[type, Look] = {
+LAYOUT_SPECS: dict[type, FormSpec] = {
     Layout: LAYOUT,
-    Field: Look(
+    Field: FormSpec(
         style="cells",
         noun="field",
         decider="type",
-        parts=lines("name", "type", "scale", "format", "required"),
+        parts=one_part("name", "type", "scale", "format", "required"),
         required=("type",),
         helps={"name": "The column's name. To rename a column, give the file's name for it as Source, under More."},
-        controls={"type": special.FieldType},
-        fresh={"type": "text"},
+        controls={"type": key_controls.FieldType},
+        new_values={"type": "text"},
     ),
-    Column: Look(
+    Column: FormSpec(
         style="cells",
         noun="column",
-        parts=lines("name", "offset", "width", "data_type", "decimals"),
+        parts=one_part("name", "offset", "width", "data_type", "decimals"),
         when={
             "decimals": When("data_type", ("string", "float", "ibm_float"), negated=True),
             "sign_format": When("data_type", ("zoned_decimal",)),
         },
     ),
-    ControlRecord: Look(switch="{label} record"),
-    ReportColumn: Look(style="cells", noun="column", parts=lines("name", "offset", "width", "line")),
-    Template: Look(noun="template", parts=lines("pattern", "columns")),
+    ControlRecord: FormSpec(switch="{label} record"),
+    ReportColumn: FormSpec(style="cells", noun="column", parts=one_part("name", "offset", "width", "line")),
+    Template: FormSpec(noun="template", parts=one_part("pattern", "columns")),
 }

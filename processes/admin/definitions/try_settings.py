@@ -24,7 +24,7 @@ from processes.timing.cron import zone_of
 ITEMS_SHOWN = 50
 
 
-def loaded(group: Any) -> Any:
+def checked_definition(group: Any) -> Any:
     """Raises the group's first fault."""
     group.check()
     for control in group.faulty():
@@ -49,7 +49,7 @@ def matching_files(store: Store, source: InputDef, macros: MacroValues) -> list[
 
 def try_filter(form: Group) -> dict[str, Any]:
     """A query that the user may not change is locked in the form, so only the stored one can run."""
-    source: InputDef = loaded(form.children["input"])
+    source: InputDef = checked_definition(form.children["input"])
     macros = macros_for(form.page.row)
     if source.path:
         with open_location(source.location) as store:
@@ -65,13 +65,13 @@ def try_filter(form: Group) -> dict[str, Any]:
     connection = named_row(Connection, str(source.connection))
     definition = load_row(connection)
     database = database_of(definition, password_of(definition, [connection]))
-    trial = try_on_query(database, source.query, source.filters, macros, ITEMS_SHOWN)
-    summary = f"First rows of the query: {len(trial.rows)}. Left out: {sum(is_out for _, is_out in trial.rows)}."
-    return {"columns": trial.columns, "rows": trial.rows, "summary": summary}
+    result = try_on_query(database, source.query, source.filters, macros, ITEMS_SHOWN)
+    summary = f"First rows of the query: {len(result.rows)}. Left out: {sum(is_out for _, is_out in result.rows)}."
+    return {"columns": result.columns, "rows": result.rows, "summary": summary}
 
 
 def try_location(form: Group) -> str:
-    definition: LocationDef = loaded(form)
+    definition: LocationDef = checked_definition(form)
     address = dataclasses.replace(address_of(definition, []), password=_password(form, definition))
     with open_store(address) as store:
         store.check()
@@ -79,7 +79,7 @@ def try_location(form: Group) -> str:
 
 
 def try_connection(form: Group) -> str:
-    definition: ConnectionDef = loaded(form)
+    definition: ConnectionDef = checked_definition(form)
     password = _password(form, definition)
     if definition.odbc:
         return databases.check(database_of(definition, password))

@@ -9,7 +9,7 @@ from typing import Any
 
 from django.db.models import OuterRef, Q, Subquery
 
-from automator.board.standing import Standing, Survey, last_run, next_slot
+from automator.board.process_states import Overview, ProcessState, last_run, next_slot
 from processes.models import Job, Process, Run, RunState
 
 STRIP_RUNS = 14
@@ -25,9 +25,9 @@ class Chart:
     most: int
 
 
-def lines_for(standings: Sequence[Standing], found: Survey) -> list[dict[str, Any]]:
+def table_rows(states: Sequence[ProcessState], found: Overview) -> list[dict[str, Any]]:
     runs = Run.objects.filter(process=OuterRef("pk")).order_by("-id").values("pk")
-    processes = Process.objects.filter(pk__in=[each.pk for each in standings]).annotate(
+    processes = Process.objects.filter(pk__in=[each.pk for each in states]).annotate(
         strip_start=Subquery(runs[STRIP_RUNS - 1 : STRIP_RUNS]),
         last=last_run("pk"),
         next_slot=next_slot(),
@@ -36,20 +36,20 @@ def lines_for(standings: Sequence[Standing], found: Survey) -> list[dict[str, An
     statuses = ("status__next_deadline", "status__late_reason", "status__monitor_error")
     facts = {row["pk"]: row for row in processes.values(*columns, *statuses)}
     strips, lasts = _recent_runs(list(facts.values()))
-    stopped = {stoppage.newest: pk for pk, stoppage in found.stoppages.items() if pk in facts}
+    stopped = {suspended.newest: pk for pk, suspended in found.suspended.items() if pk in facts}
     errors = {stopped[pk]: error for pk, error in Job.objects.filter(pk__in=stopped).values_list("pk", "error")}
     lines = []
-    for standing in (each for each in standings if each.pk in facts):
-        pk, last = standing.pk, lasts.get(standing.pk)
+    for listed in (each for each in states if each.pk in facts):
+        pk, last = listed.pk, lasts.get(listed.pk)
         run, activity = found.current.get(pk, (None, None))
         counts = [each["rows_staged"] for each in strips[pk] if each["state"] == RunState.SUCCEEDED]
         lines.append(
             facts[pk]
-            | standing._asdict()
+            | listed._asdict()
             | {"run": run, "activity": activity, "last": last, "strip": strips[pk], "chart": _chart(counts)}
             | {
                 "rows": counts[-1] if any(counts) else None,
-                "stoppage": found.stoppages.get(pk),
+                "suspended": found.suspended.get(pk),
                 "error": errors.get(pk),
             }
         )

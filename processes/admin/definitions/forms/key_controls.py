@@ -13,7 +13,7 @@ from exports.writers import format_for
 from processes.admin.definitions.forms.control import Control, own_key
 from processes.admin.definitions.forms.group import Group
 from processes.admin.definitions.forms.values import Choice, Reference, Text
-from processes.admin.definitions.wording import place_label
+from processes.admin.definitions.labels import place_label
 from processes.definitions.records import children
 from processes.definitions.shapes import ProjectDef
 from processes.definitions.shapes.exports import DATABASE
@@ -40,7 +40,7 @@ class Derived(Control):
         return None
 
 
-class Ending(Derived):
+class ExportFormat(Derived):
     def derive(self, typed: dict[str, Any]) -> str:
         if typed["kind"] == "connection":
             return DATABASE

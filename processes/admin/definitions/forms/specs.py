@@ -1,4 +1,4 @@
-"""The look of each shape."""
+"""The spec of each shape."""
 
 import functools
 from dataclasses import replace
@@ -6,11 +6,11 @@ from dataclasses import replace
 from exports.common.shapes import keys_of
 from exports.locations.kinds import setting_helps
 from exports.writers import FormatOptions
-from processes.admin.definitions.forms import special
-from processes.admin.definitions.forms.look import Look, Part, When, lines
-from processes.admin.definitions.forms.looks_of_layouts import LAYOUT_LOOKS
-from processes.admin.definitions.forms.looks_of_processes import PROCESS_LOOKS
+from processes.admin.definitions.forms import key_controls
+from processes.admin.definitions.forms.layout_specs import LAYOUT_SPECS
+from processes.admin.definitions.forms.process_specs import PROCESS_SPECS
 from processes.admin.definitions.forms.rows import PickedColumn, PickedColumns
+from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.definitions import shapes
 from processes.definitions.shapes.exports import KEYED_MODES
 from processes.transform import settings as transform
@@ -20,34 +20,34 @@ TOTAL = When("kind", ("total",))
 
 # The rows of mappings from a name to one value, by key.
 PAIRS = {
-    "totals": Look(
+    "totals": FormSpec(
         style="cells",
         noun="total",
         labels={"name": "Column", "value": "Aggregate"},
         helps={"name": "The new column's name.", "value": "Such as sum(amount) or count(*)."},
     ),
-    "number_formats": Look(
+    "number_formats": FormSpec(
         style="cells",
         noun="number format",
         labels={"name": "Column", "value": "Format"},
         helps={"name": "The exported column.", "value": "As in Excel, such as #,##0.00."},
     ),
-    "select": Look(
+    "select": FormSpec(
         style="cells",
         noun="condition",
         labels={"name": "Column", "value": "Values"},
         helps={"name": "One of the layout's columns.", "value": "The values of the records to read."},
     ),
-    "options": Look(
+    "options": FormSpec(
         style="cells",
         noun="setting",
         labels={"name": "Setting"},
         helps={"name": "Its name in Kafka's client, such as security.protocol.", "value": "Such as SASL_SSL."},
-        controls={"value": special.OptionValue},
+        controls={"value": key_controls.OptionValue},
     ),
 }
 
-EXPORT = Look(
+EXPORT = FormSpec(
     noun="export",
     kinds={"path": "A file", "connection": "A database table"},
     kind_label="Deliver to",
@@ -62,13 +62,13 @@ EXPORT = Look(
     labels={"path": "File"},
     helps={"connection": "The database to load.", "columns": "Only these columns, in this order; if none, all."},
     controls={
-        "ending": special.Ending,
-        "columns": functools.partial(PickedColumns, shape=PickedColumn, look=Look(style="cells", noun="column")),
+        "ending": key_controls.ExportFormat,
+        "columns": functools.partial(PickedColumns, shape=PickedColumn, spec=FormSpec(style="cells", noun="column")),
     },
 )
 
-PROJECT_LOOKS: dict[type, Look] = {
-    shapes.ProjectDef: Look(
+PROJECT_SPECS: dict[type, FormSpec] = {
+    shapes.ProjectDef: FormSpec(
         style="cards",
         kinds={"input": "Reads rows and delivers them", "handler": "Runs a handler"},
         kind_label="What it does",
@@ -87,10 +87,10 @@ PROJECT_LOOKS: dict[type, Look] = {
         ),
         when={"batches": When("input.kind", ("query",))},
         helps={"handler": "The key of the handler to run."},
-        controls={"layout": special.LayoutChoice},
-        fresh={"exports": [{}]},
+        controls={"layout": key_controls.LayoutChoice},
+        new_values={"exports": [{}]},
     ),
-    shapes.InputDef: Look(
+    shapes.InputDef: FormSpec(
         kinds={"path": "Files", "query": "A database query", "topic": "A Kafka topic"},
         kind_label="Read from",
         kind_help="Where the rows come from.",
@@ -104,7 +104,7 @@ PROJECT_LOOKS: dict[type, Look] = {
             ),
             Part(
                 "Items: filters, and skipping what has not changed",
-                ("filters", "@filter_trial", "hash_name", "check_processed", "quarantine_name", "items_per_run"),
+                ("filters", "@try_filter", "hash_name", "check_processed", "quarantine_name", "items_per_run"),
                 is_folded=True,
             ),
         ),
@@ -113,9 +113,9 @@ PROJECT_LOOKS: dict[type, Look] = {
         labels={"path": "Files", "key": "Key columns", "group": "Consumer group", "each_file": "A job for each file"},
         helps={"query": "The SELECT statement that gives the rows.", "topic": "The Kafka topic to read."},
     ),
-    shapes.ItemsPerRun: Look(switch="Limit the items of a run", labels={"size": "Items in a run"}),
+    shapes.ItemsPerRun: FormSpec(switch="Limit the items of a run", labels={"size": "Items in a run"}),
     shapes.ExportDef: EXPORT,
-    shapes.PrerequisiteDef: Look(
+    shapes.PrerequisiteDef: FormSpec(
         noun="prerequisite",
         kinds={"file": "A file", "process": "Another process", "command": "A command"},
         kind_label="Wait for",
@@ -125,7 +125,7 @@ PROJECT_LOOKS: dict[type, Look] = {
             "process": "It must have succeeded since this process last did.",
         },
     ),
-    shapes.ActionDef: Look(
+    shapes.ActionDef: FormSpec(
         noun="action",
         kinds={
             "move": "Move files",
@@ -139,26 +139,28 @@ PROJECT_LOOKS: dict[type, Look] = {
         },
         kind_label="Action",
         kind_help="In its text, ${run.id}, ${item.name} and the like are filled in.",
-        parts=lines(
+        parts=one_part(
             *("move", "copy", "delete", "to", "location", "email", "subject", "body", "attach", "sql", "connection"),
             *("per_row", "command", "webhook", "handler", "data"),
         ),
         required=("to", "connection"),
         labels={"to": "To the folder", "per_row": "Once for each row"},
     ),
-    shapes.Batches: Look(switch="Copy in batches", labels={"size": "Rows in a batch"}),
-    shapes.BatchTest: Look(labels={"every_row": "Test of every row"}),
-    transform.Transform: Look(labels={"where": "Keep rows where", "sort": "Sort by"}),
-    transform.Join: Look(noun="join", parts=lines("input", "keys", "layout"), controls={"layout": special.JoinLayout}),
-    transform.JoinInput: Look(labels={"path": "File"}),
-    transform.Formula: Look(
+    shapes.Batches: FormSpec(switch="Copy in batches", labels={"size": "Rows in a batch"}),
+    shapes.BatchTest: FormSpec(labels={"every_row": "Test of every row"}),
+    transform.Transform: FormSpec(labels={"where": "Keep rows where", "sort": "Sort by"}),
+    transform.Join: FormSpec(
+        noun="join", parts=one_part("input", "keys", "layout"), controls={"layout": key_controls.JoinLayout}
+    ),
+    transform.JoinInput: FormSpec(labels={"path": "File"}),
+    transform.Formula: FormSpec(
         style="cells",
         noun="formula",
-        parts=lines("name", "expression", "type"),
+        parts=one_part("name", "expression", "type"),
         when=dict.fromkeys(("scale", "precision"), When("type", ("", "decimal"))),
     ),
-    transform.Summary: Look(switch="Summarise", labels={"by": "Group by"}),
-    transform.Check: Look(
+    transform.Summary: FormSpec(switch="Summarise", labels={"by": "Group by"}),
+    transform.Check: FormSpec(
         noun="check",
         kinds={"total": "A total", "every_row": "Every row", "unique": "No repeats"},
         kind_label="Check",
@@ -166,7 +168,7 @@ PROJECT_LOOKS: dict[type, Look] = {
         when=dict.fromkeys(("equals", "at_least", "at_most"), TOTAL),
         labels={"every_row": "Condition", "unique": "Columns"},
     ),
-    transform.Expected: Look(
+    transform.Expected: FormSpec(
         kinds={
             "": "Nothing in particular",
             "value": "A fixed figure",
@@ -182,27 +184,32 @@ PROJECT_LOOKS: dict[type, Look] = {
     ),
 }
 
-GUARDED = {"password": special.Password}
-PLACE_LOOKS: dict[type, Look] = {
-    shapes.LocationDef: Look(
+PASSWORD_CONTROL = {"password": key_controls.Password}
+PLACE_SPECS: dict[type, FormSpec] = {
+    shapes.LocationDef: FormSpec(
         style="cards",
         decider="scheme",
         parts=(Part("", ("name", "root", *setting_helps(), "password", "password_env", "@scheme", "@test")),),
         when=dict.fromkeys(("password", "password_env"), When("scheme", ("",), negated=True)),
-        controls={**GUARDED, "scheme": special.Scheme, "root": special.Address, "endpoint": special.Address},
+        controls={
+            **PASSWORD_CONTROL,
+            "scheme": key_controls.Scheme,
+            "root": key_controls.Address,
+            "endpoint": key_controls.Address,
+        },
     ),
-    shapes.ConnectionDef: Look(
+    shapes.ConnectionDef: FormSpec(
         style="cards",
         kinds={"odbc": "A database, through ODBC", "kafka": "Kafka"},
         kind_label="Leads to",
         kind_help="A database needs its ODBC driver on each node.",
-        parts=lines("name", "kind", "odbc", "kafka", "password", "password_env", "options", "@test"),
+        parts=one_part("name", "kind", "odbc", "kafka", "password", "password_env", "options", "@test"),
         when={"options": When("kind", ("kafka",))},
         labels={"odbc": "Connection string", "kafka": "Brokers"},
         helps={"kafka": "Such as kafka1:9092,kafka2:9092."},
-        controls={**GUARDED, "odbc": special.Address, "kafka": special.Address},
+        controls={**PASSWORD_CONTROL, "odbc": key_controls.Address, "kafka": key_controls.Address},
     ),
 }
 
-LOOKS = PROCESS_LOOKS | PROJECT_LOOKS | LAYOUT_LOOKS | PLACE_LOOKS
+SPECS = PROCESS_SPECS | PROJECT_SPECS | LAYOUT_SPECS | PLACE_SPECS
 EXPORT_PAGE = replace(EXPORT, style="cards")

@@ -1,4 +1,4 @@
-"""How a shape is arranged on a page. A key that its look does not place is still there, under "More settings"."""
+"""How a shape is arranged on a page. A key that its spec does not place is still there, under "More settings"."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -28,7 +28,7 @@ class When:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Look:
+class FormSpec:
     parts: tuple[Part, ...] = ()
     # How its parts are drawn: "lines", "cards", "tabs", "steps", or "cells" of a table's row.
     style: str = "lines"
@@ -50,10 +50,10 @@ class Look:
     required: tuple[str, ...] = ()
     controls: Mapping[str, Any] = field(default_factory=dict)
     # What a new one starts with.
-    fresh: Mapping[str, Any] = field(default_factory=dict)
+    new_values: Mapping[str, Any] = field(default_factory=dict)
     # The only keys to show, if not all.
     only: tuple[str, ...] = ()
 
 
-def lines(*common: str) -> tuple[Part, ...]:
+def one_part(*common: str) -> tuple[Part, ...]:
     return (Part("", common),)

@@ -7,19 +7,19 @@ from urllib.parse import urlencode
 from django.db.models import OuterRef, Subquery
 from django.urls import reverse
 
-from automator.board.standing import Survey
-from processes.admin.operations.buttons import RUN_BUTTONS, Button, remedies
+from automator.board.process_states import Overview
+from processes.admin.operations.buttons import RUN_BUTTONS, Button, resolving_buttons
 from processes.admin.operations.panels import shown_state
 from processes.handlers.registry import handlers
 from processes.models import Job, JobState, Notice, Run, Status
-from processes.operations.activity import BULKY
+from processes.operations.activity import LARGE_COLUMNS
 
 # Of each kind. The rest are counted, and the list of processes has them all.
 MOST_SHOWN = 4
 
 
 @dataclass(frozen=True)
-class Concern:
+class Problem:
     key: str
     state: str
     subject: str
@@ -36,27 +36,27 @@ class Concern:
     process_to_run: int | None = None
 
 
-def concerns(found: Survey) -> tuple[list[Concern], int]:
+def problems(found: Overview) -> tuple[list[Problem], int]:
     """Those to show, and how many there are."""
-    names = {each.pk: each.name for each in found.standings}
-    busy_or_off = {*found.stoppages, *found.current, *(each.pk for each in found.standings if each.state == "disabled")}
+    names = {each.pk: each.name for each in found.states}
+    busy_or_off = {*found.suspended, *found.current, *(each.pk for each in found.states if each.state == "disabled")}
     failures = sorted((run for pk, run in found.failures.items() if pk not in busy_or_off), reverse=True)
     unreadable = list(Status.objects.exclude(monitor_error="").order_by("pk").values_list("pk", "monitor_error"))
     broken = list(handlers().errors.items())
     shown = [*_late(found, names), *_stopped(found), *_failed(failures[:MOST_SHOWN])]
     for pk, error in unreadable[:MOST_SHOWN]:
         shown.append(
-            Concern(f"monitor-{pk}", "failed", names.get(pk, ""), _process_url(pk), error, label="Cannot monitor")
+            Problem(f"monitor-{pk}", "failed", names.get(pk, ""), _process_url(pk), error, label="Cannot monitor")
         )
     for source, error in broken[:MOST_SHOWN]:
         shown.append(
-            Concern(f"handler-{source}", "failed", source, reverse("admin:handlers"), error, label="Broken handler")
+            Problem(f"handler-{source}", "failed", source, reverse("admin:handlers"), error, label="Broken handler")
         )
     unsent = _unsent_alerts(names)
-    return shown + unsent, sum(map(len, (found.late, found.stoppages, failures, unreadable, broken, unsent)))
+    return shown + unsent, sum(map(len, (found.late, found.suspended, failures, unreadable, broken, unsent)))
 
 
-def _late(found: Survey, names: dict[int, str]) -> list[Concern]:
+def _late(found: Overview, names: dict[int, str]) -> list[Problem]:
     shown = []
     for status in Status.objects.exclude(late_since=None).order_by("-late_since", "pk")[:MOST_SHOWN]:
         pk = status.pk
@@ -68,18 +68,18 @@ def _late(found: Survey, names: dict[int, str]) -> list[Concern]:
             url, note = _run_url(found.failures[pk]), f"Its last run, {found.failures[pk]}, failed."
         startable = None if pk in found.current else pk
         details = (names.get(pk, ""), url, status.late_reason, status.late_since)
-        shown.append(Concern(f"late-{pk}", "late", *details, note=note, note_url=url, process_to_run=startable))
+        shown.append(Problem(f"late-{pk}", "late", *details, note=note, note_url=url, process_to_run=startable))
     return shown
 
 
-def _stopped(found: Survey) -> list[Concern]:
-    counts = {stoppage.newest: stoppage.count for stoppage in found.stoppages.values()}
+def _stopped(found: Overview) -> list[Problem]:
+    counts = {suspended.newest: suspended.count for suspended in found.suspended.values()}
     newest = sorted(counts, reverse=True)[:MOST_SHOWN]
-    jobs = Job.objects.filter(pk__in=newest).select_related("run__process").defer(*BULKY)
+    jobs = Job.objects.filter(pk__in=newest).select_related("run__process").defer(*LARGE_COLUMNS)
     return [_about(job, counts[job.pk] - 1) for job in jobs if job.state == JobState.SUSPENDED]
 
 
-def _failed(run_ids: list[int]) -> list[Concern]:
+def _failed(run_ids: list[int]) -> list[Problem]:
     """Runs that failed with no suspended job: on a prerequisite, or with their job in quarantine."""
     quarantined = Job.objects.filter(run=OuterRef("pk"), state=JobState.QUARANTINED, root=None).order_by("id")
     runs = Run.objects.filter(pk__in=run_ids).annotate(job=Subquery(quarantined.values("pk")[:1]))
@@ -88,7 +88,7 @@ def _failed(run_ids: list[int]) -> list[Concern]:
     return [
         _about(jobs[run.pk], 0)
         if run.pk in jobs
-        else Concern(
+        else Problem(
             f"run-{run.pk}",
             "failed",
             run.process.name,
@@ -102,21 +102,21 @@ def _failed(run_ids: list[int]) -> list[Concern]:
     ]
 
 
-def _unsent_alerts(names: dict[int, str]) -> list[Concern]:
-    """Nobody else will tell of these. They are one concern, since they mostly have one cause."""
+def _unsent_alerts(names: dict[int, str]) -> list[Problem]:
+    """Nobody else will tell of these. They are one problem, since they mostly have one cause."""
     stuck = Notice.objects.filter(next_try_at__isnull=False).exclude(error="")
     notice = stuck.order_by("next_try_at").defer("content").first()
     if notice is None:
         return []
     url = _run_url(notice.run_id) if notice.run_id else _process_url(notice.process_id)
     text = f"{notice.error} It will be tried again."
-    return [Concern("alerts", "late", names.get(notice.process_id, ""), url, text, notice.created_at, "Alert not sent")]
+    return [Problem("alerts", "late", names.get(notice.process_id, ""), url, text, notice.created_at, "Alert not sent")]
 
 
-def _about(job: Job, others: int) -> Concern:
+def _about(job: Job, others: int) -> Problem:
     state = shown_state(job)
     query = {"state": JobState.SUSPENDED} | ({"process": job.run.process.name} if job.run else {})
-    return Concern(
+    return Problem(
         f"job-{job.pk}",
         "failed" if state == JobState.SUSPENDED else state,
         job.run.process.name if job.run else job.name,
@@ -126,7 +126,7 @@ def _about(job: Job, others: int) -> Concern:
         note=f"{others:,} more {'job is' if others == 1 else 'jobs are'} suspended." if others else "",
         note_url=f"{reverse('admin:processes_job_changelist')}?{urlencode(query)}",
         work=job,
-        buttons=remedies(job),
+        buttons=resolving_buttons(job),
     )
 
 

@@ -1,7 +1,7 @@
-"""The looks of a process, and of its times."""
+"""The form specs of a process, and of its times."""
 
-from processes.admin.definitions.forms import special
-from processes.admin.definitions.forms.look import Look, Part, When, lines
+from processes.admin.definitions.forms import key_controls
+from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.definitions import shapes
 
 ADVANCED = (
@@ -25,8 +25,8 @@ ADVANCED = (
     "retry",
 )
 
-PROCESS_LOOKS: dict[type, Look] = {
-    shapes.ProcessDef: Look(
+PROCESS_SPECS: dict[type, FormSpec] = {
+    shapes.ProcessDef: FormSpec(
         style="tabs",
         disables=True,
         parts=(
@@ -51,13 +51,13 @@ PROCESS_LOOKS: dict[type, Look] = {
             "retry": "Otherwise the job is suspended until a person restarts it.",
             "due_by": "The process is late if it has not succeeded by then.",
         },
-        controls={"projects": special.Projects},
+        controls={"projects": key_controls.Projects},
     ),
-    shapes.PrerequisiteRetry: Look(
+    shapes.PrerequisiteRetry: FormSpec(
         switch="Wait for files and other prerequisites that are missing",
         disables=True,
         kinds={"for": "For", "indefinitely": "Indefinitely", "at_most": "At most"},
-        parts=lines(
+        parts=one_part(
             "{on}", "Retry every {every}", "{kind:for} {for}", "{kind:at_most} {at_most} times", "{kind:indefinitely}"
         ),
         labels={
@@ -65,23 +65,23 @@ PROCESS_LOOKS: dict[type, Look] = {
             "for": "Retry prerequisites for",
             "at_most": "Prerequisite retries",
         },
-        fresh={"every": "5m", "for": "2h"},
+        new_values={"every": "5m", "for": "2h"},
     ),
-    shapes.ExportRetry: Look(
+    shapes.ExportRetry: FormSpec(
         switch="Retry an export whose destination is away or locked",
         disables=True,
         kinds={"at_most": "At most", "indefinitely": "Indefinitely"},
-        parts=lines("{on}", "Retry every {every}", "{kind:at_most} {at_most} times", "{kind:indefinitely}"),
+        parts=one_part("{on}", "Retry every {every}", "{kind:at_most} {at_most} times", "{kind:indefinitely}"),
         labels={"every": "Retry exports every", "at_most": "Export retries"},
-        fresh={"every": "1m", "at_most": 10},
+        new_values={"every": "1m", "at_most": 10},
     ),
-    shapes.SizeCheck: Look(
+    shapes.SizeCheck: FormSpec(
         disables=True,
-        parts=lines("Once found, check {times} times for a consistent file size", "Check every {every}"),
+        parts=one_part("Once found, check {times} times for a consistent file size", "Check every {every}"),
         when={"every": When("times", ("0",), negated=True)},
         labels={"times": "Size checks", "every": "Check the size every"},
     ),
-    shapes.Retry: Look(
+    shapes.Retry: FormSpec(
         switch="Retry after an error",
         disables=True,
         parts=(
@@ -91,21 +91,21 @@ PROCESS_LOOKS: dict[type, Look] = {
             Part("Errors that are not retried", ("suspend_messages", "quarantine_messages"), True, "limit"),
         ),
         labels={"limit": "Retry limit", "delay": "Retry delay", "pattern": "Retry pattern"},
-        fresh={"limit": 3},
+        new_values={"limit": 3},
     ),
-    shapes.ScheduleDef: Look(
+    shapes.ScheduleDef: FormSpec(
         noun="schedule",
-        parts=lines("@repeat", "cron", "timezone", "calendar", "@times", "enabled"),
-        fresh={"cron": "0 6 * * 1-5"},
+        parts=one_part("@repeat", "cron", "timezone", "calendar", "@times", "enabled"),
+        new_values={"cron": "0 6 * * 1-5"},
     ),
-    shapes.DueBy: Look(
+    shapes.DueBy: FormSpec(
         switch="Has a deadline",
-        parts=lines("on", "@repeat", "cron", "timezone", "calendar", "@times"),
+        parts=one_part("on", "@repeat", "cron", "timezone", "calendar", "@times"),
         labels={"expect": "Expected files"},
-        fresh={"cron": "0 9 * * 1-5"},
+        new_values={"cron": "0 9 * * 1-5"},
     ),
-    shapes.AlertDef: Look(noun="alert"),
-    shapes.CalendarDef: Look(
+    shapes.AlertDef: FormSpec(noun="alert"),
+    shapes.CalendarDef: FormSpec(
         style="cards",
         parts=(
             Part("", ("name", "country", "subdivision", "exchange", "dates")),
@@ -113,14 +113,14 @@ PROCESS_LOOKS: dict[type, Look] = {
         ),
         when={"subdivision": When("country", ("",), negated=True)},
     ),
-    shapes.QueueDef: Look(
+    shapes.QueueDef: FormSpec(
         style="cards",
         parts=(Part("", ("name", "concurrency", "paused")), Part("Operating hours", ("timezone", "operating_hours"))),
     ),
-    shapes.OperatingHoursDef: Look(
+    shapes.OperatingHoursDef: FormSpec(
         noun="entry",
-        parts=lines("@repeat", "cron", "@times", "running", "concurrency"),
+        parts=one_part("@repeat", "cron", "@times", "running", "concurrency"),
         when={"concurrency": When("running", ("on",))},
-        fresh={"cron": "0 18 * * 1-5"},
+        new_values={"cron": "0 18 * * 1-5"},
     ),
 }

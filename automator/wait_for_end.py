@@ -10,12 +10,12 @@ from processes.operations.reports import NO_FREE_WORKER, Explainer
 from processes.queue.claims import Scope
 from processes.support import wakeups
 
-LOOK_EVERY_SECONDS = 0.25
+POLL_EVERY_SECONDS = 0.25
 # How the reasons begin that may hold for long.
-LASTING = ("Waiting for", "The queue", "No node", "Its prerequisites")
+LONG_WAITS = ("Waiting for", "The queue", "No node", "Its prerequisites")
 
 
-def follow(work: Run | Job, *, quiet: bool) -> None:
+def wait_for_end(work: Run | Job, *, quiet: bool) -> None:
     scope = Scope(process=work.process_id, run=work.pk) if isinstance(work, Run) else Scope(job=work.pk)
     with _display(work, scope, quiet) as show:
 
@@ -26,7 +26,7 @@ def follow(work: Run | Job, *, quiet: bool) -> None:
 
         with wakeups.Listener(wakeups.ENDINGS) as listener:
             while not has_ended() and _has_server(work):
-                listener.wait(LOOK_EVERY_SECONDS)
+                listener.wait(POLL_EVERY_SECONDS)
         if work.is_active:
             _work_alone(scope, has_ended)
     if work.is_active:
@@ -64,27 +64,27 @@ def _work_alone(scope: Scope, has_ended: Callable[[], bool]) -> None:
 @contextlib.contextmanager
 def _display(work: Run | Job, scope: Scope, quiet: bool) -> Iterator[Callable[[], None]]:
     """A progress bar on a terminal. Elsewhere, a line for each new reason to wait."""
-    family = work.jobs.all() if isinstance(work, Run) else scope.jobs()
+    jobs = work.jobs.all() if isinstance(work, Run) else scope.jobs()
 
     def status() -> tuple[str, Job | None]:
-        if job := family.filter(state=JobState.RUNNING).first():
+        if job := jobs.filter(state=JobState.RUNNING).first():
             return f"{job.name}: {job.phase or 'running'}", job
         if isinstance(work, Run):
             return Explainer().run(
-                work, family.filter(state__in=(JobState.QUEUED, JobState.WAITING)).order_by("id")[:20]
+                work, jobs.filter(state__in=(JobState.QUEUED, JobState.WAITING)).order_by("id")[:20]
             ).reason, None
         return Explainer().job(work).reason, None
 
     if quiet or not sys.stderr.isatty():
-        told = {""}
+        printed = {""}
 
-        def tell() -> None:
+        def print_reason() -> None:
             text, job = ("", None) if quiet or not work.is_active else status()
-            if job is None and text.startswith(LASTING) and text not in told and text != NO_FREE_WORKER:
-                told.add(text)
+            if job is None and text.startswith(LONG_WAITS) and text not in printed and text != NO_FREE_WORKER:
+                printed.add(text)
                 print(text, file=sys.stderr)
 
-        yield tell
+        yield print_reason
         return
     from rich.console import Console
     from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn

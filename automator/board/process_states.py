@@ -9,18 +9,18 @@ from processes.models import Job, JobState, Process, Run, RunState, Schedule, St
 from processes.operations.activity import Activity, run_activities
 from processes.operations.reports import Explainer
 
-TROUBLES = ("late", "failed", "held")
-STATES = (*TROUBLES, "running", "waiting", "delivered")
+PROBLEM_STATES = ("late", "failed", "held")
+STATES = (*PROBLEM_STATES, "running", "waiting", "delivered")
 
 
-class Standing(NamedTuple):
+class ProcessState(NamedTuple):
     pk: int
     name: str
     state: str
 
 
 @dataclass(frozen=True)
-class Stoppage:
+class SuspendedJobs:
     """The suspended jobs of one process."""
 
     newest: int
@@ -29,26 +29,26 @@ class Stoppage:
 
 
 @dataclass
-class Survey:
+class Overview:
     """All by the number of the process. Jobs that belong to none are under None."""
 
-    standings: list[Standing] = field(default_factory=list)
+    states: list[ProcessState] = field(default_factory=list)
     late: set[int] = field(default_factory=set)
-    stoppages: dict[int | None, Stoppage] = field(default_factory=dict)
+    suspended: dict[int | None, SuspendedJobs] = field(default_factory=dict)
     # The last run, where it failed and none has gone well since.
     failures: dict[int, int] = field(default_factory=dict)
     current: dict[int, tuple[Run, Activity]] = field(default_factory=dict)
 
 
-def survey(explainer: Explainer) -> Survey:
-    found = Survey(late=set(Status.objects.exclude(late_since=None).values_list("pk", flat=True)))
-    found.stoppages = _stoppages()
+def overview(explainer: Explainer) -> Overview:
+    found = Overview(late=set(Status.objects.exclude(late_since=None).values_list("pk", flat=True)))
+    found.suspended = _suspended_jobs()
     runs = list(Run.objects.filter(has_turn=True).order_by().only("process", "state", "reason", "next_check_at"))
     activities = run_activities(runs, explainer)
     found.current = {run.process_id: (run, activities[run.pk]) for run in runs if run.pk in activities}
     rows = list(Process.objects.annotate(last=last_run("state")).values_list("pk", "name", "enabled", "last"))
     found.failures = _failures([pk for pk, _, _, last in rows if last == RunState.FAILED])
-    found.standings = [Standing(pk, name, _state(found, pk, enabled, last)) for pk, name, enabled, last in rows]
+    found.states = [ProcessState(pk, name, _state(found, pk, enabled, last)) for pk, name, enabled, last in rows]
     return found
 
 
@@ -64,13 +64,13 @@ def next_slot() -> Subquery:
     return Subquery(slots.values("next_slot")[:1])
 
 
-def _state(found: Survey, pk: int, is_enabled: bool, last: str | None) -> str:
+def _state(found: Overview, pk: int, is_enabled: bool, last: str | None) -> str:
     if pk in found.late:
         return "late"
     if pk in found.current:
         return "waiting" if found.current[pk][1].is_waiting else "running"
-    if pk in found.stoppages:
-        return "held" if found.stoppages[pk].is_held else "failed"
+    if pk in found.suspended:
+        return "held" if found.suspended[pk].is_held else "failed"
     if not is_enabled:
         return "disabled"
     if pk in found.failures:
@@ -78,14 +78,14 @@ def _state(found: Survey, pk: int, is_enabled: bool, last: str | None) -> str:
     return {"succeeded": "delivered", "cancelled": "cancelled"}.get(last or "", "idle")
 
 
-def _stoppages() -> dict[int | None, Stoppage]:
+def _suspended_jobs() -> dict[int | None, SuspendedJobs]:
     """A suspended job needs a person until it is restarted or cancelled, however well later runs go."""
     suspended = Job.objects.filter(state=JobState.SUSPENDED, parent=None).order_by()
     groups = suspended.values_list("run__process", "held_for").annotate(newest=Max("id"), count=Count("id"))
-    found: dict[int | None, Stoppage] = {}
+    found: dict[int | None, SuspendedJobs] = {}
     for process_id, held_for, newest, count in sorted(groups, key=lambda group: group[2]):
         earlier = found[process_id].count if process_id in found else 0
-        found[process_id] = Stoppage(newest, earlier + count, bool(held_for))
+        found[process_id] = SuspendedJobs(newest, earlier + count, bool(held_for))
     return found
 
 
