@@ -1,0 +1,1 @@
+"""Small parts that files, databases and locations share, and that need no Django."""

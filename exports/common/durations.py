@@ -17,6 +17,7 @@ LONGEST = timedelta(days=3660)
 
 
 def parse_duration(text: str) -> timedelta:
+    """Reads a duration of up to ten years, to the millisecond."""
     spelled = text.strip().lower()
     if spelled == "0":
         return timedelta()
@@ -29,6 +30,7 @@ def parse_duration(text: str) -> timedelta:
 
 
 def format_duration(duration: timedelta) -> str:
+    """Writes a duration as `parse_duration` reads it, largest unit first."""
     parts = []
     for unit, length in UNITS.items():
         count, duration = divmod(duration, length)

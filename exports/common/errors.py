@@ -2,7 +2,7 @@
 
 
 class AutomatorError(Exception):
-    """Its message says what went wrong and what to change, so it is shown without a traceback."""
+    """An error that says what went wrong and what to change, so it is shown without a traceback."""
 
 
 class DataError(AutomatorError):
@@ -32,6 +32,8 @@ class MisfitError(DataError):
 
 
 class MissingExtraError(AutomatorError):
+    """An optional part of Automator is not installed. The message has the command that installs it."""
+
     def __init__(self, purpose: str, extra: str) -> None:
         super().__init__(f'{purpose} needs the {extra!r} extra. In Automator\'s folder, run: pip install ".[{extra}]"')
 
@@ -45,6 +47,7 @@ class SettingError(AutomatorError):
         self.place = place
 
     def within(self, *outer: str | int) -> "SettingError":
+        """The same error, placed under these outer keys."""
         return SettingError(self.reason, *outer, *self.place)
 
     def __str__(self) -> str:

@@ -32,6 +32,7 @@ def check_keys(rows: Rows, keys: Sequence[str], *, unique: bool) -> None:
 
 
 def _refuse_repeats(keys: pa.Table) -> None:
+    """Raises for the first row whose key an earlier row has, and names both."""
     # The sort is stable, so equal keys end up side by side in the order of their rows.
     order = pc.sort_indices(keys, [(name, "ascending") for name in keys.column_names])
     same = pa.scalar(True)

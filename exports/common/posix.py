@@ -28,7 +28,10 @@ def sync_folder(folder: Path) -> None:
 
 
 def rename_to_new(source: Path, target: Path) -> None:
-    """Raises FileExistsError sooner than replace a file. Windows and most of Linux's file systems do so in one step."""
+    """Renames a file, but raises FileExistsError sooner than replace one.
+
+    Windows and most of Linux's file systems check and rename in one step.
+    """
     rename = getattr(ctypes.CDLL(None), "renameat2", None) if sys.platform == "linux" else None
     if rename and rename(AT_FDCWD, bytes(source), AT_FDCWD, bytes(target), RENAME_NOREPLACE) == 0:
         return
@@ -53,23 +56,24 @@ def kill_family(pid: int) -> None:
 
 
 def die_with_parent() -> None:
-    """Linux does this for us, even while native code holds the interpreter."""
+    """Has this process killed when its parent ends, even while native code holds the interpreter."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
 def process_namespace() -> str:
-    """Containers may share a host name, and yet not see each other's processes."""
+    """Names the set of processes that this one can see. Containers may share a host name, but not that."""
     link = Path("/proc/self/ns/pid")
     return str(link.readlink()) if link.is_symlink() else ""
 
 
 def offer_to_oom_killer() -> None:
-    """When memory runs out, Linux should end the worker that took it, and not the server."""
+    """Asks Linux to end this process first when memory runs out, so that the server lives on."""
     with contextlib.suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("500")
 
 
 def on_child_exit(callback: Callable[..., None]) -> None:
+    """Calls `callback` whenever a child process ends."""
     if sys.platform != "win32":
         signal.signal(signal.SIGCHLD, callback)

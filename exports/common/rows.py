@@ -1,3 +1,5 @@
+"""The rows that every writer and loader takes, and the values of `if_exists`."""
+
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator

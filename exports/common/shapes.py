@@ -73,12 +73,13 @@ class Key:
 
 
 def once_per_class(function: Callable[[type], T]) -> Callable[[type], T]:
-    """`functools.cache`, whose own annotations do not take a class for hashable."""
+    """Caches a function of a class. The annotations of `functools.cache` do not take a class for hashable."""
     return functools.cache(function)
 
 
 @once_per_class
 def keys_of(shape: type) -> dict[str, Key]:
+    """A shape's settings, by their keys."""
     hints = typing.get_type_hints(shape)
     keys = {}
     for field in dataclasses.fields(shape):
@@ -89,6 +90,7 @@ def keys_of(shape: type) -> dict[str, Key]:
 
 
 def alternatives(annotation: object) -> tuple[Any, ...]:
+    """The members of a union, or else the annotation alone."""
     is_union = typing.get_origin(annotation) in (typing.Union, types.UnionType)
     return typing.get_args(annotation) if is_union else (annotation,)
 
@@ -102,6 +104,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
 
 
 def load(shape: type[T], data: object) -> T:
+    """Builds a shape from plain data. Raises SettingError with the place of the first fault."""
     if not isinstance(data, Mapping):
         shorthand = getattr(shape, "shorthand", None)
         if shorthand is None and not _is_null(data):
@@ -127,7 +130,7 @@ def load(shape: type[T], data: object) -> T:
 
 
 def dump(value: object) -> Any:
-    """Plain JSON data that loads as an equal value. Defaults are left out."""
+    """Turns settings into plain JSON data that loads as an equal value. Defaults are left out."""
     if dataclasses.is_dataclass(value):
         shape: type = type(value)
         keys = sorted(keys_of(shape).values(), key=lambda key: KEY_ORDER.get(key.name, 0))
@@ -145,6 +148,7 @@ def dump(value: object) -> Any:
 
 
 def load_key(key: Key, value: object) -> Any:
+    """Loads the value of one setting, and holds it to that setting's limits."""
     if key.metadata.get("bare_unit") and WHOLE_NUMBER.fullmatch(str(value)):
         value = f"{value}{key.metadata['bare_unit']}"
     loaded = load_value(key.annotation, value)
@@ -158,6 +162,7 @@ def load_key(key: Key, value: object) -> Any:
 
 
 def load_value(annotation: Any, value: object) -> Any:
+    """Loads plain data as the type that the annotation names."""
     origin, arguments = typing.get_origin(annotation), typing.get_args(annotation)
     if annotation is Any:
         return _load_json(value)
@@ -190,6 +195,7 @@ def _load_at(step: str | int, annotation: object, value: object) -> object:
 
 
 def _load_union(options: tuple[object, ...], value: object) -> object:
+    """Loads a value as the first option that takes it, among those that are written like it."""
     if type(None) in options and _is_null(value):
         return None
     options = tuple(option for option in options if option is not type(None))
@@ -204,6 +210,7 @@ def _load_union(options: tuple[object, ...], value: object) -> object:
 
 
 def _written_as(annotation: object) -> type:
+    """Whether a type is written as keys with values (dict), as a list (list) or as one value (str)."""
     kind = typing.get_origin(annotation) or annotation
     if kind in (dict, Mapping) or dataclasses.is_dataclass(kind):
         return dict
@@ -232,6 +239,7 @@ def _load_scalar(kind: type, value: object) -> object:
 
 
 def _load_json(value: object) -> object:
+    """Loads data that has no declared type. Unquoted scalars become what JSON would make of them."""
     if isinstance(value, Mapping):
         return {str(name): _load_json(item) for name, item in value.items()}
     if isinstance(value, list | tuple):

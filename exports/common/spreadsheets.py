@@ -7,4 +7,5 @@ FORMULA = r"(?s)^(=|[-+@].*([A-Za-z][A-Za-z0-9_.]*\(|[|!]))"
 
 
 def kept_as_text(text: str) -> str:
+    """Puts an apostrophe before text that a spreadsheet would run as a formula."""
     return f"'{text}" if re.match(FORMULA, text) else text

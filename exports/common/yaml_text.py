@@ -22,6 +22,7 @@ class Bare(str):
 
 
 def parse_yaml(text: str | bytes) -> Any:
+    """Reads YAML or JSON into dicts, lists and text. A scalar without quotes comes as `Bare`."""
     try:
         node = yaml.compose(text, Loader=yaml.BaseLoader)
         return None if node is None else _Builder().build(node)
@@ -34,6 +35,7 @@ def parse_yaml(text: str | bytes) -> Any:
 
 
 def format_yaml(data: object) -> str:
+    """Writes plain data as YAML, with its keys in their own order."""
     return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, width=120)
 
 
@@ -47,6 +49,8 @@ def _parse_json(text: str | bytes, error: yaml.MarkedYAMLError) -> object:
 
 
 class _Builder:
+    """Turns YAML's nodes into plain data. It counts the values, because aliases can multiply them."""
+
     def __init__(self) -> None:
         self.values = 0
 
@@ -55,7 +59,7 @@ class _Builder:
         if self.values > MOST_VALUES:
             raise SettingError(f"The definition holds more than {MOST_VALUES:,} values.")
         if isinstance(node, yaml.ScalarNode):
-            return _joined(node.value) if node.style else Bare(node.value)
+            return _join_surrogates(node.value) if node.style else Bare(node.value)
         if isinstance(node, yaml.SequenceNode):
             return [self.build(item) for item in node.value]
         return self._mapping(node)
@@ -67,7 +71,7 @@ class _Builder:
             line = key_node.start_mark.line + 1
             if not isinstance(key_node, yaml.ScalarNode):
                 raise SettingError(f"Line {line}: a key must be text. Put quotes around a value that holds {{ or [.")
-            key, value = _joined(key_node.value), self.build(value_node)
+            key, value = _join_surrogates(key_node.value), self.build(value_node)
             if key in own:
                 raise SettingError(f"Line {line}: the key {key!r} is given twice.")
             sources = value if isinstance(value, list) else [value]
@@ -80,6 +84,6 @@ class _Builder:
         return merged | own
 
 
-def _joined(text: str) -> str:
-    """JSON escapes an emoji as two surrogates, which PyYAML leaves apart."""
+def _join_surrogates(text: str) -> str:
+    """Joins surrogate pairs into characters. JSON escapes an emoji as such a pair, which PyYAML leaves apart."""
     return text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")

@@ -8,14 +8,15 @@ import pyarrow as pa
 from exports.common.casts import NAIVE, cast_exactly
 from exports.common.errors import DataError
 from exports.common.rows import Rows
+from exports.databases.appended_rows import AppendedRows, conditions, partition_values
 from exports.databases.columns import Table
 from exports.databases.connecting import connect
 from exports.databases.contract import BeforeCommit, Database, Loaded, Scope, ignore
 from exports.databases.errors import StartAgainError
 from exports.databases.ledger import NO_LEDGER, Ledger
+from exports.databases.load_counts import LoadCounts
 from exports.databases.loading import refuse_emptying
 from exports.databases.result_types import to_batches
-from exports.databases.scopes import Footprint, conditions, partition_values
 from exports.databases.sessions.base import Session
 from exports.databases.sql_text import join_name, split_name
 from exports.databases.tables import (
@@ -25,9 +26,8 @@ from exports.databases.tables import (
     find_table,
     has_rows,
     name_of,
-    refuse_if_unsafe,
+    require_transactional,
 )
-from exports.databases.tally import Tally
 from exports.databases.target import Part, Target
 
 
@@ -37,7 +37,7 @@ def table_exists(database: Database, table: str) -> bool:
 
 
 def read_scope(database: Database, table: str, scope: Scope, rows: Rows) -> pa.Table:
-    """The table's rows that have the partition values of `rows`, in the columns and under the names of `rows`."""
+    """Reads the table's rows that have the partition values of `rows`, in the columns and names of `rows`."""
     with connect(database, "query") as session:
         target = Target(session, _require(session, table), rows.schema, ignore)
         listed = session.dialect.listed(list(target.columns.values()))
@@ -50,11 +50,13 @@ def read_scope(database: Database, table: str, scope: Scope, rows: Rows) -> pa.T
             result = session.dialect.stream(
                 session, f"SELECT {listed} FROM {target.name} WHERE {where}", parameters, False
             )
-            found += [_like(batch, rows.schema) for batch in to_batches(replace(result, names=rows.schema.names))]
+            found += [
+                _restore_types(batch, rows.schema) for batch in to_batches(replace(result, names=rows.schema.names))
+            ]
     return pa.concat_tables(found, promote_options="permissive")
 
 
-def _like(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
+def _restore_types(batch: pa.RecordBatch, schema: pa.Schema) -> pa.Table:
     """Gives back what a database could not keep of a type, such as MariaDB's booleans and zones."""
     arrays = []
     for array, type in zip(batch.columns, schema.types, strict=True):
@@ -80,15 +82,15 @@ def delete_scope(database: Database, table: str, scope: Scope, before_commit: Be
                 return 0
             ledger.claim()
             target = Target(session, found, pa.schema([(scope.column, pa.string())]), ignore)
-            deleted = Footprint(ledger, target, scope).delete()
+            deleted = AppendedRows(ledger, target, scope).delete()
             ledger.commit({"rows": 0, "others": 0, "values": []})
             return deleted
 
-        return ledger.once(work, int, was_committing=False)
+        return ledger.run_once(work, int, was_committing=False)
 
 
 def staging_name(database: Database, table: str, job: str) -> str:
-    """What `create_staging` calls it."""
+    """The name of `job`'s staging table for `table`, whether or not it exists."""
     with connect(database, "bulk") as session:
         return join_name(_staging_name(session, _find(session, table), table, job))
 
@@ -144,22 +146,23 @@ def publish_staging(
                 found = create_table(session, name, declared)
             ledger.claim()
             found = found or create_table(session, name, declared)
-            refuse_if_unsafe(found)
+            require_transactional(found)
             target = Target(session, found, pa.schema([(column, pa.null()) for column in declared]), ignore)
-            dialect.take_turn(session, found)
+            dialect.lock_for_load(session, found)
             deleted, origin = target.clear(), dialect.qualified(source.name)
             count = int(session.fetch(f"SELECT COUNT(*) FROM {origin}")[0][0])
             listed = dialect.listed(list(target.columns.values()))
             copying = f"INSERT INTO {target.name} ({listed}) SELECT {dialect.listed(source.columns)} FROM {origin}"
-            target.expect(session.run(copying), count)
-            tally = Tally(position=count, deleted=deleted, finished=True)
-            ledger.commit(asdict(tally))
-            return tally.result(notes=() if ledger.exists else (NO_LEDGER,))
+            target.require_all_taken(session.run(copying), count)
+            counts = LoadCounts(position=count, deleted=deleted, finished=True)
+            ledger.commit(asdict(counts))
+            return counts.result(notes=() if ledger.exists else (NO_LEDGER,))
 
-        return ledger.once(work, lambda: Tally(**ledger.entry).result(already_done=True), was_committing)
+        return ledger.run_once(work, lambda: LoadCounts(**ledger.entry).result(already_done=True), was_committing)
 
 
 def drop_staging(database: Database, staging: str) -> None:
+    """Drops a staging table, if it is there. Any other table is refused."""
     if not split_name(staging)[-1].startswith("automator_staging_"):
         raise ValueError(f"{staging!r} is not a staging table.")
     with connect(database, "bulk") as session:

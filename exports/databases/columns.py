@@ -16,6 +16,8 @@ Name = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Column:
+    """A column of a table, with the limits that its values must keep to."""
+
     name: str
     declared: str
     kind: Kind
@@ -35,6 +37,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Table:
+    """A table or view that exists in a database."""
+
     name: Name
     columns: tuple[Column, ...]
     # Views and tables with row security take inserts only.
@@ -45,7 +49,7 @@ class Table:
         return ".".join(self.name)
 
     def match(self, names: Sequence[str]) -> list[Column]:
-        """The table's column for each name."""
+        """Finds the table's column for each name. Refuses a name that has none, and two names that share one."""
         by_name = {column.name: column for column in self.columns}
         taken: dict[str, str] = {}
         for name in names:
@@ -76,7 +80,7 @@ class Result:
 
 
 def find_name(name: str, choices: Sequence[str]) -> str | None:
-    """The same name, or else the only one that differs from it in letter case alone."""
+    """Finds the same name, or else the only one that differs from it in letter case alone."""
     if name in choices:
         return name
     alike = [choice for choice in choices if choice.casefold() == name.casefold()]
@@ -84,6 +88,7 @@ def find_name(name: str, choices: Sequence[str]) -> str | None:
 
 
 def kind_of(type: pa.DataType) -> Kind:
+    """The kind of column that holds an Arrow type. It is text for any that has no kind of its own."""
     tests: dict[Kind, Callable[[pa.DataType], bool]] = {
         "integer": pa.types.is_integer,
         "decimal": pa.types.is_decimal,
@@ -98,6 +103,7 @@ def kind_of(type: pa.DataType) -> Kind:
 
 
 def decimal_type(precision: int | None, scale: int | None) -> pa.DataType | None:
+    """Arrow's decimal of that size, or None if the size is unknown or Arrow has no such type."""
     if precision is None or scale is None or not 0 <= scale <= precision <= 38 or not precision:
         return None
     return pa.decimal128(precision, scale)

@@ -9,7 +9,7 @@ from typing import Literal
 from exports.databases.connection_strings import settings_of
 from exports.databases.contract import Database
 from exports.databases.dialects import dialect_for
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.sessions import sqlite
 from exports.databases.sessions.base import Session
 from exports.databases.sessions.odbc import OdbcSession
@@ -20,7 +20,7 @@ Purpose = Literal["bulk", "plain", "query", "script"]
 
 @contextmanager
 def connect(database: Database, purpose: Purpose, typed_parameters: bool = False) -> Iterator[Session]:
-    """What has not been committed by the end is rolled back."""
+    """Opens a session that suits the purpose. What has not been committed by the end is rolled back."""
     settings = settings_of(database)
     dialect = dialect_for(Path(settings.get("driver", "")).name)
     session = _open_native(database, dialect, settings, purpose)
@@ -47,6 +47,7 @@ def check(database: Database) -> str:
 
 
 def _open_native(database: Database, dialect: Dialect, settings: dict[str, str], purpose: Purpose) -> Session | None:
+    """Opens SQLite or PostgreSQL without ODBC. Gives None where the purpose or the settings rule that out."""
     if dialect.name == "SQLite" and purpose != "plain" and sqlite.understands(settings):
         return sqlite.SqliteSession(database, dialect, settings, create=purpose != "query")
     if dialect.name == "PostgreSQL" and purpose in ("bulk", "query"):
@@ -62,6 +63,7 @@ def _open_native(database: Database, dialect: Dialect, settings: dict[str, str],
 
 
 def _open_arrow_odbc(database: Database, dialect: Dialect, settings: dict[str, str]) -> Session | None:
+    """Opens MariaDB's bulk session. Gives None without the `bulk` extra, or with MySQL's driver."""
     # MySQL's own driver has not been tried with column binding.
     if re.search("mysql|myodbc", settings["driver"], re.IGNORECASE):
         return None
@@ -73,6 +75,7 @@ def _open_arrow_odbc(database: Database, dialect: Dialect, settings: dict[str, s
 
 
 def _open_odbc(database: Database, guess: Dialect, purpose: Purpose) -> Session:
+    """Opens a pyodbc session, a second time if the database is not what its driver's name suggested."""
     session = OdbcSession(database, guess, bulk=purpose == "bulk")
     dialect = dialect_for(session.product)
     if dialect.name != guess.name:
@@ -83,6 +86,7 @@ def _open_odbc(database: Database, guess: Dialect, purpose: Purpose) -> Session:
 
 
 def _prepared(session: Session, purpose: Purpose) -> Session:
+    """Runs the dialect's set-up statements in a new session, which is closed if they fail."""
     try:
         for statement in session.dialect.setup(session.database, loading=purpose in ("bulk", "plain")):
             session.run(statement)

@@ -11,7 +11,7 @@ PASSWORD_KEYS = ("pwd", "password")
 
 
 def parse(odbc: str) -> dict[str, str]:
-    """Keys are in lower case."""
+    """The settings in a connection string, with their keys in lower case."""
     pairs = PAIR.finditer(odbc)
     return {pair[1].strip().lower(): (pair[2] or "").replace("}}", "}") or (pair[3] or "").strip() for pair in pairs}
 
@@ -25,8 +25,8 @@ def settings_of(database: Database) -> dict[str, str]:
     return settings
 
 
-def complete(database: Database, forced: dict[str, str], defaults: dict[str, str]) -> str:
-    """The string to connect with. It holds the password."""
+def full_string(database: Database, forced: dict[str, str], defaults: dict[str, str]) -> str:
+    """Builds the string to connect with: the user's, with the dialect's options and the password."""
     given = settings_of(database)
     added = {key: value for key, value in defaults.items() if key.lower() not in given} | forced
     dropped = {key.lower() for key in forced}
@@ -40,6 +40,7 @@ def complete(database: Database, forced: dict[str, str], defaults: dict[str, str
 
 
 def without_passwords(message: str, database: Database) -> str:
+    """The message with the connection's passwords hidden, since drivers quote the string in errors."""
     written = parse(database.odbc)
     for password in filter(None, [database.password, *map(written.get, PASSWORD_KEYS)]):
         message = message.replace(password.replace("}", "}}"), "***").replace(password, "***")
@@ -47,7 +48,7 @@ def without_passwords(message: str, database: Database) -> str:
 
 
 def _read_dsn(name: str) -> dict[str, str]:
-    """Asks the driver manager, which knows where user and system DSNs are kept."""
+    """Reads a DSN's settings through the driver manager, which knows where user and system DSNs are kept."""
     try:
         library = ctypes.WinDLL("odbccp32") if sys.platform == "win32" else ctypes.CDLL("libodbcinst.so.2")  # type: ignore[attr-defined,unused-ignore]
     except OSError:

@@ -16,11 +16,13 @@ BeforeCommit = Callable[[bool], None]
 
 
 def ignore(_: object) -> None:
-    """The default for every callback."""
+    """Does nothing. It is the default for every callback."""
 
 
 @dataclass(frozen=True)
 class Database:
+    """How to reach a database, and how long to wait for it."""
+
     name: str
     # People do write passwords into connection strings.
     odbc: str = field(repr=False)
@@ -44,6 +46,8 @@ class Scope:
 
 @dataclass(frozen=True)
 class LoadRequest:
+    """The rows to load, their table and the mode. Loads with the same `key` take effect once."""
+
     rows: Rows
     table: str
     if_exists: IfExists

@@ -22,9 +22,9 @@ class RefusedError(DataError):
         return self.state.startswith(("42", "0A", "25"))
 
 
-class FastWayClosedError(Exception):
-    """This user or these values need a statement for each row, with typed parameters. The load starts again."""
+class RowByRowNeededError(Exception):
+    """The load must start again with a statement for each row, for this user or for these values."""
 
 
 class StartAgainError(Exception):
-    """Another loader got there first, or a way proved closed. The work starts again from what is committed."""
+    """The work must start again from what is committed: another loader came first, or the ledger is barred."""

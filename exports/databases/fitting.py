@@ -27,7 +27,10 @@ CASTS: dict[Kind, Callable[[pa.Array], pa.Array]] = {
 
 
 def fit_batch(batch: pa.RecordBatch, columns: Sequence[Column], before: int, check: Check) -> pa.RecordBatch:
-    """The same values in the columns' own types. `before` rows came before this batch; `check` is the dialect's."""
+    """Casts a batch to its columns' types, or raises MisfitError for the first value that would change.
+
+    `before` rows came before this batch, and `check` is the dialect's.
+    """
     pairs = zip(batch.columns, batch.schema.names, columns, strict=True)
     return pa.record_batch([_fit_or_refuse(*pair, before, check) for pair in pairs], names=batch.schema.names)
 
@@ -44,12 +47,13 @@ def _fit_or_refuse(array: pa.Array, name: str, column: Column, before: int, chec
     raise MisfitError(
         before + index + 1,
         name,
-        f"{show(array[index].as_py())} {reason}, so it does not fit the table's {column.declared} column. "
+        f"{quote_value(array[index].as_py())} {reason}, so it does not fit the table's {column.declared} column. "
         "Correct the value, or change the column's type.",
     )
 
 
-def show(value: object) -> str:
+def quote_value(value: object) -> str:
+    """A value in quotes, cut short for a message."""
     text = str(value)
     return repr(text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…")
 
@@ -85,6 +89,7 @@ def _fit_decimal(array: pa.Array, column: Column) -> pa.Array:
 
 
 def _fit_moment(array: pa.Array, column: Column) -> pa.Array:
+    """Checks the digits after the seconds, and drops the zone (UTC) where the column keeps none."""
     if column.scale is not None and column.scale < 6:
         step = 10 ** (6 - column.scale)
         microseconds = array.cast(pa.int64())
@@ -111,6 +116,7 @@ SIZE_CHECKS = {"text": _check_length, "binary": _check_length, "integer": _check
 
 
 def refuse_non_finite(array: pa.Array, *, allow_infinity: bool = False) -> None:
+    """Raises ValueError for NaN and, unless it is allowed, for infinity."""
     if pa.types.is_floating(array.type):
         fine = pc.invert(pc.is_nan(array)) if allow_infinity else pc.is_finite(array)
         if not everywhere(fine):
@@ -118,6 +124,7 @@ def refuse_non_finite(array: pa.Array, *, allow_infinity: bool = False) -> None:
 
 
 def holds_nul(array: pa.Array) -> bool:
+    """Whether any text in the array has a NUL character."""
     if not pa.types.is_string(array.type):
         return False
     # A slice shares its parent's bytes, so they are copied out first. Searching them whole is the fast test.

@@ -31,7 +31,7 @@ NO_LEDGER = (
 
 
 class Ledger:
-    """One key's entry. Where there can be no ledger, `exists` is false and entries are kept nowhere."""
+    """Reads and writes one key's entry. Where there can be no ledger, `exists` is false and nothing is kept."""
 
     def __init__(self, session: Session, schema: Name, key: str, before_commit: BeforeCommit) -> None:
         self.session = session
@@ -45,8 +45,11 @@ class Ledger:
         quote = session.dialect.quote
         self.names = {name: quote(name) for name in ("delivery", "part", "step", "detail", "written")}
 
-    def once(self, work: Callable[[], T], done: Callable[[], T], was_committing: bool) -> T:
-        """Gives `done()` if the entry is finished, or else `work()`, which calls `claim` and then `commit`."""
+    def run_once(self, work: Callable[[], T], done: Callable[[], T], was_committing: bool) -> T:
+        """Does `work` unless the entry is finished, and then gives `done()` instead.
+
+        `work` calls `claim` and then `commit`. It starts again if another loader gets in between.
+        """
         for _ in range(MOST_STARTS):
             try:
                 self._open()
@@ -60,6 +63,7 @@ class Ledger:
         raise UnavailableError(f"Another worker is making the same delivery to {self.session.database.name!r}.")
 
     def _open(self) -> None:
+        """Reads this key's entry, and creates the ledger table if that fails."""
         self.step, self.entry = 0, {}
         if not self.exists:
             return
@@ -90,6 +94,7 @@ class Ledger:
             self.exists = False
 
     def read(self, key: str) -> tuple[int, dict[str, Any]]:
+        """A key's entry, after the number of transactions that have claimed it. Gives 0 and {} if it has none."""
         rows = self.session.fetch(
             self._sql("SELECT {step}, {detail} FROM {table} WHERE {delivery} = ? ORDER BY {part}"), [_stored(key)]
         )
@@ -122,7 +127,7 @@ class Ledger:
         self.step += 1
 
     def write(self, key: str, entry: Mapping[str, object], old: Mapping[str, object] | None) -> None:
-        """`old` is what is stored now, or None if there is no row."""
+        """Stores a key's entry in the open transaction. `old` is what is stored now, or None if there is no row."""
         parts, old_parts = _parts(entry), [] if old is None else _parts(old)
         for number, part in enumerate(parts):
             if number >= len(old_parts):
@@ -135,11 +140,13 @@ class Ledger:
             self.session.run(sql, self._bound(_stored(key), len(parts)))
 
     def record(self, entry: dict[str, object]) -> None:
+        """Stores this key's entry in the open transaction."""
         if self.exists:
             self.write(self.key, entry, self.entry)
         self.entry = entry
 
     def commit(self, entry: dict[str, object]) -> None:
+        """Stores this key's entry and commits. Without a ledger, a connection lost here is an InDoubtError."""
         self.record(entry)
         self.before_commit(self.exists)
         try:
@@ -169,6 +176,7 @@ class Ledger:
 
 
 def _stored(key: str) -> str:
+    """The key as the table has it: itself if it is short, plain text, or else its hash."""
     is_plain = 0 < len(key) <= LONGEST_KEY and key.isascii() and key.isprintable() and key == key.strip()
     return key if is_plain else digest(key)
 

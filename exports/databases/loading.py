@@ -9,17 +9,17 @@ import pyarrow.compute as pc
 
 from exports.common.errors import AutomatorError, DataError
 from exports.common.keys import check_keys
+from exports.databases.appended_rows import AppendedRows
 from exports.databases.columns import Table
 from exports.databases.connecting import connect
 from exports.databases.contract import Database, Loaded, LoadRequest, ignore
-from exports.databases.errors import FastWayClosedError, RefusedError
+from exports.databases.errors import RefusedError, RowByRowNeededError
+from exports.databases.keyed_modes import RowMatcher, TableMatcher
 from exports.databases.ledger import NO_LEDGER, Ledger
-from exports.databases.matching import RowMatcher, TableMatcher
-from exports.databases.refusals import find_refused_row
-from exports.databases.scopes import Footprint
+from exports.databases.load_counts import LoadCounts
+from exports.databases.refused_rows import find_refused_row
 from exports.databases.sessions.base import Session
-from exports.databases.tables import create_table, declare_columns, find_table, has_rows, name_of, refuse_if_unsafe
-from exports.databases.tally import Tally
+from exports.databases.tables import create_table, declare_columns, find_table, has_rows, name_of, require_transactional
 from exports.databases.target import Part, Target
 
 CHUNK_ROWS = 10_000
@@ -27,10 +27,11 @@ KEYED = ("update", "upsert", "replace")
 
 
 def load(database: Database, request: LoadRequest) -> Loaded:
+    """Loads the request's rows, or gives the earlier result if its key has been loaded before."""
     _check_request(request)
     try:
         return _load(database, request, fast=True)
-    except FastWayClosedError:
+    except RowByRowNeededError:
         return _load(database, request, fast=False)
 
 
@@ -38,11 +39,12 @@ def _load(database: Database, request: LoadRequest, fast: bool) -> Loaded:
     with connect(database, "bulk" if request.bulk else "plain", typed_parameters=not fast) as session:
         loader = Loader(session, request, TableMatcher if fast and session.dialect.has_temporary_tables else RowMatcher)
         loaded = loader.run()
-    loader.tally.hand_over_unmatched(request.rows, request.unmatched)
+    loader.counts.hand_over_unmatched(request.rows, request.unmatched)
     return loaded
 
 
 def refuse_emptying(session: Session, table: Table) -> None:
+    """Raises if the table has rows. It is called before an overwrite that brings none."""
     session.rollback()
     if has_rows(session, table):
         raise DataError(
@@ -71,6 +73,8 @@ def _check_request(request: LoadRequest) -> None:
 
 
 class Loader:
+    """One load on one session. It continues from what the ledger says is committed."""
+
     def __init__(self, session: Session, request: LoadRequest, matcher: type[RowMatcher]) -> None:
         self.session = session
         self.request = request
@@ -80,13 +84,14 @@ class Loader:
         schema = (self.table.name if self.table else self.name)[:-1]
         self.ledger = Ledger(session, schema, request.key, request.before_commit)
         self.matcher = matcher
-        self.tally = Tally()
+        self.counts = LoadCounts()
         self.created: Table | None = None
-        self.footprint: Footprint | None = None
+        self.appended: AppendedRows | None = None
 
     def run(self) -> Loaded:
+        """Does the load. If the data is refused, a table that was created for it is taken back."""
         try:
-            return self.ledger.once(self._work, self._already_done, self.request.was_committing)
+            return self.ledger.run_once(self._work, self._already_done, self.request.was_committing)
         except DataError:
             if self.created and not self.session.dialect.transactional_ddl:
                 with suppress(AutomatorError):
@@ -95,40 +100,44 @@ class Loader:
             raise
 
     def _already_done(self) -> Loaded:
-        self.tally = Tally(**self.ledger.entry)
-        return self.tally.result(already_done=True)
+        self.counts = LoadCounts(**self.ledger.entry)
+        return self.counts.result(already_done=True)
 
     def _work(self) -> Loaded:
         request, session = self.request, self.session
-        self.tally = Tally(**self.ledger.entry)
+        self.counts = LoadCounts(**self.ledger.entry)
         if self.table is None:
             self.table = session.dialect.describe(session, self.name)
-        if self.table and not self.tally.position:
+        if self.table and not self.counts.position:
             if request.if_exists in ("skip", "fail") and self._was_there_before(self.table):
                 if request.if_exists == "skip":
                     return Loaded(skipped=True)
                 raise DataError(f"The table {str(self.table)!r} exists already, and `if_exists` is `fail`.")
             if request.if_exists == "overwrite" and not request.rows.count and not request.allow_empty:
                 refuse_emptying(session, self.table)
-            refuse_if_unsafe(self.table)
+            require_transactional(self.table)
         if self.table is None and not session.dialect.transactional_ddl:
             self._create_beforehand()
         for part in self._parts():
             self._commit(part)
-        return self.tally.result(notes=tuple(self._notes()))
+        return self.counts.result(notes=tuple(self._notes()))
 
     def _was_there_before(self, table: Table) -> bool:
+        """Whether the table is older than this delivery, and not one that an earlier attempt made."""
         self.session.rollback()
-        if self.tally.creating and not has_rows(self.session, table):
+        if self.counts.creating and not has_rows(self.session, table):
             return False
         self.ledger.confirm()
         return True
 
     def _create_beforehand(self) -> None:
-        """The entry lets a retry under `skip` or `fail` tell the empty table from one that was there before."""
+        """Creates the table ahead of the rows, on a database where that commits by itself.
+
+        The entry lets a retry under `skip` or `fail` tell the empty table from one that was there before.
+        """
         self.ledger.claim()
-        self.tally = replace(self.tally, creating=True)
-        self.ledger.record(asdict(self.tally))
+        self.counts = replace(self.counts, creating=True)
+        self.ledger.record(asdict(self.counts))
         self.session.commit()
         self.table = self.created = self._create()
         self.session.commit()
@@ -142,45 +151,50 @@ class Loader:
         return create_table(self.session, self.name, declared, index, request.if_exists in ("update", "upsert"))
 
     def _parts(self) -> Iterator[Part]:
+        """The rows that are still to go, in one part for each transaction."""
         request = self.request
         # Chunks that no ledger counts could not be continued, and a batch is a chunk already.
         in_chunks = not request.use_transaction and self.ledger.exists and not request.scope and request.rows.count
-        if in_chunks or self.tally.position:
-            return self.whole.pieces(CHUNK_ROWS, skip=self.tally.position)
+        if in_chunks or self.counts.position:
+            return self.whole.pieces(CHUNK_ROWS, skip=self.counts.position)
         return iter([self.whole])
 
     def _commit(self, part: Part) -> None:
-        """One transaction."""
+        """Loads one part, in one transaction with its ledger entry."""
         target = self._begin(part)
-        deleted = self._make_room(target, part)
+        deleted = self._delete_replaced_rows(target, part)
         try:
-            tally = self._send(target, part)
+            counts = self._send(target, part)
         except RefusedError as error:
-            raise self._explain(error, part) from None
-        if self.footprint:
-            self.footprint.record(part)
+            raise self._with_refused_row(error, part) from None
+        if self.appended:
+            self.appended.record(part)
         position = part.before + part.rows.count
         finished = position >= self.request.rows.count
-        tally = replace(tally, position=position, deleted=tally.deleted + deleted, finished=finished)
-        self.ledger.commit(asdict(tally))
-        self.tally, self.table = tally, target.table
+        counts = replace(counts, position=position, deleted=counts.deleted + deleted, finished=finished)
+        self.ledger.commit(asdict(counts))
+        self.counts, self.table = counts, target.table
 
     def _begin(self, part: Part) -> Target:
+        """Starts a part's transaction: claims the key, creates the table if need be, and takes its lock."""
         request = self.request
         self.ledger.claim()
         target = Target(self.session, self.table or self._create(), request.rows.schema, request.progress)
         if request.if_exists in ("overwrite", *KEYED) and not request.scope:
-            self.session.dialect.take_turn(self.session, target.table)
+            self.session.dialect.lock_for_load(self.session, target.table)
         if not part.before and part.rows.count < request.rows.count:
             # A misfit in a later chunk must show before the first one is committed.
             for _ in target.fitted(self.whole, request.rows.schema.names):
                 pass
         if request.scope and request.if_exists == "append":
-            self.footprint = Footprint(self.ledger, target, request.scope)
+            self.appended = AppendedRows(self.ledger, target, request.scope)
         return target
 
-    def _make_room(self, target: Target, part: Part) -> int:
-        """All deleting goes with the first chunk, or a later one would delete an earlier one's rows."""
+    def _delete_replaced_rows(self, target: Target, part: Part) -> int:
+        """Deletes the rows that the mode replaces, and gives their number.
+
+        All deleting goes with the first chunk, or a later one would delete an earlier one's rows.
+        """
         request = self.request
         if part.before:
             return 0
@@ -190,24 +204,25 @@ class Loader:
             scope = request.scope
             exactly = scope.column if scope and target.columns[scope.column].kind == "text" else None
             return self.matcher(target, request.keys).delete(self.whole, exactly)
-        return self.footprint.delete() if self.footprint else 0
+        return self.appended.delete() if self.appended else 0
 
-    def _send(self, target: Target, part: Part) -> Tally:
+    def _send(self, target: Target, part: Part) -> LoadCounts:
         request = self.request
         if request.if_exists not in ("update", "upsert"):
             target.append(part)
-            return self.tally
+            return self.counts
         matched = self.matcher(target, request.keys).update(part, add_new=request.if_exists == "upsert")
-        tally = self.tally.with_unmatched(matched.unmatched, request.rows.count)
-        return replace(tally, updated=tally.updated + matched.updated)
+        counts = self.counts.with_unmatched(matched.unmatched, request.rows.count)
+        return replace(counts, updated=counts.updated + matched.updated)
 
-    def _explain(self, error: RefusedError, part: Part) -> DataError:
+    def _with_refused_row(self, error: RefusedError, part: Part) -> DataError:
+        """An error that names the row which the database refused, or else the database's own."""
         if error.is_about_statement:
             return error
-        with suppress(AutomatorError, FastWayClosedError):
+        with suppress(AutomatorError, RowByRowNeededError):
             self.session.rollback()
             target = Target(self.session, self.table or self._create(), self.request.rows.schema, ignore)
-            self._make_room(target, part)
+            self._delete_replaced_rows(target, part)
             return find_refused_row(target, part, lambda piece: self._send(target, piece)) or error
         return error
 

@@ -16,7 +16,7 @@ from exports.databases.result_types import to_batches
 from exports.databases.sessions.base import Session
 from exports.databases.sql_text import subquery
 
-READERS: dict[str, Callable[[str], object]] = {
+BOUND_PARSERS: dict[str, Callable[[str], object]] = {
     "decimal": Decimal,
     "datetime": datetime.fromisoformat,
     "date": date.fromisoformat,
@@ -28,7 +28,7 @@ SMALL_RANGE = 50_000
 
 
 def ranges(database: Database, sql: str, column: str, size: int, parameters: Sequence[object] = ()) -> Iterator[Range]:
-    """Ranges of `size` rows, or more where rows share a value. The rows that have none come last, in one range."""
+    """Splits a query into ranges of `size` rows, or more where rows share a value. Nulls come last, in one range."""
     with connect(database, "query") as session:
         name = _column(session, sql, column, parameters)
         order = session.dialect.sortable(name)
@@ -64,18 +64,24 @@ def query_range(
     parameters: Sequence[object] = (),
     schema: pa.Schema | None = None,
 ) -> Generator[pa.RecordBatch, None, None]:
-    """Pass the whole query's `query_schema`, or each range gets the types that suit its own values."""
+    """Streams the rows of one range. Close the generator to free its connection before the end.
+
+    Pass the whole query's `query_schema`, or each range gets the types that suit its own values.
+    """
     with connect(database, "query") as session:
         name = _column(session, sql, column, parameters)
         where, bounds = f"{name} IS NULL", []
         if not range.nulls:
             where = f"{name} >= ? AND {name} <= ? ORDER BY {session.dialect.sortable(name)}"
-            bounds = [READERS[range.kind](str(bound)) if range.kind else bound for bound in (range.low, range.high)]
+            bounds = [
+                BOUND_PARSERS[range.kind](str(bound)) if range.kind else bound for bound in (range.low, range.high)
+            ]
         within = f"SELECT * FROM {subquery(sql)} WHERE {where}"
         yield from to_batches(stream(session, within, [*parameters, *bounds], range.count > SMALL_RANGE), schema)
 
 
 def _column(session: Session, sql: str, column: str, parameters: Sequence[object]) -> str:
+    """The partition column as SQL names it in the subquery. Raises if the query has none of that name."""
     result = session.select(f"SELECT * FROM {subquery(sql)} WHERE 1 = 0", list(map(session.dialect.bound, parameters)))
     list(result.chunks)
     session.rollback()
@@ -86,10 +92,11 @@ def _column(session: Session, sql: str, column: str, parameters: Sequence[object
 
 
 def _range(low: object, high: object, count: int, column: str) -> Range:
+    """A range whose bounds JSON can hold."""
     if isinstance(low, int | float | str) and isinstance(high, int | float | str):
         return Range(low, high, False, count)
     kind = type(low).__name__.lower()
-    if type(low) is not type(high) or kind not in READERS:
+    if type(low) is not type(high) or kind not in BOUND_PARSERS:
         raise DataError(f"The values of {column!r} are not all of one type that has an order. Choose another column.")
     low, high = (bound.hex() if isinstance(bound, bytes) else str(bound) for bound in (low, high))
     return Range(low, high, False, count, kind)

@@ -14,11 +14,15 @@ from exports.databases.sql_text import subquery
 
 
 def stream(session: Session, sql: str, parameters: Sequence[object], large: bool = True) -> Result:
+    """Starts a query in the dialect's own way. `large` says that its result may not fit in memory."""
     return session.dialect.stream(session, sql, list(map(session.dialect.bound, parameters)), large)
 
 
 def query(database: Database, sql: str, parameters: Sequence[object] = ()) -> Generator[pa.RecordBatch, None, None]:
-    """Gives at least one batch, and all with one schema. Nothing that the query changes is committed."""
+    """Streams a query's rows: at least one batch, and all with one schema.
+
+    Nothing that the query changes is committed. Close the generator to free its connection before the end.
+    """
     with connect(database, "query") as session:
         yield from to_batches(stream(session, sql, parameters))
 
@@ -30,6 +34,7 @@ def query_schema(database: Database, sql: str, parameters: Sequence[object] = ()
 
 
 def count(database: Database, sql: str, parameters: Sequence[object] = ()) -> int:
+    """The number of rows that a query gives."""
     with connect(database, "query") as session:
         result = stream(session, f"SELECT COUNT(*) FROM {subquery(sql)}", parameters, large=False)
         return int(next(result.chunks)[0][0])

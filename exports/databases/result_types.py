@@ -14,10 +14,10 @@ import pyarrow as pa
 from exports.common.casts import NAIVE, NUMBER, ZONED, cast_exactly, first_fault
 from exports.common.errors import DataError
 from exports.databases.columns import Result, kind_of
-from exports.databases.fitting import show
+from exports.databases.fitting import quote_value
 
 FAULTS = (ValueError, TypeError, OverflowError)
-OBVIOUS = {
+TYPE_BY_CLASS = {
     bool: pa.bool_(),
     int: pa.int64(),
     float: pa.float64(),
@@ -30,6 +30,7 @@ LARGEST_EXACT_FLOAT = 2**53
 
 
 def to_batches(result: Result, schema: pa.Schema | None = None) -> Generator[pa.RecordBatch, None, None]:
+    """Streams a result as at least one batch, in `schema` or else in types that hold all its values."""
     if not result.names:
         raise DataError("The query gives no columns. Write a SELECT.")
     if repeated := [name for index, name in enumerate(result.names) if name in result.names[:index]]:
@@ -40,23 +41,23 @@ def to_batches(result: Result, schema: pa.Schema | None = None) -> Generator[pa.
         singles = zip(result.types, schema.types, strict=True)
         yield from _batches(result, [own if own == pa.float32() else given for own, given in singles], result.chunks)
     elif result.types_are_hints or any(type is None for type in result.types):
-        yield from _batches_after_a_look(result)
+        yield from _batches_with_inferred_types(result)
     else:
         yield from _batches(result, result.types, result.chunks)
 
 
-def _batches_after_a_look(result: Result) -> Iterator[pa.RecordBatch]:
-    """The last row may decide a type, so the rows wait in a file of our own until all have been seen."""
-    surveys = [_Survey(type, result.types_are_hints) for type in result.types]
+def _batches_with_inferred_types(result: Result) -> Iterator[pa.RecordBatch]:
+    """Works the types out from the values. The last row may decide, so all wait in a temporary file."""
+    finders = [_TypeFinder(type, result.types_are_hints) for type in result.types]
     with tempfile.TemporaryFile() as file:
         count = 0
         for chunk in result.chunks:
-            for survey, values in zip(surveys, zip(*chunk, strict=True), strict=True):
-                survey.see(values)
+            for finder, values in zip(finders, zip(*chunk, strict=True), strict=True):
+                finder.see(values)
             pickle.dump(list(map(tuple, chunk)), file)
             count += 1
         file.seek(0)
-        yield from _batches(result, [survey.type() for survey in surveys], (pickle.load(file) for _ in range(count)))
+        yield from _batches(result, [finder.type() for finder in finders], (pickle.load(file) for _ in range(count)))
 
 
 def _batches(
@@ -76,12 +77,13 @@ def _array_or_refuse(name: str, type: pa.DataType, values: Sequence[object], bef
         return _array(values, type)
     index, _ = first_fault(len(values), lambda length: _array(values[:length], type))
     raise DataError(
-        f"Row {before + index + 1:,} of the query, column {name!r}: {show(values[index])} is not a valid "
+        f"Row {before + index + 1:,} of the query, column {name!r}: {quote_value(values[index])} is not a valid "
         f"{kind_of(type)} here. In the query, cast the column to text, or make such values null with NULLIF."
     )
 
 
 def _array(values: Sequence[object], type: pa.DataType) -> pa.Array:
+    """A driver's values as an array of that type. Raises one of `FAULTS` rather than change a value."""
     if type == pa.float32():
         # 0.1 in a 4-byte float is meant as 0.1, not as 0.10000000149.
         return pa.array(values, type).cast(pa.string()).cast(pa.float64())
@@ -108,7 +110,7 @@ def _as_text(value: object) -> str | None:
     return None if value is None else format(value, "f") if isinstance(value, Decimal) else str(value)
 
 
-class _Survey:
+class _TypeFinder:
     """Finds the type that holds all of a column's values."""
 
     def __init__(self, declared: pa.DataType | None, is_hint: bool) -> None:
@@ -154,8 +156,8 @@ class _Survey:
             return ZONED if self.zoned else NAIVE
         if bytes in self.classes:
             return pa.binary()
-        if len(self.classes) == 1 and (only := next(iter(self.classes))) in OBVIOUS:
-            return OBVIOUS[only]
+        if len(self.classes) == 1 and (only := next(iter(self.classes))) in TYPE_BY_CLASS:
+            return TYPE_BY_CLASS[only]
         if not self.is_hint and self.all_numbers and self.whole_digits + self.scale <= WIDEST:
             return pa.decimal128(WIDEST, self.scale)
         return pa.string()

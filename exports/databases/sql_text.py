@@ -27,11 +27,12 @@ def replace_markers(sql: str, marker: Callable[[int], str]) -> str:
 
 
 def trimmed(sql: str) -> str:
-    """Without the semicolons and comments at its end, so that it can stand inside another statement."""
+    """The statement without its final semicolons and comments, so that it can stand inside another."""
     return sql[: max((token.end() for token in TOKEN.finditer(sql) if not token["blank"]), default=0)]
 
 
 def subquery(sql: str) -> str:
+    """A user's query in brackets, under the alias q."""
     return f"({trimmed(sql)}) q"
 
 
@@ -50,7 +51,7 @@ def commits_by_itself(sql: str, transactional_ddl: bool) -> bool:
 
 
 def split_statements(sql: str) -> list[tuple[str, slice]]:
-    """Each statement with its share of the parameters, since many drivers bind for only one at a time.
+    """Splits SQL into statements, each with its share of the parameters: many drivers bind only one.
 
     Anything but plain changes and queries stays whole: a block or a procedure holds semicolons of its own.
     """
@@ -68,7 +69,7 @@ def split_statements(sql: str) -> list[tuple[str, slice]]:
 
 
 def split_name(text: str) -> Name:
-    """`sales.orders` has two parts. A part that holds a dot is written in quotes: `"v1.2"`."""
+    """Splits a table's name at its dots. A part that holds a dot is written in quotes: `"v1.2"`."""
     parts: list[str] = []
     at = 0
     while at < len(text) or not parts:
@@ -83,4 +84,5 @@ def split_name(text: str) -> Name:
 
 
 def join_name(name: Name) -> str:
+    """Writes a table's name as `split_name` reads it."""
     return ".".join('"' + part.replace('"', '""') + '"' for part in name)

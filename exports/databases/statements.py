@@ -42,4 +42,4 @@ def execute(
             ledger.commit({"finished": True, "changed": changed})
             return changed
 
-        return ledger.once(work, lambda: ledger.entry["changed"], was_committing)
+        return ledger.run_once(work, lambda: ledger.entry["changed"], was_committing)

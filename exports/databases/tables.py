@@ -13,10 +13,12 @@ from exports.databases.sql_text import split_name
 
 
 def digest(text: str) -> str:
+    """A hash of the text that is short enough for a name or a key."""
     return hashlib.sha256(text.encode()).hexdigest()[:32]
 
 
 def name_of(session: Session, text: str) -> Name:
+    """The parts of a table's name in this database."""
     name = split_name(text)
     if session.dialect.most_name_parts == 1:
         # SQLite has no schemas, so there the dot is part of the name.
@@ -27,7 +29,7 @@ def name_of(session: Session, text: str) -> Name:
 
 
 def find_table(session: Session, name: Name) -> Table | None:
-    """A table whose name differs in letter case alone is taken to be the one that is meant."""
+    """Describes the table of that name, or else one whose name differs in letter case alone. None if neither."""
     dialect = session.dialect
     if table := dialect.describe(session, name):
         return table
@@ -38,6 +40,7 @@ def find_table(session: Session, name: Name) -> Table | None:
 
 
 def declare_columns(session: Session, schema: pa.Schema, index: Sequence[str]) -> dict[str, str]:
+    """The SQL type of each column of a new table, where those in `index` will be indexed."""
     declare = session.dialect.declare
     return {field.name: declare(field.type, len(index) if field.name in index else 0) for field in schema}
 
@@ -45,6 +48,7 @@ def declare_columns(session: Session, schema: pa.Schema, index: Sequence[str]) -
 def create_table(
     session: Session, name: Name, declared: dict[str, str], index: Sequence[str] = (), unique: bool = False
 ) -> Table:
+    """Creates a table and describes it. Raises StartAgainError if another loader has just created it."""
     dialect = session.dialect
     definitions = [
         f"{dialect.quote(column)} {type}{' NOT NULL' if unique and column in index else ''}"
@@ -73,7 +77,8 @@ def has_rows(session: Session, table: Table) -> bool:
     return bool(session.fetch(session.dialect.any_row.format(table=name))[0][0])
 
 
-def refuse_if_unsafe(table: Table) -> None:
+def require_transactional(table: Table) -> None:
+    """Raises for a table that cannot roll back, such as one in MyISAM."""
     if not table.transactional:
         raise DataError(
             f"The table {str(table)!r} cannot roll back, so a failed export would leave part of its rows there. "

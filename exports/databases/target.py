@@ -20,7 +20,7 @@ class Part:
     before: int = 0
 
     def pieces(self, size: int, skip: int = 0) -> Iterator["Part"]:
-        """Pieces of exactly `size` rows but for the last, each held in memory."""
+        """Cuts the rows after the first `skip` into pieces of `size`, but for the last. Each is held in memory."""
         before, held = self.before + skip, self.rows.schema.empty_table()
         for batch in self.rows.batches():
             passed = min(skip, len(batch))
@@ -35,6 +35,8 @@ class Part:
 
 
 class Target:
+    """A table on an open session, with its column for each of ours."""
+
     def __init__(self, session: Session, table: Table, schema: pa.Schema, progress: Callable[[int], None]) -> None:
         self.session = session
         self.table = table
@@ -44,7 +46,7 @@ class Target:
         session.dialect.before_writing(session, schema, list(self.columns.values()))
 
     def fitted(self, part: Part, names: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
-        """All the columns, which counts as progress, or only those that are named."""
+        """Streams the part in the table's types: only the named columns, or all, which counts as progress."""
         columns = [self.columns[name] for name in names or self.columns]
         before = part.before
         for batch in filter(len, part.rows.batches()):
@@ -58,9 +60,10 @@ class Target:
 
     def insert(self, batches: Iterable[pa.RecordBatch], count: int) -> None:
         if count:
-            self.expect(self.session.insert(self.table, list(self.columns.values()), batches), count)
+            self.require_all_taken(self.session.insert(self.table, list(self.columns.values()), batches), count)
 
-    def expect(self, taken: int, count: int) -> None:
+    def require_all_taken(self, taken: int, count: int) -> None:
+        """Raises if the database took fewer rows than were sent."""
         if taken < count:
             raise DataError(
                 f"The table {str(self.table)!r} took {taken:,} of {count:,} rows, so none of them were kept. "
@@ -68,5 +71,6 @@ class Target:
             )
 
     def clear(self) -> int:
+        """Deletes all rows, and gives their number."""
         # TRUNCATE would commit on some databases, and show readers an empty table on others.
         return max(self.session.run(f"DELETE FROM {self.name}"), 0)

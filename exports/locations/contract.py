@@ -28,6 +28,8 @@ class Address:
 
 @dataclass(frozen=True)
 class FileInfo:
+    """What a location says about one file."""
+
     path: str
     size: int
     modified_ns: int
@@ -37,6 +39,7 @@ class FileInfo:
 
     @property
     def version(self) -> str:
+        """Text that changes when the file does."""
         return f"{self.size}:{self.modified_ns}:{self.tag}"
 
 
@@ -50,7 +53,8 @@ class Store(ABC):
         self.close()
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Drops the connection, if there is one."""
 
     @abstractmethod
     def check(self) -> None:
@@ -58,26 +62,27 @@ class Store(ABC):
 
     @abstractmethod
     def scan(self, wants_file: Callable[[str], bool], wants_folder: Callable[[str], bool]) -> Iterator[FileInfo]:
-        """Walks from the root into the wanted folders. A folder that cannot be read raises, never counts as empty."""
+        """Lists the wanted files in the wanted folders. A folder that cannot be read raises, never counts as empty."""
 
     @abstractmethod
-    def stat(self, path: str) -> FileInfo | None: ...
+    def stat(self, path: str) -> FileInfo | None:
+        """Describes the file at `path`, or gives None if there is none."""
 
     @abstractmethod
     def fetch(self, path: str, scratch: Path) -> AbstractContextManager[Path]:
-        """The file on this machine: itself, or a copy in the folder `scratch` that goes afterwards."""
+        """Gives the file on this machine: itself, or a copy in the folder `scratch` that goes afterwards."""
 
     @abstractmethod
     def create(self, path: str, scratch: Path) -> AbstractContextManager[Path]:
-        """A path on this machine to write to. On a clean exit the file is durably at `path`, its folders made."""
+        """Gives a local path to write to. On a clean exit the file is durably at `path`, its folders made."""
 
     @abstractmethod
     def rename(self, path: str, to: str) -> None:
-        """`to` appears whole, in place of any file of that name. Its folders are made."""
+        """Moves a file. It appears whole at `to`, in place of any file of that name, and its folders are made."""
 
     @abstractmethod
     def delete(self, path: str) -> None:
-        """A file that is not there is no error."""
+        """Deletes a file. One that is not there is no error."""
 
     def local_path(self, path: str) -> Path | None:
         """The file's place on this machine; None where the location is remote."""

@@ -1,4 +1,4 @@
-"""A folder on this machine, or a mounted share."""
+"""The store of a folder on this machine, or of a mounted share."""
 
 import contextlib
 import os
@@ -11,7 +11,7 @@ from watchdog.utils.dirsnapshot import DirectorySnapshot
 from exports.common.errors import DataError, UnavailableError
 from exports.common.posix import sync_folder
 from exports.locations.contract import Address, FileInfo, Store
-from exports.locations.fence import Fence
+from exports.locations.fence import ReservedPaths
 from exports.locations.paths import clean_path
 
 # Python gives the bytes of a name that is not UTF-8 as lone surrogates, which no database stores.
@@ -22,16 +22,18 @@ GONE = (FileNotFoundError, NotADirectoryError)
 
 
 class LocalStore(Store):
+    """An open local folder. No path may leave it through a link, or reach what is reserved in it."""
+
     def __init__(self, address: Address) -> None:
         self.name = address.name
         self.root = Path(address.root).resolve()
-        self.fence = Fence(self.root, address.reserved())
+        self.reserved = ReservedPaths(self.root, address.reserved())
 
     def close(self) -> None:
         pass
 
     def check(self) -> None:
-        if what := self.fence.keeps(str(self.root)):
+        if what := self.reserved.reserved_at(str(self.root)):
             raise UnavailableError(f"{self.root} is {what}, so it cannot be the location {self.name!r}.")
         try:
             os.scandir(self.root).close()
@@ -43,7 +45,7 @@ class LocalStore(Store):
         real = os.path.realpath(place)
         if not Path(real).is_relative_to(self.root):
             raise DataError(f"{path!r} leads out of the location {self.name!r} through a link.")
-        if what := self.fence.keeps(real):
+        if what := self.reserved.reserved_at(real):
             raise DataError(f"{path!r} is {what}, so no process may read or write it. Choose another path.")
         return place
 
@@ -57,7 +59,7 @@ class LocalStore(Store):
 
         def is_wanted(entry: os.DirEntry[str]) -> bool:
             wants = wants_folder if entry.is_dir() else wants_file
-            if not wants(relative(entry.path)) or self.fence.keeps(entry.path):
+            if not wants(relative(entry.path)) or self.reserved.reserved_at(entry.path):
                 return False
             if not entry.is_symlink():
                 return True
@@ -66,7 +68,7 @@ class LocalStore(Store):
             if not Path(target).is_relative_to(root) or target in followed or wants(relative(target)):
                 return False
             followed.add(target)
-            return not self.fence.keeps(target)
+            return not self.reserved.reserved_at(target)
 
         # watchdog passes over what it cannot read, so faults are raised as errors that it does not know.
         def list_wanted(folder: str | None) -> Iterator[os.DirEntry[str]]:
@@ -117,6 +119,7 @@ class LocalStore(Store):
             self.local_path(path).unlink()
 
     def _with_folders(self, path: str) -> Path:
+        """The file's place, with the folders above it made."""
         # The root is never made: a share that is not mounted must not turn into a local folder.
         self.check()
         place = self.local_path(path)
@@ -125,6 +128,7 @@ class LocalStore(Store):
 
     @contextlib.contextmanager
     def _reading(self, path: str) -> Iterator[None]:
+        """Turns a failure to read into an UnavailableError. That a file is gone is left to the caller."""
         try:
             yield
         except GONE:

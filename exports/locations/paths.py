@@ -1,3 +1,5 @@
+"""Checks and normalises the paths inside a location."""
+
 import re
 
 from exports.common.errors import DataError

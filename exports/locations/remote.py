@@ -13,7 +13,7 @@ from exports.locations.paths import clean_path
 
 
 def is_addressable(path: str) -> bool:
-    """Servers may list names, such as `a//b` or `..`, that no path inside a location can spell."""
+    """Whether a path in a location can spell this name. Servers may list others, such as `a//b` or `..`."""
     try:
         return bool(path) and clean_path(path) == path
     except DataError:
@@ -21,6 +21,8 @@ def is_addressable(path: str) -> bool:
 
 
 class RemoteStore(Store):
+    """A store on a server. A subclass downloads and uploads, and this class keeps the local copies."""
+
     @abstractmethod
     def _download(self, path: str, to: Path) -> None: ...
 
@@ -42,6 +44,7 @@ class RemoteStore(Store):
 
 @contextlib.contextmanager
 def _local_copy(path: str, scratch: Path) -> Iterator[Path]:
+    """Gives a path for a file's local copy, in a folder that is removed afterwards."""
     # The name's ending tells readers and writers the format. The rest must suit any file system.
     name = re.sub(r'[<>:"\\|?*\x00-\x1f]', "_", path.rpartition("/")[2])
     name = name.encode()[-200:].decode(errors="ignore")

@@ -1,4 +1,4 @@
-"""A prefix in a bucket of Amazon S3, or of a service that speaks its protocol."""
+"""The store of a prefix in a bucket of Amazon S3, or of a service that speaks its protocol."""
 
 import contextlib
 import functools
@@ -24,6 +24,8 @@ FAILURES = (OSError, BotoCoreError, ClientError, Boto3Error, RetriesExceededErro
 
 
 class S3Store(RemoteStore):
+    """An open prefix. S3 cannot rename, so a rename is a copy and then a delete."""
+
     def __init__(self, address: Address, bucket: str, folder: str, timeout: float) -> None:
         if bool(address.setting("access_key")) != bool(address.password):
             raise SettingError(f"The location {address.name!r} needs both an access key and a secret key, or neither.")
@@ -61,7 +63,7 @@ class S3Store(RemoteStore):
             client.close()
 
     def check(self) -> None:
-        with self._doing("list the root"):
+        with self._translating_errors("list the root"):
             self.client.list_objects_v2(Bucket=self.bucket, Prefix=self.prefix, MaxKeys=1)
 
     def scan(self, wants_file: Callable[[str], bool], wants_folder: Callable[[str], bool]) -> Iterator[FileInfo]:
@@ -78,7 +80,7 @@ class S3Store(RemoteStore):
                         yield _info(path, entry["Size"], entry["LastModified"], entry["ETag"])
 
     def stat(self, path: str) -> FileInfo | None:
-        with self._doing(f"look at {path}"):
+        with self._translating_errors(f"look at {path}"):
             try:
                 found = self.client.head_object(**self._object(path))
             except ClientError as error:
@@ -92,27 +94,27 @@ class S3Store(RemoteStore):
     def rename(self, path: str, to: str) -> None:
         source, target = self._object(path), self._object(to)
         if source != target:
-            with self._doing(f"rename {path} to {to}"):
+            with self._translating_errors(f"rename {path} to {to}"):
                 self.client.copy(source, self.bucket, target["Key"])
                 self.client.delete_object(**source)
 
     def delete(self, path: str) -> None:
-        with self._doing(f"delete {path}"):
+        with self._translating_errors(f"delete {path}"):
             self.client.delete_object(**self._object(path))
 
     def _download(self, path: str, to: Path) -> None:
         # One request, so that the copy is of one version even if the object is replaced meanwhile.
-        with self._doing(f"read {path}"), to.open("wb") as copy:
+        with self._translating_errors(f"read {path}"), to.open("wb") as copy:
             body = self.client.get_object(**self._object(path))["Body"]
             with contextlib.closing(body):
                 shutil.copyfileobj(body, copy, 1024 * 1024)
 
     def _upload(self, source: Path, path: str) -> None:
-        with self._doing(f"write {path}"):
+        with self._translating_errors(f"write {path}"):
             self.client.upload_file(str(source), **self._object(path))
 
     def _pages(self, prefix: str) -> Iterator[dict[str, Any]]:
-        with self._doing(f"list {prefix or 'the root'}"):
+        with self._translating_errors(f"list {prefix or 'the root'}"):
             paginator = self.client.get_paginator("list_objects_v2")
             yield from paginator.paginate(Bucket=self.bucket, Prefix=prefix, Delimiter="/")
 
@@ -120,17 +122,21 @@ class S3Store(RemoteStore):
         return {"Bucket": self.bucket, "Key": self.prefix + clean_path(path)}
 
     @contextlib.contextmanager
-    def _doing(self, action: str) -> Iterator[None]:
+    def _translating_errors(self, action: str) -> Iterator[None]:
+        """Turns boto3's errors into ours, which name the action and say whether a retry could help."""
         try:
             yield
         except FAILURES as error:
             where = f"the bucket {self.bucket} (location {self.address.name!r})"
-            kind = ServerAwayError if _may_pass(error) else UnavailableError
+            kind = ServerAwayError if _is_transient(error) else UnavailableError
             raise kind(f"Cannot {action} in {where}: {str(error).rstrip('.')}.") from None
 
 
-def _may_pass(error: Exception) -> bool:
-    """Wrong keys and a missing bucket or file do not. An upload wraps the server's answer in an error of its own."""
+def _is_transient(error: Exception) -> bool:
+    """Whether a retry could help. It cannot with wrong keys, or a missing bucket or file.
+
+    An upload wraps the server's answer in an error of its own, so the cause is looked at too.
+    """
     for cause in (error, error.__context__):
         if isinstance(cause, ClientError):
             status = cause.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 500)

@@ -1,4 +1,4 @@
-"""A folder on an SFTP server."""
+"""The store of a folder on an SFTP server."""
 
 import contextlib
 import posixpath
@@ -22,7 +22,9 @@ from exports.locations.ssh import sign_in
 
 
 class SftpStore(RemoteStore):
-    # Set by `_connect`, which `_doing` calls.
+    """An open folder on a server. Links are followed only where they stay inside it."""
+
+    # Set by `_connect`, which `_connected` calls.
     client: paramiko.SFTPClient
 
     def __init__(self, address: Address, server: ServerRoot, timeout: float) -> None:
@@ -38,7 +40,7 @@ class SftpStore(RemoteStore):
         self.transport = None
 
     def check(self) -> None:
-        with self._doing("list the root"):
+        with self._connected("list the root"):
             self._entries(self.root)
 
     def scan(self, wants_file: Callable[[str], bool], wants_folder: Callable[[str], bool]) -> Iterator[FileInfo]:
@@ -46,15 +48,17 @@ class SftpStore(RemoteStore):
         while folders:
             folder = folders.pop()
             files = []
-            with self._doing(f"list {folder or 'the root'}"):
+            with self._connected(f"list {folder or 'the root'}"):
                 for name, found in self._entries(posixpath.join(self.root, folder)):
                     path = posixpath.join(folder, name)
                     if "/" in name or not is_addressable(path):
                         continue
-                    target = self._link_target(posixpath.join(self.root, path)) if _is(stat.S_ISLNK, found) else None
+                    target = (
+                        self._link_target(posixpath.join(self.root, path)) if _has_type(stat.S_ISLNK, found) else None
+                    )
                     if target is not None:
-                        found = self.client.stat(_raw(target))
-                    wants = wants_folder if _is(stat.S_ISDIR, found) else wants_file
+                        found = self.client.stat(_as_bytes(target))
+                    wants = wants_folder if _has_type(stat.S_ISDIR, found) else wants_file
                     if not wants(path):
                         continue
                     if target is not None:
@@ -62,45 +66,49 @@ class SftpStore(RemoteStore):
                         if target in followed or target == self.root or wants(posixpath.relpath(target, self.root)):
                             continue
                         followed.add(target)
-                    if _is(stat.S_ISDIR, found):
+                    if _has_type(stat.S_ISDIR, found):
                         folders.append(path)
-                    elif _is(stat.S_ISREG, found):
+                    elif _has_type(stat.S_ISREG, found):
                         files.append(_info(path, found))
             yield from files
 
     def stat(self, path: str) -> FileInfo | None:
-        with self._doing(f"look at {path}"):
-            found = self._find(self._place(path), follow=True)
+        with self._connected(f"look at {path}"):
+            found = self._find(self._server_path(path), follow=True)
             if found is None:
-                self.client.stat(_raw(self.root))
-        return _info(path, found) if _is(stat.S_ISREG, found) else None
+                self.client.stat(_as_bytes(self.root))
+        return _info(path, found) if _has_type(stat.S_ISREG, found) else None
 
     def rename(self, path: str, to: str) -> None:
-        with self._doing(f"rename {path} to {to}"):
-            source, target = _raw(self._place(path)), self._place(to, make_folders=True)
+        with self._connected(f"rename {path} to {to}"):
+            source, target = _as_bytes(self._server_path(path)), self._server_path(to, make_folders=True)
             self.client.lstat(source)
-            if source == _raw(target):
+            if source == _as_bytes(target):
                 return
             try:
-                self.client.posix_rename(source, _raw(target))
+                self.client.posix_rename(source, _as_bytes(target))
             except OSError as error:
                 if not _is_refusal(error):
                     raise
                 self._rename_plainly(source, target)
 
     def delete(self, path: str) -> None:
-        with self._doing(f"delete {path}"), contextlib.suppress(FileNotFoundError):
-            self.client.remove(_raw(self._place(path)))
+        with self._connected(f"delete {path}"), contextlib.suppress(FileNotFoundError):
+            self.client.remove(_as_bytes(self._server_path(path)))
 
     def _download(self, path: str, to: Path) -> None:
-        with self._doing(f"read {path}"), self.client.open(_raw(self._place(path))) as source, to.open("wb") as copy:
+        with (
+            self._connected(f"read {path}"),
+            self.client.open(_as_bytes(self._server_path(path))) as source,
+            to.open("wb") as copy,
+        ):
             size = source.stat().st_size
             if read_into(copy, self.client, source.handle, size) != size or source.stat().st_size != size:
                 raise OSError("it changed while it was being read")
 
     def _upload(self, source: Path, path: str) -> None:
-        with self._doing(f"write {path}"), source.open("rb") as content:
-            place = _raw(self._place(path, make_folders=True))
+        with self._connected(f"write {path}"), source.open("rb") as content:
+            place = _as_bytes(self._server_path(path, make_folders=True))
             with self.client.open(place, "wb") as target:
                 while window := content.read(WINDOW):
                     for start in range(0, len(window), CHUNK):
@@ -114,43 +122,46 @@ class SftpStore(RemoteStore):
                         raise
 
     def _rename_plainly(self, source: bytes, target: str) -> None:
-        """SFTP's own rename cannot replace a file. The old one steps aside, and returns if the new one fails."""
-        if not _is(stat.S_ISREG, self._find(target)):
-            self.client.rename(source, _raw(target))
+        """Renames with SFTP's own request, which cannot replace a file.
+
+        The old file steps aside, and returns if the new one fails.
+        """
+        if not _has_type(stat.S_ISREG, self._find(target)):
+            self.client.rename(source, _as_bytes(target))
             return
-        aside = _raw(posixpath.join(posixpath.dirname(target), f".{secrets.token_hex(8)}.replaced"))
-        self.client.rename(_raw(target), aside)
+        aside = _as_bytes(posixpath.join(posixpath.dirname(target), f".{secrets.token_hex(8)}.replaced"))
+        self.client.rename(_as_bytes(target), aside)
         try:
-            self.client.rename(source, _raw(target))
+            self.client.rename(source, _as_bytes(target))
         except OSError:
-            self.client.rename(aside, _raw(target))
+            self.client.rename(aside, _as_bytes(target))
             raise
         self.client.remove(aside)
 
-    def _place(self, path: str, make_folders: bool = False) -> str:
+    def _server_path(self, path: str, make_folders: bool = False) -> str:
         """The path on the server, after a look at each step of it for a link that leads out."""
         place = self.root
         steps = clean_path(path).split("/")
         for number, step in enumerate(steps, 1):
             place = posixpath.join(place, step)
             found = self._find(place)
-            if _is(stat.S_ISLNK, found) and self._link_target(place) is None:
+            if _has_type(stat.S_ISLNK, found) and self._link_target(place) is None:
                 raise DataError(f"{path!r} leads out of the location {self.address.name!r} through a link.")
             if found is None and make_folders and number < len(steps):
                 try:
-                    self.client.mkdir(_raw(place))
+                    self.client.mkdir(_as_bytes(place))
                 except OSError:
                     # Another job may have made it just now.
-                    if not _is(stat.S_ISDIR, self._find(place)):
+                    if not _has_type(stat.S_ISDIR, self._find(place)):
                         raise
         return place
 
     def _link_target(self, place: str) -> str | None:
         """Where a link leads, if that is to something inside the root."""
         try:
-            target: str = self.client.normalize(_raw(place))
+            target: str = self.client.normalize(_as_bytes(place))
             # A server that does not resolve links answers with the link itself.
-            if _is(stat.S_ISLNK, self.client.lstat(_raw(target))):
+            if _has_type(stat.S_ISLNK, self.client.lstat(_as_bytes(target))):
                 return None
         except OSError as error:
             if _is_refusal(error) or isinstance(error, FileNotFoundError | PermissionError):
@@ -159,14 +170,15 @@ class SftpStore(RemoteStore):
         return target if f"{target}/".startswith(self.root.rstrip("/") + "/") else None
 
     def _find(self, place: str, follow: bool = False) -> paramiko.SFTPAttributes | None:
+        """The attributes of what is at that path on the server, or None."""
         try:
-            return (self.client.stat if follow else self.client.lstat)(_raw(place))
+            return (self.client.stat if follow else self.client.lstat)(_as_bytes(place))
         except FileNotFoundError:
             return None
 
     def _entries(self, folder: str) -> list[tuple[str, paramiko.SFTPAttributes]]:
-        """paramiko's own listing fails as a whole on one name that is not UTF-8."""
-        handle = self.client._request(CMD_OPENDIR, _raw(folder))[1].get_binary()
+        """Lists a folder. paramiko's own listing fails as a whole on one name that is not UTF-8."""
+        handle = self.client._request(CMD_OPENDIR, _as_bytes(folder))[1].get_binary()
         entries = []
         with contextlib.suppress(EOFError):
             while True:
@@ -191,11 +203,14 @@ class SftpStore(RemoteStore):
         self.client.get_channel().settimeout(self.timeout)
         folder = self.server.folder
         is_under_home = not folder or f"{folder}/".startswith("/~/")
-        self.root = self.client.normalize(_raw("." + folder[2:] if is_under_home else folder))
+        self.root = self.client.normalize(_as_bytes("." + folder[2:] if is_under_home else folder))
 
     @contextlib.contextmanager
-    def _doing(self, action: str) -> Iterator[None]:
-        """Connects if need be. After a failure the connection is dropped, so that the next call starts afresh."""
+    def _connected(self, action: str) -> Iterator[None]:
+        """Wraps one action: connects if need be, and turns paramiko's errors into ours.
+
+        After a failure the connection is dropped, so that the next call starts afresh.
+        """
         try:
             if self.transport is None or not self.transport.is_active():
                 self._connect()
@@ -216,21 +231,22 @@ class SftpStore(RemoteStore):
         return str(getattr(error, "strerror", None) or error).rstrip(".: ") or "the connection was lost"
 
 
-def _raw(place: str) -> bytes:
+def _as_bytes(place: str) -> bytes:
+    """The path as the server has it, with any bytes that are not UTF-8 restored."""
     return place.translate(NATIVE).encode(errors="surrogateescape")
 
 
-def _is(kind: Callable[[int], bool], found: paramiko.SFTPAttributes | None) -> bool:
+def _has_type(kind: Callable[[int], bool], found: paramiko.SFTPAttributes | None) -> bool:
     return found is not None and kind(found.st_mode or stat.S_IFREG)
 
 
 def _is_refusal(error: OSError) -> bool:
-    """The server said no, or that it does not know the request. paramiko gives neither a number."""
+    """Whether the server said no, or that it does not know the request. paramiko gives neither a number."""
     return type(error) is OSError and error.errno is None
 
 
 def _is_wrong_login(error: Exception) -> bool:
-    """paramiko raises the same type when the server falls silent or hangs up during the login."""
+    """Whether the login was refused. paramiko raises the same type if the server falls silent or hangs up."""
     is_unanswered = "timeout" in str(error) or "shut down" in str(error)
     return isinstance(error, paramiko.AuthenticationException) and not is_unanswered
 

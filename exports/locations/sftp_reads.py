@@ -12,14 +12,14 @@ CHUNK = 32_768
 
 
 class _Answers(dict[int, tuple[int, Message]]):
-    """By the request's number, since a server may answer in any order."""
+    """Collects the server's answers by the number of their request, since they may come in any order."""
 
     def _async_response(self, kind: int, message: Message, number: int) -> None:
         self[number] = (kind, message)
 
 
 def read_into(copy: IO[bytes], client: SFTPClient, handle: bytes, size: int) -> int:
-    """Gives the number of bytes copied, which is less than `size` if the file ends before."""
+    """Copies an open remote file, and gives the bytes copied: fewer than `size` if the file ends before."""
     answers, asked = _Answers(), deque[tuple[int, int, int]]()
     position = copied = 0
 

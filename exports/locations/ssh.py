@@ -26,6 +26,7 @@ logging.getLogger("paramiko.transport").setLevel(logging.CRITICAL)
 
 
 def sign_in(address: Address, root: ServerRoot, timeout: float) -> paramiko.Transport:
+    """Connects, checks the host key, and logs in with the private key if there is one, or else the password."""
     private_key = _private_key(address) if address.setting("private_key").strip() else None
     lines = [line for line in address.setting("host_key").splitlines() if not line.lstrip().startswith(("#", "@"))]
     keys: list[tuple[str, str]] = PUBLIC_KEY.findall("\n".join(lines))
@@ -35,7 +36,7 @@ def sign_in(address: Address, root: ServerRoot, timeout: float) -> paramiko.Tran
         transport = on_failure.enter_context(paramiko.Transport(connection))
         transport.banner_timeout = transport.handshake_timeout = timeout
         transport.auth_timeout = transport.channel_timeout = timeout
-        _prefer(transport, {kind for kind, _ in keys})
+        _prefer_key_kinds(transport, {kind for kind, _ in keys})
         transport.start_client(timeout=timeout)
         if not transport.initial_kex_done:
             raise TimeoutError
@@ -54,8 +55,8 @@ def sign_in(address: Address, root: ServerRoot, timeout: float) -> paramiko.Tran
     return transport
 
 
-def _prefer(transport: paramiko.Transport, kinds: set[str]) -> None:
-    """A server has several host keys. Asks first for the kinds that can be checked."""
+def _prefer_key_kinds(transport: paramiko.Transport, kinds: set[str]) -> None:
+    """Asks first for the kinds of host key that can be checked, since a server has several."""
     options = transport.get_security_options()
     options.key_types = sorted(
         options.key_types, key=lambda kind: re.sub(r"rsa-sha2-\d+", "ssh-rsa", kind) not in kinds
@@ -75,7 +76,7 @@ def _untrusted(address: Address, root: ServerRoot, offered: str) -> UnavailableE
 
 
 def _private_key(address: Address) -> paramiko.PKey:
-    """The setting holds the key itself, or the path of its file."""
+    """Loads the location's private key. The setting holds the key itself, or the path of its file."""
     given = address.setting("private_key").strip()
     try:
         data = given.encode() if given.startswith("-----") else Path(given).expanduser().read_bytes()

@@ -14,8 +14,11 @@ KEYED = ("update", "upsert", "replace")
 HEADER_SEARCH_ROWS = 50
 
 
-def checked(request: WriteRequest) -> WriteRequest:
-    """The request as writers take it: no `skip` or `fail`, sound keys, and a file of no bytes counts as none."""
+def checked_request(request: WriteRequest) -> WriteRequest:
+    """Checks a request's columns and keys, and gives it as writers take it.
+
+    `skip` and `fail` become `overwrite`, and a file of no bytes counts as none.
+    """
     names = request.rows.schema.names
     if not names:
         raise DataError("There are no columns to write.")
@@ -31,11 +34,12 @@ def checked(request: WriteRequest) -> WriteRequest:
 
 
 def would_empty(request: WriteRequest) -> bool:
-    """Whether rows that are already there would be replaced by none, without leave."""
+    """Whether the request overwrites with no rows, and `allow_empty` does not permit that."""
     return request.if_exists == "overwrite" and not request.rows.count and not request.allow_empty
 
 
 def emptying_refused(target: str) -> DataError:
+    """The error for an overwrite that would erase rows and bring none."""
     return DataError(
         f"There are no rows to write, and overwriting would erase the rows in {target}. "
         "Set `allow_empty: true` if that is intended."
@@ -43,7 +47,7 @@ def emptying_refused(target: str) -> DataError:
 
 
 def find_columns(ours: Sequence[str], theirs: Sequence[str]) -> dict[str, int]:
-    """Where our columns are among theirs: by exact name, or else ignoring letter case and outer spaces."""
+    """Finds our columns among theirs: by exact name, or else ignoring letter case and outer spaces."""
     places: dict[str, int] = {}
     taken: set[int] = set()
     for spell in (str, lambda name: name.strip().casefold()):

@@ -36,6 +36,7 @@ class Column:
         self.refuse(index, f"does not fit {described}. Change the value, or the column's type in the destination.")
 
     def refuse(self, index: int, reason: str) -> NoReturn:
+        """Raises MisfitError for the value at `index`. `reason` continues a sentence that starts with the value."""
         try:
             value = self.values[index].as_py()
         except (OverflowError, ValueError):
@@ -45,6 +46,7 @@ class Column:
         raise MisfitError(self.before + index + 1, self.name, f"{shown} {reason}")
 
     def refuse_any(self, wrong: pa.Array, reason: str) -> None:
+        """Refuses the first value for which `wrong` is true, if there is one."""
         if wrong.true_count:
             self.refuse(pc.index(wrong, True).as_py(), reason)
 
@@ -53,8 +55,8 @@ class Column:
             self.refuse_any(pc.invert(pc.is_finite(self.values)), f"is not a number that {target} can hold.")
 
 
-def numbered(rows: Rows) -> Iterator[tuple[int, pa.RecordBatch]]:
-    """Batches of a bounded size, never empty, each with the number of rows before it."""
+def numbered_batches(rows: Rows) -> Iterator[tuple[int, pa.RecordBatch]]:
+    """Streams rows in batches of a bounded size, never empty, each with the number of rows before it."""
     before = 0
     for batch in rows.batches():
         step = max(1, min(BATCH_ROWS, batch.num_rows * BATCH_BYTES // max(batch.nbytes, 1)))

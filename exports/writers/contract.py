@@ -26,6 +26,8 @@ TAB_SPELLINGS = ("tab", "\\t")
 
 @dataclass(frozen=True, kw_only=True)
 class FormatOptions:
+    """The settings of an export that only some formats have."""
+
     delimiter: str | None = setting(
         None,
         help="The character between values, or the word tab; a comma in csv and a tab in tsv if left empty.",
@@ -89,6 +91,8 @@ class FormatOptions:
 
 @dataclass(frozen=True)
 class WriteRequest:
+    """The rows to write, and what to do about the file that is there."""
+
     rows: Rows
     options: FormatOptions = field(default_factory=FormatOptions)
     table: str = "Sheet1"
@@ -108,7 +112,7 @@ class WriteRequest:
 
 @dataclass(frozen=True)
 class Written:
-    """`rows` counts the rows that reached the destination, added or updating: all but the `unmatched`.
+    """What a writer did. `rows` reached the destination, added or updating: all but the `unmatched`.
 
     `updated` and `deleted` count rows that were there before; `deleted` is only counted for `replace`.
     """

@@ -13,9 +13,9 @@ from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.common.spreadsheets import FORMULA, kept_as_text
 from exports.writers.checks import emptying_refused, would_empty
-from exports.writers.columns import Column, columns_of, numbered
+from exports.writers.columns import Column, columns_of, numbered_batches
 from exports.writers.contract import FormatOptions, WriteRequest, Written
-from exports.writers.existing_text import Dialect, dialect_of, has_rows
+from exports.writers.existing_text import Dialect, append_layout, has_rows
 from exports.writers.text import as_text, bytes_of, concatenated, holds_any, joined, literal
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -25,6 +25,7 @@ IN_PLAIN_VALUES = "0123456789+-.:Tabcdefilnrstu"
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a whole file or, for `append`, only the lines to add, in the existing file's own style."""
     rows, options, existing = request.rows, request.options, request.existing
     if existing and would_empty(request) and has_rows(existing, options.header is not False):
         raise emptying_refused(existing.name)
@@ -33,7 +34,7 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
             return write_whole(stream, rows, options, name)
         names = rows.schema.names
         spelt = names if options.exact else [kept_as_text(name) for name in names]
-        found = dialect_of(existing, spelt, _dialect(options, name), options.header is not False)
+        found = append_layout(existing, spelt, _dialect(options, name), options.header is not False)
         lines = _Lines(stream, found.dialect, options.exact)
         if rows.count:
             lines.put(found.missing_line_end)
@@ -43,6 +44,7 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
 
 
 def write_whole(stream: BinaryIO, rows: Rows, options: FormatOptions, name: str) -> Written:
+    """Writes the header, unless it is turned off, and all the rows to an open stream."""
     lines = _Lines(stream, _dialect(options, name), options.exact)
     if options.header is not False:
         lines.header(rows.schema.names)
@@ -55,6 +57,8 @@ def _dialect(options: FormatOptions, name: str) -> Dialect:
 
 
 class _Lines:
+    """Writes lines in one dialect, and counts the cells that it keeps from running as formulas."""
+
     def __init__(self, stream: BinaryIO, dialect: Dialect, exact: bool) -> None:
         self.stream = stream
         self.dialect = dialect
@@ -77,7 +81,8 @@ class _Lines:
             ) from None
 
     def rows(self, rows: Rows, places: Sequence[int], width: int, commas: Container[int] = ()) -> Written:
-        for before, batch in numbered(rows):
+        """Writes lines of `width` cells, with our columns at `places`. Those in `commas` get a decimal comma."""
+        for before, batch in numbered_batches(rows):
             cells: list[pa.Array | str] = [""] * width
             for place, values in zip(places, batch.columns, strict=True):
                 has_comma = place in commas and (pa.types.is_decimal(values.type) or pa.types.is_floating(values.type))
@@ -98,6 +103,7 @@ class _Lines:
         return Written(rows.count, escaped=self.escaped)
 
     def _cells(self, values: pa.Array) -> pa.Array:
+        """A column as text, guarded against formulas and quoted where it needs to be."""
         text = as_text(values)
         if not is_text(values.type) and self.dialect.delimiter not in IN_PLAIN_VALUES:
             return text
@@ -116,6 +122,7 @@ class _Lines:
         return concatenated(quote, doubled, quote)
 
     def _refuse(self, columns: list[Column], character: str) -> None:
+        """Raises for the first value that holds a character which the encoding lacks."""
         encoding = self.dialect.encoding
         found = [(pc.index(pc.match_substring(as_text(c.values), character), True).as_py(), c) for c in columns]
         found = [pair for pair in found if pair[0] >= 0]

@@ -34,13 +34,15 @@ THOUSANDS = re.compile(r"-?[1-9]\d{0,2},\d{3}")
 
 @dataclass(frozen=True)
 class Dialect:
+    """How a delimited file is written."""
+
     delimiter: str
     encoding: str
     line_end: str
 
 
 @dataclass(frozen=True)
-class Ends:
+class FileEnds:
     """The start of a file's text, and whether its last line is finished."""
 
     head: str
@@ -50,7 +52,9 @@ class Ends:
 
 
 @dataclass(frozen=True)
-class Found:
+class AppendLayout:
+    """How to add lines to an existing file."""
+
     dialect: Dialect
     missing_line_end: str
     needs_header: bool
@@ -61,8 +65,8 @@ class Found:
     commas: frozenset[int] = frozenset()
 
 
-def ends_of(path: Path, encoding: str, line_end: str) -> Ends:
-    """A byte order mark outranks `encoding`, and the file's first line end outranks `line_end`."""
+def read_ends(path: Path, encoding: str, line_end: str) -> FileEnds:
+    """Reads a file's start and end. Its byte order mark outranks `encoding`, and its first line end `line_end`."""
     with path.open("rb") as file:
         start = file.read(HEAD_BYTES)
         file.seek(max(0, file.seek(0, os.SEEK_END) - 4))
@@ -80,10 +84,11 @@ def ends_of(path: Path, encoding: str, line_end: str) -> Ends:
     if first := LINE_END.search(re.sub(r'"[^"]*"', "", head)):
         line_end = first[0]
     finished = not head or tail.endswith(("\n".encode(encoding), "\r".encode(encoding)))
-    return Ends(head, encoding, line_end, "" if finished else line_end)
+    return FileEnds(head, encoding, line_end, "" if finished else line_end)
 
 
 def has_rows(path: Path, header: bool) -> bool:
+    """Whether a text file has any line that is not blank, besides its header."""
     with path.open("rb") as file:
         start = file.read(HEAD_BYTES)
     encoding = next((name for mark, name in MARKS.items() if start.startswith(mark)), "latin-1")
@@ -91,15 +96,16 @@ def has_rows(path: Path, header: bool) -> bool:
     return len(start) == HEAD_BYTES or sum(bool(line.strip()) for line in LINE_END.split(text)) > header
 
 
-def dialect_of(path: Path, names: Sequence[str], wanted: Dialect, header: bool) -> Found:
-    ends = ends_of(path, wanted.encoding, wanted.line_end)
+def append_layout(path: Path, names: Sequence[str], wanted: Dialect, header: bool) -> AppendLayout:
+    """Works out an existing file's dialect, and where our columns go in it. Refuses columns that it lacks."""
+    ends = read_ends(path, wanted.encoding, wanted.line_end)
     dialect = replace(wanted, encoding=ends.encoding, line_end=ends.line_end)
     head, delimiters = ends.head, wanted.delimiter + USUAL_DELIMITERS
     if hint := EXCEL_HINT.match(head):
         head, delimiters = head[hint.end() :], hint[1]
     if not head.strip():
         dialect = replace(dialect, delimiter=delimiters[0])
-        return Found(dialect, ends.missing_line_end, header, range(len(names)), len(names))
+        return AppendLayout(dialect, ends.missing_line_end, header, range(len(names)), len(names))
     records = {delimiter: _first_record(path, head, delimiter, names if header else ()) for delimiter in delimiters}
     places: Sequence[int] = range(len(names))
     if header:
@@ -113,11 +119,11 @@ def dialect_of(path: Path, names: Sequence[str], wanted: Dialect, header: bool) 
                 "With no header they are matched by position, so make them the same with `columns`."
             )
     dialect, width = replace(dialect, delimiter=delimiter), len(records[delimiter])
-    return Found(dialect, ends.missing_line_end, False, places, width, _decimal_commas(head, delimiter))
+    return AppendLayout(dialect, ends.missing_line_end, False, places, width, _decimal_commas(head, delimiter))
 
 
 def _decimal_commas(head: str, delimiter: str) -> frozenset[int]:
-    """Beside 9,75, a spreadsheet would take 1.500 for fifteen hundred."""
+    """Finds the columns that use a decimal comma. Beside 9,75, a spreadsheet would take 1.500 for 1500."""
     commas, points = set(), set()
     with suppress(csv.Error):
         for record in islice(csv.reader(io.StringIO(head, newline=""), delimiter=delimiter), HEADER_SEARCH_ROWS * 4):
@@ -130,7 +136,7 @@ def _decimal_commas(head: str, delimiter: str) -> frozenset[int]:
 
 
 def _first_record(path: Path, head: str, delimiter: str, names: Sequence[str]) -> list[str]:
-    """The first of those that hold the most of the names, so a title above the header is passed over."""
+    """Finds the header: the first record that holds the most of the names, so a title is passed over."""
     records = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ")
     try:
         first = [r for r in islice(records, HEADER_SEARCH_ROWS) if "".join(r).strip() or len(r) > 1]

@@ -34,9 +34,9 @@ class Format:
         """Writes a new file at `destination`. `skip` and `fail` are the caller's to decide: here they overwrite."""
         if request.if_exists not in self.modes:
             raise DataError(f"A {self.name} file cannot take {request.if_exists!r}. Use {', '.join(self.modes)}.")
-        from exports.writers.checks import checked
+        from exports.writers.checks import checked_request
 
-        return self.writer().write(destination, checked(request), self.name)
+        return self.writer().write(destination, checked_request(request), self.name)
 
     def holds(self, existing: Path, table: str) -> bool:
         """Whether the file has that table or sheet. A file that is no container is itself the table."""

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from exports.common.casts import is_number, is_text
 from exports.common.errors import DataError
 from exports.writers.checks import emptying_refused, would_empty
-from exports.writers.columns import Column, columns_of, numbered
+from exports.writers.columns import Column, columns_of, numbered_batches
 from exports.writers.contract import WriteRequest, Written
-from exports.writers.existing_text import ends_of, has_rows
+from exports.writers.existing_text import has_rows, read_ends
 from exports.writers.text import as_text, bytes_of, concatenated, literal
 
 # The backslash comes first, because the other escapes add more of them.
@@ -20,6 +20,7 @@ UNESCAPED = bytes(byte for byte in range(256) if chr(byte) not in ESCAPES)
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a whole file or, for `append`, only the lines to add."""
     rows, existing = request.rows, request.existing
     if existing and would_empty(request) and has_rows(existing, header=False):
         raise emptying_refused(existing.name)
@@ -28,7 +29,7 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
     with destination.open("wb") as stream:
         if rows.count:
             stream.write(missing_line_end.encode())
-        for before, batch in numbered(rows):
+        for before, batch in numbered_batches(rows):
             parts: list[pa.Array | str] = []
             for label, column in zip(labels, columns_of(batch, before), strict=True):
                 values = _values(column)
@@ -38,9 +39,10 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
 
 
 def _line_ends(existing: Path) -> tuple[str, str]:
+    """The file's line end, and what its last line still needs. Refuses a file that is not JSON Lines."""
     refusal = DataError(f"{existing.name} is not UTF-8 text with a JSON object on each line, so rows cannot be added.")
     try:
-        ends = ends_of(existing, "utf-8", "\n")
+        ends = read_ends(existing, "utf-8", "\n")
     except DataError:
         raise refusal from None
     first_line, more, _ = ends.head.strip().partition("\n")
@@ -51,6 +53,7 @@ def _line_ends(existing: Path) -> tuple[str, str]:
 
 
 def _values(column: Column) -> pa.Array:
+    """A column as JSON values. Nulls stay null."""
     column.refuse_non_finite("JSON")
     kind, text = column.values.type, as_text(column.values)
     if is_number(kind) or pa.types.is_boolean(kind):

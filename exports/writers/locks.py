@@ -1,3 +1,5 @@
+"""Finds the lock files of office programs."""
+
 from pathlib import Path
 
 ACCESS_LOCKS = {".mdb": ".ldb", ".accdb": ".laccdb"}

@@ -11,13 +11,14 @@ import pyarrow.parquet as pq
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.writers.checks import emptying_refused, match_columns, would_empty
-from exports.writers.columns import Column, numbered
+from exports.writers.columns import Column, numbered_batches
 from exports.writers.contract import WriteRequest, Written
 
 GROUP_BYTES = 32 << 20
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a file. For `append` it starts with the existing file's rows, and keeps their types."""
     rows, existing = request.rows, request.existing
     if existing and would_empty(request):
         with existing.open("rb") as file:
@@ -27,7 +28,7 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
         with existing.open("rb") as file:
             old = _opened(file, existing)
             schema = old.schema_arrow
-            _store(destination, schema, chain(old.iter_batches(), _conformed(rows, schema, existing.name)))
+            _store(destination, schema, chain(old.iter_batches(), _in_schema(rows, schema, existing.name)))
     else:
         _store(destination, rows.schema, rows.batches())
     return Written(rows.count)
@@ -41,6 +42,7 @@ def _opened(file: BinaryIO, path: Path) -> pq.ParquetFile:
 
 
 def _store(destination: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> None:
+    """Writes the batches in row groups of about `GROUP_BYTES`."""
     with destination.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
         group, size = [], 0
         for batch in batches:
@@ -53,9 +55,10 @@ def _store(destination: Path, schema: pa.Schema, batches: Iterable[pa.RecordBatc
             writer.write_table(pa.Table.from_batches(group, schema))
 
 
-def _conformed(rows: Rows, schema: pa.Schema, target: str) -> Iterator[pa.RecordBatch]:
+def _in_schema(rows: Rows, schema: pa.Schema, target: str) -> Iterator[pa.RecordBatch]:
+    """Streams our rows in an existing file's columns and types."""
     ours = {place: name for name, place in match_columns(rows.schema.names, schema.names, target).items()}
-    for before, batch in numbered(rows):
+    for before, batch in numbered_batches(rows):
         arrays = []
         for place, field in enumerate(schema):
             values = batch[ours[place]] if place in ours else pa.nulls(batch.num_rows, field.type)

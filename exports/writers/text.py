@@ -20,7 +20,7 @@ def as_text(values: pa.Array) -> pa.Array:
 
 @functools.lru_cache(maxsize=1024)
 def literal(text: str) -> pa.Scalar:
-    """Arrow takes far longer to guess the type of a Python string than to run a kernel on a few rows."""
+    """Text as an Arrow scalar, cached. Guessing a Python string's type takes longer than a kernel on a few rows."""
     return pa.scalar(text, pa.string())
 
 
@@ -45,7 +45,7 @@ def bytes_of(text: pa.Array) -> bytes:
 
 
 def holds_any(data: bytes, characters: str) -> bool:
-    """A quick look at a whole column, which spares most columns a search of each value."""
+    """Whether a column's bytes hold any of the characters. That spares most columns a search of each value."""
     return any(character.encode() in data for character in characters)
 
 

@@ -13,7 +13,7 @@ import pyarrow as pa
 from exports.common.errors import UnavailableError
 from exports.databases.columns import Column, Kind, Name, Result, Table, kind_of
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.errors import RefusedError
 from exports.databases.runners import FETCH_ROWS, OdbcRunner, Runner
 from exports.databases.sql_text import trimmed
@@ -54,7 +54,7 @@ ROW_NUMBER = "automator_row"
 
 class MariaDb(Dialect):
     name = "MariaDB"
-    known_by = "maria|maodbc|mysql|myodbc"
+    name_pattern = "maria|maodbc|mysql|myodbc"
     quotes = "``"
     longest_name = 64
     most_parameters = 10_000
@@ -82,7 +82,7 @@ class MariaDb(Dialect):
         seconds = str(database.statement_seconds)
         return {"CONN_TIMEOUT": str(database.connect_seconds), "READ_TIMEOUT": seconds, "WRITE_TIMEOUT": seconds}
 
-    def adapt(self, session: OdbcRunner) -> None:
+    def configure_odbc(self, session: OdbcRunner) -> None:
         session.connection.setencoding("utf-8")
         session.connection.setdecoding(session.pyodbc.SQL_CHAR, "utf-8")
         session.connection.setdecoding(session.pyodbc.SQL_WCHAR, "utf-8", session.pyodbc.SQL_CHAR)
@@ -170,7 +170,7 @@ class MariaDb(Dialect):
         return f"UPDATE {target} AS t JOIN {source} AS s ON {on} SET {changes}"
 
     def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
-        if large and not self.driver_streams and _park(session, sql, parameters):
+        if large and not self.driver_streams and _copy_to_temporary_table(session, sql, parameters):
             described = _select(session, "SELECT * FROM automator_reading LIMIT 0", ())
             return Result(described.names[1:], described.types[1:], _pages(session))
         session.run("SET SESSION TRANSACTION READ ONLY")
@@ -182,7 +182,7 @@ class MariaDb(Dialect):
 
 
 def _show_columns(session: Runner, table: str) -> list[Sequence[Any]]:
-    """Unlike other statements, SHOW does not wait for a table that is being created or changed."""
+    """Lists a table's columns, trying again while it is being created or changed: SHOW does not wait."""
     deadline = time.monotonic() + session.database.lock_seconds
     while time.monotonic() < deadline:
         try:
@@ -197,14 +197,17 @@ def _show_columns(session: Runner, table: str) -> list[Sequence[Any]]:
 
 
 def _prefix(key: Column, most: int) -> str:
-    """Long text is indexed by its start."""
+    """The length in brackets by which a key is indexed, since long text is indexed by its start. Else nothing."""
     if key.kind not in ("text", "binary") or not key.size:
         return ""
     return f"({min(most, key.size // 4 if key.declared.startswith('tiny') else key.size)})"
 
 
-def _park(session: Runner, sql: str, parameters: Sequence[object]) -> bool:
-    """Older drivers hold a whole result in memory, so it is left on the server, if this user may do that."""
+def _copy_to_temporary_table(session: Runner, sql: str, parameters: Sequence[object]) -> bool:
+    """Copies a query's result to a temporary table, and says whether this user may do that.
+
+    Older drivers would hold the whole result in memory.
+    """
     # At this level, reading for a write locks no rows of the source.
     session.run("SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED")
     numbered = f"{ROW_NUMBER} BIGINT AUTO_INCREMENT PRIMARY KEY"
@@ -217,6 +220,7 @@ def _park(session: Runner, sql: str, parameters: Sequence[object]) -> bool:
 
 
 def _pages(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
+    """Reads the temporary table back, a page at a time."""
     last = 0
     sql = f"SELECT * FROM automator_reading WHERE {ROW_NUMBER} > ? ORDER BY {ROW_NUMBER} LIMIT {FETCH_ROWS}"
     while page := session.fetch(sql, [last]):
@@ -225,6 +229,7 @@ def _pages(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
 
 
 def _select(session: Runner, sql: str, parameters: Sequence[object]) -> Result:
+    """Runs a query, and mends the driver's handling of dates, times and 4-byte floats."""
     assert isinstance(session, OdbcRunner)
     result = session.select(sql, parameters)
     if "maodbc" in session.driver:
@@ -239,6 +244,7 @@ def _select(session: Runner, sql: str, parameters: Sequence[object]) -> Result:
 
 
 def _column(row: Sequence[Any]) -> Column:
+    """Reads a row of SHOW FULL COLUMNS."""
     declared = row[1] if isinstance(row[1], str) else row[1].decode()
     base = re.split(r"[( ]", declared)[0]
     numbers = [int(number) for number in re.findall("[0-9]+", declared.split(")")[0].removeprefix(base))]

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from exports.databases.columns import Column, Name, Result, Table
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect, python_values
+from exports.databases.dialects.standard import Dialect, python_values
 from exports.databases.runners import Runner
 
 COLUMNS = """
@@ -29,7 +29,7 @@ ABOUT_STATEMENT = {942, 1031}
 
 class Oracle(Dialect):
     name = "Oracle"
-    known_by = "oracle|sqora"
+    name_pattern = "oracle|sqora"
     most_parameters = 1000
     needs_driver_timeout = True
     array_drivers = ("sqora", "libsqora")

@@ -1,3 +1,5 @@
+"""PostgreSQL."""
+
 import re
 import zlib
 from collections.abc import Iterator, Sequence
@@ -10,7 +12,7 @@ import pyarrow as pa
 from exports.common.casts import NAIVE, ZONED
 from exports.databases.columns import Column, Kind, Name, Result, Table
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.fitting import holds_nul
 from exports.databases.runners import FETCH_ROWS, OdbcRunner, Runner
 from exports.databases.sql_text import subquery
@@ -60,7 +62,7 @@ IDLE_TRANSACTION_SECONDS = 600
 
 class Postgres(Dialect):
     name = "PostgreSQL"
-    known_by = "postgres|psqlodbc"
+    name_pattern = "postgres|psqlodbc"
     longest_name = 63
     most_parameters = 7000
     rows_per_insert = 100
@@ -83,7 +85,7 @@ class Postgres(Dialect):
     def options(self, database: Database) -> dict[str, str]:
         return {"KeepaliveTime": "30", "KeepaliveInterval": "10"}
 
-    def adapt(self, session: OdbcRunner) -> None:
+    def configure_odbc(self, session: OdbcRunner) -> None:
         session.connection.setencoding("utf-8")
         session.connection.setdecoding(session.pyodbc.SQL_CHAR, "utf-8")
         session.connection.setdecoding(session.pyodbc.SQL_WCHAR, "utf-8", session.pyodbc.SQL_CHAR)
@@ -115,7 +117,7 @@ class Postgres(Dialect):
         where = "relnamespace = to_regnamespace(?)" if schema else "pg_table_is_visible(oid)"
         return [row[0] for row in session.fetch(TABLES + where, list(map(self.quote, schema)))]
 
-    def take_turn(self, session: Runner, table: Table) -> None:
+    def lock_for_load(self, session: Runner, table: Table) -> None:
         # An advisory lock leaves the table's other users alone.
         session.fetch(f"SELECT pg_advisory_xact_lock({zlib.crc32(f'automator {table.name[-1]}'.encode())})::text")
 
@@ -170,6 +172,7 @@ def _fetch_all(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
 
 
 def _decimal(type: pa.DataType | None) -> pa.DataType | None:
+    """The decimal type of a numeric column, or None if it has no declared precision."""
     return (
         type if type is not None and getattr(type, "precision", UNDECLARED_PRECISION) != UNDECLARED_PRECISION else None
     )

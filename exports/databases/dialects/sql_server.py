@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from exports.databases.columns import Column, Kind, Name, Result, Table
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.runners import OdbcRunner, Runner
 
 COLUMNS = """
@@ -47,7 +47,7 @@ KEY_CHARACTERS = 420
 
 class SqlServer(Dialect):
     name = "SQL Server"
-    known_by = "sql server|msodbcsql|sqlncli|freetds|tdsodbc"
+    name_pattern = "sql server|msodbcsql|sqlncli|freetds|tdsodbc"
     quotes = "[]"
     most_parameters = 2000
     rows_per_insert = 1000
@@ -71,7 +71,7 @@ class SqlServer(Dialect):
         "binary": "VARBINARY(MAX)",
     }
 
-    def adapt(self, session: OdbcRunner) -> None:
+    def configure_odbc(self, session: OdbcRunner) -> None:
         session.connection.add_output_converter(OFFSET_CODE, read_offset)
         session.connection.add_output_converter(TIME_CODE, read_time)
 
@@ -132,7 +132,10 @@ class SqlServer(Dialect):
 
 
 def read_offset(data: bytes | None) -> datetime | None:
-    """Year, month, day, hour, minute and second as 2 bytes each; nanoseconds as 4; the offset's hours and minutes."""
+    """Reads a DATETIMEOFFSET as a time in UTC.
+
+    Year, month, day, hour, minute and second are 2 bytes each, nanoseconds 4, and the offset's hours and minutes 2.
+    """
     if data is None:
         return None
     year, month, day, hour, minute, second, nanoseconds, hours, minutes = struct.unpack("<6hI2h", data)
@@ -141,7 +144,7 @@ def read_offset(data: bytes | None) -> datetime | None:
 
 
 def read_time(data: bytes | None) -> time | None:
-    """Hour, minute and second as 2 bytes each, 2 of padding, and nanoseconds as 4."""
+    """Reads a TIME: hour, minute and second as 2 bytes each, 2 of padding, and nanoseconds as 4."""
     if data is None:
         return None
     hour, minute, second, nanoseconds = struct.unpack("<3H2xI", data)

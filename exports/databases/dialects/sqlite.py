@@ -1,3 +1,5 @@
+"""SQLite. It enforces no declared type, so we check values going in, and take types as hints coming out."""
+
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +11,7 @@ import pyarrow.compute as pc
 from exports.common.casts import NAIVE, ZONED
 from exports.databases.columns import Column, Kind, Name, Result, Table, decimal_type
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect, python_values
+from exports.databases.dialects.standard import Dialect, python_values
 from exports.databases.errors import RefusedError
 from exports.databases.fitting import holds_nul, refuse_non_finite
 from exports.databases.runners import OdbcRunner, Runner
@@ -47,7 +49,7 @@ WHOLE_NUMBER = r"^(0|-?[1-9][0-9]{0,17})$"
 
 class Sqlite(Dialect):
     name = "SQLite"
-    known_by = "sqlite"
+    name_pattern = "sqlite"
     longest_name = 1000
     most_name_parts = 1
     most_parameters = 999
@@ -73,7 +75,7 @@ class Sqlite(Dialect):
     def options(self, database: Database) -> dict[str, str]:
         return {"Timeout": str(database.lock_seconds * 1000)}
 
-    def adapt(self, session: OdbcRunner) -> None:
+    def configure_odbc(self, session: OdbcRunner) -> None:
         session.connection.setencoding("utf-8")
         session.connection.setdecoding(session.pyodbc.SQL_CHAR, "utf-8")
         session.connection.maxwrite = 2**30
@@ -131,7 +133,7 @@ class Sqlite(Dialect):
         return replace(result, types=hints or result.types, types_are_hints=True)
 
     def _hints(self, session: Runner, sql: str) -> list[pa.DataType | None]:
-        """A view is the only way to learn the declared types of a query's columns."""
+        """The declared types of a query's columns. Only a view over the query tells them."""
         try:
             session.run(f"CREATE TEMPORARY VIEW automator_reading AS {replace_markers(trimmed(sql), lambda _: 'NULL')}")
             view = self.describe(session, ("automator_reading",))

@@ -1,4 +1,7 @@
-"""MariaDB's bulk way in: arrow-odbc binds whole columns. It has a connection of its own, so all else goes here too."""
+"""Bulk loads into MariaDB through arrow-odbc, which binds whole columns.
+
+It has a connection of its own, so the load's other statements go through it too.
+"""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,10 +14,10 @@ import pyarrow.compute as pc
 from exports.common.casts import to_text
 from exports.common.errors import AutomatorError
 from exports.databases.columns import Column, Result, Table
-from exports.databases.connection_strings import complete
+from exports.databases.connection_strings import full_string
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
-from exports.databases.errors import FastWayClosedError
+from exports.databases.dialects.standard import Dialect
+from exports.databases.errors import RowByRowNeededError
 from exports.databases.sessions.base import STATEMENT_BYTES, Session, slices
 
 MESSAGE = re.compile(r"State: (\w{5}), Native error: (-?[0-9]+), Message: (?:\[[^]]*])*(.*)", re.DOTALL)
@@ -31,16 +34,16 @@ class ArrowOdbcSession(Session):
 
     def __init__(self, database: Database, dialect: Dialect) -> None:
         super().__init__(database, dialect, bulk=True)
-        text = complete(database, dialect.forced_options, dialect.options(database))
+        text = full_string(database, dialect.forced_options, dialect.options(database))
         with self.connecting():
             self.connection = arrow_odbc.connect(text, login_timeout_sec=database.connect_seconds, autocommit=False)
 
-    def explain(self, error: Exception) -> tuple[str, int, str]:
+    def parse_error(self, error: Exception) -> tuple[str, int, str]:
         parts = MESSAGE.search(str(error))
         return (parts[1], int(parts[2]), parts[3].strip()) if parts else ("HY000", 0, str(error))
 
     def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
-        with self.translated():
+        with self.translating_errors():
             self.connection.execute(sql, _as_text(parameters))
         return self._count() if sql.startswith(("INSERT", "UPDATE", "DELETE")) else 0
 
@@ -48,7 +51,7 @@ class ArrowOdbcSession(Session):
         return self.fetch("SELECT ROW_COUNT()")[0][0]
 
     def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
-        with self.translated():
+        with self.translating_errors():
             reader = self.connection.read_arrow_batches(
                 sql,
                 batch_size=READ_ROWS,
@@ -67,7 +70,7 @@ class ArrowOdbcSession(Session):
             arrays = [to_text(array) if self.dialect.binds_as_text(array.type) else array for array in batch.columns]
             for part in slices(pa.record_batch(arrays, names=names), CHUNK_ROWS, 2 * STATEMENT_BYTES):
                 for chunk in _within_buffers(part):
-                    with self.translated():
+                    with self.translating_errors():
                         reader = pa.RecordBatchReader.from_batches(chunk.schema, [chunk])
                         self.connection.insert_into_table(reader, self.dialect.qualified(table.name), len(chunk))
                     taken += self._count()
@@ -82,14 +85,15 @@ class ArrowOdbcSession(Session):
 
 
 def _as_text(parameters: Sequence[object]) -> list[str | None] | None:
-    """This library binds a statement's parameters only as text."""
+    """A statement's parameters as text, which is all that this library binds. Bytes need another session."""
     if any(isinstance(value, bytes) for value in parameters):
-        raise FastWayClosedError
+        raise RowByRowNeededError
     texts = [None if value is None else str(int(value) if isinstance(value, bool) else value) for value in parameters]
     return texts or None
 
 
 def _within_buffers(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """Cuts a batch so that the buffers which arrow-odbc makes for it stay within `BUFFER_BYTES`."""
     sized = (array for array in batch.columns if array.type in (pa.string(), pa.binary()))
     row_bytes = 1 + sum(pc.max(pc.binary_length(array)).as_py() or 0 for array in sized)
     return slices(batch, max(1, BUFFER_BYTES // row_bytes), BUFFER_BYTES)

@@ -10,7 +10,7 @@ from exports.common.errors import AutomatorError, UnavailableError
 from exports.databases.columns import Column, Result, Table
 from exports.databases.connection_strings import without_passwords
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.errors import RefusedError
 from exports.databases.runners import FETCH_ROWS, Cursor
 
@@ -19,7 +19,7 @@ STATEMENT_BYTES = 1_000_000
 
 
 class Session:
-    """Always in a transaction, which `commit` or `rollback` ends. Parameters are marked with `?`."""
+    """An open connection, always in a transaction that `commit` or `rollback` ends. `?` marks a parameter."""
 
     driver_errors: tuple[type[Exception], ...] = ()
     connection: Any
@@ -30,7 +30,7 @@ class Session:
         self.bulk = bulk
 
     def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
-        """The number of rows changed."""
+        """Runs a statement, and gives the number of rows changed."""
         raise NotImplementedError
 
     def run_script(self, sql: str, parameters: Sequence[object]) -> int:
@@ -38,17 +38,19 @@ class Session:
         raise NotImplementedError
 
     def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
+        """Runs a query, whose rows are fetched as they are read."""
         raise NotImplementedError
 
-    def explain(self, error: Exception) -> tuple[str, int, str]:
-        """A driver's error as SQLSTATE, the database's own code, and message."""
+    def parse_error(self, error: Exception) -> tuple[str, int, str]:
+        """Takes a driver's error apart into SQLSTATE, the database's own code, and message."""
         raise NotImplementedError
 
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Sequence[Any]]:
+        """Runs a query, and gives all its rows at once."""
         return [row for chunk in self.select(sql, parameters).chunks for row in chunk]
 
     def chunks_of(self, cursor: Cursor) -> Iterator[Sequence[Sequence[object]]]:
-        with self.translated():
+        with self.translating_errors():
             while chunk := cursor.fetchmany(FETCH_ROWS):
                 yield chunk
 
@@ -75,11 +77,11 @@ class Session:
         return f"INSERT INTO {self.dialect.qualified(table.name)} ({self.dialect.listed(columns)}) VALUES "
 
     def commit(self) -> None:
-        with self.translated():
+        with self.translating_errors():
             self.connection.commit()
 
     def rollback(self) -> None:
-        with self.translated():
+        with self.translating_errors():
             self.connection.rollback()
 
     def close(self) -> None:
@@ -89,30 +91,32 @@ class Session:
             self.connection.close()
 
     def release(self) -> None:
-        """Ends a use that went well."""
+        """Ends a use that went well. A subclass may keep the connection for the next."""
         self.close()
 
     @contextmanager
-    def translated(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
+        """Turns the driver's errors into UnavailableError if a retry could help, or else RefusedError."""
         try:
             yield
         except self.driver_errors as error:
-            state, code, message = self.explain(error)
+            state, code, message = self.parse_error(error)
             if self.dialect.is_transient(state, code):
                 raise UnavailableError(f"The database {self.database.name!r} is not available: {message}") from None
             raise RefusedError(self.database.name, message, self.dialect.state_of(state, code), code) from None
 
     @contextmanager
     def connecting(self) -> Iterator[None]:
+        """Turns a failure to connect into an UnavailableError that shows no password."""
         try:
             yield
         except self.driver_errors as error:
-            message = without_passwords(self.explain(error)[2], self.database)
+            message = without_passwords(self.parse_error(error)[2], self.database)
             raise UnavailableError(f"Cannot connect to the database {self.database.name!r}: {message}") from None
 
 
 def slices(batch: pa.RecordBatch, most_rows: int, most_bytes: int) -> Iterator[pa.RecordBatch]:
-    """Parts within both limits, except where one row alone is larger."""
+    """Cuts a batch into parts within both limits, except where one row alone is larger."""
     for start in range(0, len(batch), max(most_rows, 1)):
         part = batch.slice(start, most_rows)
         if len(part) > 1 and part.nbytes > most_bytes:

@@ -29,7 +29,7 @@ HARMLESS = re.compile(
 
 
 def libpq_settings(database: Database, settings: dict[str, str]) -> dict[str, str] | None:
-    """None if any setting might lead the ODBC driver somewhere else, or make it act differently there."""
+    """Translates the settings. Gives None if one might make the ODBC driver connect or act differently."""
     translated = {
         "connect_timeout": str(database.connect_seconds),
         "application_name": "Automator",

@@ -13,9 +13,9 @@ import pyarrow.compute as pc
 
 from exports.common.errors import AutomatorError
 from exports.databases.columns import Column, Result, Table, decimal_type
-from exports.databases.connection_strings import complete
+from exports.databases.connection_strings import full_string
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.sessions.base import Session, slices
 
 if TYPE_CHECKING:
@@ -41,6 +41,7 @@ LONGEST_BOUND_TEXT = 2000
 
 
 def import_pyodbc() -> ModuleType:
+    """Imports pyodbc, or says how to install the driver manager that it needs."""
     try:
         import pyodbc
     except ImportError:
@@ -63,7 +64,7 @@ class OdbcSession(Session):
             self.connection = self._connect()
             self.product = self.connection.getinfo(self.pyodbc.SQL_DBMS_NAME)
             self.driver = self.connection.getinfo(self.pyodbc.SQL_DRIVER_NAME).lower()
-            dialect.adapt(self)
+            dialect.configure_odbc(self)
             if dialect.needs_driver_timeout:
                 with suppress(self.pyodbc.Error):
                     self.connection.timeout = database.statement_seconds
@@ -71,7 +72,7 @@ class OdbcSession(Session):
 
     def _connect(self) -> "Connection":
         database = self.database
-        text = complete(database, self.dialect.forced_options, self.dialect.options(database))
+        text = full_string(database, self.dialect.forced_options, self.dialect.options(database))
         try:
             return self.pyodbc.connect(text, timeout=database.connect_seconds)
         except self.pyodbc.Error as error:
@@ -82,7 +83,7 @@ class OdbcSession(Session):
                 f"Driver={{NAME}} with one of these: {', '.join(self.pyodbc.drivers()) or 'there are none'}."
             ) from None
 
-    def explain(self, error: Exception) -> tuple[str, int, str]:
+    def parse_error(self, error: Exception) -> tuple[str, int, str]:
         if len(error.args) < 2:
             return "HY000", 0, str(error)
         # pyodbc's own errors have the state last.
@@ -93,19 +94,19 @@ class OdbcSession(Session):
         return state, int(parts[2] or 0), " ".join(reason.split())
 
     def run(self, sql: str, parameters: Sequence[object] = ()) -> int:
-        with self.translated():
+        with self.translating_errors():
             return self.cursor.execute(sql, *parameters).rowcount
 
     def run_script(self, sql: str, parameters: Sequence[object]) -> int:
-        """Users' SQL may hold several statements, and the error of a later one shows only when it is reached."""
+        """Runs a user's SQL to its last statement, whose error shows only when it is reached."""
         counts = [self.run(sql, parameters)]
-        with self.translated():
+        with self.translating_errors():
             while self.cursor.nextset():
                 counts.append(self.cursor.rowcount)
         return sum(max(count, 0) for count in counts)
 
     def select(self, sql: str, parameters: Sequence[object] = ()) -> Result:
-        with self.translated():
+        with self.translating_errors():
             self.cursor.execute(sql, *parameters)
             while not self.cursor.description:
                 if not self.cursor.nextset():
@@ -128,7 +129,7 @@ class OdbcSession(Session):
         return taken
 
     def _insert_arrays(self, sql: str, batch: pa.RecordBatch) -> int:
-        with self.translated():
+        with self.translating_errors():
             cursor = self.connection.cursor()
             cursor.fast_executemany = True
             cursor.setinputsizes([self._input_size(array) for array in batch.columns])
@@ -137,7 +138,7 @@ class OdbcSession(Session):
         return len(batch)
 
     def _input_size(self, array: pa.Array) -> tuple[int, int, int] | None:
-        """Left to itself, pyodbc sizes every row's buffer by the column's declared length."""
+        """The type and size to bind a column with. pyodbc would size buffers by its declared length."""
         if pa.types.is_decimal(array.type):
             return self.pyodbc.SQL_DECIMAL, array.type.precision, array.type.scale
         if pa.types.is_binary(array.type):

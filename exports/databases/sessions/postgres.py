@@ -15,7 +15,7 @@ from exports.common.casts import to_text
 from exports.common.errors import AutomatorError
 from exports.databases.columns import Column, Result, Table, decimal_type
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.sessions import postgres_binary as binary
 from exports.databases.sessions.base import Session, slices
 from exports.databases.sql_text import replace_markers
@@ -35,12 +35,13 @@ def _identity(database: Database, settings: dict[str, str]) -> tuple[object, ...
 
 
 def reuse(database: Database, settings: dict[str, str]) -> "PostgresSession | None":
+    """Takes the idle session that has these settings, if there is one and its server still answers."""
     with _idle_lock:
         session = _idle.pop(_identity(database, settings), None)
     if session is None:
         return None
     session.expiry.cancel()
-    if session.answers():
+    if session.is_alive():
         return session
     session.connection.close()
     return None
@@ -59,14 +60,14 @@ class PostgresSession(Session):
                 psycopg.conninfo.make_conninfo("", **settings), prepare_threshold=None, cursor_factory=psycopg.RawCursor
             )
 
-    def explain(self, error: Exception) -> tuple[str, int, str]:
+    def parse_error(self, error: Exception) -> tuple[str, int, str]:
         assert isinstance(error, psycopg.Error)
         state = error.sqlstate or ("08006" if isinstance(error, psycopg.OperationalError) else "HY000")
         message = ". ".join(filter(None, [error.diag.message_primary, error.diag.message_detail])) or str(error)
         return state, 0, " ".join(message.split())
 
     def _execute(self, sql: str, parameters: Sequence[object]) -> psycopg.Cursor:
-        with self.translated():
+        with self.translating_errors():
             if not parameters:
                 return self.connection.execute(sql)
             return self.connection.execute(replace_markers(sql, lambda number: f"${number}"), list(parameters))
@@ -89,7 +90,7 @@ class PostgresSession(Session):
     def _copy(self, table: Table, columns: Sequence[Column], batches: Iterable[pa.RecordBatch], is_binary: bool) -> int:
         target = f"{self.dialect.qualified(table.name)} ({self.dialect.listed(columns)})"
         sql = f"COPY {target} FROM STDIN (FORMAT {'binary' if is_binary else 'csv'})"
-        with self.translated(), self.connection.cursor() as cursor:
+        with self.translating_errors(), self.connection.cursor() as cursor:
             with cursor.copy(sql) as copy:
                 copy.write(binary.HEADER * is_binary)
                 for batch in batches:
@@ -100,7 +101,7 @@ class PostgresSession(Session):
             return cursor.rowcount
 
     def _flush(self) -> None:
-        """libpq would otherwise buffer all that the server has not yet taken."""
+        """Waits until the server has taken what was written. libpq would otherwise buffer all of it."""
         wire = self.connection.pgconn
         while wire.flush():
             self._wait(selectors.EVENT_READ | selectors.EVENT_WRITE, self.database.statement_seconds)
@@ -114,8 +115,8 @@ class PostgresSession(Session):
             raise psycopg.OperationalError("the server does not answer")
         self.connection.pgconn.consume_input()
 
-    def answers(self) -> bool:
-        """Unlike a statement, this cannot hang on a server that has frozen."""
+    def is_alive(self) -> bool:
+        """Whether the server answers. Unlike a statement, this cannot hang on one that has frozen."""
         wire = self.connection.pgconn
         with suppress(psycopg.Error):
             wire.send_query(b"")
@@ -127,6 +128,7 @@ class PostgresSession(Session):
         return False
 
     def release(self) -> None:
+        """Keeps the connection for `IDLE_SECONDS`, unless one like it is kept already."""
         try:
             self.rollback()
         except AutomatorError:
@@ -145,7 +147,7 @@ class PostgresSession(Session):
 
 
 def _as_csv(batch: pa.RecordBatch) -> memoryview:
-    """Text is always quoted and null never is, which is how COPY tells null from empty text."""
+    """The batch as CSV for COPY. Text is always quoted and null never is, which tells null from empty text."""
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(pa.record_batch(list(map(_for_csv, batch.columns)), names=batch.schema.names), sink, CSV)
     return memoryview(sink.getvalue()).cast("B")

@@ -41,7 +41,10 @@ NEGATIVE = 0x4000
 
 
 def can_encode(array: pa.Array, column: Column) -> bool:
-    """Other types, such as uuid, are left to the server to parse. So is a time that needs the server's zone."""
+    """Whether these values can go in binary.
+
+    Other types, such as uuid, are left to the server to parse. So is a time that needs the server's zone.
+    """
     if column.zoned and pa.types.is_timestamp(array.type) and not array.type.tz:
         return False
     name = _type_name(column)
@@ -50,7 +53,7 @@ def can_encode(array: pa.Array, column: Column) -> bool:
 
 
 def encode(batch: pa.RecordBatch, columns: Sequence[Column]) -> memoryview:
-    """The batch has been fitted to the columns, so each value is of its column's kind and within its range."""
+    """Encodes a batch's rows. It must have been fitted, so that each value is of its column's kind and range."""
     parts = [pa.scalar(len(columns).to_bytes(2), pa.binary())]
     for array, column in zip(batch.columns, columns, strict=True):
         parts += _field(array, column)
@@ -60,6 +63,7 @@ def encode(batch: pa.RecordBatch, columns: Sequence[Column]) -> memoryview:
 
 
 def _field(array: pa.Array, column: Column) -> list[pa.Array]:
+    """The parts that, run together, are each row's length and value for one column."""
     name = _type_name(column)
     if array.null_count == len(array):
         return [pa.repeat(NULL, len(array))]
@@ -81,7 +85,10 @@ def _field(array: pa.Array, column: Column) -> list[pa.Array]:
 
 
 def _numerics(array: pa.Array) -> npt.NDArray[np.int16]:
-    """Two bytes each: the count of digits, the power of the first, the sign, the scale, and digits in base 10,000."""
+    """Encodes decimals as PostgreSQL's numeric.
+
+    Two bytes each: the count of digits, the power of the first, the sign, the scale, and digits in base 10,000.
+    """
     scale = array.type.scale
     words = np.frombuffer(array.buffers()[1], "<i8")[2 * array.offset : 2 * (array.offset + len(array))]
     low, high = words[0::2], words[1::2]

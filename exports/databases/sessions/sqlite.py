@@ -6,7 +6,7 @@ from pathlib import Path
 
 from exports.databases.columns import Result
 from exports.databases.contract import Database
-from exports.databases.dialects.plain import Dialect
+from exports.databases.dialects.standard import Dialect
 from exports.databases.sessions.base import Session
 from exports.databases.sql_text import trimmed
 
@@ -14,6 +14,7 @@ UNDERSTOOD = {"driver", "database", "description", "timeout", "nocreat", "fksupp
 
 
 def understands(settings: dict[str, str]) -> bool:
+    """Whether Python's module can obey all the settings of this connection string."""
     return bool(settings.get("database")) and settings.keys() <= UNDERSTOOD
 
 
@@ -35,11 +36,11 @@ class SqliteSession(Session):
             if _is_on(settings.get("fksupport")):
                 self.connection.execute("PRAGMA foreign_keys = ON")
 
-    def explain(self, error: Exception) -> tuple[str, int, str]:
+    def parse_error(self, error: Exception) -> tuple[str, int, str]:
         return "HY000", getattr(error, "sqlite_errorcode", 0), str(error)
 
     def _execute(self, sql: str, parameters: Sequence[object]) -> sqlite3.Cursor:
-        with self.translated():
+        with self.translating_errors():
             if not self.connection.in_transaction:
                 self.connection.execute("BEGIN")
             return self.connection.execute(sql, parameters)

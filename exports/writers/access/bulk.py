@@ -27,7 +27,7 @@ COMPRESSED = pa.scalar(b"\xff\xfe", pa.binary())
 NEGATIVE = 0x80
 
 
-def obstacle(table: Editor) -> str | None:
+def why_row_by_row(table: Editor) -> str | None:
     """Why the table has to be written row by row, if it has."""
     if table.rules().columns or table.rules().table:
         return "it has validation rules"
@@ -37,6 +37,7 @@ def obstacle(table: Editor) -> str | None:
 
 
 def insert(table: Editor, values: Mapping[str, pa.Array], before: int) -> None:
+    """Adds rows on new pages, and enters them in the table's indexes."""
     rows = _encoded(table, values)
     lengths = pc.binary_length(rows).to_numpy()
     if lengths.max() > LONGEST_ROW:
@@ -59,6 +60,7 @@ def insert(table: Editor, values: Mapping[str, pa.Array], before: int) -> None:
 
 
 def _encoded(table: Editor, values: Mapping[str, pa.Array]) -> pa.Array:
+    """Each row's bytes, laid out as the head of this file describes."""
     columns, count = table.definition.columns, len(next(iter(values.values())))
     numbers = max(column.number for column in columns) + 1
     fixed_columns = [c for c in columns if c.is_fixed and c.type_code != types.TYPE_BOOLEAN]
@@ -113,14 +115,14 @@ def _bytes(table: Editor, column: ColumnDef, array: pa.Array) -> pa.Array:
 
 
 def _decimals(array: pa.Array, negative: np.ndarray) -> np.ndarray:
-    """A sign byte, then the magnitude as four little-endian words with the greatest first."""
+    """Encodes decimals: a sign byte, then the magnitude as four little-endian words with the greatest first."""
     words = np.frombuffer(pc.abs(array).buffers()[1], "<u4", 4 * len(array)).reshape(-1, 4)
     magnitude = np.ascontiguousarray(words[:, ::-1]).view(np.uint8)
     return np.column_stack([(negative * NEGATIVE).astype(np.uint8), magnitude])
 
 
 def _text(array: pa.Array, compress: bool) -> pa.Array:
-    """UTF-16, or one byte a character behind a mark where the column allows it and that is shorter."""
+    """Encodes text as UTF-16, or a byte a character behind a mark where the column allows it and that is shorter."""
     array = array.fill_null("")
     data = bytes_of(array)
     offsets = np.concatenate([[0], np.cumsum(utf16_length(array).to_numpy()) * 2]).astype(np.int32)
@@ -133,7 +135,7 @@ def _text(array: pa.Array, compress: bool) -> pa.Array:
 
 
 def _fill_pages(table: Editor, rows: pa.Array, lengths: np.ndarray) -> list[tuple[int, int]]:
-    """Gives each page that it took, and how many rows are on it."""
+    """Writes the rows onto new pages, and gives each page's number with how many rows are on it."""
     count, definition = len(rows), table.definition
     # With all the rows in reverse, those of one page are one slice.
     backwards = memoryview(bytes_of(rows.take(np.arange(count)[::-1])))

@@ -43,6 +43,7 @@ TIE_BREAKERS = {"'": 0x80, "-": 0x82}
 
 
 def index_key(values: Sequence[object], columns: Sequence[tuple[ColumnDef, bool]]) -> bytes:
+    """The bytes by which an index sorts these values. Raises AccessError for text that it cannot order."""
     key = b""
     for value, (column, ascending) in zip(values, columns, strict=True):
         order = (column.sort_order, column.sort_version)

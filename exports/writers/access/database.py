@@ -31,11 +31,14 @@ class CollatedTable(Table):
 
 
 class Database(AccessDatabase):
+    """An Access file in memory."""
+
     def table(self, name: str) -> Table:
         found = super().table(name)
         return CollatedTable(self, found.definition, found.name)
 
     def find(self, name: str) -> str | None:
+        """A table's name as the file spells it, or None."""
         return next((table for table in self.table_names() if table.lower() == name.lower()), None)
 
     def write_to(self, path: Path) -> None:
@@ -44,6 +47,7 @@ class Database(AccessDatabase):
 
 
 def blank(kind: str) -> Database:
+    """A new, empty mdb or accdb file."""
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, f"blank.{kind}")
         msaccessdb.create(str(path))
@@ -52,6 +56,7 @@ def blank(kind: str) -> Database:
 
 @contextmanager
 def opened(path: Path | None, kind: str) -> Iterator[Database]:
+    """Opens the file, or a blank one if there is no path. The library's errors become DataErrors."""
     name = path.name if path else f"The new {kind} file"
     if path and path.stat().st_size > LARGEST_FILE:
         raise too_large()

@@ -19,6 +19,8 @@ TOO_LONG = "makes the row longer than the 4,000 bytes that Access allows. Change
 
 
 class Editor(Table):
+    """A table whose rows can be changed. Its indexes are held in memory until `close` writes them."""
+
     def __init__(self, table: Table) -> None:
         super().__init__(table.database, table.definition, table.name)
         definition = self.definition
@@ -75,6 +77,7 @@ class Editor(Table):
             self.database.patch_definition(self.definition, OFFSET_NEXT_AUTONUMBER, struct.pack("<i", self.last_number))
 
     def long_value(self, column: ColumnDef, value: object) -> bytes:
+        """Stores a Memo or OLE value, and gives the bytes that stand for it in its row."""
         assert isinstance(value, str | bytes)
         data = value
         if isinstance(data, str):
@@ -82,6 +85,7 @@ class Editor(Table):
         return self._long_values[column.number].store(data)
 
     def _refusal(self, error: AccessError, values: Mapping[str, object]) -> RowRefusedError:
+        """The library's error as ours, with the column that most likely caused it."""
         if "row is too long" in str(error) or str(error) == TOO_LONG:
             return RowRefusedError(max(values, key=lambda name: len(str(values[name]))), TOO_LONG)
         rules = self.rules().columns

@@ -24,6 +24,8 @@ from exports.writers.access.pages import Pages
 
 
 class RowRefusedError(Exception):
+    """The table will not take a row. The caller knows which row, and raises the error that people see."""
+
     def __init__(self, column: str, reason: str) -> None:
         super().__init__(reason)
         self.column = column
@@ -31,6 +33,8 @@ class RowRefusedError(Exception):
 
 
 class Index:
+    """One index of a table. It refuses a repeated key if it is unique, and an empty one if it is required."""
+
     def __init__(self, table: Table, position: int) -> None:
         self.table = table
         self.position = position
@@ -85,7 +89,7 @@ class Index:
         self.table.database.patch_definition(self.table.definition, place, counts)
 
     def _write_level(self, pages: Pages, entries: list[IndexEntry], level: int) -> list[IndexEntry]:
-        """Gives the entries of the level above: the greatest of each page, leading to that page."""
+        """Writes one level of the tree, and gives the entries of the level above: each page's greatest."""
         groups = _pagefuls(entries)
         is_root, is_leaf = len(groups) == 1, level == 0
         numbers = [self.real.root_page] if is_root else [pages.take(self.real.usage_map_ref) for _ in groups]
@@ -109,6 +113,7 @@ class Index:
 
 
 def _pagefuls(entries: list[IndexEntry]) -> list[list[IndexEntry]]:
+    """Divides entries into groups that each fit a page."""
     groups: list[list[IndexEntry]] = [[]]
     used = 0
     for entry in entries:

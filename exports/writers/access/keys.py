@@ -17,12 +17,14 @@ Key = tuple[object, ...]
 
 
 def stored_keys(table: Table, columns: Sequence[ColumnDef]) -> Iterator[tuple[Key, RowId]]:
+    """Streams the key and the place of each row in the table."""
     for page, slot, data in table.raw_rows():
         stored = split_row(table.definition, data).values
         yield tuple(_stored(table, column, stored[column.number]) for column in columns), RowId(page, slot)
 
 
 def keys_of(values: Mapping[str, pa.Array], columns: Sequence[ColumnDef]) -> list[Key]:
+    """The key of each of our rows, comparable with those of `stored_keys`."""
     parts = []
     for column in columns:
         part = python_values(column, values[column.name])
@@ -31,7 +33,10 @@ def keys_of(values: Mapping[str, pa.Array], columns: Sequence[ColumnDef]) -> lis
 
 
 def check_relationships(database: Database, table: str) -> None:
-    """pyopenvba does not enforce them. Deletes are not cascaded: another table's rows are never removed."""
+    """Refuses a row that has no match in a related table, which pyopenvba does not check.
+
+    Deletes are not cascaded: another table's rows are never removed.
+    """
     for link in database.relationships():
         if not link.enforced or table.lower() not in (link.table.lower(), link.referenced_table.lower()):
             continue
@@ -67,7 +72,7 @@ def _stored(table: Table, column: ColumnDef, raw: bytes | None) -> object:
 
 
 def _moment(serial: float) -> int:
-    """Microseconds. Access's own sum for a whole second may differ from ours in its last bit."""
+    """A Date/Time in microseconds. Access's own sum for a whole second may differ from ours in its last bit."""
     micros = round(serial * DAY)
     second = round(micros, -6)
     return second if abs(micros - second) <= 2 else micros

@@ -36,13 +36,13 @@ CHAIN_LINK = 4072
 
 
 def data_page(owner: int, offsets: bytes, rows: bytes | memoryview, stamp: int = 0) -> bytes:
-    """`rows` has the last row first."""
+    """Builds a page from its rows and their offsets. `rows` has the last row first."""
     free = ROOM - len(offsets) - len(rows)
     return b"".join((HEADER.pack(b"\x01\x01", free, owner, stamp, len(offsets) // 2), offsets, bytes(free), rows))
 
 
 class Pages:
-    """pyopenvba lists every free page for each one that it takes, so pages are reserved here many at a time."""
+    """Hands out free pages. It reserves many at a time, since pyopenvba lists them all for each one that it takes."""
 
     def __init__(self, store: PageStore) -> None:
         self.store = store
@@ -50,6 +50,7 @@ class Pages:
         self._taken = 0
 
     def take(self, owned_map: int) -> int:
+        """Takes a free page, and enters it in its owner's usage map."""
         if not self._reserved:
             self._reserve(min(self._taken // 4, MOST_RESERVED))
         self._taken += 1
@@ -106,7 +107,10 @@ class LongValues:
         self._offsets = self._rows = b""
 
     def store(self, data: bytes) -> bytes:
-        """Gives what the row holds: length (3), kind, row, page (3), stamp (4), and a short value itself."""
+        """Stores a value, and gives what its row holds.
+
+        That is the length (3), kind, row, page (3), stamp (4), and a short value itself.
+        """
         length = len(data).to_bytes(3, "little")
         if len(data) <= LONGEST_INLINE:
             return length + bytes([INLINE]) + bytes(8) + data

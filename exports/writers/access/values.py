@@ -18,7 +18,7 @@ from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.writers.access.editor import Editor
 from exports.writers.checks import match_columns
-from exports.writers.columns import Column, columns_of, numbered
+from exports.writers.columns import Column, columns_of, numbered_batches
 from exports.writers.text import as_text, bytes_of, holds_any, utf16_length
 
 DAY = 86_400_000_000
@@ -40,8 +40,8 @@ PLAIN_TYPES = {
 }
 
 
-class Values:
-    """Our rows by the table's own column names."""
+class FittedRows:
+    """Our rows in a table's types, by the table's own column names."""
 
     def __init__(self, table: Editor, rows: Rows) -> None:
         self.table = table
@@ -51,7 +51,8 @@ class Values:
         self.notes: dict[str, None] = {}
 
     def batches(self) -> Iterator[tuple[int, pa.RecordBatch, dict[str, pa.Array]]]:
-        for before, batch in numbered(self.rows):
+        """Streams each batch with the number of rows before it, and its fitted columns."""
+        for before, batch in numbered_batches(self.rows):
             yield before, batch, {self.targets[c.name].name: self.fitted(c) for c in columns_of(batch, before)}
 
     def fitted(self, column: Column) -> pa.Array:
@@ -78,6 +79,7 @@ class Values:
         return whole
 
     def _numbered(self, given: pa.Array | None, count: int) -> pa.Array:
+        """Fills the gaps in an AutoNumber column, counting on from the greatest number so far."""
         given = pa.nulls(count, pa.int32()) if given is None else given
         greatest = pc.max(given).as_py()
         last = self.table.last_number if greatest is None else max(self.table.last_number, greatest)
@@ -106,7 +108,7 @@ class Values:
         return _number(column, target)
 
     def _serials(self, column: Column) -> pa.Array:
-        """Days since 30 December 1899. Before it the day counts backwards, but the time of day still forwards."""
+        """Casts to days since 30 December 1899. Before it, days count backwards but times still forwards."""
         kind = column.values.type
         if pa.types.is_time(kind):
             micros = pc.add(column.values.cast(pa.time64("us")).view(pa.int64()), EPOCH * DAY)

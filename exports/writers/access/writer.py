@@ -14,7 +14,7 @@ from exports.writers.access import bulk, keys, schema
 from exports.writers.access.database import Database, opened
 from exports.writers.access.editor import Editor
 from exports.writers.access.indexes import RowRefusedError
-from exports.writers.access.values import Values, python_values
+from exports.writers.access.values import FittedRows, python_values
 from exports.writers.checks import emptying_refused, would_empty
 from exports.writers.contract import WriteRequest, Written
 
@@ -22,16 +22,17 @@ CALCULATED = 0xC0
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a copy of the existing file, or a new one, with the rows in their table."""
     with opened(request.existing, name) as database:
         table, notes = _table(database, request)
         editor = Editor(table)
-        values = Values(editor, request.rows)
+        values = FittedRows(editor, request.rows)
         in_bulk = request.bulk
-        obstacle = bulk.obstacle(editor)
+        reason = bulk.why_row_by_row(editor)
         if request.if_exists in ("update", "upsert"):
-            obstacle = f"`{request.if_exists}` changes rows one by one"
-        if in_bulk and obstacle:
-            notes.append(f"The table {table.name!r} was written as ACE OleDb, not ACE DAO, because {obstacle}.")
+            reason = f"`{request.if_exists}` changes rows one by one"
+        if in_bulk and reason:
+            notes.append(f"The table {table.name!r} was written as ACE OleDb, not ACE DAO, because {reason}.")
             in_bulk = False
         if request.if_exists in ("update", "upsert"):
             written = _update(values, request)
@@ -50,11 +51,13 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
 
 
 def holds(existing: Path, table: str) -> bool:
+    """Whether the file has that table."""
     with opened(existing, "") as database:
         return bool(database.find(table) or database.find(schema.legal_name(table)))
 
 
 def _table(database: Database, request: WriteRequest) -> tuple[Table, list[str]]:
+    """Finds or creates the table, emptied for `overwrite`, and gives it with notes for the log."""
     name = request.table if request.table_given else schema.legal_name(request.table)
     if (found := database.find(name)) is None:
         return schema.create_table(database, name, request.rows)
@@ -84,14 +87,14 @@ def _at_row(before: int) -> Iterator[None]:
         raise MisfitError(before + 1, error.column, error.reason) from None
 
 
-def _insert(values: Values, fitted: dict[str, pa.Array], positions: Sequence[int]) -> None:
+def _insert(values: FittedRows, fitted: dict[str, pa.Array], positions: Sequence[int]) -> None:
     records = _records(values.table, values.completed(fitted, positions[0]))
     for position, record in zip(positions, records, strict=True):
         with _at_row(position):
             values.table.insert(record)
 
 
-def _delete_matches(values: Values, names: Sequence[str]) -> int:
+def _delete_matches(values: FittedRows, names: Sequence[str]) -> int:
     columns = [values.targets[name] for name in names]
     wanted = {key for _, _, fitted in values.batches() for key in keys.keys_of(fitted, columns)}
     doomed = [row for key, row in keys.stored_keys(values.table, columns) if key in wanted] if wanted else []
@@ -101,7 +104,8 @@ def _delete_matches(values: Values, names: Sequence[str]) -> int:
     return len(doomed)
 
 
-def _update(values: Values, request: WriteRequest) -> Written:
+def _update(values: FittedRows, request: WriteRequest) -> Written:
+    """Updates the rows that match a key. For `upsert`, our other rows are added."""
     table, columns = values.table, [values.targets[name] for name in request.keys]
     # Access never changes an AutoNumber.
     kept = {column.name for column in (*columns, table.counter) if column}

@@ -12,8 +12,8 @@ import pyarrow as pa
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.writers.checks import find_columns, match_columns
+from exports.writers.column_sizes import ColumnSize, measure_columns
 from exports.writers.dbase.header import Field
-from exports.writers.extents import Extent, measure
 
 NAME_LENGTH = 10
 MOST_FIELDS = 255
@@ -27,14 +27,14 @@ MULTI_BYTE = ("utf-8", "cp932", "cp949", "cp950", "gbk")
 
 
 def new_fields(rows: Rows, encoding: str, will_grow: bool) -> list[Field]:
-    """Text gets room to spare where the record has it, the more so if rows are to be added later."""
+    """Lays out a new file's fields. Text gets room to spare, the more so if rows are to be added later."""
     if len(rows.schema) > MOST_FIELDS:
         raise DataError(f"{len(rows.schema):,} columns do not fit: a dbf file has {MOST_FIELDS} at most.")
-    extents, names = measure(rows), short_names(rows.schema.names)
+    column_sizes, names = measure_columns(rows), short_names(rows.schema.names)
     for least_text in (LONGEST_TEXT, 50, 1) if will_grow else (50, 1):
         fields, start = [], 1
         for column in rows.schema:
-            field = _field(names[column.name], column.type, extents[column.name], encoding, least_text)
+            field = _field(names[column.name], column.type, column_sizes[column.name], encoding, least_text)
             fields.append(replace(field, start=start))
             start += field.width
         if start <= USUAL_RECORD:
@@ -43,7 +43,7 @@ def new_fields(rows: Rows, encoding: str, will_grow: bool) -> list[Field]:
 
 
 def short_names(names: Sequence[str]) -> dict[str, str]:
-    """Names that would be cut alike get a code made from the full name, so their order never matters."""
+    """Cuts names to 10 characters. Those cut alike get a code from the full name, so order never matters."""
     alike = Counter(_cut(name).lower() for name in names)
     exact = Counter(name.lower() for name in names)
     short = {}
@@ -58,6 +58,7 @@ def short_names(names: Sequence[str]) -> dict[str, str]:
 
 
 def match_fields(names: Sequence[str], fields: Sequence[Field], target: str) -> dict[str, Field]:
+    """Finds an existing file's field for each column: by its coded name, its full name, or its short one."""
     theirs = [field.name for field in fields]
     short = short_names(names)
     spelt = {}
@@ -80,7 +81,7 @@ def _coded(name: str) -> str:
     return f"{_cut(name)[:5]}_{zlib.crc32(name.encode()) & 0xFFFF:04X}"
 
 
-def _field(name: str, kind: pa.DataType, extent: Extent, encoding: str, least_text: int) -> Field:
+def _field(name: str, kind: pa.DataType, column_size: ColumnSize, encoding: str, least_text: int) -> Field:
     if pa.types.is_boolean(kind):
         return Field(name, "L", 1)
     if pa.types.is_date(kind):
@@ -88,7 +89,7 @@ def _field(name: str, kind: pa.DataType, extent: Extent, encoding: str, least_te
     if pa.types.is_floating(kind):
         return Field(name, "N", DOUBLE_WIDTH, DOUBLE_DECIMALS)
     if pa.types.is_integer(kind) or pa.types.is_decimal(kind):
-        before_point = max(extent.whole_digits, 1) + extent.has_negatives
+        before_point = max(column_size.whole_digits, 1) + column_size.has_negatives
         decimals = max(0, min(getattr(kind, "scale", 0), WIDEST_NUMBER - before_point - 1))
         # Readers take a whole number of up to 18 places for a 64-bit integer.
         return Field(name, "N", 18 if not decimals and before_point <= 18 else WIDEST_NUMBER, decimals)
@@ -96,6 +97,6 @@ def _field(name: str, kind: pa.DataType, extent: Extent, encoding: str, least_te
         return Field(name, "C", len("2027-01-31T23:59:59.999999") + len("+00:00") * bool(kind.tz))
     if pa.types.is_time(kind):
         return Field(name, "C", len("23:59:59.999999"))
-    longest = extent.longest_utf8 if encoding in MULTI_BYTE else extent.longest
+    longest = column_size.longest_utf8 if encoding in MULTI_BYTE else column_size.longest
     needed = longest * 2 if pa.types.is_binary(kind) else longest
     return Field(name, "C", min(max(needed * 2 if least_text > 1 else needed, least_text), LONGEST_TEXT))

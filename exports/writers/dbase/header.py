@@ -51,6 +51,8 @@ UNMARKED = ("utf-8", "ascii", "iso8859-1")
 
 @dataclass(frozen=True)
 class Field:
+    """A column of a dBase file."""
+
     name: str
     type: str
     width: int
@@ -65,6 +67,8 @@ class Field:
 
 @dataclass(frozen=True)
 class Header:
+    """A file's fields and code page, with the header's own bytes."""
+
     fields: tuple[Field, ...]
     encoding: str
     raw: bytes
@@ -78,12 +82,14 @@ class Header:
         return START.unpack_from(self.raw)[4]
 
     def with_count(self, count: int) -> bytes:
+        """The header's bytes with this number of records, and today's date."""
         today = datetime.now(UTC)
         date = bytes((today.year - 1900, today.month, today.day))
         return self.raw[:1] + date + struct.pack("<I", count) + self.raw[8:]
 
 
 def new_encoding(given: str | None) -> str:
+    """The code page for a new file, cp1252 by default. Refuses one that dBase does not have."""
     encoding = codecs.lookup(given or "cp1252").name
     if encoding not in MARKS and encoding not in UNMARKED:
         raise DataError(f"A dbf file cannot be in {given}. Set `encoding` to one of: {', '.join(MARKS)}, utf-8.")
@@ -101,6 +107,7 @@ def new_header(fields: list[Field], encoding: str) -> Header:
 
 
 def read_header(path: Path, given_encoding: str | None) -> Header:
+    """Reads a file's header. Refuses a file whose size does not agree with it."""
     damaged = DataError(f"{path.name} is not a dBase III, IV or FoxPro table, or is damaged. Move it away or mend it.")
     with path.open("rb") as file:
         raw = file.read(FIELD.size)
@@ -125,6 +132,7 @@ def read_header(path: Path, given_encoding: str | None) -> Header:
 
 
 def check_editable(header: Header, path: Path) -> None:
+    """Refuses a file that is encrypted or indexed, or has a type of field that we cannot write."""
     if header.raw[ENCRYPTED]:
         raise DataError(f"{path.name} is encrypted, so rows cannot be added to it.")
     if header.raw[FLAGS] & HAS_INDEX:
@@ -143,7 +151,7 @@ def _ends_at(path: Path, spare: int) -> bool:
 
 
 def _encoding(mark: int, given: str | None) -> str:
-    """With no mark and no word from the user, only ASCII is sure to be read as it was meant."""
+    """A file's code page: its mark's, or else the user's. With neither, only ASCII is sure to be read right."""
     if marked := next((name for name, marks in MARKS.items() if mark in marks), None):
         return marked
     return new_encoding(given) if given else "ascii"

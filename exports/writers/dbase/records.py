@@ -18,6 +18,7 @@ TRUTH = {**dict.fromkeys((b"T", b"t", b"Y", b"y"), True), **dict.fromkeys((b"F",
 
 
 def encode(batch: pa.RecordBatch, before: int, header: Header, targets: Mapping[str, Field]) -> np.ndarray:
+    """Turns a batch into records. Fields that we have no column for are left blank."""
     records = np.full((batch.num_rows, header.record_length), SPACE, np.uint8)
     for field in header.fields:
         # Visual FoxPro points to its memos with a binary number.

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from exports.writers.checks import emptying_refused, would_empty
-from exports.writers.columns import BATCH_BYTES, numbered
+from exports.writers.columns import BATCH_BYTES, numbered_batches
 from exports.writers.contract import WriteRequest, Written
 from exports.writers.dbase.fields import match_fields, new_fields
 from exports.writers.dbase.header import Field, Header, check_editable, new_encoding, new_header, read_header
@@ -22,6 +22,8 @@ LARGEST_FILE = 2 << 30
 
 @dataclass(frozen=True)
 class _Table:
+    """The file that is being written: its header, its field for each of our columns, and its old records."""
+
     request: WriteRequest
     header: Header
     targets: Mapping[str, Field]
@@ -30,7 +32,7 @@ class _Table:
 
     def new_records(self) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
         step = BATCH_BYTES // self.header.record_length
-        for before, batch in numbered(self.request.rows):
+        for before, batch in numbered_batches(self.request.rows):
             for start in range(0, batch.num_rows, step):
                 part = batch.slice(start, step)
                 yield part, encode(part, before + start, self.header, self.targets)
@@ -50,6 +52,7 @@ class _Table:
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a file with our rows and, unless the mode is `overwrite`, the existing file's records."""
     table = _table(request)
     header = table.header
     # With `update` no row is added, and with the other keyed modes it is only known afterwards how many are.
@@ -93,6 +96,7 @@ def _notes(table: _Table) -> Iterator[str]:
 
 
 def _append(file: BinaryIO, table: _Table) -> Written:
+    """Writes the old records and then ours. For `replace`, old ones that have one of our keys are left out."""
     replaced = set()
     if table.request.if_exists == "replace":
         replaced = {key for _, records in table.new_records() for key in table.keys(records)}
@@ -109,6 +113,7 @@ def _append(file: BinaryIO, table: _Table) -> Written:
 
 
 def _update(file: BinaryIO, table: _Table) -> Written:
+    """Writes the old records, and changes those that match a key. For `upsert`, our other rows are added."""
     request, length = table.request, table.header.record_length
     places: dict[tuple[object, ...], list[int]] = {}
     for records in table.old_records():

@@ -16,6 +16,7 @@ WORKBOOK_RELATIONS = "xl/_rels/workbook.xml.rels"
 
 @contextmanager
 def opened(path: Path) -> Iterator[zipfile.ZipFile]:
+    """Opens a workbook's archive to read. Damage that shows while it is open becomes a DataError."""
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
@@ -31,12 +32,13 @@ def unreadable(path: Path) -> DataError:
 
 
 def created(path: Path | BinaryIO) -> zipfile.ZipFile:
+    """Opens a new archive to write."""
     # The next levels take twice the time for a tenth less size.
     return zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
 
 
 def put(archive: zipfile.ZipFile, name: str, chunks: Iterable[bytes], zip64: bool = False) -> None:
-    """Entries carry no date, so the same rows give the same bytes."""
+    """Writes one part. It carries no date, so the same rows give the same bytes."""
     size = 0
     with archive.open(name, "w", force_zip64=zip64) as entry:
         for chunk in chunks:

@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.rows import Rows
-from exports.writers.columns import Column, columns_of, numbered
+from exports.writers.columns import Column, columns_of, numbered_batches
 from exports.writers.text import as_text, bytes_of, concatenated, joined, literal, utf16_length
 
 EXACT_DIGITS = 15
@@ -22,14 +22,14 @@ LAST_DAY = (date(9999, 12, 31) - UNIX).days
 FIRST_TRUE_SERIAL = 61
 MARKUP = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
 # XML cannot hold these at all. Excel spells them _x0001_, and so a true "_x0001_" needs its underscore spelt too.
-SPELT = {c: f"_x{ord(c):04X}_" for c in (*map(chr, range(32)), "\ufffe", "\uffff") if c not in "\t\n\r"}
-LOOKS_SPELT = re.compile(f"_(?=x[0-9A-Fa-f]{{4}}[_{''.join(SPELT)}])")
+ESCAPES = {c: f"_x{ord(c):04X}_" for c in (*map(chr, range(32)), "\ufffe", "\uffff") if c not in "\t\n\r"}
+LOOKS_ESCAPED = re.compile(f"_(?=x[0-9A-Fa-f]{{4}}[_{''.join(ESCAPES)}])")
 PRINTABLE = bytes(range(32, 256)).replace(b"\xef", b"")
 
 
 @dataclass(frozen=True)
 class Cells:
-    """Each row has a `number`, a `text` or neither. Numbers are held as the digits to store."""
+    """One column's cells. Each row has a number, a text or neither. Numbers are held as the digits to store."""
 
     numbers: pa.Array | None = None
     texts: pa.Array | None = None
@@ -80,6 +80,7 @@ class Converter:
         self.notes[f"Column {column.name!r}: {what}"] = None
 
     def _exact_numbers(self, column: Column) -> Cells:
+        """Makes cells of integers and decimals. Those past 15 digits become text."""
         text = as_text(column.values)
         if (pc.max(pc.binary_length(text)).as_py() or 0) <= EXACT_DIGITS:
             return Cells(text)
@@ -92,6 +93,7 @@ class Converter:
         return _split(long, text, text)
 
     def _serials(self, column: Column) -> Cells:
+        """Makes cells of dates and times, as days since the epoch. Those outside Excel's years become text."""
         values, kind = column.values, column.values.type
         if pa.types.is_date(kind):
             days, fraction = values.cast(pa.date32()).view(pa.int32()).fill_null(0).to_numpy(), None
@@ -123,15 +125,16 @@ def _split(is_text: pa.Array, numbers: pa.Array, texts: pa.Array) -> Cells:
 
 
 def _texts(column: Column) -> pa.Array:
+    """A column as text, with Excel's escapes for what XML cannot hold. Refuses text too long for a cell."""
     text = as_text(column.values)
     if (pc.max(pc.binary_length(text)).as_py() or 0) > CELL_CHARACTERS:
         length = utf16_length(text)
         column.refuse_any(pc.greater(length, CELL_CHARACTERS), "is longer than the 32,767 characters of an Excel cell.")
     data = bytes_of(text)
-    if b"_x" in data and LOOKS_SPELT.search(data.decode()):
-        text = pa.array([value and LOOKS_SPELT.sub("_x005F_", value) for value in text.to_pylist()], pa.string())
+    if b"_x" in data and LOOKS_ESCAPED.search(data.decode()):
+        text = pa.array([value and LOOKS_ESCAPED.sub("_x005F_", value) for value in text.to_pylist()], pa.string())
     if data.translate(None, PRINTABLE):
-        for character, spelling in SPELT.items():
+        for character, spelling in ESCAPES.items():
             if character.encode() in data:
                 text = pc.replace_substring(text, character, spelling)
     return text
@@ -143,7 +146,7 @@ class RowStream:
     def __init__(self, rows: Rows, converter: Converter) -> None:
         self.left = rows.count
         self.converter = converter
-        self._batches = numbered(rows)
+        self._batches = numbered_batches(rows)
         self._held: tuple[int, pa.RecordBatch] | None = None
 
     def take(self, count: int) -> Iterator[tuple[int, dict[str, Cells]]]:
@@ -164,6 +167,7 @@ class RowStream:
 
 
 def rows_xml(first_row: int, count: int, columns: Sequence[tuple[int, list[pa.Array | str]]]) -> bytes:
+    """Joins the cells of numbered columns into <row> elements, with empty cells in the gaps."""
     parts: list[pa.Array | str] = [
         '<row r="',
         pa.array(np.arange(first_row, first_row + count)).cast(pa.string()),
@@ -181,4 +185,5 @@ def rows_xml(first_row: int, count: int, columns: Sequence[tuple[int, list[pa.Ar
 
 
 def heading(name: str) -> Cells:
+    """The header cell for a column's name."""
     return Cells(texts=_texts(Column(name, pa.array([name], pa.string()), -1)))

@@ -18,7 +18,7 @@ from openpyxl.styles.numbers import is_date_format
 from openpyxl.worksheet.worksheet import Worksheet
 
 from exports.writers.contract import SHEET_ROWS, WriteRequest
-from exports.writers.excel import archive, looks, names, regions
+from exports.writers.excel import archive, column_styles, names, regions
 from exports.writers.excel.cells import Cells, RowStream
 from exports.writers.excel.regions import Region
 
@@ -28,18 +28,22 @@ DIMENSION = re.compile(rb'<dimension ref="[^"]*"')
 
 @dataclass(frozen=True)
 class Streamed:
+    """The rows that go into a sheet's XML once openpyxl has saved it."""
+
     sheet: Worksheet
     area: str
     rows: Iterable[bytes]
 
 
 class Filler:
+    """Puts the rows into one region after another, and then writes the finished workbook."""
+
     def __init__(self, request: WriteRequest, stream: RowStream) -> None:
         self.request = request
         self.stream = stream
         self.left = request.rows.count
-        self.formats = looks.number_formats(request)
-        self.chosen = looks.chosen_formats(request)
+        self.formats = column_styles.number_formats(request)
+        self.chosen = column_styles.chosen_formats(request)
         self.streamed: list[Streamed] = []
 
     def fill(self, region: Region) -> bool:
@@ -53,9 +57,9 @@ class Filler:
         if region.new_header:
             regions.write_header(region)
         if region.new_sheet:
-            for name, width in looks.fitted_widths(rows, self.formats).items():
+            for name, width in column_styles.fitted_widths(rows, self.formats).items():
                 sheet.column_dimensions[names.letters(region.places[name])].width = width
-        models = {name: self._model(region, name) for name in region.places}
+        models = {name: self._style_model(region, name) for name in region.places}
         # Comments and merged cells have cells of their own, so these two are all that makes a <row>.
         occupied = max(chain((row for row, _ in sheet._cells), sheet.row_dimensions), default=0)
         row = region.first_row
@@ -71,6 +75,7 @@ class Filler:
         return not self.left
 
     def finish(self, saved: zipfile.ZipFile, destination: Path, zip64: bool) -> None:
+        """Copies the workbook that openpyxl saved to `destination`, with the streamed rows in their sheets."""
         # A sheet only knows the name of its part once it has been saved.
         waiting = {each.sheet.path.lstrip("/"): each for each in self.streamed}
         with archive.created(destination) as target:
@@ -84,7 +89,7 @@ class Filler:
                 chunks = chain([start, opening], streamed.rows, [b"</sheetData>", end])
                 archive.put(target, name, chunks, zip64)
 
-    def _model(self, region: Region, name: str) -> Cell:
+    def _style_model(self, region: Region, name: str) -> Cell:
         """A cell styled as this column's new cells are: like its last or first row, or like the whole column."""
         sheet, place = region.sheet, region.places[name]
         sample = sheet._cells.get((region.first_row - region.follows_rows, place))
@@ -96,7 +101,10 @@ class Filler:
         return model
 
     def _format(self, name: str, cell: Cell) -> None:
-        """The sheet's own number format stays, unless it would show a date as a number, or a number as a date."""
+        """Gives a cell our number format.
+
+        The sheet's own stays, unless the user chose one, or it would show a date as a number or a number as a date.
+        """
         is_date = pa.types.is_temporal(self.request.rows.schema.field(name).type)
         if name in self.chosen or cell.number_format == "General" or is_date != is_date_format(cell.number_format):
             cell.number_format = self.formats[name]

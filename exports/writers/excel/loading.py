@@ -14,7 +14,7 @@ from openpyxl.reader.excel import ExcelReader
 from openpyxl.workbook.workbook import Workbook
 
 from exports.writers.excel import archive, names
-from exports.writers.excel.regions import filled
+from exports.writers.excel.regions import filled_cells
 
 # Smaller sheets load quickly enough, and keep the formatting of their empty rows.
 LARGE_SHEET = 1 << 20
@@ -23,7 +23,7 @@ ROWS_END = b"</sheetData>"
 
 
 class _ExactReader(ExcelReader):
-    """Left alone, openpyxl would round the workbook's times to milliseconds and its numbers to 16 digits."""
+    """Reads numbers and times with all their digits. openpyxl would keep 16 digits, and milliseconds."""
 
     def read_worksheets(self) -> None:
         self.wb._date_formats = self.wb._timedelta_formats = set()
@@ -32,7 +32,7 @@ class _ExactReader(ExcelReader):
     def workbook(self) -> Workbook:
         self.read()
         for sheet in self.wb.worksheets:
-            for cell in filled(sheet):
+            for cell in filled_cells(sheet):
                 if cell.data_type == "n":
                     cell._value = repr(cell.value)
         if macros := self.wb.vba_archive:
@@ -44,10 +44,10 @@ class _ExactReader(ExcelReader):
 
 
 def load(path: Path, kind: str, cut: tuple[str, int] | None = None) -> Workbook:
-    """`cut` names a sheet and the last of its rows that the caller needs."""
+    """Loads a workbook. `cut` names a sheet and the last of its rows that the caller needs."""
     # From a file object, because openpyxl judges a path by its extension.
     with path.open("rb") as file, warnings.catch_warnings():
-        # It warns of some of what it drops. `losses` names all of that.
+        # It warns of some of what it drops. `dropped_parts` names all of that.
         warnings.simplefilter("ignore")
         try:
             content = (cut and _shortened(path, *cut)) or file
@@ -59,6 +59,7 @@ def load(path: Path, kind: str, cut: tuple[str, int] | None = None) -> Workbook:
 
 
 def _shortened(path: Path, sheet: str, last_row: int) -> BinaryIO | None:
+    """A copy of the workbook without that sheet's later rows, or None where it has to be loaded whole."""
     with archive.opened(path) as source:
         sheets = archive.sheet_names(source)
         # Whether a further sheet belongs to this one shows only in its last row.
@@ -85,6 +86,7 @@ def _part_of(source: zipfile.ZipFile, position: int) -> str:
 
 
 def _up_to(last_row: int, chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Streams a sheet's XML without the rows after `last_row`."""
     for chunk in chunks:
         # A row that straddles two chunks is missed and so kept, which does no harm.
         if beyond := next((row for row in ROW.finditer(chunk) if int(row[1]) > last_row), None):

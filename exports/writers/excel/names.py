@@ -11,11 +11,13 @@ FORBIDDEN = re.compile(r"[\\/?*\[\]:\x00-\x1f]|^'|'$")
 
 
 def letters(column: int) -> str:
+    """A column's letters: A for 1, and AA for 27."""
     rest, last = divmod(column - 1, 26)
     return (letters(rest) if rest else "") + chr(ord("A") + last)
 
 
 def area(top: int, left: int, bottom: int, right: int) -> str:
+    """A range of cells, such as A1:C9."""
     return f"{letters(left)}{top}:{letters(right)}{bottom}"
 
 
@@ -24,6 +26,7 @@ def find_sheet(name: str, sheets: Iterable[str]) -> str | None:
 
 
 def legal_name(name: str) -> str:
+    """The nearest name that Excel allows for a sheet."""
     legal = FORBIDDEN.sub("_", _cut(name, NAME_LENGTH)) or "Sheet1"
     # Excel keeps this name for its own use.
     return legal + "_" if legal.casefold() == "history" else legal
@@ -43,12 +46,13 @@ def sheet_for(request: WriteRequest, sheets: Sequence[str]) -> str:
 
 
 def further_sheet(name: str, number: int) -> str:
-    """Where the rows go on when the sheet before is full: "Sales (2)", "Sales (3)"."""
+    """The name of the sheet where rows go on when the one before is full: "Sales (2)", "Sales (3)"."""
     ending = f" ({number})"
     return _cut(name, NAME_LENGTH - len(ending)) + ending
 
 
 def free_further_sheet(name: str, number: int, sheets: Iterable[str]) -> str:
+    """As `further_sheet`, but refuses a name that is taken."""
     further = further_sheet(name, number)
     if find_sheet(further, sheets):
         raise DataError(f"The sheet {name!r} is full, and {further!r}, where its rows go on, is taken. Rename that.")
@@ -56,12 +60,13 @@ def free_further_sheet(name: str, number: int, sheets: Iterable[str]) -> str:
 
 
 def places_from(left: int, names: Sequence[str]) -> dict[str, int]:
+    """Numbers our columns side by side from `left`. Refuses more than the sheet has room for."""
     if left + len(names) - 1 > SHEET_COLUMNS:
         raise DataError(f"{len(names):,} columns do not fit: a sheet ends at column {SHEET_COLUMNS:,}.")
     return {name: left + index for index, name in enumerate(names)}
 
 
-def unspelt(text: str) -> str:
+def unescaped(text: str) -> str:
     """Text as Excel shows it, where the file has _x000D_ and the like."""
     return re.sub(r"_x([0-9A-Fa-f]{4})_", lambda code: chr(int(code[1], 16)), text)
 

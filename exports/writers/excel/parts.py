@@ -23,7 +23,7 @@ FIRST_CUSTOM_FORMAT = 164
 
 @dataclass
 class Sheet:
-    """Its cells run from `top`, `left` to `bottom`, `right`, header included."""
+    """The XML around a sheet's rows. Its cells run from `top`, `left` to `bottom`, `right`, header included."""
 
     name: str
     top: int
@@ -59,7 +59,7 @@ def sheet_part(number: int) -> str:
 
 
 def other_parts(sheets: Sequence[Sheet], formats: Sequence[str], kind: str) -> dict[str, bytes]:
-    """Every part but the sheets."""
+    """The XML of every part but the sheets, by its name in the archive."""
     numbers = range(1, len(sheets) + 1)
     overrides = {
         "xl/workbook.xml": WORKBOOK_TYPES[kind],

@@ -19,6 +19,8 @@ from exports.writers.excel.cells import heading
 
 @dataclass(frozen=True)
 class Region:
+    """The place in a sheet where rows go."""
+
     sheet: Worksheet
     # Each column's number in the sheet.
     places: dict[str, int]
@@ -38,17 +40,19 @@ class Region:
         return max(self.places.values())
 
 
-def filled(sheet: Worksheet, top: int = 1, left: int = 1) -> Iterator[Cell]:
+def filled_cells(sheet: Worksheet, top: int = 1, left: int = 1) -> Iterator[Cell]:
     """The cells with a value, from there on. `iter_rows` would create every empty cell between them."""
     return (c for (row, column), c in sheet._cells.items() if row >= top and column >= left and c.value is not None)
 
 
 def put_text(cell: Cell, text: str) -> None:
+    """Puts text into a cell as text, whatever it looks like."""
     # Assigning to `value` would take "=1+1" for a formula and "#N/A" for an error.
     cell._value, cell.data_type = text, "s"
 
 
-def fresh(sheet: Worksheet, request: WriteRequest, new_sheet: bool) -> Region:
+def at_start_cell(sheet: Worksheet, request: WriteRequest, new_sheet: bool) -> Region:
+    """The region at `start_cell`, with a new header unless that is turned off."""
     top, left = request.options.start
     places = names.places_from(left, request.rows.schema.names)
     if request.options.header is False:
@@ -57,7 +61,7 @@ def fresh(sheet: Worksheet, request: WriteRequest, new_sheet: bool) -> Region:
 
 
 def in_template(sheet: Worksheet, request: WriteRequest) -> Region:
-    """Headings that are the names of our columns, at the start cell or just above it, place them by name."""
+    """The region in a template. Headings that name our columns, at the start cell or just above, place them."""
     top, left = request.options.start
     columns = request.rows.schema.names
     for row in (top, top - 1) if request.options.header is not True else (top,):
@@ -65,23 +69,24 @@ def in_template(sheet: Worksheet, request: WriteRequest) -> Region:
         if len(found) == len(columns):
             return Region(sheet, {name: left + found[name] for name in columns}, row + 1, row)
     if request.options.header or (request.options.header is None and top == 1):
-        return fresh(sheet, request, new_sheet=False)
+        return at_start_cell(sheet, request, new_sheet=False)
     return Region(sheet, names.places_from(left, columns), top)
 
 
-def below_rows(sheet: Worksheet, request: WriteRequest) -> Region:
-    """For appending to a sheet that has a header, and may have a title above it."""
+def for_appending(sheet: Worksheet, request: WriteRequest) -> Region:
+    """The region for appending, under the sheet's header and rows. There may be a title above the header."""
     top, left = request.options.start
     columns = request.rows.schema.names
     if request.options.header is False:
-        return continued(Region(sheet, names.places_from(left, columns), top))
+        return below_last_row(Region(sheet, names.places_from(left, columns), top))
     rows = range(top, top + HEADER_SEARCH_ROWS)
     candidates = {row: _headings(sheet, row, left) for row in rows}
     row = max(rows, key=lambda row: (len(find_columns(columns, candidates[row])), bool(candidates[row])))
-    return continued(Region(sheet, places_under(sheet, row, left, columns), row + 1, row))
+    return below_last_row(Region(sheet, places_under(sheet, row, left, columns), row + 1, row))
 
 
 def places_under(sheet: Worksheet, header_row: int, left: int, columns: Sequence[str]) -> dict[str, int]:
+    """Each of our columns' numbers, by the headings in that row. Refuses a column that has none."""
     found = match_columns(columns, _headings(sheet, header_row, left), f"the sheet {sheet.title!r}")
     return {name: left + place for name, place in found.items()}
 
@@ -108,10 +113,10 @@ def clear(region: Region, cells: Sequence[Cell]) -> None:
             cell.value, cell.hyperlink = None, None
 
 
-def continued(region: Region) -> Region:
+def below_last_row(region: Region) -> Region:
     """The region from below its last row on. Formulas filled down beside the rows do not count as rows."""
     ours = set(region.places.values())
-    cells = filled(region.sheet, region.first_row)
+    cells = filled_cells(region.sheet, region.first_row)
     used = (
         cell.row for cell in cells if cell.column in ours or (cell.data_type != "f" and _under_heading(region, cell))
     )
@@ -122,7 +127,7 @@ def continued(region: Region) -> Region:
                 f"The sheet {region.sheet.title!r} ends in a total, in {cell.coordinate}, which would miss rows added "
                 "below it. Move the total above the header, or to another sheet."
             )
-    return after(region, last_row)
+    return below_row(region, last_row)
 
 
 def _adds_up_own_column(cell: Cell) -> bool:
@@ -130,7 +135,8 @@ def _adds_up_own_column(cell: Cell) -> bool:
     return cell.data_type == "f" and bool(re.match(rf"=(SUM\(|SUBTOTAL\(\d+, ?){own}:{own}\)", str(cell.value)))
 
 
-def after(region: Region, last_row: int) -> Region:
+def below_row(region: Region, last_row: int) -> Region:
+    """The same columns from the row after `last_row`, but never above the region's own start."""
     first_row = max(region.first_row, last_row + 1)
     return Region(region.sheet, region.places, first_row, region.header_row, follows_rows=first_row > region.first_row)
 
@@ -142,7 +148,7 @@ def _under_heading(region: Region, cell: Cell) -> bool:
 
 def _headings(sheet: Worksheet, row: int, left: int) -> list[str]:
     cells = (sheet._cells.get((row, column)) for column in range(left, _last_column(sheet) + 1))
-    texts = ["" if cell is None or cell.value is None else names.unspelt(str(cell.value)) for cell in cells]
+    texts = ["" if cell is None or cell.value is None else names.unescaped(str(cell.value)) for cell in cells]
     return texts if any(texts) else []
 
 
@@ -154,10 +160,11 @@ def _last_column(sheet: Worksheet) -> int:
 
 
 def refuse_obstacles(region: Region, count: int) -> None:
+    """Raises if `count` rows would cover a cell that is filled or merged."""
     sheet, ours = region.sheet, set(region.places.values())
     top = region.first_row - region.new_header
     rows = range(top, region.first_row + count)
-    taken = [cell.coordinate for cell in filled(sheet, top) if cell.row in rows and cell.column in ours]
+    taken = [cell.coordinate for cell in filled_cells(sheet, top) if cell.row in rows and cell.column in ours]
     taken += [
         f"the merged cells {merged.coord}"
         for merged in sheet.merged_cells.ranges
@@ -174,12 +181,12 @@ def refuse_obstacles(region: Region, count: int) -> None:
 def write_header(region: Region) -> None:
     for name, place in region.places.items():
         cell = region.sheet.cell(region.header_row, place)
-        put_text(cell, _spelt(name))
+        put_text(cell, _escaped(name))
         if not cell.has_style:
             cell.font = Font(name=cell.font.name, size=cell.font.size, bold=True)
 
 
-def _spelt(name: str) -> str:
+def _escaped(name: str) -> str:
     texts = heading(name).texts
     assert texts is not None
     return texts[0].as_py()
@@ -224,5 +231,5 @@ def stretch_ranges(region: Region, last_row: int, shrink: bool) -> None:
 
 def _table_columns(columns: Sequence[str]) -> list[TableColumn]:
     return [
-        TableColumn(id=number, name=_spelt(name).replace("\n", "_x000a_")) for number, name in enumerate(columns, 1)
+        TableColumn(id=number, name=_escaped(name).replace("\n", "_x000a_")) for number, name in enumerate(columns, 1)
     ]

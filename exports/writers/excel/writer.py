@@ -4,10 +4,11 @@ import zipfile
 from pathlib import Path
 
 from exports.writers.contract import WriteRequest, Written
-from exports.writers.excel import archive, names, plain
+from exports.writers.excel import archive, fast_writer, names
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a workbook with the rows in their sheet, and with the other sheets of the existing one."""
     try:
         return _write(destination, request, name, zip64=False)
     except zipfile.LargeZipFile:
@@ -18,16 +19,17 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
 def _write(destination: Path, request: WriteRequest, name: str, zip64: bool) -> Written:
     if request.template is None:
         if request.existing is None:
-            return plain.write(destination, request, name, plain.Workbook(), zip64)
+            return fast_writer.write(destination, request, name, fast_writer.Workbook(), zip64)
         with archive.opened(request.existing) as source:
-            if book := plain.recognise(source, name):
-                return plain.write(destination, request, name, book, zip64)
-    from exports.writers.excel import edited
+            if book := fast_writer.recognise(source, name):
+                return fast_writer.write(destination, request, name, book, zip64)
+    from exports.writers.excel import openpyxl_writer
 
-    return edited.write(destination, request, name, zip64)
+    return openpyxl_writer.write(destination, request, name, zip64)
 
 
 def holds(existing: Path, table: str) -> bool:
+    """Whether the workbook has that sheet."""
     with archive.opened(existing) as source:
         sheets = archive.sheet_names(source)
     return bool(names.find_sheet(table, sheets) or names.find_sheet(names.legal_name(table), sheets))

@@ -3,14 +3,16 @@
 import math
 import random
 from datetime import UTC, date, datetime, time
-from decimal import Decimal
+from decimal import Decimal, localcontext
 from fractions import Fraction
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
-from exports.common.casts import cast_exactly
+from exports.common.casts import cast_exactly, to_decimal
 from exports.common.errors import MisfitError
 from exports.common.rows import Rows
 from exports.databases.columns import Column, kind_of
@@ -136,3 +138,20 @@ def test_a_number_fits_an_exact_type_if_and_only_if_arithmetic_says_so(type):
             else:
                 with pytest.raises(ValueError):
                     cast_exactly(array, type)
+
+
+@settings(derandomize=True, database=None, deadline=None, max_examples=200)
+@given(
+    st.integers(-(10**38) + 1, 10**38 - 1), st.integers(0, 38), st.integers(0, 38), st.integers(1, 38), st.booleans()
+)
+def test_a_decimal_is_converted_exactly_or_not_at_all(digits, own_scale, scale, whole, as_text):
+    precision = min(38, whole + scale)
+    with localcontext(prec=100):
+        value = Decimal(digits).scaleb(-own_scale)
+        fits = value.scaleb(scale) % 1 == 0 and abs(value) < 10 ** (precision - scale)
+    array = pa.array([str(value)]) if as_text else pa.array([value], pa.decimal128(38, own_scale))
+    if fits:
+        assert to_decimal(array, precision, scale).to_pylist() == [value]
+    else:
+        with pytest.raises(ValueError, match="more than"):
+            to_decimal(array, precision, scale)

@@ -10,8 +10,8 @@ import pytest
 from exports.common.errors import MisfitError
 from exports.databases import connecting
 from exports.databases.dialects import dialect_for, oracle, sql_server
-from exports.databases.dialects.plain import Dialect
 from exports.databases.dialects.postgres import Postgres
+from exports.databases.dialects.standard import Dialect
 from exports.databases.fitting import fit_batch
 from tests.exports.databases.conftest import Place
 from tests.exports.databases.test_modes import NEW, OUTCOMES, fill
@@ -44,7 +44,7 @@ def test_the_plain_dialect_has_every_mode(sqlite, monkeypatch):
 
 def test_parameter_arrays_carry_the_rows_and_leave_long_text_to_single_inserts(postgres, without_extras, monkeypatch):
     monkeypatch.setattr(Postgres, "array_drivers", ("psqlodbc",))
-    monkeypatch.setattr(Postgres, "adapt", Dialect.adapt)
+    monkeypatch.setattr(Postgres, "configure_odbc", Dialect.configure_odbc)
     place = Place(postgres)
     place.load({"id": [1, 2], "name": ["Ada", None]})
     place.load({"id": [3], "name": ["x" * 5000]})

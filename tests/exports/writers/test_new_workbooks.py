@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from exports.common.errors import DataError, MisfitError
-from exports.writers.excel import edited, filling, plain
+from exports.writers.excel import fast_writer, filling, openpyxl_writer
 from tests.exports.writers.readers import calamine, sheet
 
 
@@ -60,7 +60,7 @@ def test_the_start_cell_and_no_header_are_kept_when_appending(book):
 
 
 def test_a_workbook_of_our_own_stays_on_the_fast_writer(book, monkeypatch):
-    monkeypatch.delattr(edited, "write")
+    monkeypatch.delattr(openpyxl_writer, "write")
     book.write({"day": [date(2027, 1, 1)]}, table="Days")
     book.write({"n": [Decimal("1.5")]})
     book.write({"n": [Decimal("2.5")]})
@@ -92,7 +92,7 @@ def test_a_number_format_for_no_column_is_refused(book):
 
 @pytest.mark.parametrize("saved_by_another", [False, True])
 def test_rows_go_on_in_further_sheets_which_an_overwrite_removes(book, monkeypatch, saved_by_another):
-    for module in (plain, edited, filling):
+    for module in (fast_writer, openpyxl_writer, filling):
         monkeypatch.setattr(module, "SHEET_ROWS", 3)
     book.write({"n": [0]}, table="Notes")
     if saved_by_another:

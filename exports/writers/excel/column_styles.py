@@ -19,6 +19,7 @@ def chosen_formats(request: WriteRequest) -> dict[str, str]:
 
 
 def number_formats(request: WriteRequest) -> dict[str, str]:
+    """Each column's number format: the user's, or else the default for its type."""
     return {field.name: default_format(field.type) for field in request.rows.schema} | chosen_formats(request)
 
 
@@ -37,7 +38,7 @@ def default_format(kind: pa.DataType) -> str:
 
 
 def fitted_widths(rows: Rows, formats: Mapping[str, str]) -> dict[str, float]:
-    """In characters. Widths come before the rows in a sheet, so this is a pass of its own."""
+    """Each column's width, in characters. Widths come before the rows in a sheet, so this is a pass of its own."""
     # The heading needs room for its filter button.
     longest = {name: len(name) + 2 for name in rows.schema.names}
     for batch in rows.batches():

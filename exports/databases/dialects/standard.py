@@ -34,8 +34,10 @@ ODBC_KINDS: dict[int, tuple[Kind, int | None]] = {
 
 
 class Dialect:
+    """The SQL, types and limits of a database. This base class serves those that have no dialect of their own."""
+
     name = "ODBC"
-    known_by = ""
+    name_pattern = ""
     quotes = '""'
     longest_name = 128
     most_name_parts = 2
@@ -74,29 +76,35 @@ class Dialect:
     # Connecting
 
     def options(self, database: Database) -> dict[str, str]:
-        """Added to the connection string, unless it has them."""
+        """Settings to add to the connection string, unless it has them."""
         return {}
 
-    def adapt(self, session: OdbcRunner) -> None:
+    def configure_odbc(self, session: OdbcRunner) -> None:
+        """Sets a new pyodbc connection up for this database's driver."""
         if type(self) is Dialect:
             self.quotes = (session.connection.getinfo(session.pyodbc.SQL_IDENTIFIER_QUOTE_CHAR).strip() or '"') * 2
 
     def setup(self, database: Database, loading: bool) -> list[str]:
+        """The statements that start a session, such as its time limits."""
         return []
 
     def version(self, session: Runner) -> str:
+        """The database's name and version, for people to read."""
         assert isinstance(session, OdbcRunner)
         return f"{session.product} {session.connection.getinfo(session.pyodbc.SQL_DBMS_VER)}"
 
     def is_transient(self, state: str, code: int) -> bool:
+        """Whether an error with this SQLSTATE and code of the database's own may pass by itself."""
         return state.startswith(("08", "40", "HYT"))
 
     def state_of(self, state: str, code: int) -> str:
+        """An error's SQLSTATE, corrected where the driver gives a vague one."""
         return state
 
     # Names
 
     def quote(self, name: str) -> str:
+        """A name in quotes. Refuses one that the database cannot hold whole."""
         if not name or "\0" in name or self.name_length(name) > self.longest_name:
             raise DataError(
                 f"{name!r} cannot be a name in {self.name}, whose names have a length of 1 to {self.longest_name}. "
@@ -117,8 +125,9 @@ class Dialect:
     # Tables
 
     def describe(self, session: Runner, name: Name) -> Table | None:
+        """Looks up the table of exactly that name, or gives None."""
         assert isinstance(session, OdbcRunner)
-        with session.translated():
+        with session.translating_errors():
             found = session.cursor.columns(table=name[-1], schema=name[0] if len(name) > 1 else None).fetchall()
         # The names are taken as patterns, in which _ stands for any character.
         found = [row for row in found if row[2] == name[-1] and name[:-1] in ((), (row[1],))]
@@ -127,8 +136,9 @@ class Dialect:
         return Table(name, tuple(map(_catalog_column, found))) if found else None
 
     def tables(self, session: Runner, schema: Name) -> list[str]:
+        """The names of a schema's tables, among which to look for one in another letter case."""
         assert isinstance(session, OdbcRunner)
-        with session.translated():
+        with session.translating_errors():
             return [row[2] for row in session.cursor.tables(schema=schema[0] if schema else None).fetchall()]
 
     def declare(self, type: pa.DataType, keys: int = 0) -> str:
@@ -141,17 +151,19 @@ class Dialect:
         return self.types["key" if keys and kind == "text" else kind]
 
     def redeclare(self, column: Column) -> str:
+        """The type for a new column that is like an existing one."""
         return f"{column.declared} COLLATE {column.collation}" if column.collation else column.declared
 
     def can_index(self, column: Column) -> bool:
         return column.kind not in ("text", "binary", "other") or (column.size or 256) <= 255
 
     def create_table(self, name: Name, definitions: str, index: str, index_name: str) -> list[str]:
+        """The statements that create a table, with an index if `index` lists any columns."""
         table = self.qualified(name)
         creation = f"CREATE TABLE {table} ({definitions}){self.table_options}"
         return [creation, f"CREATE INDEX {self.quote(index_name)} ON {table} ({index})"] if index else [creation]
 
-    def take_turn(self, session: Runner, table: Table) -> None:
+    def lock_for_load(self, session: Runner, table: Table) -> None:
         """Makes loads that read the table before they change it wait for each other, where its locks would not."""
 
     def drop_if_empty(self, session: Runner, table: Table) -> None:
@@ -164,12 +176,13 @@ class Dialect:
         refuse_non_finite(array)
 
     def before_writing(self, session: Runner, schema: pa.Schema, columns: Sequence[Column]) -> None:
-        """A chance to set the session up for these values."""
+        """Sets the session up for these values, where the database needs that."""
 
     def binds_as_text(self, type: pa.DataType) -> bool:
         return kind_of(type) in self.text_kinds or bool(getattr(type, "tz", None))
 
     def bound_values(self, array: pa.Array) -> list[object]:
+        """A column's values as the driver must get them."""
         return python_values(to_text(array) if self.binds_as_text(array.type) else array)
 
     def bound(self, value: object) -> object:
@@ -187,14 +200,15 @@ class Dialect:
         return value
 
     def bound_moment(self, value: datetime) -> str:
+        """A time in UTC as the text that the database reads."""
         return value.isoformat(" ")
 
     def marker(self, column: Column) -> str:
-        """A parameter that is compared with this column."""
+        """The SQL for a parameter that is compared with this column."""
         return "?"
 
     def exact(self, expression: str) -> str:
-        """Text that equals only the very same text, whatever its collation."""
+        """Wraps an expression so that it equals only the very same text, whatever its collation."""
         return expression
 
     # Matching rows through a temporary table. In `on` and `pairs`, t is the target and s the temporary table.
@@ -206,6 +220,7 @@ class Dialect:
         raise NotImplementedError
 
     def after_filling(self, name: str, keys: Sequence[Column]) -> list[str]:
+        """The statements that make a filled temporary table quick to join."""
         return []
 
     def drop_temporary(self, name: str) -> str:
@@ -216,16 +231,17 @@ class Dialect:
         return f"UPDATE {target} AS t SET {changes} FROM {source} AS s WHERE {on}"
 
     def delete_joined(self, alias: str, target: str, source: str, on: str) -> str:
-        """Deletes the matching rows from the table that `alias` stands for."""
+        """The statement that deletes the matching rows from the table that `alias` stands for."""
         return f"DELETE {alias} FROM {target} AS t JOIN {source} AS s ON {on}"
 
     # Reading
 
     def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
+        """Starts a user's query, in a way that need not hold its result in memory."""
         return session.select(sql, parameters)
 
     def sortable(self, expression: str) -> str:
-        """Sorts in the order that < and > compare."""
+        """Wraps an expression so that it sorts in the order that < and > compare."""
         return expression
 
 

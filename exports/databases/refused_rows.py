@@ -11,7 +11,7 @@ PROBE_DIVISOR = 16
 
 
 def find_refused_row(target: Target, part: Part, send: Callable[[Part], object]) -> DataError | None:
-    """Sends the rows again in ever smaller pieces. The caller rolls all of it back."""
+    """Names the refused row, by sending the rows again in ever smaller pieces. The caller rolls back."""
     if target.session.dialect.savepoint is None:
         return None
     return _search(target, part, send, PROBE_ROWS, target.session.dialect.savepoint)

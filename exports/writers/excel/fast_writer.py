@@ -11,7 +11,7 @@ from xml.etree import ElementTree
 from exports.common.errors import DataError
 from exports.writers.checks import emptying_refused, match_columns, would_empty
 from exports.writers.contract import SHEET_ROWS, FormatOptions, WriteRequest, Written
-from exports.writers.excel import archive, looks, names, parts
+from exports.writers.excel import archive, column_styles, names, parts
 from exports.writers.excel.cells import Converter, RowStream, heading, rows_xml
 from exports.writers.excel.parts import Sheet
 
@@ -32,6 +32,8 @@ class Content:
 
 @dataclass
 class Workbook:
+    """The sheets and number formats of a workbook that this writer makes."""
+
     contents: list[Content] = field(default_factory=list)
     formats: list[str] = field(default_factory=list)
 
@@ -40,24 +42,25 @@ class Workbook:
         return [content.sheet.name for content in self.contents]
 
     def style(self, code: str) -> int:
+        """The number of the style with this number format, which is added if it is new."""
         if code == "General":
             return 0
         if code not in self.formats:
             self.formats.append(code)
         return parts.FIRST_FORMAT_STYLE + self.formats.index(code)
 
-    def run_of(self, name: str) -> list[Content]:
+    def sheet_series(self, name: str) -> list[Content]:
         """The sheet of that name, and the further sheets that its rows go on in."""
-        run: list[Content] = []
-        while found := names.find_sheet(names.further_sheet(name, len(run) + 1) if run else name, self.names):
-            run.append(self.contents[self.names.index(found)])
-            if run[-1].sheet.bottom < SHEET_ROWS:
+        series: list[Content] = []
+        while found := names.find_sheet(names.further_sheet(name, len(series) + 1) if series else name, self.names):
+            series.append(self.contents[self.names.index(found)])
+            if series[-1].sheet.bottom < SHEET_ROWS:
                 break
-        return run
+        return series
 
 
 def recognise(source: zipfile.ZipFile, kind: str) -> Workbook | None:
-    """The workbook, if each part is exactly what this writer would make: then rewriting it can lose nothing."""
+    """Reads a workbook if each part is exactly what this writer would make: then rewriting it loses nothing."""
     sheet_names = archive.sheet_names(source)
     sheet_parts = [parts.sheet_part(number) for number in range(1, len(sheet_names) + 1)]
     if set(source.namelist()) != {*sheet_parts, *parts.other_parts([], [], kind)}:
@@ -88,32 +91,33 @@ def _content(source: zipfile.ZipFile, part: str, name: str) -> Content | None:
     headings = []
     if sheet.has_header:
         first_row = ElementTree.fromstring(rows[: rows.find(b"</row>")] + b"</row>")
-        headings = [names.unspelt(text.text or "") for text in first_row.iter("t")]
+        headings = [names.unescaped(text.text or "") for text in first_row.iter("t")]
     old_rows = archive.chunks_of(source, part, len(sheet.start()), len(sheet.end()))
     return Content(sheet, [old_rows], headings)
 
 
 def write(destination: Path, request: WriteRequest, kind: str, book: Workbook, zip64: bool) -> Written:
+    """Writes `book` with the request's rows added to their sheet, or in place of its old ones."""
     name = names.sheet_for(request, book.names)
-    run = book.run_of(name)
-    position = book.contents.index(run[0]) if run else len(book.contents)
-    if run and request.if_exists == "overwrite":
-        first = run[0].sheet
+    series = book.sheet_series(name)
+    position = book.contents.index(series[0]) if series else len(book.contents)
+    if series and request.if_exists == "overwrite":
+        first = series[0].sheet
         if would_empty(request) and first.bottom - first.top + 1 > first.has_header:
             raise emptying_refused(f"the sheet {name!r}")
-        book.contents = [content for content in book.contents if content not in run]
-        run = []
+        book.contents = [content for content in book.contents if content not in series]
+        series = []
     if not book.contents:
         book.formats.clear()
-    if not run:
+    if not series:
         top, left = request.options.start
         headings = request.rows.schema.names
         right = max(names.places_from(left, headings).values())
         sheet = Sheet(name, top, left, top - 1, right, request.options.header is not False)
-        run = [_begun(sheet, headings)]
-        book.contents.insert(position, run[0])
+        series = [_new_content(sheet, headings)]
+        book.contents.insert(position, series[0])
     stream = RowStream(request.rows, Converter())
-    notes = _fill(book, run, request, stream)
+    notes = _fill(book, series, request, stream)
     with archive.created(destination) as target:
         for part, xml in parts.other_parts([each.sheet for each in book.contents], book.formats, kind).items():
             archive.put(target, part, [xml])
@@ -123,7 +127,7 @@ def write(destination: Path, request: WriteRequest, kind: str, book: Workbook, z
     return Written(request.rows.count, notes=(*stream.converter.notes, *notes))
 
 
-def _begun(sheet: Sheet, headings: list[str]) -> Content:
+def _new_content(sheet: Sheet, headings: list[str]) -> Content:
     """A sheet with its header, if it has one, and no rows."""
     if not sheet.has_header:
         return Content(sheet)
@@ -132,13 +136,14 @@ def _begun(sheet: Sheet, headings: list[str]) -> Content:
     return Content(sheet, [[rows_xml(sheet.top, 1, cells)]], headings=headings)
 
 
-def _fill(book: Workbook, run: list[Content], request: WriteRequest, stream: RowStream) -> list[str]:
-    rows, content = request.rows, run[-1]
+def _fill(book: Workbook, series: list[Content], request: WriteRequest, stream: RowStream) -> list[str]:
+    """Adds the rows to the last sheet of the series, and to further sheets as those fill. Gives notes for the log."""
+    rows, content = request.rows, series[-1]
     notes: list[str] = []
     places = _places(content, rows.schema.names)
-    formats = looks.number_formats(request)
+    formats = column_styles.number_formats(request)
     styles = {name: book.style(code) for name, code in formats.items()}
-    for name, width in looks.fitted_widths(rows, formats).items():
+    for name, width in column_styles.fitted_widths(rows, formats).items():
         content.sheet.widths[places[name]] = max(width, content.sheet.widths.get(places[name], 0))
     left = rows.count
     while True:
@@ -149,11 +154,11 @@ def _fill(book: Workbook, run: list[Content], request: WriteRequest, stream: Row
         left -= count
         if not left:
             return notes
-        further = names.free_further_sheet(run[0].sheet.name, len(run) + 1, book.names)
+        further = names.free_further_sheet(series[0].sheet.name, len(series) + 1, book.names)
         notes.append(f"The sheet {sheet.name!r} is full, and the rows go on in {further!r}.")
-        content = _begun(replace(sheet, name=further, top=1, bottom=0), content.headings)
-        book.contents.insert(book.contents.index(run[-1]) + 1, content)
-        run.append(content)
+        content = _new_content(replace(sheet, name=further, top=1, bottom=0), content.headings)
+        book.contents.insert(book.contents.index(series[-1]) + 1, content)
+        series.append(content)
 
 
 def _places(content: Content, columns: list[str]) -> dict[str, int]:

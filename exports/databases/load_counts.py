@@ -12,7 +12,9 @@ from exports.databases.contract import Loaded
 
 
 @dataclass(frozen=True)
-class Tally:
+class LoadCounts:
+    """The counts of a load. Their names are stored in ledgers, so they must not change."""
+
     # The number of the delivery's rows that are behind us.
     position: int = 0
     updated: int = 0
@@ -24,7 +26,8 @@ class Tally:
     creating: bool = False
     finished: bool = False
 
-    def with_unmatched(self, positions: list[int], count: int) -> "Tally":
+    def with_unmatched(self, positions: list[int], count: int) -> "LoadCounts":
+        """A copy in which the rows at these positions, of `count` in all, are unmatched too."""
         if not positions:
             return self
         bits = bytearray(self._bits().ljust(count // 8 + 1, b"\0"))
@@ -34,6 +37,7 @@ class Tally:
         return replace(self, unmatched=self.unmatched + len(positions), unmatched_bits=packed)
 
     def hand_over_unmatched(self, rows: Rows, receive: Callable[[pa.RecordBatch], None]) -> None:
+        """Passes the unmatched rows of all attempts to `receive`."""
         if not self.unmatched:
             return
         bits = self._bits().ljust(rows.count // 8 + 1, b"\0")

@@ -50,7 +50,7 @@ SHAREPOINT = ("contentTypeSchema", "FormTemplates", "documentManagement")
 
 
 def dropped(before: zipfile.ZipFile, after: zipfile.ZipFile) -> tuple[list[str], list[str]]:
-    """Names what is lost, and apart from it what is only a matter of looks."""
+    """Compares a workbook with its saved copy. Names what is lost and, apart from that, what only changes looks."""
     old, new = _content_types(before), _content_types(after)
     lost: dict[str, None] = {}
     cosmetic: dict[str, None] = {}

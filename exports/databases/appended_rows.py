@@ -62,8 +62,8 @@ def _bound(target: Target, column: Column, values: list[object]) -> list[object]
     return dialect.bound_values(fit_batch(batch, [column], 0, dialect.check)[0])
 
 
-class Footprint:
-    """What one batch has appended to a table."""
+class AppendedRows:
+    """The rows that one batch has appended to a table, as the ledger knows them."""
 
     def __init__(self, ledger: Ledger, target: Target, scope: Scope) -> None:
         self.ledger = ledger
@@ -73,6 +73,7 @@ class Footprint:
         self.earlier = ledger.read(self.key)[1] if ledger.exists else {}
 
     def delete(self) -> int:
+        """Deletes what the batch appended before. Refuses if other rows have the same partition values."""
         if not self.earlier:
             return 0
         values = self.earlier["values"]
@@ -86,7 +87,7 @@ class Footprint:
         return sum(run(f"DELETE FROM {table} WHERE {where}", parameters) for where, parameters in clauses)
 
     def record(self, part: Part) -> None:
-        """Called when the rows are in the table."""
+        """Notes the part's partition values and row counts in the ledger. Its rows must be in the table."""
         values = partition_values(self.target, part, self.column)
         others = self._count(values) - part.rows.count
         if others < 0:

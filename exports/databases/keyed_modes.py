@@ -9,20 +9,22 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from exports.databases.columns import Column, Table
-from exports.databases.errors import FastWayClosedError, RefusedError
+from exports.databases.errors import RefusedError, RowByRowNeededError
 from exports.databases.target import Part, Target
 
 INCOMING = "automator_incoming"
 
 
 class Matched(NamedTuple):
+    """The outcome of an update or upsert."""
+
     updated: int
     # The positions in the delivery, from 0, of the rows that were neither updated nor added.
     unmatched: list[int]
 
 
 class RowMatcher:
-    """A statement for each row. It works on any database."""
+    """Finds rows by their keys with a statement for each row. It works on any database."""
 
     def __init__(self, target: Target, keys: Sequence[str]) -> None:
         self.target = target
@@ -32,6 +34,7 @@ class RowMatcher:
         self.others = [name for name in target.columns if name not in self.keys]
 
     def update(self, part: Part, add_new: bool) -> Matched:
+        """Updates the rows that match and, with `add_new`, inserts the others."""
         name, where = self.target.name, self._where()
         changes = ", ".join(f"{self._quoted(other)} = ?" for other in self.others)
         missing: list[int] = []
@@ -51,7 +54,10 @@ class RowMatcher:
         return Matched(part.rows.count - len(missing), [] if add_new else missing)
 
     def delete(self, part: Part, exactly: str | None) -> int:
-        """`exactly` names a key whose text must be the very same, whatever the table's collation."""
+        """Deletes the rows that have one of the part's keys, and gives their number.
+
+        `exactly` names a key whose text must be the very same, whatever the table's collation.
+        """
         sql, names = f"DELETE FROM {self.target.name} WHERE {self._where()}", self.keys
         if exactly:
             sql += f" AND {self.dialect.exact(self._quoted(exactly))} = {self.dialect.exact('?')}"
@@ -83,7 +89,7 @@ class TableMatcher(RowMatcher):
 
     def update(self, part: Part, add_new: bool) -> Matched:
         session, target = self.session, self.target
-        with self._filled(part, None):
+        with self._in_temporary_table(part, None):
             self._refuse_repeats()
             if self.others:
                 pairs = [(self._quoted(name), self.aliases[name]) for name in self.others]
@@ -95,19 +101,19 @@ class TableMatcher(RowMatcher):
             new = int(session.fetch(f"SELECT COUNT(*) FROM {self.source}")[0][0])
             listed, aliases = self.dialect.listed(list(target.columns.values())), ", ".join(self.aliases.values())
             sql = f"INSERT INTO {target.name} ({listed}) SELECT {aliases} FROM {self.source} ORDER BY n"
-            target.expect(session.run(sql), new)
+            target.require_all_taken(session.run(sql), new)
             return Matched(part.rows.count - new, [])
 
     def delete(self, part: Part, exactly: str | None) -> int:
         on, exact = self.on, self.dialect.exact
         if exactly:
             on += f" AND {exact(f't.{self._quoted(exactly)}')} = {exact(f's.{self.aliases[exactly]}')}"
-        with self._filled(part, self.keys):
+        with self._in_temporary_table(part, self.keys):
             return self.session.run(self.dialect.delete_joined("t", self.target.name, self.source, on))
 
     @contextmanager
-    def _filled(self, part: Part, names: Sequence[str] | None) -> Iterator[None]:
-        """With `names`, only the distinct values of those columns are sent."""
+    def _in_temporary_table(self, part: Part, names: Sequence[str] | None) -> Iterator[None]:
+        """Holds the part in the temporary table. With `names`, only those columns' distinct values."""
         dialect, session = self.dialect, self.session
         own = {name: replace(self.target.columns[name], name=self.aliases[name]) for name in names or self.aliases}
         columns = (Column("n", "BIGINT", "integer"), *own.values())
@@ -120,20 +126,20 @@ class TableMatcher(RowMatcher):
             ]:
                 session.run(statement)
         except RefusedError:
-            raise FastWayClosedError from None
+            raise RowByRowNeededError from None
         batches = self.target.fitted(part, names)
         if names:
             distinct = (pa.table(batch).group_by(list(names)).aggregate([]) for batch in batches)
             batches = (batch for table in distinct for batch in table.to_batches())
         taken = session.insert(Table(dialect.temporary(INCOMING), columns), columns, _numbered(batches, part.before))
-        self.target.expect(taken, 0 if names else part.rows.count)
+        self.target.require_all_taken(taken, 0 if names else part.rows.count)
         for statement in dialect.after_filling(self.source, keys):
             session.run(statement)
         yield
         session.run(dialect.drop_temporary(self.source))
 
     def _refuse_repeats(self) -> None:
-        """Keys that differ for us may be equal for the table, as `a` and `A` often are."""
+        """Raises for keys that differ for us but are equal for the table, as `a` and `A` often are."""
         listed = ", ".join(self.aliases[key] for key in self.keys)
         repeats = f"SELECT MIN(n) AS a, MAX(n) AS b FROM {self.source} GROUP BY {listed} HAVING COUNT(*) > 1"
         if (first := self.session.fetch(f"SELECT MIN(a) FROM ({repeats}) r")[0][0]) is not None:
