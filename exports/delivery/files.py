@@ -13,11 +13,11 @@ from typing import Any
 
 from exports.common.errors import DataError, UnavailableError
 from exports.delivery.journal import Journal
-from exports.delivery.settling import abandon, put_in_place, settle_target
+from exports.delivery.settling import abandon, put_in_place, refuse_if_open, settle_target
 from exports.delivery.targets import FileTarget, sha256_of
 from exports.locations.paths import HIDDEN
 from exports.models import DeliveryState
-from exports.writers import Format, WriteRequest, lock_file
+from exports.writers import Format, WriteRequest
 
 
 def deliver_file(
@@ -51,7 +51,7 @@ def _deliver(
                 raise DataError(f"{journal.delivery.label} is already there, and if_exists is fail.")
             journal.record(DeliveryState.DONE, result={"rows": 0, "skipped": True})
             return
-        _refuse_if_open(target)
+        refuse_if_open(target)
         is_append = bool(current and current.size and file_format.grows and request.if_exists == "append")
         intent: dict[str, Any] = {"draft": f"{HIDDEN}{secrets.token_hex(12)}.tmp"}
         if is_append and current:
@@ -68,7 +68,7 @@ def _deliver(
                     with contextlib.suppress(PermissionError):
                         shutil.copymode(local, draft)
             on_written()
-            _refuse_if_open(target)
+            refuse_if_open(target)
         except BaseException:
             _drop_draft(target, intent)
             raise
@@ -87,12 +87,6 @@ def _deliver(
 def _is_taken(file_format: Format, request: WriteRequest) -> bool:
     is_about_table = file_format.container and request.table_given
     return not (is_about_table and request.existing) or file_format.holds(request.existing, request.table)
-
-
-def _refuse_if_open(target: FileTarget) -> None:
-    local = target.store.local_path(target.path)
-    if local and (lock := lock_file(local)):
-        raise UnavailableError(f"{target.path} is locked: it is open in another program, as {lock.name} shows.")
 
 
 def _drop_draft(target: FileTarget, intent: dict[str, Any]) -> None:

@@ -10,6 +10,7 @@ from exports.common.errors import UnavailableError
 from exports.delivery.journal import Journal
 from exports.delivery.targets import FileTarget
 from exports.models import Delivery, DeliveryState
+from exports.writers import lock_file
 
 BLOCK_BYTES = 1024**2
 
@@ -35,6 +36,7 @@ def settle(journal: Journal, target: FileTarget) -> None:
     elif "offset" in delivery.intent:
         _recover_append(journal, target)
     elif target.store.stat(target.beside(delivery.intent["draft"])):
+        refuse_if_open(target)
         if not put_in_place(journal, target):
             abandon(journal, target)
     elif target.sha256() == delivery.intent["sha256"]:
@@ -68,6 +70,12 @@ def put_in_place(journal: Journal, target: FileTarget) -> bool:
     return True
 
 
+def refuse_if_open(target: FileTarget) -> None:
+    local = target.store.local_path(target.path)
+    if local and (lock := lock_file(local)):
+        raise UnavailableError(f"{target.path} is locked: it is open in another program, as {lock.name} shows.")
+
+
 def abandon(journal: Journal, target: FileTarget) -> None:
     journal.record(DeliveryState.PENDING)
     _clear(journal, target)
@@ -91,6 +99,7 @@ def _recover_append(journal: Journal, target: FileTarget) -> None:
     if added == intent["size"] and _hash(path, intent["offset"], added) == intent["sha256"]:
         _finish_append(journal, target)
     elif added >= 0 and draft.exists() and _hash(path, intent["offset"], added) == _hash(draft, 0, added):
+        refuse_if_open(target)
         _append(journal, target, added)
     else:
         journal.doubt(
