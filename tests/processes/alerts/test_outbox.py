@@ -45,6 +45,19 @@ def test_a_failure_to_send_is_logged_once_and_retried_with_backoff(site, smtp, c
     assert (log_of(run).count("refused: 451 Busy"), log_of(run).count("Sent the alert")) == (1, 1)
 
 
+def test_a_webhook_that_is_called_again_gets_the_same_key(site, web, clock):
+    web.answers = [(503, "Busy")]
+    site.define(process=f"alerts: [{{webhook: '{web.url}'}}]")
+    site.run()
+
+    send(site)
+    clock.shift(5)
+    send(site)
+
+    first, second = [(request.headers["Idempotency-Key"], request.json["id"]) for request in web.requests]
+    assert first == second
+
+
 def test_with_no_mail_server_the_log_says_what_to_set_and_in_the_end_that_it_gave_up(site, clock):
     site.define(process=BY_MAIL)
     run = site.run()

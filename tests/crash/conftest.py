@@ -1,0 +1,2 @@
+from tests.support.receivers import smtp, web  # noqa: F401
+from tests.support.steps import steps  # noqa: F401
