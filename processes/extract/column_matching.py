@@ -50,6 +50,11 @@ class ColumnMatcher:
             if name not in declared and self._is_kept(name):
                 self.others[name] = self._output_for(name, respelled)
 
+    @property
+    def found(self) -> tuple[str, ...]:
+        """The columns that this file has shown and the layout keeps, by their names in the output."""
+        return (*(name for name in self.fields if name in self.sources), *self.others.values())
+
     def check_complete(self) -> None:
         """Raise DataError if the file has not shown every declared or included column."""
         missing = [self._wanted[field] for field in self.fields if field not in self.sources]

@@ -62,6 +62,18 @@ def column_names(cells: Cells | None, width: int, layout: TableSettings) -> list
     return [None if index in dropped else next(kept) for index in range(width)]
 
 
+def check_order(cells: Cells | None, names: Sequence[str | None], key: str = "headers") -> None:
+    """Refuse names that go by position over a header that has them in other places: values would change columns."""
+    found = [fold(clean(cell)) for cell in cells or ()]
+    given = {index: fold(name) for index, name in enumerate(names) if name}
+    present = {index: name for index, name in given.items() if name in found}
+    moved = [index for index, name in present.items() if found[index : index + 1] != [name]]
+    if len(moved) > 1 or (moved and present == given):
+        shown = ", ".join(clean(cell)[:60] for cell in (cells or ())[:30])
+        advice = ", or leave it out, so that the header names the columns" * (key == "headers")
+        raise DataError(f"The header has the names of `{key}` in another order: {shown}. Change `{key}`{advice}.")
+
+
 def named_width(cells: Cells | None, width: int, layout: TableSettings) -> int:
     """Count the columns up to the last that has a name. With no names at all, positions are the names."""
     if layout.headers:

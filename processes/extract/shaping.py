@@ -32,6 +32,11 @@ class Shaper:
         self._converters = {name: Converter(field) for name, field in layout.fields.items()}
         self._null_strings = pa.array(layout.null_strings, pa.string())
 
+    @property
+    def columns(self) -> tuple[str, ...]:
+        """The columns that the last file had, by their names in the output."""
+        return self._matcher.found
+
     def shape(self, chunks: Iterable[Chunk], record_type: str | None = None) -> Iterator[Chunk]:
         """Yield one file's chunks, typed, with a reject for each row that does not convert.
 

@@ -39,6 +39,10 @@ class StagedFile:
     header_values: Mapping[str, object] = field(default_factory=dict)
     trailer_values: Mapping[str, object] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # The columns that the file had, as the stage names them. A stage of version 0.1.0 does not tell, and has none.
+    columns: tuple[str, ...] = ()
+    # Each record names its own values, as in JSON, so a column that a file lacks is no sign of a change.
+    columns_may_vary: bool = False
 
 
 @dataclass(frozen=True)
@@ -73,7 +77,7 @@ class Manifest:
         if content["version"] != VERSION:
             raise ValueError("The manifest is of another version.")
         files = tuple(
-            StagedFile(**file | {key: tuple(file[key]) for key in ("trailer_lines", "notes")})
+            StagedFile(**file | {key: tuple(file.get(key, ())) for key in ("trailer_lines", "notes", "columns")})
             for file in content["files"]
         )
         schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(content["schema"])))

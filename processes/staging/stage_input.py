@@ -27,7 +27,7 @@ Progress = Callable[[int], None]
 
 @dataclass(frozen=True)
 class Stream:
-    """Rows that stand in for a file: a query's, or a partition's messages."""
+    """The rows of a file as they were read, or those that stand in for one: a query's, or a partition's messages."""
 
     name: str
     chunks: Iterable[Chunk]
@@ -50,9 +50,8 @@ def stage_files(
 
     Each source is read to its end before the next is taken. One that cannot be read at all is a FileError.
     """
-    shaper = Shaper(layout)
     with StageWriter(folder) as writer:
-        stager = _InputStager(writer, progress)
+        stager = _InputStager(writer, layout, progress)
         for source in sources:
             with _as_file_error(source, source), closing(members(source, limits)) as files:
                 for file in files:
@@ -62,34 +61,35 @@ def stage_files(
                         chunks = stack.enter_context(closing(read_raw(file, layout, limits, summary, folder)))
                         if RECORD_TYPES[record_type].is_read_ahead:
                             chunks = stack.enter_context(closing(read_ahead(chunks)))
-                        stager.add_file(file.name, shaper.shape(chunks, record_type), summary)
+                        stager.add(Stream(file.name, chunks, summary, record_type))
                         check_width(writer.width, limits)
         return writer.finish(stager.files)
 
 
 def stage_streams(streams: Iterable[Stream], layout: Layout, folder: Path, progress: Progress) -> Stage:
     """Write rows that come from no file into a stage in `folder`, with the layout's columns and types."""
-    shaper = Shaper(layout)
     with StageWriter(folder) as writer:
-        stager = _InputStager(writer, progress)
+        stager = _InputStager(writer, layout, progress)
         for stream in streams:
-            stager.add_file(stream.name, shaper.shape(stream.chunks, stream.record_type), stream.summary)
+            stager.add(stream)
         return writer.finish(stager.files)
 
 
 class _InputStager:
-    """Writes the chunks of each file in turn, and keeps the files' accounts."""
+    """Shapes and writes the chunks of each file in turn, and keeps the files' accounts."""
 
-    def __init__(self, writer: StageWriter, progress: Progress) -> None:
+    def __init__(self, writer: StageWriter, layout: Layout, progress: Progress) -> None:
         self.files: list[StagedFile] = []
         self._writer = writer
+        self._shaper = Shaper(layout)
         self._progress = progress
         self._read = 0
 
-    def add_file(self, name: str, chunks: Iterable[Chunk], summary: Summary) -> None:
+    def add(self, stream: Stream) -> None:
         """Write one file's rows, each with its origin, and its rejects."""
         staged, rejected, unit = 0, 0, "row"
-        for chunk in chunks:
+        summary, record_type = stream.summary, stream.record_type
+        for chunk in self._shaper.shape(stream.chunks, record_type):
             index = pa.array(np.full(len(chunk.positions), len(self.files), np.int32))
             columns = [*chunk.rows.columns, index, chunk.positions]
             self._writer.write(pa.RecordBatch.from_arrays(columns, [*chunk.rows.schema.names, FILE, POSITION]))
@@ -97,7 +97,7 @@ class _InputStager:
             staged, rejected, unit = staged + len(index), rejected + len(chunk.rejects), chunk.unit
             self._progress(self._read + staged + rejected + summary.filtered)
         file = StagedFile(
-            name=name,
+            name=stream.name,
             unit=unit,
             read=summary.filtered + rejected + staged,
             filtered=summary.filtered,
@@ -108,6 +108,8 @@ class _InputStager:
             header_values=dict(summary.header_values),
             trailer_values=dict(summary.trailer_values),
             notes=tuple(summary.notes),
+            columns=self._shaper.columns,
+            columns_may_vary=record_type is not None and RECORD_TYPES[record_type].has_keyed_records,
         )
         self.files.append(file)
         self._read += file.read

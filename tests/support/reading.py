@@ -1,9 +1,11 @@
 """Stages bytes as a job would, and gives the outcome as plain values."""
 
+import io
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
+import openpyxl
 import pyarrow as pa
 from hypothesis import HealthCheck, settings
 
@@ -63,3 +65,18 @@ def read(content, name="in.csv", limits=LIMITS, **layout):
 
 def read_headed(content, **layout):
     return read(content, **{"num_header_lines": 1, **layout})
+
+
+def workbook(rows, change=lambda book: None, **cells):
+    """The bytes of an xlsx. A cell is its value, or a pair of its value and its number format."""
+    book, file = openpyxl.Workbook(), io.BytesIO()
+    for number, row in enumerate(rows, 1):
+        for index, cell in enumerate(row, 1):
+            value, number_format = cell if isinstance(cell, tuple) else (cell, None)
+            written = book.active.cell(number, index, value)
+            written.number_format = number_format or written.number_format
+    for place, value in cells.items():
+        book.active[place] = value
+    change(book)
+    book.save(file)
+    return file.getvalue()

@@ -56,6 +56,10 @@ def read_head(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limit
     else:
         skip = _given_header(rows, buffer, dialect, layout, any(row.cells for row in above)) if count else 0
         has_names = skip > 0
+    if layout.headers:
+        # Where no line is set aside for a header, the first may be one all the same.
+        for row in rows[skip - has_names :][:1]:
+            headers.check_order(row.cells, layout.headers)
     header_row = rows[skip - 1] if has_names and not layout.headers else None
     cells = _header_cells(header_row, layout) if header_row else None
     shape = _shape(cells, [row.cells for row in rows[skip:] if row.cells], layout)

@@ -14,6 +14,7 @@ from processes.extract.headers import (
     SAMPLE_ROWS,
     WHITESPACE,
     Cells,
+    check_order,
     check_width,
     clean,
     declared_names,
@@ -61,6 +62,8 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
     width = max(end - left, len(layout.headers), right - first_column if right else 0)
     check_width(width, limits)
     after, header = _find_header(sheet, first, top, slice(left, end), layout)
+    # Where no row is set aside for a header, the first may be one all the same.
+    check_order(header or [_name(cell) for cell in first[0][1][left:end]], layout.headers)
     below = [row for row in ending if row[0] > after]
     trailer = below[max(len(below) - layout.num_trailer_lines, 0) :]
     rows = below[: len(below) - len(trailer)]

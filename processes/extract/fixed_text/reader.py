@@ -1,5 +1,6 @@
 """Reads `fixed_width_text`: a record a line, and columns by character position."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from processes.extract.fixed_width.numbers import Decoded, Mask
 from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.settings import Column
 from processes.extract.fixed_width.strings import unpadded
-from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_width, fold
+from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, fold
 from processes.extract.report.lines import Line, numbered_lines, shown
 
 BLOCK_CHARACTERS = 2 * 1024**2
@@ -37,14 +38,24 @@ def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Sum
 def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
     """Skip the header's lines. With auto, they end at the line that names most columns, or its underline."""
     count = layout.num_header_lines or 0
+    first = list(islice(lines, SAMPLE_ROWS if count else 1))
+    lines = chain(first, lines)
+    for _, text in first if count == "auto" else first[: count or 1]:
+        _check_order(text, layout)
     if count == "auto":
-        first = list(islice(lines, SAMPLE_ROWS))
         count = next((number for number, text in first if _names_columns(text, layout)), 0)
         # A header is often underlined.
         count += 0 < count < len(first) and set(first[count][1]) - {" ", "+"} in ({"-"}, {"="})
-        lines = chain(first, lines)
     summary.skipped += sum(1 for _ in islice(lines, count))
     return lines
+
+
+def _check_order(text: str, layout: FixedTextSettings) -> None:
+    """Refuse a line that holds the columns' names and nothing else, in another order than their offsets have."""
+    names = sorted(layout.columns, key=lambda name: layout.columns[name].offset)
+    for words in (text.split(), re.split(r"\s\s+", text.strip())):
+        if sorted(map(fold, words)) == sorted(map(fold, names)):
+            check_order(words, names, "columns")
 
 
 def _names_columns(text: str, layout: FixedTextSettings) -> bool:

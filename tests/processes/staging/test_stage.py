@@ -1,3 +1,5 @@
+import json
+import zlib
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -16,7 +18,7 @@ from processes.staging import (
     stage_files,
     stage_streams,
 )
-from tests.support.reading import rows_of
+from tests.support.reading import read_files, rows_of
 
 LAYOUT = Layout(num_header_lines=1, fields={"n": Field(type="integer")})
 
@@ -51,8 +53,8 @@ def test_each_file_is_accounted_for_and_each_row_knows_its_origin(stage):
     staged = stage({"a.csv": "n\n1\nx\n", "b.csv": "t,n\n\ny,2\nz,q\n"}, counts.append)
     assert rows_of(staged) == rows_of(staged) == [(1, None), (2, "y")]
     assert staged.files == (
-        StagedFile("a.csv", "line", read=2, rejected=1, staged=1, skipped=1),
-        StagedFile("b.csv", "line", read=2, rejected=1, staged=1, skipped=2),
+        StagedFile("a.csv", "line", read=2, rejected=1, staged=1, skipped=1, columns=("n",)),
+        StagedFile("b.csv", "line", read=2, rejected=1, staged=1, skipped=2, columns=("n", "t")),
     )
     assert [staged.origin(row) for row in (1, 2)] == ["a.csv, line 2", "b.csv, line 3"]
     assert [(reject.file, reject.position) for reject in read_rejects(staged.rejects_path)] == [
@@ -60,6 +62,26 @@ def test_each_file_is_accounted_for_and_each_row_knows_its_origin(stage):
         ("b.csv", 4),
     ]
     assert counts == [2, 4]
+
+
+def test_each_file_tells_its_columns_by_their_final_names_and_whether_they_may_vary():
+    contents = {"a.csv": "No,Amount,x\n1,2,3\n", "b.csv": "amt,no,amount\n", "c.json": '{"no":1}\n{"late":2}'}
+    files = read_files(contents, num_header_lines=1, exclude_columns=["x"], fields={"id": {"source": "no"}}).files
+    assert [(file.columns, file.columns_may_vary) for file in files] == [
+        (("id", "Amount"), False),
+        (("id", "amt", "Amount"), False),
+        (("id", "late"), True),
+    ]
+
+
+def test_a_stage_that_does_not_tell_its_files_columns_reopens(stage):
+    folder = stage({"a.csv": "n\n1\n"}).folder
+    content = json.loads((folder / "stage.json").read_text())["stage"]
+    del content["files"][0]["columns"], content["files"][0]["columns_may_vary"]
+    text = json.dumps(content).encode()
+    (folder / "stage.json").write_bytes(b'{"checksum": %d, "stage": %b}' % (zlib.crc32(text), text))
+    again = Stage.open(folder)
+    assert (rows_of(again), again.files) == ([(1,)], (StagedFile("a.csv", "line", read=1, staged=1, skipped=1),))
 
 
 def test_a_finished_stage_reopens(stage):

@@ -2,13 +2,13 @@ import io
 import zipfile
 from datetime import date, datetime, time, timedelta
 
-import openpyxl
 import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from tests.processes.extract.positional import reader_of
+from tests.support.reading import workbook
 
 TABLE = [["id", "name"], [1, "Ann"], [2, "Bo"]]
 ROWS = [(1, "Ann"), (2, "Bo")]
@@ -20,17 +20,6 @@ ODS_CONTENT = """<office:document-content xmlns:office="urn:oasis:names:tc:opend
 @pytest.fixture
 def read(tmp_path):
     return reader_of("excel", tmp_path)
-
-
-def workbook(rows, change=lambda book: None, **cells):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in rows:
-        book.active.append(row)
-    for place, value in cells.items():
-        book.active[place] = value
-    change(book)
-    book.save(file)
-    return file.getvalue()
 
 
 def ods(rows, columns):
