@@ -1,5 +1,4 @@
 import secrets
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.models import Group, User
@@ -10,7 +9,7 @@ from processes.permissions import GROUPS
 FIRST_USER = "admin"
 
 
-def create_groups(**signal: Any) -> None:
+def create_groups(**signal: object) -> None:
     Group.objects.bulk_create([Group(name=name) for name in GROUPS], ignore_conflicts=True)
 
 

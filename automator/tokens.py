@@ -3,8 +3,8 @@
 import hashlib
 import secrets
 from datetime import timedelta
-from typing import Any
 
+from django.contrib.auth.models import User
 from django.http import HttpRequest
 from django.utils import timezone
 
@@ -15,13 +15,13 @@ PREFIX = "atm_"
 NOTE_USE_EVERY = timedelta(minutes=10)
 
 
-def issue_token(user: Any, name: str = "") -> str:
+def issue_token(user: User, name: str = "") -> str:
     secret = PREFIX + secrets.token_hex(24)
     Token.objects.create(user=user, name=name, digest=_digest(secret), ending=secret[-4:])
     return secret
 
 
-def bearer_of(request: HttpRequest) -> Any:
+def bearer_of(request: HttpRequest) -> User | None:
     """The active user whose token the request carries, or None."""
     scheme, _, secret = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() != "bearer":

@@ -1,7 +1,48 @@
-"""Who may do what. A user's role is the highest of the four groups that they are in."""
+"""Who may do what, and who sees what. Everything else asks `may` and `visible`, and compares no roles.
 
-from enum import IntEnum
-from typing import Any
+A user's role is the highest of the four groups that they are in.
+"""
+
+from enum import IntEnum, StrEnum, auto
+from typing import TypeVar
+
+from django.contrib.auth.models import AnonymousUser, Group, User
+from django.db.models import Model, QuerySet
+
+from processes.models import Revision
+
+M = TypeVar("M", bound=Model)
+AnyUser = User | AnonymousUser
+# What a permission is asked about: a row, a model for "any of these", or nothing.
+Subject = Model | type[Model] | None
+
+
+class Permission(StrEnum):
+    """Something that a user may ask to do."""
+
+    # Django's four. The role that they take depends on the subject's model.
+    VIEW = auto()
+    ADD = auto()
+    CHANGE = auto()
+    DELETE = auto()
+
+    LOG_IN = auto()
+    READ_METRICS = auto()
+    # A job's outputs and rejects.
+    DOWNLOAD = auto()
+    # Make tokens for oneself, and revoke those that one sees.
+    MANAGE_TOKENS = auto()
+    START_RUN = auto()
+    TEST_PREREQUISITES = auto()
+    SUBMIT_JOB = auto()
+    # Press the buttons of a run or a job.
+    CONTROL = auto()
+    PAUSE_QUEUE = auto()
+    UNDO = auto()
+    # Add or change a command, SQL, a query, a webhook or a handler in a process.
+    SET_PRIVILEGED_KEYS = auto()
+    # Whatever has no permission of its own.
+    ADMINISTER = auto()
 
 
 class Role(IntEnum):
@@ -22,48 +63,93 @@ GROUPS = {
     "Designers": Role.DESIGNER,
     "Administrators": Role.ADMINISTRATOR,
 }
-# Models of the processes app. Whatever is not named here, only Administrators change.
-DESIGNED = {
+ROLES_NEEDED = {
+    Permission.LOG_IN: Role.VIEWER,
+    Permission.READ_METRICS: Role.VIEWER,
+    Permission.DOWNLOAD: Role.VIEWER,
+    Permission.MANAGE_TOKENS: Role.VIEWER,
+    Permission.START_RUN: Role.OPERATOR,
+    Permission.TEST_PREREQUISITES: Role.OPERATOR,
+    Permission.SUBMIT_JOB: Role.OPERATOR,
+    Permission.CONTROL: Role.OPERATOR,
+    Permission.PAUSE_QUEUE: Role.DESIGNER,
+    Permission.UNDO: Role.DESIGNER,
+    Permission.SET_PRIVILEGED_KEYS: Role.ADMINISTRATOR,
+    Permission.ADMINISTER: Role.ADMINISTRATOR,
+}
+VIEWED_APPS = ("processes", "exports")
+DESIGNED = (
     *("process", "schedule", "alert", "project", "export", "prerequisite", "check", "action"),
     *("layout", "field", "calendar", "queue", "operatinghours"),
-}
+)
+# Who adds, changes and deletes the rows of each model. Whatever is not named here is for Administrators.
+EDITORS = {"processes.lookup": Role.OPERATOR} | {f"processes.{name}": Role.DESIGNER for name in DESIGNED}
+# The sections of a revision that are not edited by Designers.
+PLACE_SECTIONS = ("locations", "connections")
+CACHED_ROLE = "_role"
 
 
-def role_of(user: Any) -> Role:
-    return granted_role(user) if user is not None and user.is_active else Role.NONE
+def may(user: AnyUser, permission: Permission, subject: Subject = None) -> bool:
+    """Whether the user may do this, to the subject if there is one. A row is one that `visible` gave, or a new one."""
+    if role_of(user) < role_needed(permission, subject):
+        return False
+    if permission is Permission.UNDO and isinstance(subject, Revision):
+        return _may_undo(user, subject)
+    return True
 
 
-def granted_role(user: Any) -> Role:
+def visible(user: AnyUser, rows: QuerySet[M]) -> QuerySet[M]:
+    """Narrows rows of any model to those that the user may see. Pages and the API treat the others as missing."""
+    if rows.model._meta.label_lower == "automator.token":
+        return rows if role_of(user) >= Role.ADMINISTRATOR else rows.filter(user=user.pk)
+    return rows if may(user, Permission.VIEW, rows.model) else rows.none()
+
+
+def role_needed(permission: Permission, subject: Subject = None) -> Role:
+    """The lowest role that has the permission. Outside this file it is only for telling people."""
+    if permission in ROLES_NEEDED:
+        return ROLES_NEEDED[permission]
+    if permission is Permission.VIEW:
+        return Role.VIEWER if subject is None or subject._meta.app_label in VIEWED_APPS else Role.ADMINISTRATOR
+    return EDITORS.get(subject._meta.label_lower if subject else "", Role.ADMINISTRATOR)
+
+
+def refusal(permission: Permission, subject: Subject = None) -> str:
+    """The sentence for a user who lacks the permission."""
+    return f"That takes the role {role_needed(permission, subject).label}."
+
+
+def role_of(user: AnyUser) -> Role:
+    """The role that is in force. A user who is shut out has none."""
+    return _granted_role(user) if user.is_active else Role.NONE
+
+
+def group_of(user: User) -> str | None:
+    """The name of the group that stands for the user's role, whether or not they are shut out."""
+    granted = _granted_role(user)
+    return next((name for name, role in GROUPS.items() if role == granted), None)
+
+
+def assign_role(user: User, group: str) -> None:
+    """Saves the user with this group as their only one. A superuser who is given a lower role stops being one."""
+    user.is_staff, user.is_superuser = True, user.is_superuser and GROUPS[group] == Role.ADMINISTRATOR
+    user.save()
+    user.groups.set([Group.objects.get_or_create(name=group)[0]])
+
+
+def _granted_role(user: AnyUser) -> Role:
     if user.is_superuser:
         return Role.ADMINISTRATOR
     # A user is loaded anew for each request, so a change of role holds from the next one.
-    if not hasattr(user, "_role"):
-        user._role = max((GROUPS.get(group.name, Role.NONE) for group in user.groups.all()), default=Role.NONE)
-    return user._role
+    if not hasattr(user, CACHED_ROLE):
+        roles = (GROUPS.get(group.name, Role.NONE) for group in user.groups.all())
+        setattr(user, CACHED_ROLE, max(roles, default=Role.NONE))
+    return getattr(user, CACHED_ROLE)
 
 
-def can_view(user: Any) -> bool:
-    return role_of(user) >= Role.VIEWER
-
-
-def can_operate(user: Any) -> bool:
-    return role_of(user) >= Role.OPERATOR
-
-
-def can_design(user: Any) -> bool:
-    return role_of(user) >= Role.DESIGNER
-
-
-def can_administer(user: Any) -> bool:
-    return role_of(user) >= Role.ADMINISTRATOR
-
-
-def role_needed_for(permission: str) -> Role:
-    """For one of Django's permissions, such as "processes.change_layout"."""
-    app, _, name = permission.partition(".")
-    verb, _, model = name.partition("_")
-    if app in ("processes", "exports") and verb == "view":
-        return Role.VIEWER
-    if app == "processes" and model in DESIGNED:
-        return Role.DESIGNER
-    return Role.OPERATOR if permission == "processes.delete_lookup" else Role.ADMINISTRATOR
+def _may_undo(user: AnyUser, revision: Revision) -> bool:
+    """A revision is undone as a whole, so the user must see, and may change, all that it changed."""
+    changes = revision.changes.all()
+    if role_of(user) < Role.ADMINISTRATOR and changes.filter(section__in=PLACE_SECTIONS).exists():
+        return False
+    return visible(user, changes).count() == changes.count()

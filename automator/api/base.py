@@ -1,11 +1,12 @@
 """Who is asking, how errors are told, and how lists are paged."""
 
 import functools
-from collections.abc import Callable
-from typing import Annotated, Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, TypedDict, TypeVar
 
+from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import Field, NinjaAPI, Schema
 from ninja.errors import AuthenticationError, HttpError, ValidationError
@@ -14,8 +15,10 @@ from ninja.security import HttpBearer
 from automator.tokens import bearer_of
 from exports.common.errors import AutomatorError, SettingError
 from processes.operations.paging import page_of
-from processes.permissions import Role, role_of
+from processes.permissions import Permission, Subject, may, refusal, role_needed, visible
 
+M = TypeVar("M", bound=Model)
+View = Callable[..., Mapping[str, object]]
 LARGEST_ID = 2**63 - 1
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
@@ -29,18 +32,23 @@ class Paging(Schema):
     after: Id | None = Field(None, description="Where to go on. The answer's `next` has it filled in.")
 
 
+class Listing(TypedDict):
+    items: Sequence[Mapping[str, object]]
+    next: str | None
+
+
 class Bearer(HttpBearer):
-    def __init__(self, role: Role) -> None:
-        self.role = role
+    """Lets in a token whose user has the permission."""
+
+    def __init__(self, permission: Permission, model: type[Model] | None = None) -> None:
+        self.permission, self.model = permission, model
         super().__init__()
 
-    def authenticate(self, request: HttpRequest, token: str) -> Any:
+    def authenticate(self, request: HttpRequest, token: str) -> User | None:
         user = bearer_of(request)
-        if user is None:
-            return None
-        if role_of(user) < self.role:
-            raise HttpError(403, f"That takes the role {self.role.label}.")
-        request.user = user
+        if user is not None:
+            request.user = user
+            require(request, self.permission, self.model)
         return user
 
 
@@ -49,37 +57,46 @@ api = NinjaAPI(
     version="1",
     description="Send `Authorization: Bearer TOKEN`. A token may do what its user may.",
     urls_namespace="api",
-    # So that an operation that names no role is not left open.
-    auth=Bearer(Role.ADMINISTRATOR),
+    # So that an operation that names no permission is not left open.
+    auth=Bearer(Permission.ADMINISTER),
     openapi_url=None,
 )
 
 
-def operation(method: str, path: str, role: Role, answer: type[Schema], status: int = 200) -> Callable[[Any], Any]:
-    """The view gives plain data. `answer` describes that for the OpenAPI document, and tests hold it to its word."""
+def operation(
+    method: str, path: str, permission: Permission, model: type[Model] | None, answer: type[Schema], status: int = 200
+) -> Callable[[View], View]:
+    """Registers a view for those who have the permission on the model.
 
-    def register(view: Any) -> Any:
-        def respond(request: HttpRequest, **arguments: Any) -> HttpResponse:
+    The view gives plain data. `answer` describes that for the OpenAPI document, and tests hold it to its word.
+    """
+
+    def register(view: View) -> View:
+        def respond(request: HttpRequest, **arguments: object) -> HttpResponse:
             if request.GET:
                 _refuse_unknown(request, _query_names(path, method))
             return JsonResponse(view(request, **arguments), status=status)
 
-        return api.api_operation(
+        api.api_operation(
             [method],
             path,
-            auth=Bearer(role),
+            auth=Bearer(permission, model),
             response={status: answer, frozenset({400, 401, 403, 404, 409, 422}): Problem},
             tags=[path.split("/")[1].capitalize()],
             operation_id=view.__name__,
             url_name=view.__name__,
-            openapi_extra={"x-role": role.label},
+            openapi_extra={"x-role": role_needed(permission, model).label},
         )(functools.wraps(view)(respond))
+        return view
 
     return register
 
 
 def _refuse_unknown(request: HttpRequest, known: list[str]) -> None:
-    """Passed over, a misspelt filter would list or delete everything, and `?page=2` would give the first page."""
+    """Refuses a query parameter that the operation does not take.
+
+    Passed over, a misspelt filter would list or delete everything, and `?page=2` would give the first page.
+    """
     for name in request.GET:
         if name not in known:
             raise SettingError(f"There is no query parameter {name!r} here. It takes: {', '.join(known) or 'none'}.")
@@ -92,9 +109,16 @@ def _query_names(path: str, method: str) -> list[str]:
 
 
 def listing(
-    request: HttpRequest, paging: Paging, matching: QuerySet[Any], report: Callable[[Any], Any], **options: Any
-) -> dict[str, Any]:
-    page = page_of(matching, paging.limit, after=paging.after, **options)
+    request: HttpRequest,
+    paging: Paging,
+    matching: QuerySet[M],
+    report: Callable[[M], Mapping[str, object]],
+    *,
+    order: str = "-id",
+    rows: QuerySet[M] | None = None,
+) -> Listing:
+    """One page of the matching rows, with the address of the next."""
+    page = page_of(matching, paging.limit, after=paging.after, order=order, rows=rows)
     query = request.GET.copy()
     query["after"] = str(page.after)
     return {
@@ -103,11 +127,20 @@ def listing(
     }
 
 
-def one(rows: QuerySet[Any], **condition: Any) -> Any:
+def one(request: HttpRequest, rows: QuerySet[M], permission: Permission = Permission.VIEW, **condition: object) -> M:
+    """The row that meets the condition: 404 if the user does not see it, and 403 if they lack the permission for it."""
     try:
-        return rows.get(**condition)
+        row = visible(request.user, rows).get(**condition)
     except ObjectDoesNotExist:
         raise Http404(f"There is no {rows.model._meta.verbose_name} {next(iter(condition.values()))!r}.") from None
+    require(request, permission, row)
+    return row
+
+
+def require(request: HttpRequest, permission: Permission, subject: Subject) -> None:
+    """Answers 403, with the role that it takes, unless the user has the permission."""
+    if not may(request.user, permission, subject):
+        raise HttpError(403, refusal(permission, subject))
 
 
 @api.exception_handler(AuthenticationError)

@@ -1,49 +1,52 @@
-from typing import Any
+"""The API's lookups."""
 
 from django.db import transaction
 from django.http import HttpRequest
 from ninja import Query
 
 from automator.api import schemas
-from automator.api.base import Id, Paging, listing, one, operation
+from automator.api.base import Id, Listing, Paging, listing, one, operation, require
 from processes.inputs import lookups
 from processes.models import Lookup
+from processes.operations.lookup_controls import delete_visible
 from processes.operations.searching import find_lookups
-from processes.permissions import Role
+from processes.permissions import Permission
 
 
-@operation("GET", "/lookups", Role.VIEWER, schemas.list_of(schemas.Lookup))
+@operation("GET", "/lookups", Permission.VIEW, Lookup, schemas.list_of(schemas.Lookup))
 def list_lookups(
     request: HttpRequest, paging: Query[Paging], name: str = "", key: str | None = None, q: str = ""
-) -> Any:
+) -> Listing:
     """Newest first. `name` and `key` must match exactly, and `q` is a part of either."""
-    matching = find_lookups(name=name, text=q)
+    matching = find_lookups(request.user, name=name, text=q)
     return listing(
         request, paging, matching if key is None else matching.filter(digest=lookups.digest_of(key)), _report
     )
 
 
-@operation("PUT", "/lookups", Role.OPERATOR, schemas.Lookup)
-def put_lookup(request: HttpRequest, lookup: schemas.NewLookup) -> Any:
+@operation("PUT", "/lookups", Permission.CHANGE, Lookup, schemas.Lookup)
+def put_lookup(request: HttpRequest, lookup: schemas.NewLookup) -> dict[str, object]:
     """In place of any with that name and key."""
+    require(request, Permission.CHANGE, Lookup(name=lookup.name, key=lookup.key))
     with transaction.atomic():
         lookups.put(lookup.name, lookup.key, lookup.value)
         return _report(Lookup.objects.get(name=lookup.name, digest=lookups.digest_of(lookup.key)))
 
 
-@operation("DELETE", "/lookups", Role.OPERATOR, schemas.Deleted)
-def delete_lookups(request: HttpRequest, name: str, key: str | None = None) -> Any:
+@operation("DELETE", "/lookups", Permission.DELETE, Lookup, schemas.Deleted)
+def delete_lookups(request: HttpRequest, name: str, key: str | None = None) -> dict[str, object]:
     """All of that name, or only the one with that key."""
+    require(request, Permission.DELETE, Lookup(name=name))
     with transaction.atomic():
-        return {"deleted": lookups.delete(name, key)}
+        return {"deleted": delete_visible(request.user, name, key)}
 
 
-@operation("DELETE", "/lookups/{id}", Role.OPERATOR, schemas.Deleted)
-def delete_lookup(request: HttpRequest, id: Id) -> Any:
+@operation("DELETE", "/lookups/{id}", Permission.DELETE, Lookup, schemas.Deleted)
+def delete_lookup(request: HttpRequest, id: Id) -> dict[str, object]:
     with transaction.atomic():
-        lookup = one(Lookup.objects.all(), pk=id)
+        lookup = one(request, Lookup.objects.all(), Permission.DELETE, pk=id)
         return {"deleted": lookups.delete(lookup.name, lookup.key)}
 
 
-def _report(lookup: Lookup) -> dict[str, Any]:
+def _report(lookup: Lookup) -> dict[str, object]:
     return {name: getattr(lookup, name) for name in schemas.Lookup.model_fields}

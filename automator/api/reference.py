@@ -10,20 +10,20 @@ from django.urls import reverse
 from automator.api.base import api
 from automator.tokens import bearer_of
 from processes.admin.operations.pages import render_page
-from processes.permissions import can_view
+from processes.permissions import Permission, may
 
 SECTIONS = ("Processes", "Runs", "Jobs", "Handlers", "Lookups", "Queues")
 
 
 def document(request: HttpRequest) -> HttpResponse:
-    if not can_view(bearer_of(request) or request.user):
+    if not may(bearer_of(request) or request.user, Permission.VIEW):
         return JsonResponse({"detail": "Log in, or give a token."}, status=401, headers={"WWW-Authenticate": "Bearer"})
     return JsonResponse(_document())
 
 
 def page(request: HttpRequest) -> HttpResponse:
     request.user = bearer_of(request) or request.user
-    if not can_view(request.user):
+    if not may(request.user, Permission.VIEW):
         return redirect_to_login(request.get_full_path())
     schema = _document()
     shapes = schema["components"]["schemas"]

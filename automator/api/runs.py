@@ -7,14 +7,15 @@ from django.http import HttpRequest
 from ninja import Body, Header, Query
 
 from automator.api import schemas
-from automator.api.base import Id, Paging, listing, one, operation
+from automator.api.base import Id, Listing, Paging, listing, one, operation
 from automator.board.process_states import last_run, next_slot
+from processes.admin.access import user_of
 from processes.lifecycle.starting import start_run
 from processes.models import Event, Process, Run, RunState, Trigger
 from processes.operations import controls
-from processes.operations.reports import Explainer, run_report, single_report, with_details, with_names
+from processes.operations.reports import Explainer, RunReport, run_report, single_report, with_details, with_names
 from processes.operations.searching import find_runs
-from processes.permissions import Role
+from processes.permissions import Permission, visible
 
 IDEMPOTENCY_KEY: Any = Header(
     "",
@@ -25,84 +26,87 @@ IDEMPOTENCY_KEY: Any = Header(
 )
 
 
-@operation("GET", "/processes", Role.VIEWER, schemas.list_of(schemas.Process))
-def list_processes(request: HttpRequest, paging: Query[Paging]) -> Any:
+@operation("GET", "/processes", Permission.VIEW, Process, schemas.list_of(schemas.Process))
+def list_processes(request: HttpRequest, paging: Query[Paging]) -> Listing:
     """In the order in which they were made."""
-    return listing(request, paging, Process.objects.all(), _process_report, order="id", rows=_processes())
+    processes = visible(request.user, Process.objects.all())
+    return listing(request, paging, processes, _process_report, order="id", rows=_processes())
 
 
-@operation("GET", "/processes/{name}", Role.VIEWER, schemas.Process)
-def get_process(request: HttpRequest, name: str) -> Any:
-    return _process_report(one(_processes(), name=name))
+@operation("GET", "/processes/{name}", Permission.VIEW, Process, schemas.Process)
+def get_process(request: HttpRequest, name: str) -> dict[str, object]:
+    return _process_report(one(request, _processes(), name=name))
 
 
-@operation("POST", "/processes/{name}/runs", Role.OPERATOR, schemas.Run, 201)
+@operation("POST", "/processes/{name}/runs", Permission.START_RUN, Process, schemas.Run, 201)
 def start_a_run(
     request: HttpRequest, name: str, options: Body[schemas.RunOptions | None] = None, key: str = IDEMPOTENCY_KEY
-) -> Any:
+) -> RunReport:
     """Answers at once. The body is optional."""
-    process = one(Process.objects.only("name", "snapshot"), name=name)
+    process = one(request, Process.objects.only("name", "snapshot"), Permission.START_RUN, name=name)
     given = dict(options or {})
-    return _report(start_run(process, Trigger.API, user=request.user, idempotency_key=key, **given).pk)
+    return _report(request, start_run(process, Trigger.API, user=user_of(request), idempotency_key=key, **given).pk)
 
 
-@operation("GET", "/processes/{name}/runs", Role.VIEWER, schemas.list_of(schemas.Run))
-def list_runs_of_a_process(request: HttpRequest, name: str, paging: Query[Paging]) -> Any:
+@operation("GET", "/processes/{name}/runs", Permission.VIEW, Run, schemas.list_of(schemas.Run))
+def list_runs_of_a_process(request: HttpRequest, name: str, paging: Query[Paging]) -> Listing:
     """Newest first."""
-    return _runs(request, paging, one(Process.objects.all(), name=name).runs.all())
+    return _runs(request, paging, visible(request.user, one(request, Process.objects.all(), name=name).runs.all()))
 
 
-@operation("GET", "/runs", Role.VIEWER, schemas.list_of(schemas.Run))
+@operation("GET", "/runs", Permission.VIEW, Run, schemas.list_of(schemas.Run))
 def list_runs(
     request: HttpRequest,
     paging: Query[Paging],
     process: str = "",
     state: RunState | None = None,
     trigger: Trigger | None = None,
-) -> Any:
+) -> Listing:
     """Newest first."""
-    return _runs(request, paging, find_runs(state=state or "", process=process, trigger=trigger or ""))
+    return _runs(request, paging, find_runs(request.user, state=state or "", process=process, trigger=trigger or ""))
 
 
-@operation("GET", "/runs/{id}", Role.VIEWER, schemas.Run)
-def get_run(request: HttpRequest, id: Id) -> Any:
-    return _report(id)
+@operation("GET", "/runs/{id}", Permission.VIEW, Run, schemas.Run)
+def get_run(request: HttpRequest, id: Id) -> RunReport:
+    return _report(request, id)
 
 
-@operation("GET", "/runs/{id}/log", Role.VIEWER, schemas.list_of(schemas.LogLine))
-def get_run_log(request: HttpRequest, id: Id, paging: Query[Paging]) -> Any:
+@operation("GET", "/runs/{id}/log", Permission.VIEW, Run, schemas.list_of(schemas.LogLine))
+def get_run_log(request: HttpRequest, id: Id, paging: Query[Paging]) -> Listing:
     """With the lines of its jobs, oldest first."""
-    return listing(request, paging, one(Run.objects.all(), pk=id).events.all(), log_line, order="id")
+    return listing(request, paging, one(request, Run.objects.all(), pk=id).events.all(), log_line, order="id")
 
 
-@operation("POST", "/runs/{id}/cancel", Role.OPERATOR, schemas.Run)
-def cancel_run(request: HttpRequest, id: Id) -> Any:
-    controls.cancel_run(one(Run.objects.all(), pk=id), request.user)
-    return _report(id)
+@operation("POST", "/runs/{id}/cancel", Permission.CONTROL, Run, schemas.Run)
+def cancel_run(request: HttpRequest, id: Id) -> RunReport:
+    controls.cancel_run(one(request, Run.objects.all(), Permission.CONTROL, pk=id), user_of(request))
+    return _report(request, id)
 
 
-@operation("POST", "/runs/{id}/restart", Role.OPERATOR, schemas.Run)
-def restart_run(request: HttpRequest, id: Id) -> Any:
+@operation("POST", "/runs/{id}/restart", Permission.CONTROL, Run, schemas.Run)
+def restart_run(request: HttpRequest, id: Id) -> RunReport:
     """Its stopped jobs, and the prerequisites that were not met."""
-    controls.restart_run(one(Run.objects.all(), pk=id), request.user)
-    return _report(id)
+    controls.restart_run(one(request, Run.objects.all(), Permission.CONTROL, pk=id), user_of(request))
+    return _report(request, id)
 
 
-@operation("POST", "/runs/{id}/release", Role.OPERATOR, schemas.Run, 201)
-def release_run(request: HttpRequest, id: Id) -> Any:
+@operation("POST", "/runs/{id}/release", Permission.CONTROL, Run, schemas.Run, 201)
+def release_run(request: HttpRequest, id: Id) -> RunReport:
     """Delivers the files that it passed over as repeats. Gives the new run that does so."""
-    return _report(controls.release_run(one(Run.objects.all(), pk=id), request.user).pk)
+    return _report(
+        request, controls.release_run(one(request, Run.objects.all(), Permission.CONTROL, pk=id), user_of(request)).pk
+    )
 
 
-def log_line(event: Event) -> dict[str, Any]:
+def log_line(event: Event) -> dict[str, object]:
     return {"id": event.pk, "at": event.at, "level": event.level, "job": event.job_id, "message": event.message}
 
 
-def _report(run_id: int) -> dict[str, Any]:
-    return single_report(one(with_names(Run.objects.all()), pk=run_id))
+def _report(request: HttpRequest, run_id: int) -> RunReport:
+    return single_report(one(request, with_names(Run.objects.all()), pk=run_id))
 
 
-def _runs(request: HttpRequest, paging: Paging, matching: QuerySet[Run]) -> dict[str, Any]:
+def _runs(request: HttpRequest, paging: Paging, matching: QuerySet[Run]) -> Listing:
     explainer = Explainer()
     return listing(
         request, paging, matching, lambda run: run_report(run, explainer), rows=with_details(Run.objects.all())
@@ -115,7 +119,7 @@ def _processes() -> QuerySet[Process]:
     )
 
 
-def _process_report(process: Any) -> dict[str, Any]:
+def _process_report(process: Any) -> dict[str, object]:
     status = getattr(process, "status", None)
     return {
         **{name: getattr(process, name) for name in ("id", "name", "description", "enabled", "monitoring")},

@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from urllib.parse import urlencode
 
-from django.db.models import OuterRef, Subquery
+from django.db.models import OuterRef, QuerySet, Subquery
 from django.urls import reverse
 
 from automator.board.process_states import Overview
 from processes.admin.operations.buttons import RUN_BUTTONS, Button, resolving_buttons
 from processes.admin.operations.panels import shown_state
 from processes.handlers.registry import handlers
-from processes.models import Job, JobState, Notice, Run, Status
+from processes.models import Job, JobState, Notice, Process, Run, Status
 from processes.operations.activity import LARGE_COLUMNS
+from processes.permissions import AnyUser, visible
 
 # Of each kind. The rest are counted, and the list of processes has them all.
 MOST_SHOWN = 4
@@ -33,17 +34,18 @@ class Problem:
     # The run or job that the buttons act on, or the process that could be run.
     work: Run | Job | None = None
     buttons: dict[str, Button] = field(default_factory=dict)
-    process_to_run: int | None = None
+    process_to_run: Process | None = None
 
 
-def problems(found: Overview) -> tuple[list[Problem], int]:
+def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
     """Those to show, and how many there are."""
     names = {each.pk: each.name for each in found.states}
     busy_or_off = {*found.suspended, *found.current, *(each.pk for each in found.states if each.state == "disabled")}
     failures = sorted((run for pk, run in found.failures.items() if pk not in busy_or_off), reverse=True)
-    unreadable = list(Status.objects.exclude(monitor_error="").order_by("pk").values_list("pk", "monitor_error"))
+    statuses = visible(user, Status.objects.all())
+    unreadable = list(statuses.exclude(monitor_error="").order_by("pk").values_list("pk", "monitor_error"))
     broken = list(handlers().errors.items())
-    shown = [*_late(found, names), *_stopped(found), *_failed(failures[:MOST_SHOWN])]
+    shown = [*_late(statuses, found, names), *_suspended(found), *_failed(failures[:MOST_SHOWN])]
     for pk, error in unreadable[:MOST_SHOWN]:
         shown.append(
             Problem(f"monitor-{pk}", "failed", names.get(pk, ""), _process_url(pk), error, label="Cannot monitor")
@@ -52,13 +54,15 @@ def problems(found: Overview) -> tuple[list[Problem], int]:
         shown.append(
             Problem(f"handler-{source}", "failed", source, reverse("admin:handlers"), error, label="Broken handler")
         )
-    unsent = _unsent_alerts(names)
+    unsent = _unsent_alerts(user, names)
     return shown + unsent, sum(map(len, (found.late, found.suspended, failures, unreadable, broken, unsent)))
 
 
-def _late(found: Overview, names: dict[int, str]) -> list[Problem]:
+def _late(statuses: QuerySet[Status], found: Overview, names: dict[int, str]) -> list[Problem]:
     shown = []
-    for status in Status.objects.exclude(late_since=None).order_by("-late_since", "pk")[:MOST_SHOWN]:
+    for status in (
+        statuses.exclude(late_since=None).select_related("process").order_by("-late_since", "pk")[:MOST_SHOWN]
+    ):
         pk = status.pk
         url, note = _process_url(pk), ""
         if pk in found.current:
@@ -66,17 +70,17 @@ def _late(found: Overview, names: dict[int, str]) -> list[Problem]:
             url, note = _run_url(run.pk), f"{run}: {activity.text}"
         elif pk in found.failures:
             url, note = _run_url(found.failures[pk]), f"Its last run, {found.failures[pk]}, failed."
-        startable = None if pk in found.current else pk
+        startable = None if pk in found.current else status.process
         details = (names.get(pk, ""), url, status.late_reason, status.late_since)
         shown.append(Problem(f"late-{pk}", "late", *details, note=note, note_url=url, process_to_run=startable))
     return shown
 
 
-def _stopped(found: Overview) -> list[Problem]:
+def _suspended(found: Overview) -> list[Problem]:
     counts = {suspended.newest: suspended.count for suspended in found.suspended.values()}
     newest = sorted(counts, reverse=True)[:MOST_SHOWN]
     jobs = Job.objects.filter(pk__in=newest).select_related("run__process").defer(*LARGE_COLUMNS)
-    return [_about(job, counts[job.pk] - 1) for job in jobs if job.state == JobState.SUSPENDED]
+    return [_job_problem(job, counts[job.pk] - 1) for job in jobs if job.state == JobState.SUSPENDED]
 
 
 def _failed(run_ids: list[int]) -> list[Problem]:
@@ -86,7 +90,7 @@ def _failed(run_ids: list[int]) -> list[Problem]:
     jobs = {job.run_id: job for job in Job.objects.filter(pk__in=runs.values("job")).select_related("run__process")}
     restart = {"restart": RUN_BUTTONS["restart"]}
     return [
-        _about(jobs[run.pk], 0)
+        _job_problem(jobs[run.pk], 0)
         if run.pk in jobs
         else Problem(
             f"run-{run.pk}",
@@ -102,9 +106,9 @@ def _failed(run_ids: list[int]) -> list[Problem]:
     ]
 
 
-def _unsent_alerts(names: dict[int, str]) -> list[Problem]:
+def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:
     """Nobody else will tell of these. They are one problem, since they mostly have one cause."""
-    stuck = Notice.objects.filter(next_try_at__isnull=False).exclude(error="")
+    stuck = visible(user, Notice.objects.filter(next_try_at__isnull=False)).exclude(error="")
     notice = stuck.order_by("next_try_at").defer("content").first()
     if notice is None:
         return []
@@ -113,7 +117,7 @@ def _unsent_alerts(names: dict[int, str]) -> list[Problem]:
     return [Problem("alerts", "late", names.get(notice.process_id, ""), url, text, notice.created_at, "Alert not sent")]
 
 
-def _about(job: Job, others: int) -> Problem:
+def _job_problem(job: Job, others: int) -> Problem:
     state = shown_state(job)
     query = {"state": JobState.SUSPENDED} | ({"process": job.run.process.name} if job.run else {})
     return Problem(

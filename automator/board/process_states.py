@@ -8,6 +8,7 @@ from django.db.models import Count, Max, OuterRef, Subquery
 from processes.models import Job, JobState, Process, Run, RunState, Schedule, Status
 from processes.operations.activity import Activity, run_activities
 from processes.operations.reports import Explainer
+from processes.permissions import AnyUser, visible
 
 PROBLEM_STATES = ("late", "failed", "held")
 STATES = (*PROBLEM_STATES, "running", "waiting", "delivered")
@@ -40,13 +41,17 @@ class Overview:
     current: dict[int, tuple[Run, Activity]] = field(default_factory=dict)
 
 
-def overview(explainer: Explainer) -> Overview:
-    found = Overview(late=set(Status.objects.exclude(late_since=None).values_list("pk", flat=True)))
-    found.suspended = _suspended_jobs()
-    runs = list(Run.objects.filter(has_turn=True).order_by().only("process", "state", "reason", "next_check_at"))
+def overview(user: AnyUser, explainer: Explainer) -> Overview:
+    """The state of each process that the user sees."""
+    late = visible(user, Status.objects.exclude(late_since=None))
+    found = Overview(late=set(late.values_list("pk", flat=True)))
+    found.suspended = _suspended_jobs(user)
+    under_way = visible(user, Run.objects.filter(has_turn=True))
+    runs = list(under_way.order_by().only("process", "state", "reason", "next_check_at"))
     activities = run_activities(runs, explainer)
     found.current = {run.process_id: (run, activities[run.pk]) for run in runs if run.pk in activities}
-    rows = list(Process.objects.annotate(last=last_run("state")).values_list("pk", "name", "enabled", "last"))
+    processes = visible(user, Process.objects.all())
+    rows = list(processes.annotate(last=last_run("state")).values_list("pk", "name", "enabled", "last"))
     found.failures = _failures([pk for pk, _, _, last in rows if last == RunState.FAILED])
     found.states = [ProcessState(pk, name, _state(found, pk, enabled, last)) for pk, name, enabled, last in rows]
     return found
@@ -78,9 +83,9 @@ def _state(found: Overview, pk: int, is_enabled: bool, last: str | None) -> str:
     return {"succeeded": "delivered", "cancelled": "cancelled"}.get(last or "", "idle")
 
 
-def _suspended_jobs() -> dict[int | None, SuspendedJobs]:
+def _suspended_jobs(user: AnyUser) -> dict[int | None, SuspendedJobs]:
     """A suspended job needs a person until it is restarted or cancelled, however well later runs go."""
-    suspended = Job.objects.filter(state=JobState.SUSPENDED, parent=None).order_by()
+    suspended = visible(user, Job.objects.filter(state=JobState.SUSPENDED, parent=None)).order_by()
     groups = suspended.values_list("run__process", "held_for").annotate(newest=Max("id"), count=Count("id"))
     found: dict[int | None, SuspendedJobs] = {}
     for process_id, held_for, newest, count in sorted(groups, key=lambda group: group[2]):

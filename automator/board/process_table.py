@@ -1,16 +1,18 @@
-"""The lines of the processes on one page of the board."""
+"""The board's table of processes, for one page of it."""
 
 import functools
 import operator
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from datetime import datetime
 
 from django.db.models import OuterRef, Q, Subquery
 
-from automator.board.process_states import Overview, ProcessState, last_run, next_slot
+from automator.board.process_states import Overview, ProcessState, SuspendedJobs, last_run, next_slot
 from processes.models import Job, Process, Run, RunState
+from processes.operations.activity import Activity
+from processes.templatetags.display import RunSummary
 
 STRIP_RUNS = 14
 CHART_WIDTH, CHART_HEIGHT, CHART_MARGIN = 72, 22, 2.5
@@ -25,41 +27,64 @@ class Chart:
     most: int
 
 
-def table_rows(states: Sequence[ProcessState], found: Overview) -> list[dict[str, Any]]:
+@dataclass(frozen=True)
+class TableRow:
+    process: Process
+    state: str
+    next_slot: datetime | None
+    # The run that is under way.
+    run: Run | None
+    activity: Activity | None
+    # The last run that was not skipped.
+    last: RunSummary | None
+    strip: list[RunSummary]
+    chart: Chart | None
+    # Those of the last run that succeeded.
+    rows: int | None
+    suspended: SuspendedJobs | None
+    error: str | None
+
+
+def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow]:
+    """The table's rows for these processes of the overview, in a fixed number of queries."""
     runs = Run.objects.filter(process=OuterRef("pk")).order_by("-id").values("pk")
-    processes = Process.objects.filter(pk__in=[each.pk for each in states]).annotate(
-        strip_start=Subquery(runs[STRIP_RUNS - 1 : STRIP_RUNS]),
-        last=last_run("pk"),
-        next_slot=next_slot(),
-    )
-    columns = ("pk", "enabled", "monitoring", "strip_start", "last", "next_slot")
     statuses = ("status__next_deadline", "status__late_reason", "status__monitor_error")
-    facts = {row["pk"]: row for row in processes.values(*columns, *statuses)}
-    strips, lasts = _recent_runs(list(facts.values()))
-    stopped = {suspended.newest: pk for pk, suspended in found.suspended.items() if pk in facts}
+    processes = (
+        Process.objects.select_related("status")
+        .only("name", "enabled", "monitoring", *statuses)
+        .annotate(strip_start=Subquery(runs[STRIP_RUNS - 1 : STRIP_RUNS]), last=last_run("pk"), next_slot=next_slot())
+    )
+    by_pk = {each.pk: each for each in processes.filter(pk__in=[each.pk for each in states])}
+    starts = {pk: each.strip_start or 0 for pk, each in by_pk.items()}
+    strips, lasts = _recent_runs(starts, {each.last for each in by_pk.values() if each.last})
+    stopped = {jobs.newest: pk for pk, jobs in found.suspended.items() if pk in by_pk}
     errors = {stopped[pk]: error for pk, error in Job.objects.filter(pk__in=stopped).values_list("pk", "error")}
-    lines = []
-    for listed in (each for each in states if each.pk in facts):
-        pk, last = listed.pk, lasts.get(listed.pk)
+    table = []
+    for pk, _, state in (each for each in states if each.pk in by_pk):
         run, activity = found.current.get(pk, (None, None))
         counts = [each["rows_staged"] for each in strips[pk] if each["state"] == RunState.SUCCEEDED]
-        lines.append(
-            facts[pk]
-            | listed._asdict()
-            | {"run": run, "activity": activity, "last": last, "strip": strips[pk], "chart": _chart(counts)}
-            | {
-                "rows": counts[-1] if any(counts) else None,
-                "suspended": found.suspended.get(pk),
-                "error": errors.get(pk),
-            }
+        table.append(
+            TableRow(
+                process=by_pk[pk],
+                state=state,
+                next_slot=by_pk[pk].next_slot,
+                run=run,
+                activity=activity,
+                last=lasts.get(pk),
+                strip=strips[pk],
+                chart=_chart(counts),
+                rows=counts[-1] if any(counts) else None,
+                suspended=found.suspended.get(pk),
+                error=errors.get(pk),
+            )
         )
-    return lines
+    return table
 
 
-def _recent_runs(facts: list[Any]) -> tuple[dict[int, list[Any]], dict[int, Any]]:
+def _recent_runs(
+    starts: dict[int, int], last_ids: set[int]
+) -> tuple[dict[int, list[RunSummary]], dict[int, RunSummary]]:
     """By process: its latest runs, oldest first, and the last one that was not skipped."""
-    last_ids = {row["last"] for row in facts if row["last"]}
-    starts = {row["pk"]: row["strip_start"] or 0 for row in facts}
     # A range of the index for each process. A window function would read all the runs that they ever had.
     ranges = (Q(process=pk, pk__gte=start) for pk, start in starts.items())
     wanted = functools.reduce(operator.or_, ranges, Q(pk__in=last_ids))
@@ -68,7 +93,7 @@ def _recent_runs(facts: list[Any]) -> tuple[dict[int, list[Any]], dict[int, Any]
         .order_by()
         .values("pk", "process", "state", "created_at", "finished_at", "rows_staged", "error")
     )
-    strips: dict[int, list[Any]] = defaultdict(list)
+    strips: dict[int, list[RunSummary]] = defaultdict(list)
     for run in sorted(rows, key=lambda run: run["pk"]):
         if run["pk"] >= starts[run["process"]]:
             strips[run["process"]].append(run)

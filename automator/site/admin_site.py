@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from django.contrib import admin, messages
@@ -6,7 +7,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, path
 
 from automator.site.menu import menu_for
-from processes.permissions import can_administer, can_design, can_operate, can_view, role_of
+from processes.permissions import Permission, may, role_of
 
 UNUSED = ("autocomplete", "view_on_site")
 
@@ -30,38 +31,36 @@ class AutomatorSite(admin.AdminSite):
             *(each for each in super().get_urls() if getattr(each, "name", None) not in UNUSED),
         ]
 
-    def index(self, request: HttpRequest, extra_context: Any = None) -> Any:
+    def index(self, request: HttpRequest, extra_context: object = None) -> Any:
         from automator.board.views import board
 
         return board(request)
 
-    def app_index(self, request: HttpRequest, app_label: str, extra_context: Any = None) -> Any:
+    def app_index(self, request: HttpRequest, app_label: str, extra_context: object = None) -> Any:
         return redirect("admin:index")
 
-    def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
+    def login(self, request: HttpRequest, extra_context: object = None) -> HttpResponse:
         from automator.site.login import Login
 
-        view: Any = Login.as_view(redirect_authenticated_user=request.method == "GET" and self.has_permission(request))
+        view: Callable[..., Any] = Login.as_view(
+            redirect_authenticated_user=request.method == "GET" and self.has_permission(request)
+        )
         return view(request)
 
-    def password_change_done(self, request: HttpRequest, extra_context: Any = None) -> Any:
+    def password_change_done(self, request: HttpRequest, extra_context: object = None) -> Any:
         messages.success(request, "Your password is changed.")
         return redirect("admin:index")
 
     def has_permission(self, request: HttpRequest) -> bool:
-        """A role is all that it takes: Django's "staff" mark plays no part."""
-        return can_view(request.user)
+        """Whether the user may enter at all. Django's "staff" mark plays no part."""
+        return may(request.user, Permission.LOG_IN)
 
-    def each_context(self, request: HttpRequest) -> dict[str, Any]:
-        user = request.user
+    def each_context(self, request: HttpRequest) -> dict[str, object]:
         return {
             "site_title": self.site_title,
             "site_header": self.site_header,
             "has_permission": self.has_permission(request),
             "is_popup": False,
             "menu": menu_for(request),
-            "role": role_of(user).label,
-            "can_operate": can_operate(user),
-            "can_design": can_design(user),
-            "can_administer": can_administer(user),
+            "role": role_of(request.user).label,
         }

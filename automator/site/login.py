@@ -7,10 +7,10 @@ even behind a proxy, where all share one address.
 import math
 import secrets
 from datetime import timedelta
-from typing import Any
 
 from django.conf import settings
 from django.contrib.auth.forms import AuthenticationForm
+from django.contrib.auth.models import User
 from django.contrib.auth.views import LoginView
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -19,7 +19,7 @@ from django.utils import timezone
 from django.utils.crypto import salted_hmac
 
 from automator.models import LoginFailure
-from processes.permissions import can_view
+from processes.permissions import Permission, may
 
 FREE_TRIES = 5
 FIRST_WAIT = timedelta(seconds=5)
@@ -35,7 +35,7 @@ class LoginForm(AuthenticationForm):
         "no_role": "Your account has no role yet. Ask an Administrator for one.",
     }
 
-    def clean(self) -> dict[str, Any]:
+    def clean(self) -> dict[str, object]:
         if self.errors:
             return self.cleaned_data
         assert self.request is not None
@@ -47,8 +47,8 @@ class LoginForm(AuthenticationForm):
         LoginFailure.objects.filter(pk=key).delete()
         return cleaned
 
-    def confirm_login_allowed(self, user: Any) -> None:
-        if not can_view(user):
+    def confirm_login_allowed(self, user: User) -> None:
+        if not may(user, Permission.LOG_IN):
             raise ValidationError(self.error_messages["no_role"], code="no_role")
 
 

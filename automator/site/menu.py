@@ -1,12 +1,16 @@
 """The menu, grouped by task."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
+from django.contrib.auth.models import User
+from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
 
-from processes.permissions import Role, role_of
+from exports.models import Connection, Location
+from processes.models import Calendar, Export, Job, Layout, Lookup, Process, Project, Queue, Revision, Run
+from processes.permissions import Permission, may
 
 
 @dataclass(frozen=True)
@@ -14,42 +18,49 @@ class Entry:
     label: str
     url_name: str
     icon: str
-    role: Role = Role.VIEWER
+    # The entry is shown to those who have this permission, for this model.
+    model: type[Model] | None = None
+    permission: Permission = Permission.VIEW
+
+
+class Link(NamedTuple):
+    entry: Entry
+    url: str
+    is_current: bool
 
 
 MENU = {
     "Watch": [
         Entry("Board", "index", "board"),
-        Entry("Runs", "processes_run_changelist", "play"),
-        Entry("Jobs", "processes_job_changelist", "queue"),
-        Entry("Lookups", "processes_lookup_changelist", "search"),
+        Entry("Runs", "processes_run_changelist", "play", Run),
+        Entry("Jobs", "processes_job_changelist", "queue", Job),
+        Entry("Lookups", "processes_lookup_changelist", "search", Lookup),
     ],
     "Design": [
-        Entry("Processes", "processes_process_changelist", "flow"),
-        Entry("Projects", "processes_project_changelist", "box"),
-        Entry("Exports", "processes_export_changelist", "export"),
-        Entry("Layouts", "processes_layout_changelist", "table"),
-        Entry("Calendars", "processes_calendar_changelist", "calendar"),
-        Entry("History", "processes_revision_changelist", "history"),
+        Entry("Processes", "processes_process_changelist", "flow", Process),
+        Entry("Projects", "processes_project_changelist", "box", Project),
+        Entry("Exports", "processes_export_changelist", "export", Export),
+        Entry("Layouts", "processes_layout_changelist", "table", Layout),
+        Entry("Calendars", "processes_calendar_changelist", "calendar", Calendar),
+        Entry("History", "processes_revision_changelist", "history", Revision),
     ],
     "Set up": [
-        Entry("Locations", "exports_location_changelist", "folder"),
-        Entry("Connections", "exports_connection_changelist", "database"),
-        Entry("Queues", "processes_queue_changelist", "layers"),
+        Entry("Locations", "exports_location_changelist", "folder", Location),
+        Entry("Connections", "exports_connection_changelist", "database", Connection),
+        Entry("Queues", "processes_queue_changelist", "layers", Queue),
         Entry("Handlers", "handlers", "code"),
-        Entry("Users", "auth_user_changelist", "user", Role.ADMINISTRATOR),
-        Entry("API tokens", "automator_token_changelist", "key"),
+        Entry("Users", "auth_user_changelist", "user", User),
+        Entry("API tokens", "automator_token_changelist", "key", permission=Permission.MANAGE_TOKENS),
     ],
 }
 
 
-def menu_for(request: HttpRequest) -> dict[str, list[dict[str, Any]]]:
-    role = role_of(request.user)
-    menu: dict[str, list[dict[str, Any]]] = {}
+def menu_for(request: HttpRequest) -> dict[str, list[Link]]:
+    menu: dict[str, list[Link]] = {}
     for heading, entries in MENU.items():
         for entry in entries:
             url = reverse(f"admin:{entry.url_name}")
-            if role >= entry.role:
+            if may(request.user, entry.permission, entry.model):
                 is_current = request.path == url if entry.url_name == "index" else request.path.startswith(url)
-                menu.setdefault(heading, []).append({"entry": entry, "url": url, "is_current": is_current})
+                menu.setdefault(heading, []).append(Link(entry, url, is_current))
     return menu

@@ -6,20 +6,21 @@ from django import forms
 from django.contrib import admin
 from django.contrib.auth import admin as auth_admin
 from django.contrib.auth import forms as auth_forms
-from django.contrib.auth.models import Group, User
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils.html import format_html
 
-from processes.permissions import GROUPS, Role, granted_role
+from processes.admin.access import require
+from processes.permissions import GROUPS, Permission, assign_role, group_of, role_of, visible
 from processes.templatetags.display import badge, when
 
 ABOUT = {
-    Role.VIEWER: "reads everything, and downloads outputs",
-    Role.OPERATOR: "also runs, cancels, restarts, releases and quarantines",
-    Role.DESIGNER: "also edits processes, layouts, calendars and queues",
-    Role.ADMINISTRATOR: "also edits locations, connections, commands, SQL, webhooks and users",
+    "Viewers": "reads everything, and downloads outputs",
+    "Operators": "also runs, cancels, restarts, releases and quarantines",
+    "Designers": "also edits processes, layouts, calendars and queues",
+    "Administrators": "also edits locations, connections, commands, SQL, webhooks and users",
 }
 HELP = {
     "username": "The name to log in with.",
@@ -35,7 +36,7 @@ HELP = {
 def _role_field() -> forms.Field:
     return forms.ChoiceField(
         choices=[
-            (name, format_html('<strong>{}</strong> <span class="muted">{}</span>', role.label, ABOUT[role]))
+            (name, format_html('<strong>{}</strong> <span class="muted">{}</span>', role.label, ABOUT[name]))
             for name, role in GROUPS.items()
         ],
         widget=forms.RadioSelect(attrs={"class": "radiolist"}),
@@ -52,8 +53,7 @@ class UserForm(forms.ModelForm):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        own = granted_role(self.instance)
-        self.initial["role"] = next((name for name, role in GROUPS.items() if role == own), None)
+        self.initial["role"] = group_of(self.instance)
 
 
 class UserAdmin(auth_admin.UserAdmin):
@@ -75,9 +75,13 @@ class UserAdmin(auth_admin.UserAdmin):
     actions = None
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
-        return super().get_queryset(request).prefetch_related("groups")
+        # Django's history page looks for the row before it asks, and would call it missing.
+        require(request, Permission.VIEW, User)
+        return visible(request.user, super().get_queryset(request)).prefetch_related("groups")
 
-    def get_form(self, request: HttpRequest, obj: Any = None, change: bool = False, **options: Any) -> Any:
+    def get_form(
+        self, request: HttpRequest, obj: User | None = None, change: bool = False, **options: object
+    ) -> type[forms.ModelForm]:
         form: Any = super().get_form(request, obj, change=change, **options)
         is_oneself = obj == request.user
 
@@ -94,17 +98,14 @@ class UserAdmin(auth_admin.UserAdmin):
 
         return Form
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
         return obj != request.user and super().has_delete_permission(request, obj)
 
-    def save_model(self, request: HttpRequest, obj: User, form: Any, change: bool) -> None:
-        role = form.cleaned_data["role"]
-        obj.is_staff, obj.is_superuser = True, obj.is_superuser and GROUPS[role] == Role.ADMINISTRATOR
-        obj.save()
-        obj.groups.set([Group.objects.get_or_create(name=role)[0]])
+    def save_model(self, request: HttpRequest, obj: User, form: forms.ModelForm, change: bool) -> None:
+        assign_role(obj, form.cleaned_data["role"])
 
-    def response_add(self, request: HttpRequest, obj: User, post_url_continue: str | None = None) -> Any:
-        """Django would lead to a second form, but the first has all that a user needs."""
+    def response_add(self, request: HttpRequest, obj: User, post_url_continue: str | None = None) -> HttpResponse:
+        """Leads back to the list. Django would lead to a second form, but the first has all that a user needs."""
         return admin.ModelAdmin.response_add(self, request, obj, post_url_continue)
 
     @admin.display(description="Name")
@@ -113,7 +114,7 @@ class UserAdmin(auth_admin.UserAdmin):
 
     @admin.display(description="Role")
     def role(self, user: User) -> str:
-        return granted_role(user).label if user.is_active else badge("disabled", "Shut out")
+        return role_of(user).label if user.is_active else badge("disabled", "Shut out")
 
     @admin.display(description="Last login", ordering="last_login")
     def last_seen(self, user: User) -> str:

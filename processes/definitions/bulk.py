@@ -6,6 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, keys_of, load
 from processes.definitions import records
@@ -25,8 +27,8 @@ Data = dict[str, Any]
 class BulkEdit:
     """Settings are as in the definition file; None puts one back to its default."""
 
-    process_settings: Mapping[str, Any] = field(default_factory=dict)
-    export_settings: Mapping[str, Any] = field(default_factory=dict)
+    process_settings: Mapping[str, object] = field(default_factory=dict)
+    export_settings: Mapping[str, object] = field(default_factory=dict)
     find: str = ""
     replace: str = ""
     # Where to find it: "paths" and "tables" of exports, "inputs" and "folders".
@@ -52,7 +54,7 @@ class Outcome:
         return repr(self.before) != repr(self.after)
 
 
-def preview(selection: Selection, change: BulkEdit, user: Any) -> list[Outcome]:
+def preview(selection: Selection, change: BulkEdit, user: User | None) -> list[Outcome]:
     """Writes nothing, and so holds no lock."""
     known: Known = {}
     outcomes = []
@@ -63,7 +65,7 @@ def preview(selection: Selection, change: BulkEdit, user: Any) -> list[Outcome]:
             definition = load(ProcessDef, after)
             after = dump(definition)
             validate(row, build_snapshot(row, definition, known))
-            check_privileges(user, "processes", before, after)
+            check_privileges(user, "processes", row, before, after)
         except SettingError as found:
             error = found
         outcomes.append(Outcome(row, before, after, error))
@@ -75,7 +77,7 @@ def digest_of(outcomes: Iterable[Outcome]) -> str:
     return hashlib.sha256(repr(shown).encode()).hexdigest()
 
 
-def apply(selection: Selection, change: BulkEdit, user: Any, previewed: str | None = None) -> Revision | None:
+def apply(selection: Selection, change: BulkEdit, user: User | None, previewed: str | None = None) -> Revision | None:
     """All or nothing. With `previewed`, a digest, it does only what that preview showed."""
     with editing(user, "Bulk edit") as edit:
         outcomes = []
@@ -109,7 +111,7 @@ def _changed(row: Process, before: Data, selection: Selection, change: BulkEdit)
     return data
 
 
-def _set(data: Data, settings: Mapping[str, Any]) -> None:
+def _set(data: Data, settings: Mapping[str, object]) -> None:
     for key, value in settings.items():
         if value is None:
             data.pop(key, None)
@@ -117,7 +119,7 @@ def _set(data: Data, settings: Mapping[str, Any]) -> None:
             data[key] = value
 
 
-def _set_on_export(export: Data, settings: Mapping[str, Any]) -> None:
+def _set_on_export(export: Data, settings: Mapping[str, object]) -> None:
     """Each setting goes only where it has a meaning: a delimiter to CSV files, a connection to tables."""
     kind = load(ExportDef, export).kind
     fits = {"connection": kind == DATABASE, "location": kind != DATABASE}

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import transaction
 from django.db.models import QuerySet
 
@@ -28,6 +29,7 @@ from processes.models import (
     Snapshot,
 )
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
+from processes.permissions import visible
 from processes.support.locks import lock_process
 
 RUNS_PER_STEP = 2000
@@ -36,27 +38,28 @@ PAUSE_SECONDS = 0.1
 NAMES_SHOWN = 10
 
 
-def users_of(section: str) -> dict[int, list[tuple[int, str]]]:
-    """By the number of each definition, the numbers and names of the processes that refer to it."""
+def users_of(section: str, processes: QuerySet[Process]) -> dict[int, list[tuple[int, str]]]:
+    """By the number of each definition, the numbers and names of those of the processes that refer to it."""
     users: dict[int, list[tuple[int, str]]] = {}
-    for pk, name, identities in Process.objects.exclude(snapshot=None).values_list(
-        "pk", "name", "snapshot__identities"
-    ):
+    for pk, name, identities in processes.exclude(snapshot=None).values_list("pk", "name", "snapshot__identities"):
         for used in identities[section].values():
             users.setdefault(used, []).append((pk, name))
     return users
 
 
-def obstacles(rows: Sequence[Any]) -> list[str]:
-    """Why these rows of one model cannot be deleted now."""
+def obstacles(rows: Sequence[Any], user: User | None) -> list[str]:
+    """Why these rows of one model cannot be deleted now. A process that the user does not see is not named."""
     if not rows or type(rows[0]) not in SECTIONS.values():
         return []
     section = section_of(type(rows[0]))
-    users = users_of(section)
+    processes = Process.objects.all()
+    users = users_of(section, processes)
+    seen = set((visible(user, processes) if user else processes).values_list("pk", flat=True))
     going = {row.pk for row in rows} if section == "processes" else set()
     reasons = []
     for row in rows:
-        names = [name for pk, name in users.get(row.pk, ()) if pk not in going]
+        staying = {pk: name for pk, name in users.get(row.pk, ()) if pk not in going}
+        names = [name for pk, name in staying.items() if pk in seen]
         if row.name == DEFAULT and section in ("locations", "queues"):
             reasons.append("The default one cannot be deleted.")
         elif not row.name:
@@ -64,18 +67,20 @@ def obstacles(rows: Sequence[Any]) -> list[str]:
         elif names:
             more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
             reasons.append(f"{row} is used by {', '.join(names[:NAMES_SHOWN])}{more}. Change that first.")
+        elif staying:
+            reasons.append(f"{row} is used by a process that you cannot see.")
         elif isinstance(row, Queue) and _is_needed(row):
             reasons.append(f"{row} still has unfinished work. Let it finish, or cancel it.")
     return reasons + list(_unfinished(list(going)))
 
 
-def delete(rows: Sequence[Any], user: Any, source: str) -> None:
+def delete(rows: Sequence[Any], user: User | None, source: str) -> None:
     """A long past goes in steps first, so that other work is not held up."""
     for process in [row for row in rows if isinstance(row, Process)]:
         while process.runs.all()[RUNS_PER_STEP:].exists():
             with transaction.atomic():
                 lock_process(process.pk)
-                _refuse(obstacles(rows))
+                _refuse(obstacles(rows, user))
                 _delete_runs(list(process.runs.order_by("id").values_list("pk", flat=True)[:RUNS_PER_STEP]))
             time.sleep(PAUSE_SECONDS)
     with editing(user, source) as edit:
@@ -88,7 +93,7 @@ def delete_within(edit: Edit, rows: Sequence[Any]) -> None:
     model, pks = type(rows[0]), sorted(row.pk for row in rows)
     for pk in pks if model is Process else ():
         lock_process(pk)
-    _refuse(obstacles(rows))
+    _refuse(obstacles(rows, edit.user))
     if model is Process:
         edit.touch_all("processes", pks)
         for remembered in (FileVersion, Receipt):

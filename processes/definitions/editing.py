@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.db import connection, transaction
 
 from exports.common.errors import SettingError
@@ -16,6 +17,7 @@ from processes.definitions.snapshots import Known, build_snapshot, forget_snapsh
 from processes.definitions.timers import set_timers
 from processes.definitions.validation import validate
 from processes.models import Change, Layout, Process, Project, Queue, Revision, Snapshot, Status
+from processes.permissions import Subject
 from processes.support import wakeups
 
 EDITING_LOCK = 0x4175746F
@@ -30,7 +32,8 @@ class Edit:
     Its place starts with the section and the definition's name.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, user: User | None) -> None:
+        self.user = user
         self.before: dict[Identity, dict[str, Any] | None] = {}
         self.new_passwords: set[Identity] = set()
         self.changes: list[Change] = []
@@ -58,16 +61,20 @@ class Edit:
         row.save(update_fields=["encrypted_password"])
         self.new_passwords.add((section_of(type(row)), row.pk))
 
-    def finish(self, user: Any, source: str) -> None:
+    def finish(self, source: str) -> None:
+        user = self.user
         Layout.objects.filter(name=None, projects=None).delete()
+        subjects: dict[Identity, Subject] = {}
         for section, model in SECTIONS.items():
             touched = {pk: before for (owner, pk), before in self.before.items() if owner == section}
             rows = {row.pk: row for row in preload(model.objects.filter(pk__in=touched))}
             for pk, before in touched.items():
                 self._accept(section, pk, rows.get(pk), before)
+                subjects[section, pk] = rows.get(pk, model)
         for change in self.changes:
             with at(change.section, change.name or ""):
-                check_privileges(user, change.section, change.before, change.after)
+                subject = subjects[change.section, change.object_id]
+                check_privileges(user, change.section, subject, change.before, change.after)
         for process in preload(self._dependents()):
             with at("processes", process.name):
                 publish(process, self._known)
@@ -133,15 +140,15 @@ class Edit:
 
 
 @contextlib.contextmanager
-def editing(user: Any, source: str) -> Iterator[Edit]:
+def editing(user: User | None, source: str) -> Iterator[Edit]:
     try:
         with transaction.atomic():
             if connection.vendor == "postgresql":
                 # Edits go one at a time, as on SQLite, so that each validates what the other left.
                 connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [EDITING_LOCK])
-            edit = Edit()
+            edit = Edit(user)
             yield edit
-            edit.finish(user, source)
+            edit.finish(source)
     except BaseException:
         # SQLite gives the numbers of rows that were rolled back to later ones.
         forget_snapshots()

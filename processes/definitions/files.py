@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
@@ -21,7 +23,9 @@ class _DryRunError(Exception):
     pass
 
 
-def apply_text(text: str | bytes, *, user: Any = None, source: str = "apply", dry_run: bool = False) -> list[Change]:
+def apply_text(
+    text: str | bytes, *, user: User | None = None, source: str = "apply", dry_run: bool = False
+) -> list[Change]:
     data = parse_yaml(text)
     if data is None:
         raise SettingError("The file is empty.")
@@ -31,13 +35,13 @@ def apply_text(text: str | bytes, *, user: Any = None, source: str = "apply", dr
         raise with_hint(error) from None
 
 
-def apply_data(data: Any, *, user: Any = None, source: str = "apply", dry_run: bool = False) -> list[Change]:
+def apply_data(data: Any, *, user: User | None = None, source: str = "apply", dry_run: bool = False) -> list[Change]:
     """Creates or updates definitions by name. What the data does not name stays as it is."""
     definitions = load(Definitions, data)
     with contextlib.suppress(_DryRunError), editing(user, source) as edit:
         write_definitions(edit, definitions)
         if dry_run:
-            edit.finish(user, source)
+            edit.finish(source)
             raise _DryRunError
     return edit.changes
 

@@ -8,6 +8,7 @@ from django.conf import settings
 from exports.brokers import Brokers
 from exports.databases import Database
 from exports.locations import Address, is_remote
+from exports.models import Location
 from exports.models.places import Guarded, password_from_environment
 from processes.definitions.reserved import reserved_paths
 from processes.definitions.shapes import ConnectionDef, LocationDef
@@ -19,7 +20,7 @@ def password_of(definition: LocationDef | ConnectionDef, rows: Iterable[Guarded]
     return next((row.stored_password() for row in rows), "")
 
 
-def root_of(definition: LocationDef) -> str:
+def root_of(definition: LocationDef | Location) -> str:
     """A relative folder lies in the home, so that the home can be moved."""
     root = definition.root
     return root.rstrip("/") if is_remote(root) else str(settings.HOME / Path(root).expanduser())

@@ -4,13 +4,14 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from exports.common.errors import SettingError
 from processes.definitions.shapes import ActionDef, AlertDef, InputDef, PrerequisiteDef, ProjectDef
 from processes.definitions.shapes.project import MOMENTS
 from processes.macros.naming import macros_in
-from processes.permissions import can_administer
+from processes.permissions import Permission, Subject, may, role_needed
 
-GUARDED_SECTIONS = ("locations", "connections")
 # By shape, each key that reaches the machine, with the keys that settle where and how it does.
 PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
     AlertDef: {"webhook": ()},
@@ -30,13 +31,20 @@ Data = dict[str, Any]
 Place = tuple[str | int, ...]
 
 
-def check_privileges(user: Any, section: str, before: Data | None, after: Data | None) -> None:
-    """Others may keep, reorder and remove what an Administrator has set. No user means a command on the server."""
-    if user is None or can_administer(user):
+def check_privileges(
+    user: User | None, section: str, subject: Subject, before: Data | None, after: Data | None
+) -> None:
+    """Raises SettingError unless the user may make this change to a definition.
+
+    Anybody who may edit it may keep, reorder and remove its privileged settings. No user means a command on the server.
+    """
+    if user is None:
         return
-    if section in GUARDED_SECTIONS:
-        raise SettingError(f"Only an Administrator can change {section}.")
-    if section == "processes" and after:
+    permission = Permission.ADD if before is None else Permission.DELETE if after is None else Permission.CHANGE
+    if not may(user, permission, subject):
+        role = role_needed(permission, subject).label
+        raise SettingError(f"Only {'an' if role[0] in 'AO' else 'a'} {role} can change {section}.")
+    if section == "processes" and after and not may(user, Permission.SET_PRIVILEGED_KEYS, subject):
         granted = Counter(signature for _, signature in _privileged_settings(before or {}))
         for place, signature in _privileged_settings(after):
             if not granted[signature]:

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeVar
 
 from django.db import models
 from django.db.models import ForeignKey
@@ -20,8 +20,10 @@ from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import at
 from processes.extract.field import Field
 from processes.extract.layout import Layout
+from processes.permissions import AnyUser, visible
 from processes.transform.settings import Check
 
+M = TypeVar("M", bound=models.Model)
 SECTIONS: dict[str, type[Any]] = {
     "locations": Location,
     "connections": Connection,
@@ -186,7 +188,7 @@ def _column_value(row: Any, field: Any, value: Any) -> Any:
         return own
     if isinstance(field, ForeignKey):
         current = getattr(row, field.name)
-        return current if current and current.name == value else named_row(field.related_model, value)
+        return current if current and current.name == value else named_row(field.remote_field.model, value)
     stored = str(value) if isinstance(value, Decimal) else value if isinstance(value, timedelta) else dump(value)
     if isinstance(stored, str) and not isinstance(field, models.JSONField):
         if "\0" in stored:
@@ -196,12 +198,18 @@ def _column_value(row: Any, field: Any, value: Any) -> Any:
     return stored
 
 
-def named_row(model: Any, name: str) -> Any:
-    found = model.objects.filter(name=name).first()
+def named_row(model: type[M], name: str, user: AnyUser | None = None) -> M:
+    """The definition with that name, among those that the user sees if there is one. Raises SettingError."""
+    rows = model._default_manager.all() if user is None else visible(user, model._default_manager.all())
+    found = rows.filter(name=name).first()
     if found is None:
-        names = model.objects.exclude(name=None).values_list("name", flat=True)
-        raise SettingError(f"There is no {model._meta.verbose_name} named {name!r}. {nearest(name, names)}")
+        raise unknown_name(model, name, rows.exclude(name=None).values_list("name", flat=True))
     return found
+
+
+def unknown_name(model: type[models.Model], name: str, names: Iterable[str]) -> SettingError:
+    """The error for a name that is not among the names, with the nearest of them."""
+    return SettingError(f"There is no {model._meta.verbose_name} named {name!r}. {nearest(name, names)}")
 
 
 def _save_children(parent: Any, key: str, relation: Any, definitions: Any, existing: list[Any]) -> None:

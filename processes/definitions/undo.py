@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from django.contrib.auth.models import User
+
 from exports.common.errors import SettingError
 from exports.common.shapes import load
 from processes.definitions import records
@@ -19,7 +21,7 @@ class _LaterChangeError(Exception):
     """Its arguments are the keys that lead to the setting."""
 
 
-def undo(revision: Revision, user: Any) -> Revision | None:
+def undo(revision: Revision, user: User | None) -> Revision | None:
     """Raises SettingError, and changes nothing, unless all of it can be taken back. None: it already has been."""
     changes = list(revision.changes.all())
     with editing(user, f"Undo of revision {revision.pk}") as edit:

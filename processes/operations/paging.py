@@ -1,29 +1,36 @@
 """Pages that cost the same however many rows there are: no count and no offset, only "beyond this key"."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
+
+M = TypeVar("M", bound=Model)
+# A value of the column that the rows are ordered by.
+Cursor = int | str | None
 
 
 @dataclass(frozen=True)
-class Page:
-    rows: list[Any]
+class Page(Generic[M]):
+    rows: list[M]
     # What to give as `before` and `after` for the neighbouring pages. None where there is no such page.
-    before: Any = None
-    after: Any = None
+    before: Cursor = None
+    after: Cursor = None
 
 
 def page_of(
-    matching: QuerySet[Any],
+    matching: QuerySet[M],
     size: int,
     *,
     order: str = "-id",
-    after: Any = None,
-    before: Any = None,
-    rows: QuerySet[Any] | None = None,
-) -> Page:
-    """The keys are chosen first, which an index alone can often do. Only those are then read from `rows`."""
+    after: Cursor = None,
+    before: Cursor = None,
+    rows: QuerySet[M] | None = None,
+) -> Page[M]:
+    """One page of the matching rows.
+
+    The keys are chosen first, which an index alone can often do. Only those are then read from `rows`.
+    """
     key, is_backward = order.lstrip("-"), before is not None
     is_descending = order.startswith("-") != is_backward
     cursor = before if is_backward else after

@@ -1,24 +1,38 @@
 """Queues as the board, the API and the metrics tell of them."""
 
-from typing import Any
+from datetime import datetime
+from typing import TypedDict
 
+from django.contrib.auth.models import User
 from django.db.models import Count
 from django.utils import timezone
 
 from processes.definitions.editing import editing
 from processes.models import Job, Queue
 from processes.models.states import ACTIVE_JOBS, FAILED_JOBS
+from processes.permissions import AnyUser, visible
 from processes.queue.hours import opening_of
 
 COUNTED = (*ACTIVE_JOBS, *FAILED_JOBS)
 
 
-def queue_reports() -> list[dict[str, Any]]:
-    """Jobs that are over are not counted, so this stays quick however many there have been."""
-    grouped = Job.objects.filter(state__in=COUNTED).order_by().values_list("state", "queue").annotate(Count("id"))
+class QueueReport(TypedDict):
+    id: int
+    name: str
+    paused: bool
+    open: bool
+    opens_at: datetime | None
+    concurrency: int | None
+    jobs: dict[str, int]
+
+
+def queue_reports(user: AnyUser) -> list[QueueReport]:
+    """Each queue, with the user's visible jobs counted by state. Those that are over are not, so this stays quick."""
+    jobs = visible(user, Job.objects.filter(state__in=COUNTED))
+    grouped = jobs.order_by().values_list("state", "queue").annotate(Count("id"))
     counts = {(state, queue_id): count for state, queue_id, count in grouped}
-    reports = []
-    for queue in Queue.objects.all():
+    reports: list[QueueReport] = []
+    for queue in visible(user, Queue.objects.all()):
         opening = opening_of(queue, timezone.now())
         reports.append(
             {
@@ -34,7 +48,8 @@ def queue_reports() -> list[dict[str, Any]]:
     return reports
 
 
-def set_paused(queue: Queue, is_paused: bool, user: Any, source: str) -> None:
+def set_paused(queue: Queue, is_paused: bool, user: User, source: str) -> None:
+    """Pauses or resumes a queue, as an edit that the history keeps."""
     with editing(user, source) as edit:
         edit.touch(queue)
         Queue.objects.filter(pk=queue.pk).update(paused=is_paused)

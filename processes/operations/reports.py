@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, TypedDict
 
 from django.db.models import Count, F, Prefetch, QuerySet
 from django.utils import timezone
@@ -20,6 +20,47 @@ REPORTED = (
     *("progress_done", "progress_total", "checks", "result", *(f"rows_{name}" for name in ROW_COUNTS)),
 )
 NO_FREE_WORKER = "Waiting for a free worker."
+
+
+class CommonReport(TypedDict):
+    """What the reports of a run and of a job share. Times are in ISO 8601."""
+
+    error: str | None
+    reason: str | None
+    next_check_at: str | None
+    created_at: str | None
+    started_at: str | None
+    finished_at: str | None
+
+
+class JobReport(CommonReport):
+    id: int
+    name: str
+    handler: str
+    run: int | None
+    parent: int | None
+    project: str | None
+    state: str
+    priority: int
+    attempts: int
+    held_for: str | None
+    rows: dict[str, int]
+    progress: dict[str, int | None]
+    checks: list[dict[str, object]]
+    result: object
+
+
+class RunReport(CommonReport):
+    id: int
+    process: str
+    state: str
+    trigger: str
+    user: str | None
+    slot: str | None
+    as_of: str | None
+    rows: dict[str, int]
+    passed_over: list[dict[str, object]]
+    jobs: list[JobReport]
 
 
 @dataclass(frozen=True)
@@ -69,7 +110,7 @@ class Explainer:
         return dict(Job.objects.filter(state=JobState.RUNNING).order_by().values_list("queue").annotate(Count("id")))
 
 
-def with_names(runs: QuerySet[Run]) -> QuerySet[Any]:
+def with_names(runs: QuerySet[Run]) -> QuerySet[Run]:
     return runs.annotate(process_name=F("process__name"), user_name=F("user__username"))
 
 
@@ -81,13 +122,13 @@ def with_details(runs: QuerySet[Run]) -> QuerySet[Run]:
     )
 
 
-def single_report(run: Any) -> dict[str, Any]:
+def single_report(run: Any) -> RunReport:
     """`run` comes from `with_names`. Scripts poll this, and for one run prefetching costs more than the queries."""
     run.own_jobs, run.passed_over = list(_own_jobs().filter(run=run.pk)), _passed_over().filter(run=run.pk)
     return run_report(run, Explainer())
 
 
-def run_report(run: Any, explainer: Explainer) -> dict[str, Any]:
+def run_report(run: Any, explainer: Explainer) -> RunReport:
     """`run` comes from `with_details`."""
     jobs = run.own_jobs
     live = {name: sum(job.rows[name] for job in jobs) for name in ROW_COUNTS}
@@ -108,7 +149,7 @@ def run_report(run: Any, explainer: Explainer) -> dict[str, Any]:
     }
 
 
-def job_report(job: Job, explainer: Explainer) -> dict[str, Any]:
+def job_report(job: Job, explainer: Explainer) -> JobReport:
     return {
         "id": job.pk,
         "name": job.name,
@@ -139,7 +180,7 @@ def _passed_over() -> QuerySet[Item]:
     return Item.objects.exclude(passed_over="").only("run", "path", "passed_over", "repeat_of")
 
 
-def _common(work: Run | Job, why: WaitReason) -> dict[str, Any]:
+def _common(work: Run | Job, why: WaitReason) -> CommonReport:
     return {
         "error": work.error or None,
         "reason": why.reason or None,

@@ -1,21 +1,24 @@
-"""Finds runs, jobs and lookups for lists, in ways that stay quick among millions."""
+"""Finds the runs, jobs and lookups that a user sees, in ways that stay quick among millions."""
 
+from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Q, QuerySet
 
 from processes.models import Job, JobState, Lookup, Process, Run
+from processes.permissions import AnyUser, visible
 
 MOST_NAMES = 1000
 
 
-def find_runs(*, state: str = "", process: str = "", trigger: str = "", text: str = "") -> QuerySet[Run]:
-    runs = Run.objects.filter(**_given(state=state, trigger=trigger, process__name=process))
+def find_runs(user: AnyUser, *, state: str = "", process: str = "", trigger: str = "", text: str = "") -> QuerySet[Run]:
+    runs = visible(user, Run.objects.all()).filter(**_given(state=state, trigger=trigger, process__name=process))
     if text:
         runs = runs.filter(_numbered(text) | Q(process__in=Process.objects.filter(name__icontains=text)))
     return runs
 
 
 def find_jobs(
+    user: AnyUser,
     *,
     state: str = "",
     process: str = "",
@@ -25,7 +28,7 @@ def find_jobs(
     queue: str = "",
     text: str = "",
 ) -> QuerySet[Job]:
-    jobs = Job.objects.filter(**_given(run=run, parent=parent, handler=handler, queue__name=queue))
+    jobs = visible(user, Job.objects.all()).filter(**_given(run=run, parent=parent, handler=handler, queue__name=queue))
     if process:
         jobs = jobs.filter(run__in=Run.objects.filter(process__name=process))
     if state == JobState.SUCCEEDED:
@@ -38,22 +41,27 @@ def find_jobs(
     if number := _numbered(text):
         # A file's name may hold a number too, such as its date.
         return jobs.filter(number | Q(name__contains=text))
-    return jobs.filter(Q(name__icontains=text) | Q(run__in=find_runs(text=text)))
+    return jobs.filter(Q(name__icontains=text) | Q(run__in=find_runs(user, text=text)))
 
 
-def find_lookups(*, name: str = "", text: str = "") -> QuerySet[Lookup]:
-    found = Lookup.objects.filter(**_given(name=name))
+def find_lookups(user: AnyUser, *, name: str = "", text: str = "") -> QuerySet[Lookup]:
+    found = visible(user, Lookup.objects.all()).filter(**_given(name=name))
     return found.filter(Q(key__icontains=text) | Q(name__icontains=text) | Q(value=text)) if text else found
 
 
-def lookup_names() -> list[str]:
-    """Hops along the index from each name to the next. DISTINCT would read every row."""
-    table = Lookup._meta.db_table
+def lookup_names(user: AnyUser) -> list[str]:
+    """The names that lookups have. It hops along the index, where DISTINCT would read every row."""
+    try:
+        seen, parameters = find_lookups(user).order_by().values("name").query.sql_with_params()
+    except EmptyResultSet:
+        return []
+    first = f"SELECT MIN(name) FROM ({seen}) seen"
     with connection.cursor() as cursor:
         cursor.execute(
-            f"WITH RECURSIVE names(name) AS (SELECT MIN(name) FROM {table} UNION ALL "
-            f"SELECT (SELECT MIN(name) FROM {table} WHERE name > names.name) FROM names WHERE name IS NOT NULL) "
-            f"SELECT name FROM names WHERE name IS NOT NULL LIMIT {MOST_NAMES}"
+            f"WITH RECURSIVE names(name) AS ({first} UNION ALL "
+            f"SELECT ({first} WHERE name > names.name) FROM names WHERE name IS NOT NULL) "
+            f"SELECT name FROM names WHERE name IS NOT NULL LIMIT {MOST_NAMES}",
+            [*parameters, *parameters],
         )
         return [name for (name,) in cursor.fetchall()]
 

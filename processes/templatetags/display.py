@@ -1,9 +1,9 @@
 """How states, times and numbers look on every page. Python code may call these too."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
-from typing import Any
+from typing import TypedDict
 
 from django import template
 from django.templatetags.static import static
@@ -11,6 +11,7 @@ from django.utils import timezone
 from django.utils.html import escape, format_html, format_html_join
 from django.utils.safestring import SafeString
 
+from exports.models import Location
 from processes.definitions.places import root_of
 
 register = template.Library()
@@ -39,6 +40,18 @@ STATE_STYLES = {
 NOTHING = "—"
 
 
+class RunSummary(TypedDict):
+    """The columns of a run that the board shows."""
+
+    pk: int
+    process: int
+    state: str
+    created_at: datetime
+    finished_at: datetime | None
+    rows_staged: int
+    error: str
+
+
 @register.simple_tag
 def icon(name: str) -> SafeString:
     return format_html(
@@ -47,12 +60,12 @@ def icon(name: str) -> SafeString:
 
 
 @register.filter
-def folder(location: Any) -> str:
+def folder(location: Location) -> str:
     return root_of(location)
 
 
 @register.filter
-def message(text: Any) -> SafeString:
+def message(text: object) -> SafeString:
     """Messages put the key of a setting between backticks."""
     return SafeString(re.sub(r"(?<!\S)`([a-z_]+)`", r"<code>\1</code>", escape(text)))
 
@@ -70,7 +83,7 @@ def state_icon(state: str) -> SafeString:
 
 
 @register.simple_tag
-def strip(runs: Sequence[Mapping[str, Any]], runs_url: str) -> SafeString:
+def strip(runs: Sequence[RunSummary], runs_url: str) -> SafeString:
     """The last runs of a process. Bars differ in height as well as in colour."""
     zone = timezone.get_current_timezone()
     bars = format_html_join(

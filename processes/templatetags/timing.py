@@ -12,18 +12,19 @@ from exports.common.shapes import keys_of, load
 from processes.definitions.records import data_of, named_row
 from processes.definitions.shapes import CalendarDef, Timing
 from processes.models import Calendar
+from processes.permissions import AnyUser
 from processes.timing.cron import describe
 
 register = template.Library()
 TIMES_SHOWN = 5
 
 
-def next_times(typed: Mapping[str, Any]) -> dict[str, Any]:
+def next_times(typed: Mapping[str, object], user: AnyUser) -> dict[str, object]:
     try:
         timing = load(
             Timing, {key: str(typed[key]).replace("\0", "").strip() for key in keys_of(Timing) if typed.get(key)}
         )
-        calendar = load(CalendarDef, data_of(named_row(Calendar, timing.calendar))) if timing.calendar else None
+        calendar = load(CalendarDef, data_of(named_row(Calendar, timing.calendar, user))) if timing.calendar else None
     except SettingError as error:
         return {"error": error.reason if typed.get("cron") else ""}
     timetable = timing.timetable(calendar)
@@ -37,7 +38,7 @@ def next_times(typed: Mapping[str, Any]) -> dict[str, Any]:
 
 
 @register.inclusion_tag("admin/definitions/fragments/times.html")
-def times_of(group: Any) -> dict[str, Any]:
+def times_of(group: Any) -> dict[str, object]:
     """Of a form's group. Operating hours have their queue's zone."""
     typed = {key: child.typed for key, child in group.children.items() if key in keys_of(Timing)}
-    return next_times({"timezone": getattr(group.page.row, "timezone", "")} | typed)
+    return next_times({"timezone": getattr(group.page.row, "timezone", "")} | typed, group.page.user)

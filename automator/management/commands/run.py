@@ -11,7 +11,7 @@ from processes.definitions.records import named_row
 from processes.lifecycle.starting import start_run
 from processes.models import Process, Run, Trigger
 from processes.models.states import ACTIVE_RUNS, GOOD_RUNS
-from processes.operations.reports import Explainer, run_report, with_details
+from processes.operations.reports import Explainer, RunReport, run_report, with_details
 
 
 def moment(text: str) -> date | datetime:
@@ -57,7 +57,7 @@ class Command(base.Command):
         if not no_wait and run.state not in GOOD_RUNS:
             sys.exit(base.FAILED)
 
-    def _print_summary(self, report: dict[str, Any]) -> None:
+    def _print_summary(self, report: RunReport) -> None:
         counts = ", ".join(f"{count:,} {name}" for name, count in report["rows"].items())
         self.stdout.write(
             f"Run {report['id']} of {report['process']} {report['state']}. {report['reason'] or f'Rows: {counts}.'}"

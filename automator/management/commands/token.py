@@ -7,7 +7,7 @@ from automator.management import base
 from automator.tokens import issue_token
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest
-from processes.permissions import can_view
+from processes.permissions import Permission, may
 
 
 class Command(base.Command):
@@ -23,6 +23,6 @@ class Command(base.Command):
             names = list(User.objects.values_list("username", flat=True))
             advice = nearest(user, names) if names else "The first one is made by: automator serve"
             raise SettingError(f"There is no user {user!r}. {advice}")
-        if not can_view(owner):
+        if not may(owner, Permission.LOG_IN):
             self.stderr.write(f"{user} is not active or has no role, so the token opens nothing until that changes.")
         self.stdout.write(issue_token(owner, name[:100]))

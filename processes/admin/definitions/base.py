@@ -1,31 +1,38 @@
 """The form, the deletion and the history of any definition."""
 
 import hashlib
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import ClassVar, TypeVar
 
 from django.contrib import admin, messages
 from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
-from django.db.models import QuerySet
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
+from processes.admin.access import require, user_of
 from processes.admin.definitions.changes import changes_page
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.labels import error_text
-from processes.admin.definitions.pages import Pages, number_in, permit, url_of
+from processes.admin.definitions.pages import Pages, url_of
 from processes.definitions import deleting, records
 from processes.definitions.editing import editing, owners_of
 from processes.definitions.records import SECTIONS, SHAPES, section_of
-from processes.models import Change, Revision
+from processes.models import Change, Process, Revision
+from processes.permissions import Permission, may, visible
 
+M = TypeVar("M", bound=Model)
 OUTDATED = "Someone has changed this since you opened it, so nothing was saved. Open it again to see their change."
 Place = tuple[str | int, ...]
 
 
-class DefinitionAdmin(Pages):
+class DefinitionAdmin(Pages[M]):
+    """The pages of one model of definitions. Subclasses override the small methods at the top."""
+
     spec: FormSpec | None = None
     form_template = "form"
     change_list_template = "admin/definitions/list.html"
@@ -33,61 +40,63 @@ class DefinitionAdmin(Pages):
     actions = ["delete_selected"]
     show_facets = admin.ShowFacets.NEVER
 
-    def shape_of(self, row: Any) -> type:
+    def shape_of(self, row: M) -> type:
         return SHAPES[self.model]
 
-    def new_row(self, request: HttpRequest) -> Any:
+    def new_row(self, request: HttpRequest) -> M:
         return self.model()
 
-    def siblings_of(self, row: Any) -> QuerySet[Any]:
+    def siblings_of(self, row: M) -> QuerySet[M]:
         """Those whose names it must not have."""
-        return self.model.objects.all()
+        return self.model._default_manager.all()
 
-    def place_of(self, row: Any) -> Place:
+    def place_of(self, row: M) -> Place:
         """What the places of its errors start with."""
-        return section_of(self.model), row.name
+        return section_of(self.model), str(row)
 
-    def version_of(self, data: Any) -> str:
+    def version_of(self, data: Mapping[str, object] | None) -> str:
         return hashlib.sha256(repr(data).encode()).hexdigest()[:16]
 
-    def definition_in(self, form: Group) -> Any:
+    def definition_in(self, form: Group) -> object:
         return load(form.shape, form.value)
 
-    def page_context(self, request: HttpRequest, row: Any) -> dict[str, Any]:
+    def page_context(self, request: HttpRequest, row: M) -> dict[str, object]:
         return {}
 
-    def page_after(self, request: HttpRequest, row: Any) -> str:
+    def page_after(self, request: HttpRequest, row: M) -> str:
         """Where Save and Delete lead."""
         return url_of(self.model, "changelist")
 
-    def stored_row(self, pk: Any) -> Any:
-        return records.preload([get_object_or_404(self.model, pk=number_in(pk))])[0]
+    def stored_row(self, request: HttpRequest, pk: object) -> M:
+        """The row with all its parts loaded."""
+        return records.preload([self.row_or_404(request, pk)])[0]
 
-    def data_of(self, row: Any) -> Any:
+    def data_of(self, row: M) -> dict[str, object] | None:
         return dump(load(self.shape_of(row), records.data_of(row))) if row.pk else None
 
-    def form_of(self, request: HttpRequest, row: Any, data: Any, *, is_posted: bool) -> Group:
+    def form_of(self, request: HttpRequest, row: M, data: Mapping[str, object] | None, *, is_posted: bool) -> Group:
         post = request.POST if is_posted else None
-        return form_for(self.shape_of(row), data, post, request.user, row=row if row.pk else None, spec=self.spec)
+        return form_for(self.shape_of(row), data, post, user_of(request), row=row if row.pk else None, spec=self.spec)
 
     def posted_form(self, request: HttpRequest) -> Group:
         """For trying what is on the page, saved or not."""
-        row = self.stored_row(request.POST["_row"]) if request.POST.get("_row") else self.model()
+        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else self.model()
         return self.form_of(request, row, self.data_of(row), is_posted=True)
 
-    def may_edit(self, request: HttpRequest, row: Any) -> bool:
-        return self.has_change_permission(request) if row.pk else self.has_add_permission(request)
+    def may_edit(self, request: HttpRequest, row: M) -> bool:
+        return may(request.user, Permission.CHANGE, row) if row.pk else self.has_add_permission(request)
 
     def changeform_view(
-        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
+        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: object = None
     ) -> HttpResponse:
-        permit(self.has_view_permission(request) if object_id else self.has_add_permission(request))
-        row = self.stored_row(object_id) if object_id else self.new_row(request)
+        if not (object_id or self.has_add_permission(request)):
+            raise PermissionDenied
+        row = self.stored_row(request, object_id) if object_id else self.new_row(request)
         data, is_posted = self.data_of(row), request.method == "POST"
         version = request.POST.get("_version", "") if is_posted else self.version_of(data)
         form = self.form_of(request, row, data, is_posted=is_posted)
         if is_posted:
-            permit(self.may_edit(request, row))
+            require(request, Permission.CHANGE if row.pk else Permission.ADD, row)
             if row.pk and version != self.version_of(data):
                 form.errors.append(OUTDATED)
             else:
@@ -96,8 +105,9 @@ class DefinitionAdmin(Pages):
                 return response
         return self.form_page(request, row, form, version)
 
-    def form_page(self, request: HttpRequest, row: Any, form: Group, version: str, **more: Any) -> HttpResponse:
+    def form_page(self, request: HttpRequest, row: M, form: Group, version: str, **more: object) -> HttpResponse:
         is_shared = row.pk and self.model in SECTIONS.values()
+        processes = visible(request.user, Process.objects.all())
         context = {
             "title": str(row) if row.pk else f"New {self.opts.verbose_name}",
             "original": row if row.pk else None,
@@ -105,16 +115,16 @@ class DefinitionAdmin(Pages):
             "faults": list(form.faulty()),
             "version": version,
             "is_editable": self.may_edit(request, row),
-            "may_delete": row.pk and self.has_delete_permission(request),
-            "users": deleting.users_of(section_of(self.model)).get(row.pk, []) if is_shared else [],
+            "may_delete": row.pk and may(request.user, Permission.DELETE, row),
+            "users": deleting.users_of(section_of(self.model), processes).get(row.pk, []) if is_shared else [],
         }
         return self.render(request, self.form_template, **context | self.page_context(request, row) | more)
 
-    def _save(self, request: HttpRequest, shown: Any, form: Group) -> HttpResponse | None:
+    def _save(self, request: HttpRequest, shown: M, form: Group) -> HttpResponse | None:
         place: Place = ()
         try:
-            with editing(request.user, f"{str(self.opts.verbose_name).capitalize()} page") as edit:
-                row = self.stored_row(shown.pk) if shown.pk else self.new_row(request)
+            with editing(user_of(request), f"{str(self.opts.verbose_name).capitalize()} page") as edit:
+                row = self.stored_row(request, shown.pk) if shown.pk else self.new_row(request)
                 if row.pk and repr(self.data_of(row)) != repr(form.initial):
                     raise SettingError(OUTDATED)
                 definition = self.definition_in(form)
@@ -125,8 +135,8 @@ class DefinitionAdmin(Pages):
                 records.save(row, definition)
                 if not shown.pk and self.model in SECTIONS.values():
                     edit.add(row)
-                if getattr(definition, "password", None) is not None:
-                    edit.set_password(row, definition.password)
+                if (password := getattr(definition, "password", None)) is not None:
+                    edit.set_password(row, password)
                 place = self.place_of(row)
         except SettingError as error:
             if error.place[: len(place)] == place:
@@ -146,20 +156,21 @@ class DefinitionAdmin(Pages):
             add_preserved_filters({"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}, url)
         )
 
-    def delete_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        permit(self.has_delete_permission(request))
-        return self._deletion(request, [get_object_or_404(self.model, pk=number_in(object_id))])
+    def delete_view(self, request: HttpRequest, object_id: str, extra_context: object = None) -> HttpResponse:
+        return self._deletion(request, [self.row_or_404(request, object_id, Permission.DELETE)])
 
     @admin.action(description="Delete", permissions=["delete"])
-    def delete_selected(self, request: HttpRequest, queryset: QuerySet[Any]) -> HttpResponse:
+    def delete_selected(self, request: HttpRequest, queryset: QuerySet[M]) -> HttpResponse:
         return self._deletion(request, list(queryset))
 
-    def _deletion(self, request: HttpRequest, rows: list[Any]) -> HttpResponse:
+    def _deletion(self, request: HttpRequest, rows: list[M]) -> HttpResponse:
+        for row in rows:
+            require(request, Permission.DELETE, row)
         subject = str(rows[0]) if len(rows) == 1 else f"{len(rows):,} {self.opts.verbose_name_plural}"
-        obstacles = deleting.obstacles(rows)
+        obstacles = deleting.obstacles(rows, user_of(request))
         if request.POST.get("post") and not obstacles:
             try:
-                deleting.delete(rows, request.user, "Deletion")
+                deleting.delete(rows, user_of(request), "Deletion")
             except SettingError as error:
                 obstacles = [error_text(error)]
             else:
@@ -168,9 +179,8 @@ class DefinitionAdmin(Pages):
         back = url_of(rows[0]) if len(rows) == 1 else url_of(self.model, "changelist")
         return self.render(request, "delete", title=f"Delete {subject}?", rows=rows, obstacles=obstacles, back=back)
 
-    def history_view(self, request: HttpRequest, object_id: str, extra_context: Any = None) -> HttpResponse:
-        permit(self.has_view_permission(request))
-        row = get_object_or_404(self.model, pk=number_in(object_id))
+    def history_view(self, request: HttpRequest, object_id: str, extra_context: object = None) -> HttpResponse:
+        row = self.row_or_404(request, object_id)
         section, pk = owners_of(row)[0]
         owner = SECTIONS[section].objects.get(pk=pk)
         changes = Change.objects.filter(section=section, object_id=pk).select_related("revision").order_by("-id")
@@ -182,7 +192,7 @@ class DefinitionAdmin(Pages):
             **changes_page(request, changes, per_page=20),
         )
 
-    def get_action_choices(self, request: HttpRequest, default_choices: Any = ()) -> list[tuple[str, str]]:
+    def get_action_choices(self, request: HttpRequest, default_choices: object = ()) -> list[tuple[str, str]]:
         """Bulk edit is offered at once, and Delete never is."""
         choices = super().get_action_choices(request, [])
         choices.sort(key=lambda choice: choice[0] == "delete_selected")

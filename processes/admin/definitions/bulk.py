@@ -2,9 +2,10 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import redirect
@@ -12,16 +13,18 @@ from django.shortcuts import redirect
 from exports.common.errors import SettingError
 from exports.common.shapes import keys_of, setting
 from exports.writers import FormatOptions
+from processes.admin.access import require, user_of
 from processes.admin.definitions.diff_display import diff_lines
 from processes.admin.definitions.forms import form_for
 from processes.admin.definitions.forms.control import Condition, Control, default_of, own_key
 from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.forms.values import Choice, Flag
 from processes.admin.definitions.labels import error_text, place_label
-from processes.admin.definitions.pages import Pages, number_in, permit, url_of
+from processes.admin.definitions.pages import Pages, number_in, url_of
 from processes.definitions import bulk
 from processes.definitions.shapes import ExportDef, ProcessDef
-from processes.models import Export
+from processes.models import Export, Process
+from processes.permissions import Permission, visible
 
 PROCESS_KEYS = (
     *("export_behavior", "bulk_behavior", "use_transaction", "export_retry", "prerequisite_retry", "retry"),
@@ -42,7 +45,7 @@ class Replacement:
 class TickedSettings:
     """Controls that each count only if their box is ticked."""
 
-    def __init__(self, name: str, shape: type, spec: FormSpec, post: QueryDict | None, user: Any) -> None:
+    def __init__(self, name: str, shape: type, spec: FormSpec, post: QueryDict | None, user: User) -> None:
         # A second checkbox beside the tick would be a riddle.
         flags = [key.name for key in keys_of(shape).values() if key.annotation is bool]
         spec = dataclasses.replace(spec, controls=dict.fromkeys(flags, Choice))
@@ -56,16 +59,19 @@ class TickedSettings:
             self.rows.append((tick, control))
         self.ticked = [control for _, control in self.rows if control.applies]
 
-    def values(self) -> dict[str, Any]:
+    def values(self) -> dict[str, object]:
         return {each.key.name: None if each.value == default_of(each.key) else each.value for each in self.ticked}
 
 
-def page(pages: Pages, request: HttpRequest, chosen: QuerySet[Any] | None = None) -> HttpResponse:
+def page(
+    pages: Pages, request: HttpRequest, chosen: QuerySet[Process] | QuerySet[Export] | None = None
+) -> HttpResponse:
     """With `chosen` it comes from a list, and otherwise from itself."""
-    permit(pages.has_change_permission(request))
-    post, user = request.POST if chosen is None else None, request.user
+    require(request, Permission.CHANGE, pages.model)
+    post, user = request.POST if chosen is None else None, user_of(request)
     if chosen is None:
-        chosen = pages.model.objects.filter(pk__in=map(number_in, request.POST.get("_chosen", "").split(",")[:30_000]))
+        pks = map(number_in, request.POST.get("_chosen", "").split(",")[:30_000])
+        chosen = visible(user, pages.model.objects.filter(pk__in=pks))
     is_exports = pages.model is Export
     owners = dict(chosen.order_by().values_list("pk", "project__process" if is_exports else "pk"))
     selection = bulk.Selection(frozenset(owners.values()), frozenset(owners) if is_exports else None)
@@ -74,7 +80,7 @@ def page(pages: Pages, request: HttpRequest, chosen: QuerySet[Any] | None = None
     exports = TickedSettings("export", ExportDef, export_spec, post, user)
     replacement = form_for(Replacement, {}, post, user)
     noun = pages.opts.verbose_name if len(owners) == 1 else pages.opts.verbose_name_plural
-    context: dict[str, Any] = {
+    context: dict[str, object] = {
         "title": f"Bulk edit of {len(owners):,} {noun}",
         "chosen": ",".join(map(str, owners)),
         "sections": [("Exports", exports), ("Their processes", processes)]
@@ -101,7 +107,7 @@ def page(pages: Pages, request: HttpRequest, chosen: QuerySet[Any] | None = None
     return pages.render(request, "bulk_edit", **context)
 
 
-def _preview(outcomes: list[bulk.Outcome]) -> dict[str, Any]:
+def _preview(outcomes: list[bulk.Outcome]) -> dict[str, object]:
     entries = [
         {
             "name": each.process.name,

@@ -1,7 +1,5 @@
 """Changes, as pages show them."""
 
-from typing import Any
-
 from django.core.paginator import Paginator
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -10,10 +8,11 @@ from processes.admin.definitions.diff_display import DiffLine, diff_lines
 from processes.admin.definitions.pages import url_of
 from processes.definitions.records import SECTIONS
 from processes.models import Change
+from processes.permissions import visible
 
 
-def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int) -> dict[str, Any]:
-    page = Paginator(changes, per_page).get_page(request.GET.get("page"))
+def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int) -> dict[str, object]:
+    page = Paginator(visible(request.user, changes), per_page).get_page(request.GET.get("page"))
     existing = {
         (section, row.pk): url_of(row)
         for section in {change.section for change in page}

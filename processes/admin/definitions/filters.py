@@ -4,9 +4,11 @@ from typing import Any
 
 from django.contrib import admin
 from django.db.models import QuerySet
+from django.db.models.fields.related import RelatedField
 from django.http import HttpRequest
 
 from processes.models import RunState, Schedule
+from processes.permissions import visible
 
 
 class TitledFilter(admin.ChoicesFieldListFilter):
@@ -18,7 +20,11 @@ class TitledFilter(admin.ChoicesFieldListFilter):
 
 
 class NamedFilter(admin.RelatedFieldListFilter):
-    """Without Django's last choice, a bare dash."""
+    """Offers the definitions that the user sees, without Django's last choice, a bare dash."""
+
+    def field_choices(self, field: RelatedField, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[Any]:
+        rows = visible(request.user, field.remote_field.model._default_manager.all())
+        return [(row.pk, str(row)) for row in rows]
 
     @property
     def include_empty_choice(self) -> bool:
@@ -29,7 +35,7 @@ class LastRunFilter(admin.SimpleListFilter):
     title = "last run"
     parameter_name = "last_run"
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+    def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
         return [*RunState.choices, ("never", "Never run")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
@@ -42,7 +48,7 @@ class TriggerFilter(admin.SimpleListFilter):
     title = "trigger"
     parameter_name = "trigger"
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+    def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
         return [("schedule", "Schedule"), ("monitor", "Monitoring"), ("hand", "Only by hand"), ("off", "Disabled")]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:

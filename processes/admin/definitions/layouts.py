@@ -3,24 +3,27 @@
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Count, QuerySet
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, JsonResponse
 
 from exports.common.errors import AutomatorError
+from processes.admin.access import require, user_of
 from processes.admin.definitions import samples
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.forms import form_for
 from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE
-from processes.admin.definitions.pages import WRITE, fragment, permit, url_of
+from processes.admin.definitions.pages import WRITE, fragment, url_of
 from processes.admin.definitions.previews import preview_of
 from processes.admin.definitions.projects import crumbs_to, place_of_project
 from processes.definitions.shapes import NamedLayout
 from processes.extract import layout as shapes
-from processes.models import Layout
+from processes.models import Layout, Project
+from processes.permissions import Permission, visible
 
 
 @admin.register(Layout)
-class LayoutAdmin(DefinitionAdmin):
+class LayoutAdmin(DefinitionAdmin[Layout]):
     pages = {"sample": ("sample/", WRITE), "preview": ("preview/", WRITE)}
     spec = LAYOUT_PAGE
     form_template = "layout"
@@ -28,7 +31,9 @@ class LayoutAdmin(DefinitionAdmin):
     list_filter = ("record_type",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Layout]:
-        counts = {"field_total": Count("fields", distinct=True), "project_total": Count("projects", distinct=True)}
+        readers = visible(request.user, Project.objects.filter(layout=OuterRef("pk"))).order_by()
+        size = readers.values("layout").annotate(size=Count("pk")).values("size")
+        counts = {"field_total": Count("fields"), "project_total": Coalesce(Subquery(size), 0)}
         return super().get_queryset(request).exclude(name=None).annotate(**counts)
 
     @admin.display(description="Record type", ordering="record_type")
@@ -52,13 +57,14 @@ class LayoutAdmin(DefinitionAdmin):
     def page_after(self, request: HttpRequest, row: Layout) -> str:
         return url_of(row.projects.get()) if _is_own(row) else super().page_after(request, row)
 
-    def page_context(self, request: HttpRequest, row: Layout) -> dict[str, Any]:
-        readers = row.projects.exclude(input_path="").select_related("process")[:50] if row.pk else ()
+    def page_context(self, request: HttpRequest, row: Layout) -> dict[str, object]:
+        projects = visible(request.user, Project.objects.exclude(input_path=""))
+        readers = projects.filter(layout=row).select_related("process")[:50] if row.pk else ()
         choices = {f"{samples.PROJECT}{each.pk}": f"{each.input_path} ({each.process})" for each in readers}
         token = request.POST.get("_sample", "")
-        if sample := samples.uploaded(token, request.user):
+        if sample := samples.uploaded(token, user_of(request)):
             choices[token] = sample.name
-        context: dict[str, Any] = {"samples": choices, "sample": token}
+        context: dict[str, object] = {"samples": choices, "sample": token}
         if _is_own(row):
             project = row.projects.get()
             context |= {
@@ -69,15 +75,15 @@ class LayoutAdmin(DefinitionAdmin):
         return context
 
     def changeform_view(
-        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: Any = None
+        self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: object = None
     ) -> HttpResponse:
         if "_propose" not in request.POST:
             return super().changeform_view(request, object_id)
-        permit(self.has_change_permission(request))
-        row = self.stored_row(object_id) if object_id else Layout()
+        require(request, Permission.CHANGE, Layout)
+        row = self.stored_row(request, object_id) if object_id else Layout()
         token, version = request.POST.get("_sample", ""), request.POST.get("_version", "")
         try:
-            data, notes = samples.propose(token, request.FILES.get("_copybook"), request.user)
+            data, notes = samples.propose(token, request.FILES.get("_copybook"), user_of(request))
         except AutomatorError as error:
             form = self.form_of(request, row, self.data_of(row), is_posted=True)
             return self.form_page(request, row, form, version, proposal_error=str(error))
@@ -86,22 +92,23 @@ class LayoutAdmin(DefinitionAdmin):
         return self.form_page(request, row, form, version, is_proposal=True, notes=notes)
 
     def sample_view(self, request: HttpRequest) -> HttpResponse:
-        permit(self.has_change_permission(request))
-        upload: Any = request.FILES.get("sample")
+        require(request, Permission.CHANGE, Layout)
+        upload = request.FILES.get("sample")
         try:
             if upload is None:
                 raise AutomatorError("Choose a file.")
-            return JsonResponse({"token": samples.keep(upload, request.user), "name": upload.name})
+            return JsonResponse({"token": samples.keep(upload, user_of(request)), "name": upload.name})
         except AutomatorError as error:
             return JsonResponse({"error": str(error)})
 
     def preview_view(self, request: HttpRequest) -> HttpResponse:
-        permit(self.has_change_permission(request))
-        stored = self.data_of(self.stored_row(request.POST["_row"])) if request.POST.get("_row") else {}
+        require(request, Permission.CHANGE, Layout)
+        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
+        stored = self.data_of(row) or {}
         stored.pop("name", None)
-        form = form_for(shapes.Layout, stored, request.POST, request.user, name=request.POST.get("_prefix", ""))
+        form = form_for(shapes.Layout, stored, request.POST, user_of(request), name=request.POST.get("_prefix", ""))
         try:
-            with samples.opened(request.POST.get("_sample", ""), request.user) as source:
+            with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
                 return fragment("preview", **preview_of(form, source))
         except AutomatorError as error:
             return fragment("preview", error=str(error))

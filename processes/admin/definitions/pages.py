@@ -1,20 +1,27 @@
 """What all these pages share."""
 
-from typing import Any
+from typing import Generic, TypeVar
 
 from django.contrib import admin
-from django.core.exceptions import PermissionDenied
+from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.views.decorators.http import require_http_methods
 
+from processes.admin.access import require, visible_or_404
+from processes.permissions import Permission, visible
+
+M = TypeVar("M", bound=Model)
 TEMPLATES = "admin/definitions"
 READ, WRITE, BOTH = ("GET", "HEAD"), ("POST",), ("GET", "HEAD", "POST")
 
 
-class Pages(admin.ModelAdmin):
+class Pages(admin.ModelAdmin, Generic[M]):
+    """A model's list, narrowed to what the user sees, and its further pages."""
+
+    model: type[M]
     # By name, the address and methods of each further page. Its view is the method NAME_view.
     pages: dict[str, tuple[str, tuple[str, ...]]] = {}
 
@@ -29,28 +36,31 @@ class Pages(admin.ModelAdmin):
         ]
         return own + super().get_urls()
 
-    def render(self, request: HttpRequest, template: str, **context: Any) -> TemplateResponse:
+    def get_queryset(self, request: HttpRequest) -> QuerySet[M]:
+        return visible(request.user, super().get_queryset(request))
+
+    def row_or_404(self, request: HttpRequest, pk: object, permission: Permission = Permission.VIEW) -> M:
+        """The row with a number from the request. The permission is asked for the model first, then for the row."""
+        require(request, permission, self.model)
+        return visible_or_404(request, self.model._default_manager.all(), number_in(pk), permission)
+
+    def render(self, request: HttpRequest, template: str, **context: object) -> TemplateResponse:
         crumbs = [(str(self.opts.verbose_name_plural).capitalize(), url_of(self.model, "changelist"))]
         context = {**self.admin_site.each_context(request), "opts": self.opts, "crumbs": crumbs, **context}
         return TemplateResponse(request, f"{TEMPLATES}/{template}.html", context)
 
 
-def url_of(subject: Any, page: str = "change") -> str:
+def url_of(subject: Model | type[Model], page: str = "change") -> str:
     """A page of a model, or of one of its rows."""
     arguments = [] if isinstance(subject, type) else [subject.pk]
     return reverse(f"admin:{subject._meta.app_label}_{subject._meta.model_name}_{page}", args=arguments)
 
 
-def fragment(template: str, **context: Any) -> HttpResponse:
+def fragment(template: str, **context: object) -> HttpResponse:
     """What a page's script asks for, and puts into the page."""
     return HttpResponse(render_to_string(f"{TEMPLATES}/fragments/{template}.html", context))
 
 
-def permit(is_allowed: bool) -> None:
-    if not is_allowed:
-        raise PermissionDenied
-
-
-def number_in(text: Any) -> int:
+def number_in(text: object) -> int:
     """A row's number from a request. No row has 0."""
-    return int(text) if str(text).isascii() and str(text).isdigit() and len(str(text)) < 19 else 0
+    return int(str(text)) if str(text).isascii() and str(text).isdigit() and len(str(text)) < 19 else 0

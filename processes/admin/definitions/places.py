@@ -1,26 +1,31 @@
 """Locations and connections."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError
 from exports.models import Connection, Location
+from exports.models.places import Guarded
+from processes.admin.access import require
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.admin.definitions.forms import Group
-from processes.admin.definitions.pages import WRITE, fragment, permit
+from processes.admin.definitions.pages import WRITE, fragment
 from processes.definitions.places import root_of
+from processes.permissions import Permission
+
+P = TypeVar("P", bound=Guarded)
 
 
-class PlaceAdmin(DefinitionAdmin):
+class PlaceAdmin(DefinitionAdmin[P]):
     pages = {"test": ("test/", WRITE)}
     try_form: Callable[[Group], str]
 
     @admin.display(description="Password")
-    def password(self, row: Any) -> str | None:
+    def password(self, row: P) -> str | None:
         return f"From {row.password_env}" if row.password_env else "Stored" if row.encrypted_password else None
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
@@ -28,7 +33,7 @@ class PlaceAdmin(DefinitionAdmin):
         return False
 
     def test_view(self, request: HttpRequest) -> HttpResponse:
-        permit(self.has_change_permission(request))
+        require(request, Permission.CHANGE, self.model)
         try:
             return fragment("outcome", success=self.try_form(self.posted_form(request)))
         except AutomatorError as error:
@@ -36,18 +41,18 @@ class PlaceAdmin(DefinitionAdmin):
 
 
 @admin.register(Location)
-class LocationAdmin(PlaceAdmin):
+class LocationAdmin(PlaceAdmin[Location]):
     list_display = ("name", "folder", "password")
     search_fields = ("name", "root")
     try_form = staticmethod(try_settings.try_location)
 
     @admin.display(description="Root", ordering="root")
-    def folder(self, row: Any) -> str:
+    def folder(self, row: Location) -> str:
         return root_of(row)
 
 
 @admin.register(Connection)
-class ConnectionAdmin(PlaceAdmin):
+class ConnectionAdmin(PlaceAdmin[Connection]):
     list_display = ("name", "leads_to", "password")
     search_fields = ("name", "odbc", "kafka")
     try_form = staticmethod(try_settings.try_connection)

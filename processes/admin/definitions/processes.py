@@ -7,7 +7,7 @@ from django.conf import settings
 from django.contrib import admin, messages
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.http import content_disposition_header
@@ -15,12 +15,13 @@ from django.utils.http import content_disposition_header
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import format_yaml
+from processes.admin.access import require, user_of
 from processes.admin.definitions import bulk, wizard
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.admin.definitions.filters import LastRunFilter, NamedFilter, TitledFilter, TriggerFilter
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.labels import error_text
-from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, number_in, permit, url_of
+from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, url_of
 from processes.definitions import records
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.files import dump_data
@@ -30,7 +31,7 @@ from processes.definitions.snapshots import load_snapshot
 from processes.lifecycle.starting import start_run
 from processes.macros.naming import MacroValues, file_name_text
 from processes.models import Process, Project, Run, Schedule, Status
-from processes.permissions import can_operate
+from processes.permissions import Permission
 from processes.runs import prerequisites
 from processes.templatetags.display import NOTHING, badge, when
 from processes.templatetags.timing import next_times
@@ -38,7 +39,7 @@ from processes.timing.cron import describe, zone_of
 
 
 @admin.register(Process)
-class ProcessAdmin(DefinitionAdmin):
+class ProcessAdmin(DefinitionAdmin[Process]):
     pages = {
         "from_sample": ("from-sample/", BOTH),
         "bulk_edit": ("bulk-edit/", WRITE),
@@ -110,12 +111,12 @@ class ProcessAdmin(DefinitionAdmin):
         ]
         return load(ProcessDef, form.value | {"schedules": schedules})
 
-    def page_after(self, request: HttpRequest, row: Any) -> str:
+    def page_after(self, request: HttpRequest, row: Process) -> str:
         if "_add_project" in request.POST or not (request.POST.get("_row") or row.projects.exists()):
             return f"{url_of(Project, 'add')}?process={row.pk}"
         return super().page_after(request, row)
 
-    def page_context(self, request: HttpRequest, row: Any) -> dict[str, Any]:
+    def page_context(self, request: HttpRequest, row: Process) -> dict[str, object]:
         if not row.pk:
             return {}
         return {"status": Status.objects.filter(process=row).first(), "last_run": row.runs.first()}
@@ -128,24 +129,22 @@ class ProcessAdmin(DefinitionAdmin):
         return bulk.page(self, request)
 
     def from_sample_view(self, request: HttpRequest) -> HttpResponse:
-        permit(self.has_add_permission(request))
+        require(request, Permission.ADD, Process)
         return wizard.page(self, request)
 
     def times_view(self, request: HttpRequest) -> HttpResponse:
-        return fragment("times", **next_times(request.GET.dict()))
+        return fragment("times", **next_times(request.GET.dict(), request.user))
 
     def run_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        permit(can_operate(request.user))
-        row = get_object_or_404(Process, pk=number_in(pk))
+        row = self.row_or_404(request, pk, Permission.START_RUN)
         try:
-            return redirect(url_of(start_run(row, user=request.user)))
+            return redirect(url_of(start_run(row, user=user_of(request))))
         except AutomatorError as error:
             messages.error(request, str(error))
             return redirect(url_of(row))
 
     def test_prerequisites_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        permit(can_operate(request.user))
-        row = get_object_or_404(Process, pk=number_in(pk))
+        row = self.row_or_404(request, pk, Permission.TEST_PREREQUISITES)
         snapshot, results = load_snapshot(row.snapshot_id), {}
         for project in snapshot.process.projects:
             macros = MacroValues(timezone.now().astimezone(zone_of(settings.TIME_ZONE)), row.name, project.name)
@@ -157,10 +156,10 @@ class ProcessAdmin(DefinitionAdmin):
         return fragment("findings", results=list(results.items()))
 
     def duplicate_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        permit(self.has_add_permission(request))
-        original, copy = self.stored_row(pk), Process()
+        require(request, Permission.ADD, Process)
+        original, copy = self.stored_row(request, pk), Process()
         try:
-            with editing(request.user, f"Duplicate of {original}") as edit:
+            with editing(user_of(request), f"Duplicate of {original}") as edit:
                 stem = f"{original.name[: NAME_LENGTH - 12].strip()}-copy"
                 names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
                 name = next(name for name in names if not Process.objects.filter(name=name).exists())
@@ -174,8 +173,7 @@ class ProcessAdmin(DefinitionAdmin):
         return redirect(url_of(copy))
 
     def download_view(self, request: HttpRequest, pk: int) -> HttpResponse:
-        permit(self.has_view_permission(request))
-        row = get_object_or_404(Process, pk=number_in(pk))
+        row = self.row_or_404(request, pk)
         response = HttpResponse(format_yaml(dump_data([row.name])), content_type="application/yaml; charset=utf-8")
         response["Content-Disposition"] = str(content_disposition_header(True, f"{file_name_text(row.name)}.yaml"))
         return response

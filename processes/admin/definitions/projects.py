@@ -5,16 +5,17 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Count, Max, QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils.html import format_html
 
 from exports.common.errors import AutomatorError
+from processes.admin.access import require, visible_or_404
 from processes.admin.definitions import bulk, try_settings
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.filters import NamedFilter, TitledFilter
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
-from processes.admin.definitions.pages import WRITE, fragment, number_in, permit, url_of
+from processes.admin.definitions.pages import WRITE, fragment, number_in, url_of
 from processes.models import Export, Process, Project
+from processes.permissions import Permission, visible
 
 
 def place_of_project(project: Project) -> Place:
@@ -22,12 +23,12 @@ def place_of_project(project: Project) -> Place:
     return "processes", project.process.name, "projects", order.index(project.pk)
 
 
-def crumbs_to(*rows: Any) -> list[tuple[str, str]]:
+def crumbs_to(*rows: Process | Project) -> list[tuple[str, str]]:
     return [("Processes", url_of(Process, "changelist")), *((str(row), url_of(row)) for row in rows)]
 
 
 @admin.register(Project)
-class ProjectAdmin(DefinitionAdmin):
+class ProjectAdmin(DefinitionAdmin[Project]):
     pages = {"try_filter": ("try-filter/", WRITE)}
     list_display = ("name", "process", "reads", "layout", "export_count")
     list_select_related = ("process", "layout", "input_connection")
@@ -48,14 +49,17 @@ class ProjectAdmin(DefinitionAdmin):
     def export_count(self, row: Any) -> int:
         return row.export_total
 
-    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: Any = None) -> HttpResponse:
+    def add_view(self, request: HttpRequest, form_url: str = "", extra_context: object = None) -> HttpResponse:
         if "process" in request.GET:
             return super().add_view(request)
-        permit(self.has_add_permission(request))
-        return self.render(request, "pick_process", title="New project", processes=Process.objects.only("name"))
+        require(request, Permission.ADD, Project)
+        processes = visible(request.user, Process.objects.only("name"))
+        return self.render(request, "pick_process", title="New project", processes=processes)
 
     def new_row(self, request: HttpRequest) -> Project:
-        process = get_object_or_404(Process, pk=number_in(request.GET.get("process")))
+        process = visible_or_404(
+            request, Process.objects.all(), number_in(request.GET.get("process")), Permission.CHANGE
+        )
         last = process.projects.aggregate(last=Max("position"))["last"]
         return Project(process=process, position=0 if last is None else last + 1)
 
@@ -65,7 +69,7 @@ class ProjectAdmin(DefinitionAdmin):
     def place_of(self, row: Project) -> Place:
         return place_of_project(row)
 
-    def page_context(self, request: HttpRequest, row: Project) -> dict[str, Any]:
+    def page_context(self, request: HttpRequest, row: Project) -> dict[str, object]:
         return {"crumbs": crumbs_to(row.process)}
 
     def page_after(self, request: HttpRequest, row: Project) -> str:
@@ -74,7 +78,7 @@ class ProjectAdmin(DefinitionAdmin):
         return f"{url_of(row.process)}#projects"
 
     def try_filter_view(self, request: HttpRequest) -> HttpResponse:
-        permit(self.has_change_permission(request))
+        require(request, Permission.CHANGE, Project)
         form = self.posted_form(request)
         try:
             return fragment("filter_result", **try_settings.try_filter(form))
@@ -83,7 +87,7 @@ class ProjectAdmin(DefinitionAdmin):
 
 
 @admin.register(Export)
-class ExportAdmin(DefinitionAdmin):
+class ExportAdmin(DefinitionAdmin[Export]):
     pages = {"bulk_edit": ("bulk-edit/", WRITE)}
     spec = EXPORT_PAGE
     list_display = ("name", "process", "destination", "mode", "behaviour")
@@ -127,7 +131,7 @@ class ExportAdmin(DefinitionAdmin):
         order = list(row.project.exports.values_list("pk", flat=True))
         return *place_of_project(row.project), "exports", order.index(row.pk)
 
-    def page_context(self, request: HttpRequest, row: Export) -> dict[str, Any]:
+    def page_context(self, request: HttpRequest, row: Export) -> dict[str, object]:
         return {"crumbs": crumbs_to(row.project.process, row.project)}
 
     @admin.action(description="Bulk edit", permissions=["change"])

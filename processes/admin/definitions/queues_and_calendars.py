@@ -17,7 +17,7 @@ from processes.timing.timetable import public_holidays
 
 
 @admin.register(Queue)
-class QueueAdmin(DefinitionAdmin):
+class QueueAdmin(DefinitionAdmin[Queue]):
     list_display = ("name", "limit", "opening")
 
     @admin.display(description="Jobs at once", ordering="concurrency")
@@ -35,7 +35,7 @@ class QueueAdmin(DefinitionAdmin):
 
 
 @admin.register(Calendar)
-class CalendarAdmin(DefinitionAdmin):
+class CalendarAdmin(DefinitionAdmin[Calendar]):
     form_template = "calendar"
     list_display = ("name", "holidays", "own_dates")
 
@@ -47,7 +47,7 @@ class CalendarAdmin(DefinitionAdmin):
     def own_dates(self, row: Calendar) -> int:
         return len(row.dates)
 
-    def page_context(self, request: HttpRequest, row: Any) -> dict[str, Any]:
+    def page_context(self, request: HttpRequest, row: Calendar) -> dict[str, object]:
         if not row.pk:
             return {}
         calendar = load_row(row)

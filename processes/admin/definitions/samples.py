@@ -8,9 +8,10 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.files.uploadedfile import UploadedFile
 
 from exports.common.errors import AutomatorError, DataError
 from exports.common.shapes import dump, load
@@ -24,6 +25,7 @@ from processes.inputs.selection import without_filtered
 from processes.macros.naming import file_name_text
 from processes.models import Job, Project
 from processes.models.states import FAILED_JOBS
+from processes.permissions import visible
 
 LARGEST_SAMPLE = 256 * 1024**2
 LARGEST_COPYBOOK = 4 * 1024**2
@@ -32,9 +34,9 @@ PROJECT = "project-"
 RUNS_LOOKED_AT = 20
 
 
-def keep(upload: Any, user: Any) -> str:
+def keep(upload: UploadedFile, user: User) -> str:
     """Gives the token by which this user, and no other, finds it for a day."""
-    if upload.size > LARGEST_SAMPLE:
+    if (upload.size or 0) > LARGEST_SAMPLE:
         raise DataError(f"A sample can be {LARGEST_SAMPLE // 1024**2} MB at most. Its first lines are enough.")
     samples = settings.HOME / "samples"
     samples.mkdir(mode=0o700, exist_ok=True)
@@ -45,23 +47,24 @@ def keep(upload: Any, user: Any) -> str:
     token = secrets.token_hex(16)
     folder = samples / f"{user.pk}-{token}"
     folder.mkdir()
-    with (folder / file_name_text(upload.name).encode()[-200:].decode(errors="ignore")).open("wb") as file:
+    with (folder / file_name_text(upload.name or "").encode()[-200:].decode(errors="ignore")).open("wb") as file:
         file.writelines(upload.chunks())
     return token
 
 
-def uploaded(token: str, user: Any) -> Source | None:
+def uploaded(token: str, user: User) -> Source | None:
     if not re.fullmatch(r"[0-9a-f]{32}", token):
         return None
     return next((Source(path, path.name) for path in (settings.HOME / "samples").glob(f"{user.pk}-{token}/*")), None)
 
 
 @contextlib.contextmanager
-def opened(token: str, user: Any) -> Iterator[Source]:
-    project = Project.objects.filter(pk=number_in(token.removeprefix(PROJECT))).exclude(input_path="").first()
+def opened(token: str, user: User) -> Iterator[Source]:
+    projects = visible(user, Project.objects.exclude(input_path=""))
+    project = projects.filter(pk=number_in(token.removeprefix(PROJECT))).first()
     if project and token.startswith(PROJECT):
         source = load_row(project).input
-        with try_settings.open_location(source.location) as store:
+        with try_settings.open_location(source.location, user) as store:
             files = without_filtered(
                 try_settings.matching_files(store, source, try_settings.macros_for(project)), source.filters
             )
@@ -69,7 +72,7 @@ def opened(token: str, user: Any) -> Iterator[Source]:
             location, path = source.location, _at_fault(project, [file.path for file in files]) or files[-1].path
         else:
             location, path = _last_moved(project) or (source.location, "")
-        with try_settings.open_location(location) as store, tempfile.TemporaryDirectory() as scratch:
+        with try_settings.open_location(location, user) as store, tempfile.TemporaryDirectory() as scratch:
             if not (path and store.stat(path)):
                 raise DataError(f"No file matches {source.path} now. Upload a sample instead.")
             with store.fetch(path, Path(scratch)) as local:
@@ -80,7 +83,7 @@ def opened(token: str, user: Any) -> Iterator[Source]:
         raise DataError("Upload a sample file. One is kept for a day.")
 
 
-def propose(token: str, copybook: Any, user: Any) -> tuple[dict[str, Any], list[str]]:
+def propose(token: str, copybook: UploadedFile | None, user: User) -> tuple[dict[str, object], list[str]]:
     """A layout as plain data, and what a person should check."""
     from processes.extract.archives import members, on_disk
     from processes.extract.binary.copybook import layout_settings
@@ -94,7 +97,7 @@ def propose(token: str, copybook: Any, user: Any) -> tuple[dict[str, Any], list[
         # The preview says these itself, and stops when they are mended.
         repeated = (*tried.notes, *map(str, tried.rejects))
         return dump(layout), [note for note in notes if not note.endswith(repeated)]
-    if copybook.size > LARGEST_COPYBOOK:
+    if (copybook.size or 0) > LARGEST_COPYBOOK:
         raise DataError(f"{copybook.name} is too large to be a copybook.")
     text, notes, sample = copybook.read().decode("utf-8-sig", "replace"), [], None
     with contextlib.ExitStack() as stack:

@@ -3,6 +3,7 @@
 import dataclasses
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.utils import timezone
 
 from exports import brokers, databases
@@ -37,8 +38,8 @@ def macros_for(project: Any) -> MacroValues:
     return MacroValues(now, project.process.name, project.name) if project else MacroValues(now)
 
 
-def open_location(name: str) -> Store:
-    row = named_row(Location, name)
+def open_location(name: str, user: User | None = None) -> Store:
+    row = named_row(Location, name, user)
     return open_store(address_of(load_row(row), [row]))
 
 
@@ -47,22 +48,22 @@ def matching_files(store: Store, source: InputDef, macros: MacroValues) -> list[
     return in_order(found, source.sort, source.sort_format, strict=False)
 
 
-def try_filter(form: Group) -> dict[str, Any]:
+def try_filter(form: Group) -> dict[str, object]:
     """A query that the user may not change is locked in the form, so only the stored one can run."""
     source: InputDef = checked_definition(form.children["input"])
     macros = macros_for(form.page.row)
     if source.path:
-        with open_location(source.location) as store:
+        with open_location(source.location, form.page.user) as store:
             files = matching_files(store, source, macros)
         taken = set(without_filtered(files, source.filters))
-        rows: Any = [([file.path, f"{file.size:,}"], file not in taken) for file in files[:ITEMS_SHOWN]]
+        rows = [([file.path, f"{file.size:,}"], file not in taken) for file in files[:ITEMS_SHOWN]]
         summary = f"Files that match now: {len(files):,}. Left out: {len(files) - len(taken):,}."
         return {"columns": ["File", "Bytes"], "rows": rows, "summary": summary}
     if not source.query:
         raise AutomatorError("Filters are for files and queries.")
     from processes.inputs.query_preview import try_on_query
 
-    connection = named_row(Connection, str(source.connection))
+    connection = named_row(Connection, str(source.connection), form.page.user)
     definition = load_row(connection)
     database = database_of(definition, password_of(definition, [connection]))
     result = try_on_query(database, source.query, source.filters, macros, ITEMS_SHOWN)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.utils.text import slugify
@@ -17,6 +18,7 @@ from django.utils.text import slugify
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load, setting
 from exports.models import Location
+from processes.admin.access import user_of
 from processes.admin.definitions import samples, try_settings
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import PROPOSED_LAYOUT
@@ -77,9 +79,9 @@ PLACES: dict[tuple[str | int, ...], str] = {
 def page(pages: Pages, request: HttpRequest) -> HttpResponse:
     token = request.POST.get("_sample", "")
     try:
-        if "sample" in request.FILES:
-            token = samples.keep(request.FILES["sample"], request.user)
-        sample = samples.uploaded(token, request.user)
+        if (upload := request.FILES.get("sample")) is not None:
+            token = samples.keep(upload, user_of(request))
+        sample = samples.uploaded(token, user_of(request))
         if sample is None and request.method == "POST":
             raise AutomatorError("Choose a sample file.")
     except AutomatorError as error:
@@ -89,15 +91,15 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
     notes: list[str] = []
     if "sample" in request.FILES:
         try:
-            layout, notes = samples.propose(token, request.FILES.get("copybook"), request.user)
+            layout, notes = samples.propose(token, request.FILES.get("copybook"), user_of(request))
         except AutomatorError as error:
             layout, notes = {"num_header_lines": "auto"}, [f"No columns could be proposed. {error}"]
         proposal = _proposal(sample.name, layout)
         if zone := zone_of_reader(request):
             proposal["schedule"] = {"cron": "0 6 * * 1-5", "timezone": zone.key}
-        form = form_for(Start, proposal, None, request.user, spec=SPEC)
+        form = form_for(Start, proposal, None, user_of(request), spec=SPEC)
     else:
-        form = form_for(Start, {}, request.POST, request.user, spec=SPEC)
+        form = form_for(Start, {}, request.POST, user_of(request), spec=SPEC)
         form.check()
         if "_run" in request.POST and not any(form.faulty()):
             _check_readable(form, sample)
@@ -107,7 +109,7 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
     return pages.render(request, "wizard", title=TITLE, **context)
 
 
-def _proposal(file_name: str, layout: dict[str, Any]) -> dict[str, Any]:
+def _proposal(file_name: str, layout: dict[str, object]) -> dict[str, object]:
     stem, ending = re.fullmatch(r"(.*?)((?:\.\w{1,8})?(?:\.gz)?)", file_name, re.DOTALL).groups()  # type: ignore[union-attr]
     # Digits are what changes from one day's file to the next.
     pattern = re.sub(r"(?:[0-9][-_. 0-9]*[0-9]|[0-9]|[*?\[\]&])+", "*", stem)
@@ -144,7 +146,7 @@ def _create(request: HttpRequest, form: Group) -> Process | None:
         data |= {"schedules": [given["schedule"]], "prerequisite_retry": {"every": "5m", "for": "2h"}}
     row = Process()
     try:
-        with editing(request.user, "From a sample file") as edit:
+        with editing(user_of(request), "From a sample file") as edit:
             if Process.objects.filter(name=given["name"]).exists():
                 raise SettingError("Another process has this name.", "name")
             records.save(row, load(ProcessDef, data))
@@ -164,23 +166,23 @@ def _first_run(request: HttpRequest, row: Process, start: Start, sample: Source)
     if "_run" not in request.POST:
         return redirect(url_of(row))
     try:
-        _put_in_place(row, start, sample)
+        _put_in_place(row, start, sample, user_of(request))
     except (AutomatorError, OSError) as error:
         messages.warning(request, f"The sample was not run. {error}")
         return redirect(url_of(row))
     if row.monitoring:
         messages.info(request, "The sample is in its folder, and a run starts in a few seconds.")
         return redirect("admin:index")
-    return redirect(url_of(start_run(row, user=request.user)))
+    return redirect(url_of(start_run(row, user=user_of(request))))
 
 
-def _put_in_place(row: Process, start: Start, sample: Source) -> None:
+def _put_in_place(row: Process, start: Start, sample: Source, user: User) -> None:
     macros = dataclasses.replace(try_settings.macros_for(None), process=row.name, project=row.name)
     path = f"{macros.in_path(start.path).rpartition('/')[0]}/{sample.name}".lstrip("/")
     if re.search(r"[*?]", path) or not pattern_for(start.path, "glob", macros).matches(path):
         raise AutomatorError(f"Its name does not match {start.path}.")
     refuse_program(path)
-    with try_settings.open_location(start.location) as store, tempfile.TemporaryDirectory() as scratch:
+    with try_settings.open_location(start.location, user) as store, tempfile.TemporaryDirectory() as scratch:
         # A file of that name is the real thing, and is run instead.
         if store.stat(path) is None:
             draft = f"{path.removesuffix(sample.name)}.{row.pk}.part"

@@ -2,43 +2,50 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Concatenate, Generic, TypeVar
 
 from django.contrib import messages
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError
+from processes.admin.access import require, user_of
 from processes.admin.operations.pages import action_for, chosen_ids, redirect_back, whole_number
 from processes.models import HeldFor, Job, JobState, Run
 from processes.operations import batch_controls, controls
-from processes.permissions import Role
+from processes.permissions import Permission, visible
 from processes.support.storable import storable
 
 MOST_REFUSALS = 5
 
 
+W = TypeVar("W", Run, Job)
+
+
 @dataclass(frozen=True)
-class Button:
+class Button(Generic[W]):
     label: str
     # What was done, as in "Job 7 was restarted."
     outcome: str
-    act: Callable[[Any, HttpRequest], object]
+    act: Callable[[W, HttpRequest], object]
     hint: str = ""
     style: str = ""
     question: str = ""
 
 
-def _plain(control: Callable[..., object], **options: Any) -> Callable[[Any, HttpRequest], object]:
-    return lambda work, request: control(work, request.user, **options)
+def _plain(
+    control: Callable[Concatenate[W, User, ...], object], **options: object
+) -> Callable[[W, HttpRequest], object]:
+    return lambda work, request: control(work, user_of(request), **options)
 
 
 def _release(job: Job, request: HttpRequest) -> None:
-    controls.release_job(job, request.user, storable(request.POST.get("reason", "")))
+    controls.release_job(job, user_of(request), storable(request.POST.get("reason", "")))
 
 
 def _set_concurrency(job: Job, request: HttpRequest) -> None:
-    batch_controls.set_concurrency(job, whole_number(request.POST.get("concurrency")) or 0, request.user)
+    batch_controls.set_concurrency(job, whole_number(request.POST.get("concurrency")) or 0, user_of(request))
 
 
 JOB_BUTTONS = {
@@ -108,23 +115,26 @@ def resolving_buttons(job: Job) -> dict[str, Button]:
     return _pick(JOB_BUTTONS, ("release" if is_held else "restart", "cancel"))
 
 
-@action_for(Role.OPERATOR)
+@action_for(Permission.CONTROL, Run)
 def control_runs(request: HttpRequest) -> HttpResponse:
     return _control(request, Run.objects.all(), RUN_BUTTONS)
 
 
-@action_for(Role.OPERATOR)
+@action_for(Permission.CONTROL, Job)
 def control_jobs(request: HttpRequest) -> HttpResponse:
     return _control(request, Job.objects.all(), JOB_CONTROLS)
 
 
-def _control(request: HttpRequest, rows: QuerySet[Any], buttons: Mapping[str, Button]) -> HttpResponse:
+def _control(request: HttpRequest, rows: QuerySet[W], buttons: Mapping[str, Button[W]]) -> HttpResponse:
     name, plural = request.POST.get("control", ""), rows.model._meta.verbose_name_plural
     # Cancelling the last first starts none of the others. Anything else keeps their order.
-    chosen = list(rows.filter(pk__in=chosen_ids(request)).order_by("-id" if name == "cancel" else "id"))
+    order = "-id" if name == "cancel" else "id"
+    chosen = list(visible(request.user, rows).filter(pk__in=chosen_ids(request)).order_by(order))
     if name not in buttons or not chosen:
         messages.warning(request, f"Choose one or more {plural} first.")
         return redirect_back(request)
+    for work in chosen:
+        require(request, Permission.CONTROL, work)
     button, done, refusals = buttons[name], [], []
     for work in chosen:
         try:

@@ -6,7 +6,6 @@ import io
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 from django.conf import settings
 from django.contrib import messages
@@ -18,9 +17,11 @@ from exports.common.errors import AutomatorError
 from exports.common.groups import in_groups
 from exports.common.spreadsheets import kept_as_text
 from exports.models import Delivery, DeliveryState
+from processes.admin.access import visible_or_404
 from processes.admin.operations.rejects import PREFIX, read_rejects
 from processes.definitions.snapshots import load_snapshot, with_todays_places
 from processes.models import Job
+from processes.permissions import Permission
 from processes.queue.attachments import attached_names, read_attached
 
 REJECT_COLUMNS = ("file", "line", "offset", "column", "reason", "raw")
@@ -42,7 +43,7 @@ class FetchedFile(FileResponse):
 
 
 def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
-    job = get_object_or_404(Job, pk=pk)
+    job = visible_or_404(request, Job.objects.all(), pk, Permission.DOWNLOAD)
     delivered = Delivery.objects.filter(job_number=pk, moment="export", state=DeliveryState.DONE).exclude(path="")
     delivery = get_object_or_404(delivered, pk=number)
     try:
@@ -53,7 +54,7 @@ def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
 
 
 def attachment(request: HttpRequest, pk: int) -> HttpResponseBase:
-    job, name = get_object_or_404(Job, pk=pk), request.GET.get("name", "")
+    job, name = visible_or_404(request, Job.objects.all(), pk, Permission.DOWNLOAD), request.GET.get("name", "")
     if name not in attached_names(job):
         raise Http404("This job has no such rows. A restart clears them.")
     content = _rejects_as_csv(job, name) if name.startswith(PREFIX) else read_attached(job, name)
@@ -98,6 +99,6 @@ def _rejects_as_csv(job: Job, name: str) -> Iterator[bytes]:
         yield text.getvalue().encode()
 
 
-def _cells(reject: dict[str, Any]) -> list[str]:
+def _cells(reject: dict[str, object]) -> list[str]:
     placed = reject | {"offset" if reject["unit"] == "offset" else "line": reject["position"]}
     return [kept_as_text(str(placed.get(column, ""))) for column in REJECT_COLUMNS]

@@ -6,9 +6,9 @@ from typing import Any
 
 from django.db.models import F
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 
 from exports.models import Delivery
+from processes.admin.access import visible_or_404
 from processes.admin.operations.buttons import JOB_BUTTONS, job_buttons
 from processes.admin.operations.pages import LIST_SIZE, keyset_pager, numbered_pager, render_page, whole_number
 from processes.admin.operations.panels import duration, panels, shown_state
@@ -28,7 +28,7 @@ BATCH_ROWS = 10
 LONGEST_JSON = 20_000
 
 
-def job_line(job: Job, explainer: Explainer) -> dict[str, Any]:
+def job_line(job: Job, explainer: Explainer) -> dict[str, object]:
     return {"job": job, "state": shown_state(job), "activity": job_activity(job, explainer), "duration": duration(job)}
 
 
@@ -36,7 +36,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
     narrowed: dict[str, Any] = {name: request.GET.get(name, "") for name in ("process", "handler", "queue")}
     narrowed |= {name: whole_number(request.GET.get(name)) for name in ("run", "parent")}
     state, text = request.GET.get("state", ""), request.GET.get("q", "").strip()
-    matching = find_jobs(**narrowed, state=state, text=text)
+    matching = find_jobs(request.user, **narrowed, state=state, text=text)
     if not (state or text or narrowed["parent"]):
         # One chain's sub-tasks would crowd out everything else.
         matching = matching.filter(parent=None)
@@ -57,7 +57,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
 
 
 def job_page(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job.objects.select_related("run__process", "user", "queue"), pk=pk)
+    job = visible_or_404(request, Job.objects.select_related("run__process", "user", "queue"), pk)
     batches = batches_of(job)
     values = {"Details of the error": job.details, "Result": job.result, "Data": job.data}
     return render_page(
@@ -78,7 +78,7 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[str, Any]:
+def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[str, object]:
     def interest(batch: Batch) -> tuple[bool, bool]:
         return batch.state not in FAILED_JOBS and batch.test_passed is not False, batch.state != JobState.RUNNING
 
@@ -100,7 +100,7 @@ def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[s
     }
 
 
-def _as_text(value: Any) -> str:
+def _as_text(value: object) -> str:
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     shown = text[:LONGEST_JSON].encode(errors="backslashreplace").decode()
     return shown + (f"\n… and {len(text) - LONGEST_JSON:,} more characters" if len(text) > LONGEST_JSON else "")

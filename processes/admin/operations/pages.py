@@ -3,22 +3,24 @@
 import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Generic, TypeVar
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
-from django.db.models import QuerySet
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.shortcuts import render
 from django.urls import URLPattern, path, reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.http import require_POST
 
-from processes.operations.paging import page_of
-from processes.permissions import Role, role_of
+from processes.operations.paging import Cursor, page_of
+from processes.permissions import Permission, may, refusal
 
-View = Callable[..., Any]
+T = TypeVar("T")
+M = TypeVar("M", bound=Model)
+View = Callable[..., HttpResponseBase]
 LIST_SIZE = 50
 
 
@@ -33,18 +35,18 @@ class PagesAdmin(admin.ModelAdmin):
         return [path(route, guarded(view), name=f"{prefix}_{name}") for route, view, name in self.pages]
 
 
-def render_page(request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
+def render_page(request: HttpRequest, template: str, title: str, **context: object) -> HttpResponse:
     return render(request, f"admin/{template}.html", admin.site.each_context(request) | {"title": title} | context)
 
 
-def action_for(role: Role) -> Callable[[View], View]:
-    """For a view that changes something."""
+def action_for(permission: Permission, model: type[Model] | None = None) -> Callable[[View], View]:
+    """Guards a view that changes something: it takes only POST, from a user with the permission."""
 
     def guard(view: View) -> View:
         @functools.wraps(view)
-        def guarded(request: HttpRequest, **arguments: Any) -> Any:
-            if role_of(request.user) < role:
-                raise PermissionDenied(f"That takes the role {role.label}.")
+        def guarded(request: HttpRequest, **arguments: object) -> HttpResponseBase:
+            if not may(request.user, permission, model):
+                raise PermissionDenied(refusal(permission, model))
             return require_POST(view)(request, **arguments)
 
         return guarded
@@ -68,21 +70,29 @@ def chosen_ids(request: HttpRequest) -> list[int]:
 
 
 @dataclass(frozen=True)
-class Pager:
-    rows: list[Any]
+class Pager(Generic[T]):
+    """One page of a list, with the links to its neighbours."""
+
+    rows: list[T]
     previous_url: str = ""
     next_url: str = ""
     place: str = ""
 
 
 def keyset_pager(
-    request: HttpRequest, matching: QuerySet[Any], size: int, *, name: str = "", order: str = "-id", **options: Any
-) -> Pager:
-    """`name` tells apart the lists of one page."""
+    request: HttpRequest,
+    matching: QuerySet[M],
+    size: int,
+    *,
+    name: str = "",
+    order: str = "-id",
+    rows: QuerySet[M] | None = None,
+) -> Pager[M]:
+    """The page of a long list that the request asks for. `name` tells apart the lists of one page."""
     before, after = f"{name}before", f"{name}after"
-    read: Callable[[str | None], Any] = whole_number if order.endswith("id") else lambda text: text or None
+    read: Callable[[str | None], Cursor] = whole_number if order.endswith("id") else lambda text: text or None
     cursors = {"before": read(request.GET.get(before)), "after": read(request.GET.get(after))}
-    page = page_of(matching, size, order=order, **cursors, **options)
+    page = page_of(matching, size, order=order, **cursors, rows=rows)
     return Pager(
         page.rows,
         query_with(request, **{before: page.before, after: None}) if page.before is not None else "",
@@ -90,7 +100,7 @@ def keyset_pager(
     )
 
 
-def numbered_pager(request: HttpRequest, items: Sequence[Any], size: int, name: str = "page") -> Pager:
+def numbered_pager(request: HttpRequest, items: Sequence[T], size: int, name: str = "page") -> Pager[T]:
     page = Paginator(items, size).get_page(request.GET.get(name))
     return Pager(
         list(page),
@@ -100,7 +110,7 @@ def numbered_pager(request: HttpRequest, items: Sequence[Any], size: int, name: 
     )
 
 
-def query_with(request: HttpRequest, **changes: Any) -> str:
+def query_with(request: HttpRequest, **changes: object) -> str:
     query = request.GET.copy()
     for key, value in changes.items():
         query.setlist(key, [] if value is None else [str(value)])

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from typing import Any
 
 from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
@@ -64,7 +63,7 @@ def duration(work: Run | Job) -> timedelta | None:
 
 def panels(
     request: HttpRequest, work: Run | Job, items: QuerySet[Item], deliveries: QuerySet[Delivery]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     events = work.events.all()
     lines = events.exclude(level=Event.Level.INFO) if request.GET.get("log") == "problems" else events
     later = Delivery.objects.filter(

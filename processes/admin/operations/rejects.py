@@ -4,12 +4,11 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any
 
 from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 
+from processes.admin.access import visible_or_404
 from processes.admin.operations.pages import Pager, query_with, render_page, whole_number
 from processes.models import Job, Project
 from processes.queue.attachments import attached_names, read_attached
@@ -25,13 +24,13 @@ class Rejects:
 
     job: Job
     name: str
-    rows: list[dict[str, Any]]
+    rows: list[dict[str, object]]
     count: int
     # As it is defined today, if it still is.
     project: Project | None
 
 
-def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, Any]]:
+def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, object]]:
     for part in read_attached(job, name):
         lines = part.splitlines()
         yield from map(json.loads, lines[start:])
@@ -48,7 +47,7 @@ def first_rejects_among(jobs: QuerySet[Job]) -> list[Rejects]:
 
 
 def rejects_page(request: HttpRequest, pk: int) -> HttpResponse:
-    job = get_object_or_404(Job.objects.select_related("run__process"), pk=pk)
+    job = visible_or_404(request, Job.objects.select_related("run__process"), pk)
     names = [name for name in attached_names(job) if name.startswith(PREFIX)]
     name = request.GET.get("name") or next(iter(names), "")
     if name not in names:

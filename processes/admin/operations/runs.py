@@ -1,13 +1,11 @@
 """The list of runs, and a run's page."""
 
-from typing import Any
-
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404
 from django.utils import timezone
 
 from exports.models import Delivery
+from processes.admin.access import visible_or_404
 from processes.admin.operations.buttons import RUN_BUTTONS, job_buttons, run_buttons
 from processes.admin.operations.jobs import job_line
 from processes.admin.operations.pages import LIST_SIZE, keyset_pager, render_page
@@ -27,7 +25,7 @@ MOST_CHECKS = 20
 
 def run_list(request: HttpRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, "") for name in ("state", "process", "trigger")}
-    matching = find_runs(**asked, text=request.GET.get("q", "").strip())
+    matching = find_runs(request.user, **asked, text=request.GET.get("q", "").strip())
     pager = keyset_pager(
         request, matching, LIST_SIZE, rows=Run.objects.select_related("process", "user").defer("turns")
     )
@@ -46,7 +44,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
 
 
 def run_page(request: HttpRequest, pk: int) -> HttpResponse:
-    run = get_object_or_404(Run.objects.select_related("process", "user"), pk=pk)
+    run = visible_or_404(request, Run.objects.select_related("process", "user"), pk)
     explainer = Explainer()
     own = own_jobs(run)
     states = dict(own.order_by().values_list("state").annotate(Count("id")))
@@ -80,7 +78,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     )
 
 
-def _in_run(job: Job, run: Run, *, is_alone: bool) -> dict[str, Any]:
+def _in_run(job: Job, run: Run, *, is_alone: bool) -> dict[str, object]:
     """Its buttons, and where it lies in the run's time, in per cent."""
     now = timezone.now()
     start = run.started_at or run.created_at

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from datetime import timedelta
 from typing import Any, get_args, get_origin
 
+from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from exports.common.shapes import Key, alternatives
@@ -14,7 +15,6 @@ from processes.admin.definitions.forms.control import Control, Page, own_key
 from processes.admin.definitions.forms.group import Group
 from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.forms.specs import PAIRS, SPECS
-from processes.permissions import can_administer
 
 REFERENCES = ("location", "connection", "queue", "calendar", "process")
 
@@ -23,7 +23,7 @@ def form_for(
     shape: type,
     initial: Any,
     post: QueryDict | None,
-    user: Any,
+    user: User,
     *,
     row: Any = None,
     spec: FormSpec | None = None,
@@ -31,7 +31,7 @@ def form_for(
 ) -> Group:
     """`initial` is None for a new one. After `check`, the form has either `faulty` controls or a `value` that loads."""
     spec = spec or spec_of(shape)
-    page = Page(can_administer(user), control_for, row)
+    page = Page(user, control_for, row)
     form = Group(
         own_key("", shape), name, spec.new_values if initial is None else initial, post, page, shape=shape, spec=spec
     )

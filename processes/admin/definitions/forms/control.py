@@ -7,12 +7,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, dump, load_key
 from processes.admin.definitions.labels import label_of
 from processes.definitions.records import SECTIONS
+from processes.permissions import Permission, may, visible
 
 TEMPLATES = "admin/definitions/controls"
 
@@ -21,7 +23,7 @@ TEMPLATES = "admin/definitions/controls"
 class Page:
     """What the controls of one form share."""
 
-    may_administer: bool
+    user: User
     # Makes the control for a key. It is handed in, since controls nest in both directions.
     build: Callable[..., "Control"]
     # The form's stored row, for controls that link to other pages.
@@ -29,9 +31,15 @@ class Page:
     suggestions: dict[str, Iterable[str]] = field(default_factory=dict)
     _names: dict[str, list[str]] = field(default_factory=dict)
 
+    @cached_property
+    def may_set_privileged_keys(self) -> bool:
+        return may(self.user, Permission.SET_PRIVILEGED_KEYS, self.row)
+
     def names(self, section: str) -> list[str]:
+        """The names of the section's definitions that the user sees."""
         if section not in self._names:
-            self._names[section] = list(SECTIONS[section].objects.exclude(name=None).values_list("name", flat=True))
+            rows = visible(self.user, SECTIONS[section].objects.exclude(name=None))
+            self._names[section] = list(rows.values_list("name", flat=True))
         return self._names[section]
 
 

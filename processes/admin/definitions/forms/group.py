@@ -89,7 +89,7 @@ class Group(Control):
         self.data: Mapping[str, Any] = spec.new_values if initial is None else initial
         if not isinstance(self.data, Mapping):
             self.data = {shape.shorthand: initial}  # type: ignore[attr-defined]
-        privileged = {} if page.may_administer else PRIVILEGED_KEYS.get(shape, {})
+        privileged = {} if page.may_set_privileged_keys else PRIVILEGED_KEYS.get(shape, {})
         locked = {
             *privileged,
             *(other for name, others in privileged.items() if self.data.get(name) for other in others),

@@ -132,6 +132,8 @@ class JoinLayout(LayoutChoice):
     def check(self) -> None:
         if self.typed == OWN_LAYOUT:
             self.own.check()
+        else:
+            super().check()
 
     def report(self, error: SettingError) -> None:
         (self.own.report if self.typed == OWN_LAYOUT else super().report)(error)

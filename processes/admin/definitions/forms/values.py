@@ -12,6 +12,7 @@ from exports.common.durations import parse_duration
 from exports.common.shapes import alternatives
 from processes.admin.definitions.forms.control import Control, default_of, plain_lines
 from processes.admin.definitions.labels import BLANK_CHOICES, choice_label
+from processes.definitions.records import SECTIONS, unknown_name
 from processes.timing.cron import zone_names
 
 # Where a space at either end means something.
@@ -160,11 +161,21 @@ class Choice(Control):
 
 
 class Reference(Choice):
-    """The name of another definition."""
+    """The name of another definition, among those that the user sees."""
 
     def choices(self) -> list[tuple[str, str]]:
-        section = "processes" if self.key.name == "process" else f"{self.key.name}s"
-        return [(name, name) for name in self.page.names(section)]
+        return [(name, name) for name in self.page.names(self._section)]
+
+    def check(self) -> None:
+        super().check()
+        if self.is_changed and isinstance(self.value, str) and not self.errors:
+            names = self.page.names(self._section)
+            if self.value not in names:
+                self.report(unknown_name(SECTIONS[self._section], self.value, names))
+
+    @property
+    def _section(self) -> str:
+        return "processes" if self.key.name == "process" else f"{self.key.name}s"
 
 
 class Ticks(Control):
