@@ -17,13 +17,13 @@ from processes.extract.contract import Limits
 MB = 1024**2
 
 
-def option(name: str, kind: Any, default: Any, *, may_be_zero: bool = False) -> Any:
+def option(name: str, kind: object, default: object, *, may_be_zero: bool = False) -> Any:
     text = os.environ.get(f"AUTOMATOR_{name}", "")
     if not text:
         return default
     try:
         value = load_value(kind, text)
-        if kind in (int, timedelta) and value <= kind() and not (may_be_zero and not value):
+        if kind in (int, timedelta) and value <= type(value)() and not (may_be_zero and not value):
             raise SettingError(f"Must be more than 0, not {text}.")
         return value
     except SettingError as error:

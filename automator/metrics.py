@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
 
 from django.db.models import Count, Min, Q, Sum
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -88,7 +87,7 @@ def _processes(user: AnyUser) -> Iterator[Metric]:
     yield _gauge("process_last_success_timestamp_seconds", "When it last ran well.", ["process"], good)
 
 
-def _gauge(name: str, about: str, labels: list[str], samples: Iterable[tuple[Any, ...]]) -> Metric:
+def _gauge(name: str, about: str, labels: list[str], samples: Iterable[tuple[*tuple[str, ...], float]]) -> Metric:
     gauge = GaugeMetricFamily(f"automator_{name}", about, labels=labels)
     for *values, figure in samples:
         gauge.add_metric([str(value) for value in values], float(figure))

@@ -1,6 +1,6 @@
 """The OpenAPI document, and a page drawn from it."""
 
-from typing import Any
+from typing import Any, TypedDict
 
 from django.conf import settings
 from django.contrib.auth.views import redirect_to_login
@@ -12,6 +12,23 @@ from automator.tokens import bearer_of
 from processes.admin.operations.pages import render_page
 from processes.permissions import Permission, may
 
+# A part of the OpenAPI document that describes a value.
+JsonSchema = TypedDict(
+    "JsonSchema",
+    {
+        "$ref": str,
+        "anyOf": list["JsonSchema"],
+        "allOf": list["JsonSchema"],
+        "items": "JsonSchema",
+        "properties": dict[str, "JsonSchema"],
+        "required": list[str],
+        "enum": list[str],
+        "type": str,
+        "format": str,
+        "description": str,
+    },
+    total=False,
+)
 SECTIONS = ("Processes", "Runs", "Jobs", "Handlers", "Lookups", "Queues")
 
 
@@ -27,7 +44,7 @@ def page(request: HttpRequest) -> HttpResponse:
         return redirect_to_login(request.get_full_path())
     schema = _document()
     shapes = schema["components"]["schemas"]
-    sections: dict[str, list[dict[str, Any]]] = {name: [] for name in SECTIONS}
+    sections: dict[str, list[dict[str, object]]] = {name: [] for name in SECTIONS}
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
             sections[operation["tags"][0]].append({"method": method.upper(), "path": path, **_about(operation, shapes)})
@@ -39,7 +56,7 @@ def _document() -> dict[str, Any]:
     return dict(api.get_openapi_schema(path_prefix=reverse("api:api-root")))
 
 
-def _about(operation: dict[str, Any], shapes: dict[str, Any]) -> dict[str, Any]:
+def _about(operation: dict[str, Any], shapes: dict[str, JsonSchema]) -> dict[str, object]:
     given = [
         (each["name"], each["in"], _kind(each["schema"], shapes), each["required"], each.get("description", ""))
         for each in operation["parameters"]
@@ -57,7 +74,7 @@ def _about(operation: dict[str, Any], shapes: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _fields(schema: dict[str, Any], shapes: dict[str, Any], place: str) -> list[tuple[str, str, str, bool, str]]:
+def _fields(schema: JsonSchema, shapes: dict[str, JsonSchema], place: str) -> list[tuple[str, str, str, bool, str]]:
     shape = shapes[_name(schema.get("anyOf", [schema])[0])]
     return [
         (name, place, _kind(field, shapes), name in shape.get("required", ()), field.get("description", ""))
@@ -65,7 +82,7 @@ def _fields(schema: dict[str, Any], shapes: dict[str, Any], place: str) -> list[
     ]
 
 
-def _kind(schema: dict[str, Any], shapes: dict[str, Any]) -> str:
+def _kind(schema: JsonSchema, shapes: dict[str, JsonSchema]) -> str:
     if options := schema.get("anyOf") or schema.get("allOf"):
         return " or ".join(_kind(option, shapes) for option in options)
     if "$ref" in schema:
@@ -75,5 +92,5 @@ def _kind(schema: dict[str, Any], shapes: dict[str, Any]) -> str:
     return schema.get("format") or schema.get("type", "any JSON")
 
 
-def _name(reference: dict[str, Any]) -> str:
+def _name(reference: JsonSchema) -> str:
     return reference["$ref"].rpartition("/")[2]

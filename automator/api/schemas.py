@@ -14,7 +14,7 @@ NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Field(pattern=NO_NUL)]
 
 
-def _moment(given: Any) -> date:
+def _moment(given: object) -> date:
     """Pydantic would take a time at midnight for a date, and drop its zone."""
     if not isinstance(given, str):
         raise ValueError("give a date like 2027-01-31 or 2027-01-31T06:00")

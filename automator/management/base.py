@@ -6,7 +6,6 @@ import json
 import os
 import sys
 from pathlib import Path
-from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandParser
@@ -30,11 +29,11 @@ class Command(BaseCommand):
         "--force-color",
     }
 
-    def create_parser(self, prog_name: str, subcommand: str, **options: Any) -> CommandParser:
+    def create_parser(self, prog_name: str, subcommand: str, **options: object) -> CommandParser:
         # Else --force would be taken for --force-color, and --no for either of two.
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **options)
 
-    def execute(self, *arguments: Any, **options: Any) -> None:
+    def execute(self, *arguments: object, **options: object) -> None:
         try:
             with contextlib.ExitStack() as stack:
                 if self.needs_database:
@@ -48,7 +47,7 @@ class Command(BaseCommand):
                 FAILED if isinstance(error, AutomatorError) and not isinstance(error, SettingError) else WRONG_USAGE
             )
 
-    def print_json(self, data: Any) -> None:
+    def print_json(self, data: object) -> None:
         self.stdout.write(json.dumps(data, indent=2))
 
 

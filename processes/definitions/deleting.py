@@ -1,12 +1,11 @@
 """Deletes definitions, where nothing needs them any more."""
 
 import time
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
 
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 
 from exports.common.errors import SettingError
 from exports.models import Delivery, DeliveryState
@@ -47,7 +46,7 @@ def users_of(section: str, processes: QuerySet[Process]) -> dict[int, list[tuple
     return users
 
 
-def obstacles(rows: Sequence[Any], user: User | None) -> list[str]:
+def obstacles(rows: Sequence[Model], user: User | None) -> list[str]:
     """Why these rows of one model cannot be deleted now. A process that the user does not see is not named."""
     if not rows or type(rows[0]) not in SECTIONS.values():
         return []
@@ -60,9 +59,10 @@ def obstacles(rows: Sequence[Any], user: User | None) -> list[str]:
     for row in rows:
         staying = {pk: name for pk, name in users.get(row.pk, ()) if pk not in going}
         names = [name for pk, name in staying.items() if pk in seen]
-        if row.name == DEFAULT and section in ("locations", "queues"):
+        name = getattr(row, "name", None)
+        if name == DEFAULT and section in ("locations", "queues"):
             reasons.append("The default one cannot be deleted.")
-        elif not row.name:
+        elif not name:
             reasons.append("This layout belongs to its project. Choose another layout on the project's page.")
         elif names:
             more = f" and {len(names) - NAMES_SHOWN:,} more" if len(names) > NAMES_SHOWN else ""
@@ -74,7 +74,7 @@ def obstacles(rows: Sequence[Any], user: User | None) -> list[str]:
     return reasons + list(_unfinished(list(going)))
 
 
-def delete(rows: Sequence[Any], user: User | None, source: str) -> None:
+def delete(rows: Sequence[Model], user: User | None, source: str) -> None:
     """A long past goes in steps first, so that other work is not held up."""
     for process in [row for row in rows if isinstance(row, Process)]:
         while process.runs.all()[RUNS_PER_STEP:].exists():
@@ -87,7 +87,7 @@ def delete(rows: Sequence[Any], user: User | None, source: str) -> None:
         delete_within(edit, rows)
 
 
-def delete_within(edit: Edit, rows: Sequence[Any]) -> None:
+def delete_within(edit: Edit, rows: Sequence[Model]) -> None:
     if not rows:
         return
     model, pks = type(rows[0]), sorted(row.pk for row in rows)
@@ -103,7 +103,7 @@ def delete_within(edit: Edit, rows: Sequence[Any]) -> None:
         Job.objects.filter(queue__in=pks).update(queue=Queue.objects.get(name=DEFAULT))
     for row in rows:
         edit.touch(row)
-    model.objects.filter(pk__in=pks).delete()
+    model._default_manager.filter(pk__in=pks).delete()
 
 
 def _refuse(reasons: list[str]) -> None:
@@ -132,7 +132,7 @@ def _unfinished(process_ids: list[int]) -> Iterator[str]:
             yield f"The delivery to {delivery} in run {delivery.run_number} is not settled. Restart or cancel its job."
 
 
-def _delete_runs(runs: Any) -> None:
+def _delete_runs(runs: Iterable[object]) -> None:
     jobs = Job.objects.filter(run__in=runs).values("pk")
     Receipt.objects.filter(job__in=jobs).update(job=None)
     Notice.objects.filter(run__in=runs).update(run=None)
@@ -145,6 +145,6 @@ def _delete_runs(runs: Any) -> None:
         _delete_quickly(doomed)
 
 
-def _delete_quickly(doomed: QuerySet[Any]) -> None:
+def _delete_quickly(doomed: QuerySet[Model]) -> None:
     # `delete` would load every row, to look for what depends on it.
     doomed._raw_delete(doomed.db)

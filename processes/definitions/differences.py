@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Difference:
         return f"{self.place}: {self.before or '(not set)'} -> {self.after or '(not set)'}"
 
 
-def differences(before: Any, after: Any, steps: tuple[str, ...] = ()) -> Iterator[Difference]:
+def differences(before: object, after: object, steps: tuple[str, ...] = ()) -> Iterator[Difference]:
     if repr(before) == repr(after):
         return
     old, new = _entries(before), _entries(after)
@@ -39,7 +38,7 @@ def differences(before: Any, after: Any, steps: tuple[str, ...] = ()) -> Iterato
         yield Difference(steps, ", ".join(old_order), ", ".join(new_order), is_order=True)
 
 
-def _entries(value: Any) -> dict[str, Any] | None:
+def _entries(value: object) -> dict[str, object] | None:
     if value is None or isinstance(value, dict):
         return value or {}
     if isinstance(value, list) and value and all(isinstance(item, dict) for item in value):
@@ -47,5 +46,5 @@ def _entries(value: Any) -> dict[str, Any] | None:
     return None
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     return value if value is None or (isinstance(value, str) and value) else json.dumps(value, ensure_ascii=False)

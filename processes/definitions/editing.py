@@ -6,11 +6,22 @@ from typing import Any
 
 from django.contrib.auth.models import User
 from django.db import connection, transaction
+from django.db.models import Model
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
+from exports.models.places import Guarded
 from processes.definitions.privileges import check_privileges
-from processes.definitions.records import SECTIONS, SHAPES, children, children_of, data_of, preload, section_of
+from processes.definitions.records import (
+    SECTIONS,
+    SHAPES,
+    DefinitionRow,
+    children,
+    children_of,
+    data_of,
+    preload,
+    section_of,
+)
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.snapshots import Known, build_snapshot, forget_snapshots, store_snapshot
@@ -40,7 +51,7 @@ class Edit:
         self.revision: Revision | None = None
         self._known: Known = {}
 
-    def touch(self, row: Any) -> None:
+    def touch(self, row: Model) -> None:
         for section, pk in owners_of(row):
             if (section, pk) not in self.before:
                 self.touch_all(section, [pk])
@@ -53,10 +64,10 @@ class Edit:
                 self.before[section, row.pk] = stored_data(row)
         return rows
 
-    def add(self, row: Any) -> None:
+    def add(self, row: Model) -> None:
         self.before.setdefault((section_of(type(row)), row.pk), None)
 
-    def set_password(self, row: Any, password: str) -> None:
+    def set_password(self, row: Guarded, password: str) -> None:
         row.set_password(password)
         row.save(update_fields=["encrypted_password"])
         self.new_passwords.add((section_of(type(row)), row.pk))
@@ -86,9 +97,9 @@ class Edit:
             Change.objects.bulk_create(self.changes)
             wakeups.wake(wakeups.DEFINITIONS, wakeups.JOBS, wakeups.RUNS)
 
-    def _accept(self, section: str, pk: int, row: Any, before: dict[str, Any] | None) -> None:
-        name = row.name if row else before["name"] if before else ""
-        with at(section, name or ""):
+    def _accept(self, section: str, pk: int, row: DefinitionRow | None, before: dict[str, Any] | None) -> None:
+        name = (row.name or "") if row else before["name"] if before else ""
+        with at(section, name):
             if (
                 before
                 and before["name"] == DEFAULT
@@ -155,7 +166,7 @@ def editing(user: User | None, source: str) -> Iterator[Edit]:
         raise
 
 
-def owners_of(row: Any) -> list[Identity]:
+def owners_of(row: Model) -> list[Identity]:
     """The definitions that a row is, or is part of."""
     if isinstance(row, Layout) and not row.name and row.pk:
         return [("processes", pk) for pk in row.projects.values_list("process", flat=True)]
@@ -165,11 +176,11 @@ def owners_of(row: Any) -> list[Identity]:
     return owners_of(getattr(row, parent))
 
 
-def load_row(row: Any) -> Any:
+def load_row(row: Model) -> Any:
     return load(SHAPES[type(row)], data_of(row))
 
 
-def stored_data(row: Any) -> dict[str, Any]:
+def stored_data(row: Model) -> dict[str, Any]:
     """A definition as `dump` prints it."""
     return dump(load_row(row))
 

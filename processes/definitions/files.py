@@ -2,13 +2,13 @@
 
 import contextlib
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from django.contrib.auth.models import User
 
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
+from exports.models.places import Guarded
 from processes.definitions import records
 from processes.definitions.editing import Edit, editing, stored_data
 from processes.definitions.hints import with_hint
@@ -35,7 +35,7 @@ def apply_text(
         raise with_hint(error) from None
 
 
-def apply_data(data: Any, *, user: User | None = None, source: str = "apply", dry_run: bool = False) -> list[Change]:
+def apply_data(data: object, *, user: User | None = None, source: str = "apply", dry_run: bool = False) -> list[Change]:
     """Creates or updates definitions by name. What the data does not name stays as it is."""
     definitions = load(Definitions, data)
     with contextlib.suppress(_DryRunError), editing(user, source) as edit:
@@ -65,14 +65,14 @@ def write_definitions(edit: Edit, definitions: Definitions) -> None:
                 edit.set_password(row, password)
 
 
-def _has_password(row: Any, password: str) -> bool:
+def _has_password(row: Guarded, password: str) -> bool:
     try:
-        return bool(row.stored_password() == password)
+        return row.stored_password() == password
     except AutomatorError:
         return False
 
 
-def dump_data(process_names: Sequence[str] = ()) -> dict[str, Any]:
+def dump_data(process_names: Sequence[str] = ()) -> dict[str, list[dict[str, object]]]:
     """Everything, or these processes with all that they refer to."""
     if process_names:
         wanted = _with_references(records.named_row(Process, name) for name in process_names)

@@ -3,7 +3,6 @@
 import dataclasses
 import typing
 from collections.abc import Iterator
-from typing import Any
 
 from exports.common.errors import SettingError
 from exports.common.shapes import keys_of
@@ -50,7 +49,7 @@ def _places(shape: type) -> Iterator[tuple[str, ...]]:
                     pending.append((inner, (*place, key.name)))
 
 
-def _shapes_in(annotation: Any) -> Iterator[type]:
+def _shapes_in(annotation: object) -> Iterator[type]:
     if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
         yield annotation
     for argument in typing.get_args(annotation):

@@ -9,7 +9,7 @@ from decimal import Decimal
 from typing import Any, TypeVar
 
 from django.db import models
-from django.db.models import ForeignKey
+from django.db.models import ForeignKey, ForeignObjectRel
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, alternatives, dump, keys_of, nearest, once_per_class
@@ -24,6 +24,8 @@ from processes.permissions import AnyUser, visible
 from processes.transform.settings import Check
 
 M = TypeVar("M", bound=models.Model)
+# A row that has a name and a section of the definition file.
+DefinitionRow = Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
 SECTIONS: dict[str, type[Any]] = {
     "locations": Location,
     "connections": Connection,
@@ -76,7 +78,7 @@ def columns_of(model: type[models.Model]) -> dict[str, tuple[Key, ...]]:
 
 
 @once_per_class
-def children_of(model: type[models.Model]) -> dict[str, Any]:
+def children_of(model: type[models.Model]) -> dict[str, ForeignObjectRel]:
     """The relation behind each key that holds a list of rows."""
     related = {relation.related_name: relation for relation in model._meta.related_objects}
     keys = {key: related.get("actions" if key in MOMENTS else key) for key in keys_of(SHAPES[model])}
@@ -90,37 +92,37 @@ def option_keys(model: type[models.Model]) -> dict[str, Key]:
     return {name: key for name, key in keys_of(SHAPES[model]).items() if name not in placed}
 
 
-def preload(found: Iterable[Any]) -> list[Any]:
+def preload(found: Iterable[M]) -> list[M]:
     """Rows of one model with all that `data_of` and `save` read, in the same few queries however many they are."""
     by_pk = {row.pk: row for row in found}
-    model: Any = next(map(type, by_pk.values()), None)
+    model = next((type(row) for row in by_pk.values()), None)
     if model is None:
         return []
     for field in map(model._meta.get_field, columns_of(model)):
         if isinstance(field, ForeignKey):
             wanted = {getattr(row, field.attname) for row in by_pk.values()} - {None}
-            related: Any = field.related_model
-            targets = related.objects.in_bulk(wanted)
+            targets = field.remote_field.model._default_manager.in_bulk(wanted)
             # A layout written in place is part of its project's data.
-            preload(target for target in targets.values() if not target.name)
+            preload(target for target in targets.values() if isinstance(target, rows.Layout) and not target.name)
             for row in by_pk.values():
                 field.set_cached_value(row, targets.get(getattr(row, field.attname)))
     for row in by_pk.values():
-        row._children, row._stored = defaultdict(list), _stored_values(row)
+        vars(row).update(_children=defaultdict(list), _stored=_stored_values(row))
     for relation in set(children_of(model).values()):
-        for child in preload(relation.related_model.objects.filter(**{f"{relation.field.name}__in": by_pk})):
-            by_pk[getattr(child, relation.field.attname)]._children[relation.related_name].append(child)
+        for child in preload(relation.field.model._default_manager.filter(**{f"{relation.field.name}__in": by_pk})):
+            parent = by_pk[getattr(child, relation.field.attname)]
+            vars(parent)["_children"][relation.related_name].append(child)
     return list(by_pk.values())
 
 
-def _stored_values(row: Any) -> dict[str, str]:
+def _stored_values(row: models.Model) -> dict[str, str]:
     # As text, so that the order of a mapping counts.
     values = vars(row)
     return {field.name: repr(values[field.attname]) for field in row._meta.concrete_fields}
 
 
-def children(row: Any, key: str) -> list[Any]:
-    name = children_of(type(row))[key].related_name
+def children(row: models.Model, key: str) -> list[Any]:
+    name = str(children_of(type(row))[key].related_name)
     found = row._children[name] if hasattr(row, "_children") else getattr(row, name).all()
     return [child for child in found if key not in MOMENTS or child.moment == key]
 
@@ -142,7 +144,7 @@ def own_data(row: Any) -> dict[str, Any]:
     return data
 
 
-def data_of(row: Any) -> dict[str, Any]:
+def data_of(row: models.Model) -> dict[str, Any]:
     data = own_data(row)
     for key in children_of(type(row)):
         if found := children(row, key):
@@ -150,8 +152,8 @@ def data_of(row: Any) -> dict[str, Any]:
     return data
 
 
-def _by_name(fields: list[Any]) -> dict[str, Any]:
-    named = {}
+def _by_name(fields: list[rows.Field]) -> dict[str, object]:
+    named: dict[str, object] = {}
     for field in fields:
         if field.name in named:
             raise SettingError("Two fields have this name.", "fields", field.name)
@@ -159,7 +161,7 @@ def _by_name(fields: list[Any]) -> dict[str, Any]:
     return named
 
 
-def save(row: Any, definition: Any) -> None:
+def save(row: Any, definition: object) -> None:
     """Children keep their rows where their names are the same, and with them their history."""
     model = type(row)
     for column, path in columns_of(model).items():
@@ -179,7 +181,7 @@ def save(row: Any, definition: Any) -> None:
     vars(row).pop("_children", None)
 
 
-def _column_value(row: Any, field: Any, value: Any) -> Any:
+def _column_value(row: Any, field: Any, value: object) -> object:
     if value is None:
         return None if field.null else field.get_default()
     if isinstance(value, Layout):
@@ -188,7 +190,7 @@ def _column_value(row: Any, field: Any, value: Any) -> Any:
         return own
     if isinstance(field, ForeignKey):
         current = getattr(row, field.name)
-        return current if current and current.name == value else named_row(field.remote_field.model, value)
+        return current if current and current.name == value else named_row(field.remote_field.model, str(value))
     stored = str(value) if isinstance(value, Decimal) else value if isinstance(value, timedelta) else dump(value)
     if isinstance(stored, str) and not isinstance(field, models.JSONField):
         if "\0" in stored:
@@ -212,11 +214,13 @@ def unknown_name(model: type[models.Model], name: str, names: Iterable[str]) -> 
     return SettingError(f"There is no {model._meta.verbose_name} named {name!r}. {nearest(name, names)}")
 
 
-def _save_children(parent: Any, key: str, relation: Any, definitions: Any, existing: list[Any]) -> None:
+def _save_children(
+    parent: models.Model, key: str, relation: ForeignObjectRel, definitions: Iterable[object], existing: list[Any]
+) -> None:
     spare = {getattr(child, "name", "") or position: child for position, child in enumerate(existing)}
     labelled = definitions.items() if isinstance(definitions, Mapping) else enumerate(definitions)
     for position, (label, definition) in enumerate(labelled):
-        child = spare.pop(getattr(definition, "name", label), None) or relation.related_model()
+        child: Any = spare.pop(getattr(definition, "name", label), None) or relation.field.model()
         setattr(child, relation.field.name, parent)
         child.position = position
         if key in MOMENTS:

@@ -9,7 +9,7 @@ from exports.common.shapes import load
 from processes.definitions import records
 from processes.definitions.deleting import delete_within
 from processes.definitions.editing import Edit, editing, publish
-from processes.definitions.records import SECTIONS, SHAPES
+from processes.definitions.records import SECTIONS, SHAPES, DefinitionRow
 from processes.definitions.shapes.rules import at
 from processes.models import Change, Process, Revision
 
@@ -41,14 +41,14 @@ def undo(revision: Revision, user: User | None) -> Revision | None:
                     restored.append((change, _named_row(edit, change, rows.get(identity), data["name"]), data))
         for change, row, data in restored:
             with at(change.section, change.name):
-                definition: Any = load(SHAPES[type(row)], data)
+                definition: object = load(SHAPES[type(row)], data)
                 _keep_renamed_rows(row, definition)
                 records.save(row, definition)
         _delete(edit, made)
     return edit.revision
 
 
-def _earlier_data(change: Change, row: Any, current: Any) -> Any:
+def _earlier_data(change: Change, row: DefinitionRow | None, current: object) -> Any:
     if change.before is None:
         if row and repr(current) != repr(change.after):
             raise SettingError("It has been changed since it was made, and Undo would delete it.")
@@ -67,35 +67,39 @@ def _earlier_data(change: Change, row: Any, current: Any) -> Any:
         raise SettingError("This has been changed again since, and Undo would lose that.", *error.args) from None
 
 
-def _reverted(before: Any, after: Any, current: Any, place: tuple[str | int, ...]) -> Any:
+def _reverted(before: object, after: object, current: object, place: tuple[str | int, ...]) -> object:
+    """`current` with the step from `before` to `after` taken back, key by key and entry by entry."""
     if repr(current) == repr(after):
         return before
     if repr(before) in (repr(after), repr(current)):
         return current
-    versions = before, after, current
-    if all(isinstance(version, dict) for version in versions):
+    if isinstance(before, dict) and isinstance(after, dict) and isinstance(current, dict):
         if not (place and place[-1] in ORDERED) or list(before) == list(after) == list(current):
             keys = {**current, **before}
             merged = {key: _reverted(before.get(key), after.get(key), current.get(key), (*place, key)) for key in keys}
             # What this edit added and a later one removed is gone either way.
             return {key: value for key, value in merged.items() if value is not None}
-    elif all(_names(version) for version in versions) and _names(before) == _names(after):
-        old, new = (dict(zip(_names(version), version, strict=True)) for version in (before, after))
+        raise _LaterChangeError(*place)
+    old, new, now = map(_by_name, (before, after, current))
+    if old and now and list(old) == list(new):
         changed = {name for name in old if repr(old[name]) != repr(new[name])}
-        if changed <= set(_names(current)):
+        if changed <= set(now):
             return [
                 _reverted(old[name], new[name], entry, (*place, name)) if name in changed else entry
-                for name, entry in zip(_names(current), current, strict=True)
+                for name, entry in now.items()
             ]
     raise _LaterChangeError(*place)
 
 
-def _names(entries: Any) -> list[str]:
-    is_named = isinstance(entries, list) and all(isinstance(entry, dict) and "name" in entry for entry in entries)
-    return [entry["name"] for entry in entries] if is_named else []
+def _by_name(entries: object) -> dict[str, object]:
+    """The entries of a list by name. Empty unless it is a list in which each has a name of its own."""
+    if not isinstance(entries, list):
+        return {}
+    named = {entry["name"]: entry for entry in entries if isinstance(entry, dict) and "name" in entry}
+    return dict(named) if len(named) == len(entries) else {}
 
 
-def _named_row(edit: Edit, change: Change, row: Any, name: str) -> Any:
+def _named_row(edit: Edit, change: Change, row: DefinitionRow | None, name: str) -> DefinitionRow:
     """Names come first, since the definitions of one edit may refer to each other."""
     model = SECTIONS[change.section]
     if row and row.name == name:
@@ -110,7 +114,7 @@ def _named_row(edit: Edit, change: Change, row: Any, name: str) -> Any:
     return row
 
 
-def _keep_renamed_rows(row: Any, definition: Any) -> None:
+def _keep_renamed_rows(row: DefinitionRow, definition: object) -> None:
     """A project that gets its old name back must still know which files it has taken."""
     if isinstance(row, Process):
         for key in ("projects", "schedules"):
@@ -122,7 +126,7 @@ def _keep_renamed_rows(row: Any, definition: Any) -> None:
                         child.name = name
 
 
-def _delete(edit: Edit, made: list[Any]) -> None:
+def _delete(edit: Edit, made: list[DefinitionRow]) -> None:
     """Processes first, since they refer to the rest."""
     for model in reversed(SECTIONS.values()):
         if doomed := [row for row in made if isinstance(row, model)]:

@@ -1,6 +1,5 @@
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
 
 from automator.management import base
 from exports.common.errors import SettingError
@@ -16,7 +15,7 @@ class Command(base.Command):
         parser.add_argument("file", metavar="FILE", type=base.existing_file)
         parser.add_argument("--dry-run", action="store_true", help="only print what would change")
 
-    def handle(self, *, file: Path, dry_run: bool, **options: Any) -> None:
+    def handle(self, *, file: Path, dry_run: bool, **options: object) -> None:
         try:
             changes = apply_text(file.read_bytes(), source=f"apply {file.name}", dry_run=dry_run)
         except SettingError as error:

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from typing import Any
 
 from automator.management import base
 from exports.common.yaml_text import format_yaml
@@ -12,5 +11,5 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("processes", metavar="PROCESS", nargs="*", help="only these, with what they refer to")
 
-    def handle(self, *, processes: list[str], **options: Any) -> None:
+    def handle(self, *, processes: list[str], **options: object) -> None:
         self.stdout.write(format_yaml(dump_data(processes)), ending="")

@@ -1,5 +1,4 @@
 from argparse import SUPPRESS, ArgumentParser
-from typing import Any
 
 from automator.management import base
 from automator.supervisor import obey_supervisor
@@ -16,7 +15,7 @@ class Command(base.Command):
         parser.add_argument("--queue", action="append", default=[], help="serve only this queue; may be repeated")
         parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
 
-    def handle(self, *, workers: int | None, queue: list[str], supervised: bool, **options: Any) -> None:
+    def handle(self, *, workers: int | None, queue: list[str], supervised: bool, **options: object) -> None:
         from processes.nodes.sentinel import Sentinel
 
         sentinel = Sentinel(workers, Scope(queues=tuple(named_row(Queue, name).name for name in queue)))

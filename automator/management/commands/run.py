@@ -2,7 +2,6 @@ import contextlib
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from datetime import date, datetime
-from typing import Any
 
 from automator.management import base
 from automator.wait_for_end import wait_for_end
@@ -32,7 +31,7 @@ class Command(base.Command):
         parser.add_argument("--json", action="store_true", help="print the run as JSON")
 
     def handle(
-        self, *, process: str, no_wait: bool, force: bool, as_of: date | None, json: bool, **options: Any
+        self, *, process: str, no_wait: bool, force: bool, as_of: date | None, json: bool, **options: object
     ) -> None:
         run = start_run(named_row(Process, process), force=force, as_of=as_of)
         if not no_wait:

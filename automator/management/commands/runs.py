@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from typing import Any
 
 from django.utils import timezone
 
@@ -17,7 +16,7 @@ class Command(base.Command):
         parser.add_argument("--limit", type=base.positive, default=100)
         parser.add_argument("--json", action="store_true", help="print one JSON array")
 
-    def handle(self, *, process: str | None, limit: int, json: bool, **options: Any) -> None:
+    def handle(self, *, process: str | None, limit: int, json: bool, **options: object) -> None:
         chosen = Run.objects.filter(process=named_row(Process, process)) if process else Run.objects.all()
         runs = list(with_details(chosen)[:limit].iterator(500))
         explainer = Explainer()

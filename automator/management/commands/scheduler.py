@@ -1,6 +1,5 @@
 import signal
 from argparse import SUPPRESS, ArgumentParser
-from typing import Any
 
 from automator.management import base
 from automator.supervisor import obey_supervisor
@@ -14,7 +13,7 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--supervised", action="store_true", help=SUPPRESS)
 
-    def handle(self, *, supervised: bool, **options: Any) -> None:
+    def handle(self, *, supervised: bool, **options: object) -> None:
         scheduler = Scheduler()
         with wakeups.Listener() as stopped:
             for number in (signal.SIGINT, signal.SIGTERM):

@@ -2,7 +2,6 @@ import errno
 import ipaddress
 import socket
 from argparse import ArgumentParser
-from typing import Any
 
 from django.conf import settings
 from django.core.wsgi import get_wsgi_application
@@ -27,7 +26,7 @@ class Command(base.Command):
         parser.add_argument("--workers", type=base.positive, help="how many jobs run at once")
         parser.add_argument("--demo", action="store_true", help="add sample processes and files")
 
-    def handle(self, *, host: str, port: int, workers: int | None, demo: bool, **options: Any) -> None:
+    def handle(self, *, host: str, port: int, workers: int | None, demo: bool, **options: object) -> None:
         listening = _listen(host, port)
         workers_part = ["qcluster", *(["--workers", str(workers)] if workers else [])]
         supervisor = Supervisor({"scheduler": ["scheduler"], "sentinel": workers_part})

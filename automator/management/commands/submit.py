@@ -2,7 +2,6 @@ import json as json_text
 import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from datetime import date
-from typing import Any
 
 from automator.management import base
 from automator.management.commands.run import moment
@@ -12,7 +11,7 @@ from processes.models import JobState
 from processes.operations.reports import Explainer, job_report
 
 
-def json_value(text: str) -> Any:
+def json_value(text: str) -> object:
     try:
         return json_text.loads(text)
     except (ValueError, RecursionError) as error:
@@ -34,12 +33,12 @@ class Command(base.Command):
         self,
         *,
         handler: str,
-        data: Any,
+        data: object,
         priority: int | None,
         activation_date: date | None,
         no_wait: bool,
         json: bool,
-        **options: Any,
+        **options: object,
     ) -> None:
         job = submit(handler, data, priority=priority, activation_date=activation_date)
         if not no_wait:

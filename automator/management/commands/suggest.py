@@ -1,6 +1,5 @@
 from argparse import ArgumentParser
 from pathlib import Path
-from typing import Any
 
 from automator.environment import limits
 from automator.management import base
@@ -17,7 +16,7 @@ class Command(base.Command):
         parser.add_argument("input", metavar="INPUT", type=base.existing_file)
         parser.add_argument("--copybook", metavar="FILE", type=base.existing_file, help="the sample's COBOL copybook")
 
-    def handle(self, *, input: Path, copybook: Path | None, **options: Any) -> None:
+    def handle(self, *, input: Path, copybook: Path | None, **options: object) -> None:
         from processes.extract.suggest import suggest_with_notes
 
         text = copybook.read_text(encoding="utf-8-sig", errors="replace") if copybook else None

@@ -1,5 +1,4 @@
 from argparse import ArgumentParser
-from typing import Any
 
 from django.contrib.auth.models import User
 
@@ -17,7 +16,7 @@ class Command(base.Command):
         parser.add_argument("user", metavar="USER", help="the token may do what this user may")
         parser.add_argument("--name", default="", help="what it is for, as the admin will show it")
 
-    def handle(self, *, user: str, name: str, **options: Any) -> None:
+    def handle(self, *, user: str, name: str, **options: object) -> None:
         owner = User.objects.filter(username=user).first()
         if owner is None:
             names = list(User.objects.values_list("username", flat=True))

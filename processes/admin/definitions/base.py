@@ -13,6 +13,7 @@ from django.shortcuts import redirect
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
+from exports.models.places import Guarded
 from processes.admin.access import require, user_of
 from processes.admin.definitions.changes import changes_page
 from processes.admin.definitions.forms import Group, form_for
@@ -135,7 +136,7 @@ class DefinitionAdmin(Pages[M]):
                 records.save(row, definition)
                 if not shown.pk and self.model in SECTIONS.values():
                     edit.add(row)
-                if (password := getattr(definition, "password", None)) is not None:
+                if isinstance(row, Guarded) and (password := getattr(definition, "password", None)) is not None:
                     edit.set_password(row, password)
                 place = self.place_of(row)
         except SettingError as error:

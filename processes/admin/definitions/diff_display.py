@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from exports.common.shapes import Key, keys_of
 from processes.admin.definitions.forms.control import default_of
@@ -23,7 +22,7 @@ class DiffLine:
     after: str
 
 
-def diff_lines(section: str, before: Any, after: Any) -> Iterator[DiffLine]:
+def diff_lines(section: str, before: object, after: object) -> Iterator[DiffLine]:
     shape = SHAPES[SECTIONS[section]]
     before, after = _spelled_out(shape, before), _spelled_out(shape, after)
     for difference in differences(before, after):
@@ -42,7 +41,7 @@ def diff_lines(section: str, before: Any, after: Any) -> Iterator[DiffLine]:
             yield DiffLine(" › ".join(words), old, new)
 
 
-def _spelled_out(shape: Any, data: Any) -> Any:
+def _spelled_out(shape: type, data: object) -> object:
     """`amount: decimal` becomes `amount: {type: decimal}`, so that it compares key by key."""
     if not isinstance(data, dict):
         return {shape.shorthand: data} if isinstance(data, str) and hasattr(shape, "shorthand") else data
@@ -58,7 +57,7 @@ def _spelled_out(shape: Any, data: Any) -> Any:
     return spelled
 
 
-def _inner(data: Any, steps: Sequence[str]) -> Any:
+def _inner(data: object, steps: Sequence[str]) -> object:
     for step in steps:
         if isinstance(data, list):
             data = {str(item.get("name", index + 1)): item for index, item in enumerate(data)}
@@ -66,7 +65,7 @@ def _inner(data: Any, steps: Sequence[str]) -> Any:
     return data
 
 
-def _value(key: Key | None, name: str, holder: Any) -> str:
+def _value(key: Key | None, name: str, holder: object) -> str:
     """Where its holder is there, a setting that is left out has its default."""
     value = _inner(holder, [name])
     if value is None and key and isinstance(holder, dict) and name not in holder:

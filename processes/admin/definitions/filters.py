@@ -1,14 +1,16 @@
 """Filters of the lists of processes and exports."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 from django.contrib import admin
-from django.db.models import QuerySet
+from django.db.models import Model, QuerySet
 from django.db.models.fields.related import RelatedField
 from django.http import HttpRequest
 
-from processes.models import RunState, Schedule
+from processes.models import Process, RunState, Schedule
 from processes.permissions import visible
+
+M = TypeVar("M", bound=Model)
 
 
 class TitledFilter(admin.ChoicesFieldListFilter):
@@ -38,7 +40,7 @@ class LastRunFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
         return [*RunState.choices, ("never", "Never run")]
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+    def queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> QuerySet[M]:
         if self.value() == "never":
             return queryset.filter(last_state=None)
         return queryset.filter(last_state=self.value()) if self.value() else queryset
@@ -51,7 +53,7 @@ class TriggerFilter(admin.SimpleListFilter):
     def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
         return [("schedule", "Schedule"), ("monitor", "Monitoring"), ("hand", "Only by hand"), ("off", "Disabled")]
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Process]) -> QuerySet[Process]:
         scheduled = Schedule.objects.values("process")
         return {
             "schedule": queryset.filter(enabled=True, pk__in=scheduled),

@@ -67,7 +67,7 @@ def choice_label(key: str, value: str) -> str:
     return CHOICES.get(key, {}).get(value) or {"true": "Yes", "false": "No"}.get(value, plain)
 
 
-def place_label(shape: type, place: Sequence[str | int], data: Any = None) -> str:
+def place_label(shape: type, place: Sequence[str | int], data: object = None) -> str:
     """With the data, an entry of a list goes by its name."""
     return " › ".join(word for word, _ in walk(shape, place, data))
 
@@ -81,7 +81,7 @@ def error_text(error: SettingError) -> str:
     return f"{' › '.join(filter(None, [str(name), where]))}: {error.reason}"
 
 
-def walk(shape: Any, place: Sequence[str | int], data: Any) -> Iterator[tuple[str, Key | None]]:
+def walk(shape: type | None, place: Sequence[str | int], data: Any) -> Iterator[tuple[str, Key | None]]:
     """Each step's word, with its key. An entry of a list or a mapping has none."""
     is_entry = False
     for step in place:
@@ -99,9 +99,9 @@ def walk(shape: Any, place: Sequence[str | int], data: Any) -> Iterator[tuple[st
             is_entry = False
 
 
-def shape_in(annotation: Any) -> tuple[Any, bool]:
+def shape_in(annotation: object) -> tuple[type | None, bool]:
     """The shape inside an annotation, and whether a list or mapping lies between."""
-    if dataclasses.is_dataclass(annotation):
+    if isinstance(annotation, type) and dataclasses.is_dataclass(annotation):
         return annotation, False
     is_collection = getattr(annotation, "__origin__", None) in (tuple, dict, Mapping)
     for inner in get_args(annotation):

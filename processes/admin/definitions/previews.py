@@ -1,7 +1,6 @@
 """A sample as the layout on the page reads it, saved or not."""
 
 from itertools import islice
-from typing import Any
 
 from django.conf import settings
 
@@ -22,8 +21,8 @@ LINE_LENGTH = 400
 COLOURS = 4
 
 
-def preview_of(form: Group, source: Source) -> dict[str, Any]:
-    shown: dict[str, Any] = {"file": source.name}
+def preview_of(form: Group, source: Source) -> dict[str, object]:
+    shown: dict[str, object] = {"file": source.name}
     try:
         # First, since a file's lines help most while its layout is still wrong.
         record_type = RECORD_TYPES.get(form.children["record_type"].typed)
@@ -38,7 +37,7 @@ def preview_of(form: Group, source: Source) -> dict[str, Any]:
     return shown
 
 
-def _lines(source: Source, encoding: str) -> dict[str, Any]:
+def _lines(source: Source, encoding: str) -> dict[str, object]:
     from processes.extract.report.lines import numbered_lines
 
     numbered = islice(numbered_lines(source, Layout(encoding=encoding), settings.LIMITS), LINES_SHOWN)
@@ -50,7 +49,7 @@ def _lines(source: Source, encoding: str) -> dict[str, Any]:
     }
 
 
-def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, Any]]:
+def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, object]]:
     from processes.extract.report.reader import label_lines
 
     labelled = isolated(label_lines, source, layout, settings.LIMITS, LINES_SHOWN)
@@ -67,7 +66,7 @@ def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, Any]]:
     ]
 
 
-def _rows(source: Source, layout: Layout) -> dict[str, Any]:
+def _rows(source: Source, layout: Layout) -> dict[str, object]:
     from processes.extract.preview import preview
     from processes.extract.values.text import as_text
 

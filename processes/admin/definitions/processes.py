@@ -1,6 +1,7 @@
 """The list of processes, and a process's page with its buttons."""
 
 import itertools
+from collections.abc import Mapping
 from typing import Any
 
 from django.conf import settings
@@ -99,9 +100,11 @@ class ProcessAdmin(DefinitionAdmin[Process]):
     def behaviour(self, row: Process) -> str:
         return row.get_export_behavior_display()
 
-    def version_of(self, data: Any) -> str:
+    def version_of(self, data: Mapping[str, Any] | None) -> str:
         """A project may be saved in another window meanwhile, since this page only orders them."""
-        return super().version_of(data and data | {"projects": [each["name"] for each in data.get("projects", ())]})
+        return super().version_of(
+            data and dict(data) | {"projects": [each["name"] for each in data.get("projects", ())]}
+        )
 
     def definition_in(self, form: Group) -> ProcessDef:
         """A schedule that was named after its cron expression goes on being so."""

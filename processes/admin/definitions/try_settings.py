@@ -20,12 +20,13 @@ from processes.inputs.selection import without_filtered
 from processes.macros.naming import MacroValues
 from processes.matching.order import in_order
 from processes.matching.patterns import pattern_for
+from processes.models import Project
 from processes.timing.cron import zone_of
 
 ITEMS_SHOWN = 50
 
 
-def checked_definition(group: Any) -> Any:
+def checked_definition(group: Group) -> Any:
     """Raises the group's first fault."""
     group.check()
     for control in group.faulty():
@@ -33,7 +34,7 @@ def checked_definition(group: Any) -> Any:
     return load(group.shape, group.value)
 
 
-def macros_for(project: Any) -> MacroValues:
+def macros_for(project: Project | None) -> MacroValues:
     now = timezone.now().astimezone(zone_of(None))
     return MacroValues(now, project.process.name, project.name) if project else MacroValues(now)
 
@@ -50,7 +51,7 @@ def matching_files(store: Store, source: InputDef, macros: MacroValues) -> list[
 
 def try_filter(form: Group) -> dict[str, object]:
     """A query that the user may not change is locked in the form, so only the stored one can run."""
-    source: InputDef = checked_definition(form.children["input"])
+    source: InputDef = checked_definition(form.group("input"))
     macros = macros_for(form.page.row)
     if source.path:
         with open_location(source.location, form.page.user) as store:

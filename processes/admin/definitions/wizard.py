@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -128,8 +128,7 @@ def _proposal(file_name: str, layout: dict[str, object]) -> dict[str, object]:
 
 
 def _check_readable(form: Group, sample: Source) -> None:
-    layout: Any = form.children["layout"]
-    if "error" in preview_of(layout, sample):
+    if "error" in preview_of(form.group("layout"), sample):
         form.report(SettingError("The sample cannot be run yet. The preview says why.", "layout"))
 
 

@@ -76,7 +76,7 @@ class ActionDef:
         return self.move or self.copy or self.delete or self.attach
 
 
-def _check_values(given: Any, *place: str | int) -> None:
+def _check_values(given: object, *place: str | int) -> None:
     """A value with no closing brace would be sent, or stored, as the text that it is."""
     if isinstance(given, str):
         if found := UNCLOSED_VALUE.search(given):

@@ -7,6 +7,7 @@ from datetime import timedelta
 from typing import Any, get_args, get_origin
 
 from django.contrib.auth.models import User
+from django.db.models import Model
 from django.http import QueryDict
 
 from exports.common.shapes import Key, alternatives
@@ -21,11 +22,11 @@ REFERENCES = ("location", "connection", "queue", "calendar", "process")
 
 def form_for(
     shape: type,
-    initial: Any,
+    initial: object,
     post: QueryDict | None,
     user: User,
     *,
-    row: Any = None,
+    row: Model | None = None,
     spec: FormSpec | None = None,
     name: str = "",
 ) -> Group:
@@ -43,9 +44,10 @@ def spec_of(shape: type) -> FormSpec:
     return next((SPECS[each] for each in shape.__mro__ if each in SPECS), FormSpec())
 
 
-def control_for(key: Key, *arguments: Any) -> Control:
+def control_for(key: Key, name: str, initial: object, post: QueryDict | None, page: Page) -> Control:
+    arguments = name, initial, post, page
     options = [option for option in alternatives(key.annotation) if option is not type(None)]
-    first: Any = options[0]
+    first = options[0]
     origin, inner = get_origin(first), get_args(first)
     if first is Any:
         return rows.Data(key, *arguments, shape=rows.DataEntry, spec=FormSpec(style="cells", noun="value"))
@@ -54,13 +56,12 @@ def control_for(key: Key, *arguments: Any) -> Control:
     if origin in (dict, Mapping):
         shape, spec = _named(key.name, inner[1])
         return rows.NamedRows(key, *arguments, shape=shape, spec=spec)
-    if origin is tuple and dataclasses.is_dataclass(inner[0]):
-        row_shape: Any = inner[0]
+    if origin is tuple and isinstance(row_shape := inner[0], type) and dataclasses.is_dataclass(row_shape):
         return rows.Rows(key, *arguments, shape=row_shape, spec=spec_of(row_shape))
     return _plain_control(key, first)(key, *arguments)
 
 
-def _plain_control(key: Key, first: Any) -> type[Control]:
+def _plain_control(key: Key, first: object) -> type[Control]:
     if get_origin(first) is tuple:
         return values.Ticks if values.literals_of(get_args(first)[0]) else values.Lines
     if key.annotation is bool:
@@ -73,7 +74,7 @@ def _plain_control(key: Key, first: Any) -> type[Control]:
 
 
 @functools.cache
-def _named(name: str, inner: Any) -> tuple[type, FormSpec]:
+def _named(name: str, inner: object) -> tuple[type, FormSpec]:
     if isinstance(inner, type) and dataclasses.is_dataclass(inner):
         return rows.with_name(inner, "The column's name in the rows."), spec_of(inner)
     spec = PAIRS[name]

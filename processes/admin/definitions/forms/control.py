@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from django.contrib.auth.models import User
 from django.http import QueryDict
@@ -16,6 +16,8 @@ from processes.admin.definitions.labels import label_of
 from processes.definitions.records import SECTIONS
 from processes.permissions import Permission, may, visible
 
+# What a browser sends for a control: text, or a list or mapping of texts.
+Typed = TypeVar("Typed")
 TEMPLATES = "admin/definitions/controls"
 
 
@@ -54,7 +56,7 @@ class Condition:
         return (self.decider.typed in self.values) != self.negated
 
 
-class Control:
+class Control(Generic[Typed]):
     """A control that was left alone gives back its initial value itself, so what a form cannot spell survives it."""
 
     widget = "text"
@@ -70,29 +72,29 @@ class Control:
         self.conditions: list[Condition] = []
         self.errors: list[str] = []
 
-    def show(self, value: Any) -> Any:
+    def show(self, value: Any) -> Typed:
         """The value as a browser would send it back."""
         raise NotImplementedError
 
-    def collect(self, post: QueryDict) -> Any:
-        # A disabled field is not sent.
-        return plain_lines(str(post[self.name])) if self.name in post else self.shown
+    def collect(self, post: QueryDict) -> Typed:
+        """What the browser has sent for it."""
+        raise NotImplementedError
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         """None where nothing is given."""
         raise NotImplementedError
 
     @cached_property
-    def shown(self) -> Any:
+    def shown(self) -> Typed:
         return self.show(self.initial)
 
     @cached_property
-    def typed(self) -> Any:
+    def typed(self) -> Typed:
         return self.shown if self.post is None else self.collect(self.post)
 
     @property
     def is_changed(self) -> bool:
-        return bool(self.typed != self.shown)
+        return self.typed != self.shown
 
     @cached_property
     def value(self) -> Any:
@@ -135,11 +137,19 @@ class Control:
         return f"{TEMPLATES}/{self.widget}.html"
 
 
-def default_of(key: Key) -> Any:
+class TextControl(Control[str]):
+    """A control that a browser sends as one text."""
+
+    def collect(self, post: QueryDict) -> str:
+        # A disabled field is not sent.
+        return plain_lines(str(post[self.name])) if self.name in post else self.shown
+
+
+def default_of(key: Key) -> object:
     return None if key.default is dataclasses.MISSING else dump(key.default)
 
 
-def own_key(name: str, annotation: Any, default: Any = None, **metadata: Any) -> Key:
+def own_key(name: str, annotation: object, default: object = None, **metadata: object) -> Key:
     """For a control that stands for no key of the file."""
     return Key(name, name, annotation, default, metadata)
 

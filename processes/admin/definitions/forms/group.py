@@ -1,5 +1,6 @@
 """The controls of one shape."""
 
+import functools
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -82,13 +83,12 @@ class Group(Control):
     is_block = True
 
     def __init__(
-        self, key: Key, name: str, initial: Any, post: QueryDict | None, page: Page, *, shape: type, spec: FormSpec
+        self, key: Key, name: str, initial: object, post: QueryDict | None, page: Page, *, shape: type, spec: FormSpec
     ) -> None:
         super().__init__(key, name, initial, post, page)
         self.shape, self.spec = shape, spec
-        self.data: Mapping[str, Any] = spec.new_values if initial is None else initial
-        if not isinstance(self.data, Mapping):
-            self.data = {shape.shorthand: initial}  # type: ignore[attr-defined]
+        data = spec.new_values if initial is None else initial
+        self.data: Mapping[str, object] = data if isinstance(data, Mapping) else {getattr(shape, "shorthand", ""): data}
         privileged = {} if page.may_set_privileged_keys else PRIVILEGED_KEYS.get(shape, {})
         locked = {
             *privileged,
@@ -119,6 +119,12 @@ class Group(Control):
         for child in self.children.values():
             child.conditions = list(self._conditions_of(child.key))
 
+    def group(self, key: str) -> "Group":
+        """The child that holds the shape under that key."""
+        child = self.children[key]
+        assert isinstance(child, Group)
+        return child
+
     def _name_of(self, key: str) -> str:
         return f"{self.name}{'' if self.name[-1:] in ('', '-') else '_'}{key}"
 
@@ -139,10 +145,8 @@ class Group(Control):
         if (only := key.metadata.get("only")) and spec.decider in self.children:
             yield Condition(self.children[spec.decider], (*only, *[""] * bool(set(only) & set(spec.undecided))))
         if when := spec.when.get(key.name):
-            decider: Any = self
-            for step in when.key.split("."):
-                decider = decider.children[step]
-            yield Condition(decider, when.values, when.negated)
+            *path, name = when.key.split(".")
+            yield Condition(functools.reduce(Group.group, path, self).children[name], when.values, when.negated)
 
     @cached_property
     def is_changed(self) -> bool:
@@ -152,7 +156,7 @@ class Group(Control):
     def value(self) -> Any:
         return self.parse() if self.is_changed or (self.initial is None and self.is_required) else self.initial
 
-    def parse(self) -> dict[str, Any] | None:
+    def parse(self) -> dict[str, object] | None:
         if self.spec.switch and not self.children["on"].typed:
             return None
         data = {name: value for name, value in self.data.items() if name not in (*self.children, *self.spec.kinds)}

@@ -1,9 +1,8 @@
 """The controls that are particular to one key."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
-from typing import Any
 
 from django.http import QueryDict
 
@@ -19,13 +18,14 @@ from processes.definitions.shapes import ProjectDef
 from processes.definitions.shapes.exports import DATABASE
 from processes.definitions.shapes.places import ODBC_PASSWORD, SECRET_OPTION
 from processes.extract.layout import Layout, found_layout
+from processes.models import Project
 
 # No name holds a slash.
 OWN_LAYOUT = "/own"
 PASSWORD_IN_ADDRESS = re.compile(r"(:/+[^:/@;]*):.*(?=@)", re.DOTALL)
 
 
-class Derived(Control):
+class Derived(Control[str]):
     """What other controls imply, such as a file's format. The page's script works it out in the same way."""
 
     def __init__(self, group: Group, name: str) -> None:
@@ -33,7 +33,7 @@ class Derived(Control):
         self.shown = self.derive({key: child.shown for key, child in group.children.items() if not child.is_block})
         self.typed = self.derive({key: child.typed for key, child in group.children.items() if not child.is_block})
 
-    def derive(self, typed: dict[str, Any]) -> str:
+    def derive(self, typed: dict[str, str]) -> str:
         raise NotImplementedError
 
     def parse(self) -> None:
@@ -41,7 +41,7 @@ class Derived(Control):
 
 
 class ExportFormat(Derived):
-    def derive(self, typed: dict[str, Any]) -> str:
+    def derive(self, typed: dict[str, str]) -> str:
         if typed["kind"] == "connection":
             return DATABASE
         try:
@@ -51,16 +51,16 @@ class ExportFormat(Derived):
 
 
 class Scheme(Derived):
-    def derive(self, typed: dict[str, Any]) -> str:
+    def derive(self, typed: dict[str, str]) -> str:
         return typed["root"].strip().lower().partition("://")[0] if "://" in typed["root"] else ""
 
 
-class Password(Control):
+class Password(Control[str | None]):
     """None leaves the stored one as it is, and "" removes it."""
 
     widget = "password"
 
-    def show(self, value: Any) -> None:
+    def show(self, value: object) -> None:
         return None
 
     def collect(self, post: QueryDict) -> str | None:
@@ -102,13 +102,13 @@ class LayoutChoice(Reference):
 
     widget = "layout"
 
-    def show(self, value: Any) -> str:
-        return OWN_LAYOUT if isinstance(value, dict) else value or ""
+    def show(self, value: object) -> str:
+        return OWN_LAYOUT if isinstance(value, dict) else str(value or "")
 
     def choices(self) -> list[tuple[str, str]]:
         return [(OWN_LAYOUT, "Its own layout"), *super().choices()]
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         return dump(found_layout()) if self.typed == OWN_LAYOUT else self.typed or None
 
 
@@ -126,7 +126,7 @@ class JoinLayout(LayoutChoice):
     def is_changed(self) -> bool:
         return super().is_changed or (self.typed == OWN_LAYOUT and self.own.is_changed)
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         return self.own.value if self.typed == OWN_LAYOUT else self.typed or None
 
     def check(self) -> None:
@@ -144,23 +144,23 @@ class JoinLayout(LayoutChoice):
 
 
 class FieldType(Choice):
-    def show(self, value: Any) -> str:
-        return value or "text"
+    def show(self, value: object) -> str:
+        return str(value or "text")
 
 
-class Projects(Control):
+class Projects(Control[list[str]]):
     """On a process's page they are ordered and removed. Each has its own page for the rest."""
 
     widget = "projects"
     is_block = True
 
-    def show(self, value: Any) -> list[str]:
+    def show(self, value: Sequence[object] | None) -> list[str]:
         return [str(index) for index in range(len(value or ()))]
 
     def collect(self, post: QueryDict) -> list[str]:
         return list(dict.fromkeys(index for index in post.getlist(self.name) if index in self.shown))
 
-    def parse(self) -> list[Any]:
+    def parse(self) -> list[object]:
         return [self.initial[int(index)] for index in self.typed]
 
     def check(self) -> None:
@@ -172,6 +172,6 @@ class Projects(Control):
         self.errors.append(": ".join(filter(None, [" › ".join(filter(None, where)), error.reason])))
 
     @property
-    def listed(self) -> dict[str, Any]:
+    def listed(self) -> dict[str, Project]:
         rows = children(self.page.row, "projects") if self.page.row else []
         return {index: rows[int(index)] for index in self.typed}

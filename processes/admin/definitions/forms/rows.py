@@ -3,7 +3,7 @@
 import dataclasses
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -20,22 +20,22 @@ from processes.admin.definitions.forms.spec import FormSpec
 ROW_ID = re.compile(r"n?[0-9]{1,6}")
 
 
-class Rows(Control):
+class Rows(Control[list[str]]):
     widget = "rows"
     is_block = True
 
     def __init__(
-        self, key: Key, name: str, initial: Any, post: QueryDict | None, page: Page, *, shape: type, spec: FormSpec
+        self, key: Key, name: str, initial: object, post: QueryDict | None, page: Page, *, shape: type, spec: FormSpec
     ) -> None:
         super().__init__(key, name, initial, post, page)
         self.shape, self.spec = shape, spec
         self.stored = dict(enumerate(self.entries(initial)))
 
-    def entries(self, value: Any) -> list[Any]:
+    def entries(self, value: Any) -> Sequence[object]:
         """The data of each row."""
         return list(value or ())
 
-    def show(self, value: Any) -> list[str]:
+    def show(self, value: object) -> list[str]:
         return [str(index) for index in self.stored]
 
     def collect(self, post: QueryDict) -> list[str]:
@@ -65,7 +65,7 @@ class Rows(Control):
     def is_changed(self) -> bool:
         return self.typed != self.shown or any(row.is_changed for row in self.rows.values())
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         return [row.value for row in self.rows.values()] or None
 
     def check(self) -> None:
@@ -90,24 +90,27 @@ class Rows(Control):
 class NamedRows(Rows):
     """A mapping. Each row has a `name`, and either a shape's keys or one `value`."""
 
-    def entries(self, value: Any) -> list[Any]:
+    def entries(self, value: Mapping[str, object] | None) -> Sequence[object]:
         key = getattr(self.shape, "shorthand", "value")
         return [
             {"name": name, **(item if isinstance(item, dict) else {key: item})} for name, item in (value or {}).items()
         ]
 
-    def item(self, row: Group) -> Any:
+    def item(self, row: Group) -> object:
         data = {key: value for key, value in row.value.items() if key != "name"}
         return data.get("value", "") if "value" in row.children else data
 
-    def parse(self) -> Any:
-        named: dict[str, Any] = {}
+    def parse(self) -> object:
+        return self._by_name() or None
+
+    def _by_name(self) -> dict[str | None, object]:
+        named: dict[str | None, object] = {}
         for row in self.rows.values():
             name = row.value.get("name", "")
             if name and name in named:
                 row.children["name"].errors.append("This name is used twice.")
             named[name] = self.item(row)
-        return named or None
+        return named
 
     def report(self, error: SettingError) -> None:
         names = [row.value.get("name") for row in self.rows.values()]
@@ -123,12 +126,12 @@ class PickedColumn:
 
 
 class PickedColumns(Rows):
-    def entries(self, value: Any) -> list[Any]:
+    def entries(self, value: Any) -> Sequence[object]:
         entries = [value] if isinstance(value, dict) else value or ()
         pairs = [pair for entry in entries for pair in ({entry: ""} if isinstance(entry, str) else entry).items()]
         return [{"name": old, "new_name": new} for old, new in pairs]
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         pairs = [(row.value.get("name", ""), row.value.get("new_name")) for row in self.rows.values()]
         return [{old: new} if new else old for old, new in pairs] or None
 
@@ -145,7 +148,7 @@ class DataEntry:
 class Data(NamedRows):
     """What a handler or a webhook is given."""
 
-    def entries(self, value: Any) -> list[Any]:
+    def entries(self, value: object) -> Sequence[object]:
         items = value if isinstance(value, dict) else {} if value is None else {"": value}
         kinds = {str: "text", int: "number", float: "number", bool: "boolean"}
         return [
@@ -157,7 +160,7 @@ class Data(NamedRows):
             for name, item in items.items()
         ]
 
-    def item(self, row: Group) -> Any:
+    def item(self, row: Group) -> object:
         holds, text = row.value.get("holds", "text"), row.value.get("value") or ""
         if holds == "text":
             return text
@@ -172,8 +175,8 @@ class Data(NamedRows):
             row.children["value"].errors.append(f"Expected {wanted}, but found {text[:80]!r}.")
             return None
 
-    def parse(self) -> Any:
-        named = super().parse() or {}
+    def parse(self) -> object:
+        named = self._by_name()
         unnamed = [row for row in self.rows.values() if not row.value.get("name")]
         for row in unnamed if len(self.rows) > 1 else ():
             row.children["name"].errors.append("Fill this in.")
@@ -184,10 +187,10 @@ class Data(NamedRows):
             row.check()
 
 
-def with_name(inner: Any, name_help: str, value_help: str = "") -> type:
+def with_name(inner: object, name_help: str, value_help: str = "") -> type:
     """The shape of a row of a mapping whose values are `inner`."""
-    fields: list[Any] = [("name", str, setting(help=name_help))]
+    fields: list[tuple[str, object, object]] = [("name", str, setting(help=name_help))]
     if not dataclasses.is_dataclass(inner):
         fields.append(("value", inner, setting(help=value_help)))
-    bases: Any = (inner,) if dataclasses.is_dataclass(inner) else ()
+    bases = (inner,) if isinstance(inner, type) and dataclasses.is_dataclass(inner) else ()
     return dataclasses.make_dataclass("Named", fields, bases=bases, frozen=True, kw_only=True)

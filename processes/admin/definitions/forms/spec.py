@@ -1,8 +1,9 @@
 """How a shape is arranged on a page. A key that its spec does not place is still there, under "More settings"."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+
+from processes.admin.definitions.forms.control import Control
 
 MORE = "More settings"
 
@@ -48,9 +49,9 @@ class FormSpec:
     labels: Mapping[str, str] = field(default_factory=dict)
     helps: Mapping[str, str] = field(default_factory=dict)
     required: tuple[str, ...] = ()
-    controls: Mapping[str, Any] = field(default_factory=dict)
+    controls: Mapping[str, Callable[..., Control]] = field(default_factory=dict)
     # What a new one starts with.
-    new_values: Mapping[str, Any] = field(default_factory=dict)
+    new_values: Mapping[str, object] = field(default_factory=dict)
     # The only keys to show, if not all.
     only: tuple[str, ...] = ()
 

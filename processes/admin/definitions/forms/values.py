@@ -1,16 +1,16 @@
 """The controls that hold one value."""
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import timedelta
 from decimal import Decimal
-from typing import Any, Literal, get_args, get_origin
+from typing import Literal, get_args, get_origin
 
 from django.http import QueryDict
 
 from exports.common.durations import parse_duration
-from exports.common.shapes import alternatives
-from processes.admin.definitions.forms.control import Control, default_of, plain_lines
+from exports.common.shapes import Key, alternatives
+from processes.admin.definitions.forms.control import Control, Page, TextControl, default_of, plain_lines
 from processes.admin.definitions.labels import BLANK_CHOICES, choice_label
 from processes.definitions.records import SECTIONS, unknown_name
 from processes.timing.cron import zone_names
@@ -56,14 +56,14 @@ SUGGESTIONS: dict[str, Callable[[], Iterable[str]]] = {
 }
 
 
-class Text(Control):
-    def show(self, value: Any) -> str:
+class Text(TextControl):
+    def show(self, value: object) -> str:
         text = "" if value is None else str(value)
         if self.key.name in DELIMITERS:
             text = text.replace("\t", r"\t").replace("\r", r"\r").replace("\n", r"\n")
         return plain_lines(text)
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         if self.key.name in EXACT:
             # An empty quote means none, where another empty setting means its default.
             return self.typed or ("" if default_of(self.key) else None)
@@ -96,16 +96,16 @@ class Text(Control):
 class Lines(Text):
     """A list, one entry to a line."""
 
-    def __init__(self, *arguments: Any) -> None:
-        super().__init__(*arguments)
+    def __init__(self, key: Key, name: str, initial: object, post: QueryDict | None, page: Page) -> None:
+        super().__init__(key, name, initial, post, page)
         example = ", written like 2027-12-24" if self.key.name == "dates" else ""
         self.help = f"{self.help} One on each line{example}.".strip()
 
-    def show(self, value: Any) -> str:
-        entries = [value] if isinstance(value, str) else value or ()
+    def show(self, value: object) -> str:
+        entries = [value] if isinstance(value, str) else value if isinstance(value, list | tuple) else ()
         return plain_lines("\n".join(entry or "" for entry in entries))
 
-    def parse(self) -> Any:
+    def parse(self) -> list[str | None] | None:
         lines = re.split(r"[\n,;]" if self.key.name in ("email", "dates") else r"\n", self.typed.rstrip("\n"))
         entries = [line if self.key.name in EXACT else line.strip() for line in lines]
         if not any(entries):
@@ -118,10 +118,10 @@ class Lines(Text):
         return min(max(self.typed.count("\n") + 1, 2), 12)
 
 
-class Flag(Control):
+class Flag(Control[str]):
     widget = "flag"
 
-    def show(self, value: Any) -> str:
+    def show(self, value: object) -> str:
         return "on" if value else ""
 
     def collect(self, post: QueryDict) -> str:
@@ -131,15 +131,15 @@ class Flag(Control):
         return bool(self.typed)
 
 
-class Choice(Control):
+class Choice(TextControl):
     widget = "choice"
     # Shown, and not to be chosen.
     disabled_choices: Iterable[str] = ()
 
-    def show(self, value: Any) -> str:
+    def show(self, value: object) -> str:
         return "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
 
-    def parse(self) -> Any:
+    def parse(self) -> object:
         return {"true": True, "false": False}.get(self.typed) if self._is_boolean else self.typed or None
 
     def choices(self) -> list[tuple[str, str]]:
@@ -178,10 +178,10 @@ class Reference(Choice):
         return "processes" if self.key.name == "process" else f"{self.key.name}s"
 
 
-class Ticks(Control):
+class Ticks(Control[list[str]]):
     widget = "ticks"
 
-    def show(self, value: Any) -> list[str]:
+    def show(self, value: Sequence[str] | None) -> list[str]:
         return [choice for choice, _ in self.options if choice in (value or ())]
 
     def collect(self, post: QueryDict) -> list[str]:
@@ -195,11 +195,11 @@ class Ticks(Control):
         return [(value, choice_label(self.key.name, value)) for value in literals_of(get_args(self.key.annotation)[0])]
 
 
-class Duration(Control):
+class Duration(Control[dict[str, str]]):
     widget = "duration"
     UNITS = ("hours", "minutes", "seconds")
 
-    def show(self, value: Any) -> dict[str, str]:
+    def show(self, value: str | None) -> dict[str, str]:
         if value is None:
             return dict.fromkeys(self.UNITS, "")
         minutes, milliseconds = divmod(parse_duration(value) // timedelta(milliseconds=1), 60_000)
@@ -217,5 +217,5 @@ class Duration(Control):
         return "".join(amount + unit[0] for unit, amount in given.items()) or None
 
 
-def literals_of(annotation: Any) -> tuple[str, ...]:
+def literals_of(annotation: object) -> tuple[str, ...]:
     return tuple(value for each in alternatives(annotation) if get_origin(each) is Literal for value in get_args(each))
