@@ -1,3 +1,5 @@
+"""The groups and the first user that a new installation gets."""
+
 import secrets
 
 from django.conf import settings
@@ -14,7 +16,10 @@ def create_groups(**signal: object) -> None:
 
 
 def create_first_administrator() -> str | None:
-    """Gives the password if one was generated. It is stored only as a hash, so it can be shown only now."""
+    """Makes the first user if there is none.
+
+    Gives the password if one was generated. It is stored only as a hash, so it can be shown only now.
+    """
     if User.objects.exists():
         return None
     password = settings.ADMIN_PASSWORD or secrets.token_urlsafe(12)

@@ -1,3 +1,5 @@
+"""Registers the pages of users and of API tokens."""
+
 from django.contrib import admin
 from django.contrib.auth.models import Group, User
 

@@ -22,7 +22,10 @@ def main() -> None:
 
 
 def _flush() -> None:
-    """A reader that has seen enough, such as `head`, changes neither the exit status nor what is said."""
+    """Flushes the output.
+
+    A reader that has seen enough, such as `head`, changes neither the exit status nor what is said.
+    """
     try:
         sys.stdout.flush()
     except BrokenPipeError:
@@ -30,6 +33,7 @@ def _flush() -> None:
 
 
 def _dispatch() -> None:
+    """Sets Django up where the command needs it, and runs the command."""
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, get_commands
 

@@ -18,6 +18,7 @@ MIGRATION_LOCK = 0x4D696772
 
 
 def prepare_database() -> None:
+    """Creates the database if it is missing, and migrates it if it is behind."""
     if connection.vendor == "sqlite":
         # SQLite gives its other files the same permissions. They hold sessions and hashed passwords.
         with contextlib.suppress(FileExistsError):
@@ -29,7 +30,7 @@ def prepare_database() -> None:
 
 @contextlib.contextmanager
 def own_database() -> Iterator[None]:
-    """For the length of a command, during which it may go away."""
+    """Prepares the database for a command, and turns its being away into UnavailableError."""
     try:
         prepare_database()
     except (DatabaseError, InterfaceError, OSError) as error:
@@ -41,7 +42,7 @@ def own_database() -> Iterator[None]:
 
 
 def _is_up_to_date() -> bool:
-    """By the files' names, since loading every migration would slow each command down."""
+    """Whether all migrations are applied. It goes by the files' names, since loading them would slow each command."""
     wanted = {
         (app.label, file.stem)
         for app in apps.get_app_configs()
@@ -52,7 +53,10 @@ def _is_up_to_date() -> bool:
 
 
 def _has_defaults() -> bool:
-    """They are made after the last migration, so a first start that was killed may lack them."""
+    """Whether the default rows exist.
+
+    They are made after the last migration, so a first start that was killed may lack them.
+    """
     from processes.models import Queue
 
     return Queue.objects.exists()
@@ -66,6 +70,7 @@ def _migrate() -> None:
 
 @contextlib.contextmanager
 def _migration_lock() -> Iterator[None]:
+    """Keeps other nodes from migrating at the same time."""
     if connection.vendor != "postgresql":
         with FileLock(settings.HOME / "setup.lock"):
             yield

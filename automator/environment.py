@@ -18,6 +18,7 @@ MB = 1024**2
 
 
 def option(name: str, kind: object, default: object, *, may_be_zero: bool = False) -> Any:
+    """The value of AUTOMATOR_NAME, read as that kind. A number or a duration must be above zero."""
     text = os.environ.get(f"AUTOMATOR_{name}", "")
     if not text:
         return default
@@ -31,6 +32,7 @@ def option(name: str, kind: object, default: object, *, may_be_zero: bool = Fals
 
 
 def time_zone() -> str:
+    """The configured time zone, or else the machine's."""
     name = option("TIME_ZONE", str, "")
     try:
         return ZoneInfo(name or get_localzone_name() or "UTC").key
@@ -40,6 +42,7 @@ def time_zone() -> str:
 
 
 def postgresql(url: str) -> dict[str, Any]:
+    """Django's database settings for a PostgreSQL address."""
     if find_spec("psycopg") is None:
         raise ImproperlyConfigured(str(MissingExtraError("DATABASE_URL", "postgres")))
     try:
@@ -53,10 +56,12 @@ def postgresql(url: str) -> dict[str, Any]:
 
 
 def names(name: str) -> list[str]:
+    """The entries of a variable that holds a list, parted by commas or spaces."""
     return option(name, str, "").replace(",", " ").split()
 
 
 def limits() -> Limits:
+    """The limits on what an input may hold."""
     usual = Limits()
     return Limits(
         columns=option("MAX_COLUMNS", int, usual.columns),

@@ -1,3 +1,5 @@
+"""/healthz, for load balancers and monitors."""
+
 from collections.abc import Sequence
 
 from django.db import Error
@@ -8,7 +10,7 @@ from processes.models import Node
 
 
 def parts_of(alive: Sequence[Node]) -> dict[str, bool]:
-    """A command that does its own work is no server."""
+    """Whether a scheduler and workers are among the nodes. A command that does its own work is no server."""
     nodes = [node for node in alive if not node.is_temporary]
     return {
         "scheduler": any(node.role == Node.Role.SCHEDULER for node in nodes),
@@ -18,7 +20,7 @@ def parts_of(alive: Sequence[Node]) -> dict[str, bool]:
 
 @never_cache
 def healthz(request: HttpRequest) -> JsonResponse:
-    """Answers without a login, so it tells only which parts are there."""
+    """Answers 200 if the database, a scheduler and workers are there, else 503. It needs no login, so tells no more."""
     try:
         parts = {"database": True, **parts_of(list(Node.objects.alive()))}
     except Error:

@@ -88,6 +88,7 @@ def _processes(user: AnyUser) -> Iterator[Metric]:
 
 
 def _gauge(name: str, about: str, labels: list[str], samples: Iterable[tuple[*tuple[str, ...], float]]) -> Metric:
+    """A gauge whose samples are each the labels' values and then the figure."""
     gauge = GaugeMetricFamily(f"automator_{name}", about, labels=labels)
     for *values, figure in samples:
         gauge.add_metric([str(value) for value in values], float(figure))

@@ -1,4 +1,4 @@
-"""What guards the door: API tokens, and wrong passwords."""
+"""API tokens, and the count of wrong passwords."""
 
 from django.conf import settings
 from django.db import models

@@ -21,7 +21,7 @@ logger = logging.getLogger(__name__)
 
 class Supervisor:
     def __init__(self, parts: dict[str, list[str]]) -> None:
-        """`parts` has the arguments of each part's command."""
+        """Takes over the signals. `parts` has the arguments of each part's command."""
         self.parts = parts
         self.children: dict[str, Subprocess] = {}
         self.listener = wakeups.Listener()
@@ -31,7 +31,7 @@ class Supervisor:
         on_child_exit(lambda *_: self.listener.wake())
 
     def stop(self, number: int, frame: object) -> None:
-        """A second Ctrl-C does not wait for running jobs."""
+        """Begins to stop, on a signal. A second Ctrl-C does not wait for running jobs."""
         if self.stop_by is None:
             self.stop_by = time.monotonic() + settings.DRAIN.total_seconds() + LAST_SECONDS
         elif number == signal.SIGINT:
@@ -39,6 +39,7 @@ class Supervisor:
         self.listener.wake()
 
     def start_parts(self) -> None:
+        """Starts each part that is not running."""
         for name, arguments in self.parts.items():
             child = self.children.get(name)
             if child is None or (not child.is_alive and child.may_be_replaced):
@@ -48,6 +49,7 @@ class Supervisor:
                 self.children[name] = Subprocess("automator", *arguments, "--supervised")
 
     def run(self, web: Callable[[], None]) -> None:
+        """Keeps the web server and the parts running until a signal comes, then lets the parts drain."""
         thread = None
         while self.stop_by is None:
             if thread is None or not thread.is_alive():
@@ -64,7 +66,7 @@ class Supervisor:
 
 
 def obey_supervisor(stop: Callable[[], None]) -> None:
-    """In a part: a line on standard input asks it to stop, and the end of that means that the supervisor is dead."""
+    """Ties a part to its supervisor. A line on standard input calls `stop`, and the end of that input ends the part."""
     die_with_parent()
 
     def listen() -> None:

@@ -16,6 +16,7 @@ NOTE_USE_EVERY = timedelta(minutes=10)
 
 
 def issue_token(user: User, name: str = "") -> str:
+    """Stores a new token for the user, and gives its secret, which cannot be had again."""
     secret = PREFIX + secrets.token_hex(24)
     Token.objects.create(user=user, name=name, digest=_digest(secret), ending=secret[-4:])
     return secret

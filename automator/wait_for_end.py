@@ -1,4 +1,4 @@
-"""Follows a run or a job to its end. Where no server is alive, the command does that work itself."""
+"""Lets a command wait for a run or a job. Where no server is alive, the command does that work itself."""
 
 import contextlib
 import sys
@@ -16,6 +16,7 @@ LONG_WAITS = ("Waiting for", "The queue", "No node", "Its prerequisites")
 
 
 def wait_for_end(work: Run | Job, *, quiet: bool) -> None:
+    """Returns when the work has ended, showing progress unless `quiet`. Raises KeyboardInterrupt if it is stopped."""
     scope = Scope(process=work.process_id, run=work.pk) if isinstance(work, Run) else Scope(job=work.pk)
     with _display(work, scope, quiet) as show:
 
@@ -34,12 +35,14 @@ def wait_for_end(work: Run | Job, *, quiet: bool) -> None:
 
 
 def _has_server(work: Run | Job) -> bool:
+    """Whether the nodes that this work needs are alive. The jobs of dead nodes are rescued first."""
     rescue()
     roles = set(Node.objects.alive().filter(is_temporary=False).values_list("role", flat=True))
     return Node.Role.WORKERS in roles and (Node.Role.SCHEDULER in roles or isinstance(work, Job))
 
 
 def _work_alone(scope: Scope, has_ended: Callable[[], bool]) -> None:
+    """Runs one worker, and for a run a scheduler, until the work has ended."""
     from processes.nodes.scheduler import Scheduler
     from processes.nodes.sentinel import Sentinel
 
@@ -63,7 +66,7 @@ def _work_alone(scope: Scope, has_ended: Callable[[], bool]) -> None:
 
 @contextlib.contextmanager
 def _display(work: Run | Job, scope: Scope, quiet: bool) -> Iterator[Callable[[], None]]:
-    """A progress bar on a terminal. Elsewhere, a line for each new reason to wait."""
+    """Gives a function that shows progress: a bar on a terminal, and elsewhere a line for each new reason to wait."""
     jobs = work.jobs.all() if isinstance(work, Run) else scope.jobs()
 
     def status() -> tuple[str, Job | None]:

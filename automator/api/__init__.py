@@ -1,1 +1,1 @@
-"""The HTTP API. It calls the same functions as the pages, under the same roles."""
+"""The HTTP API. It calls the same functions as the pages, under the same permissions."""

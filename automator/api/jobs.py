@@ -99,5 +99,6 @@ def submit_a_job(request: HttpRequest, key: str, submission: Body[schemas.Submis
 
 
 def _control(request: HttpRequest, job_id: int, control: Callable[..., None], **options: object) -> JobReport:
+    """Does one control to a job, and reports the job as it then is."""
     control(one(request, Job.objects.all(), Permission.CONTROL, pk=job_id), user_of(request), **options)
     return job_report(one(request, Job.objects.all(), pk=job_id), Explainer())

@@ -33,12 +33,14 @@ SECTIONS = ("Processes", "Runs", "Jobs", "Handlers", "Lookups", "Queues")
 
 
 def document(request: HttpRequest) -> HttpResponse:
+    """Answers with the OpenAPI document, to a token or a login."""
     if not may(bearer_of(request) or request.user, Permission.VIEW):
         return JsonResponse({"detail": "Log in, or give a token."}, status=401, headers={"WWW-Authenticate": "Bearer"})
     return JsonResponse(_document())
 
 
 def page(request: HttpRequest) -> HttpResponse:
+    """Shows the API's reference, to a token or a login."""
     request.user = bearer_of(request) or request.user
     if not may(request.user, Permission.VIEW):
         return redirect_to_login(request.get_full_path())
@@ -47,7 +49,9 @@ def page(request: HttpRequest) -> HttpResponse:
     sections: dict[str, list[dict[str, object]]] = {name: [] for name in SECTIONS}
     for path, methods in schema["paths"].items():
         for method, operation in methods.items():
-            sections[operation["tags"][0]].append({"method": method.upper(), "path": path, **_about(operation, shapes)})
+            sections[operation["tags"][0]].append(
+                {"method": method.upper(), "path": path, **_describe_operation(operation, shapes)}
+            )
     origin = request.build_absolute_uri(reverse("home")).rstrip("/")
     return render_page(request, "accounts/api", "API", sections=sections, origin=settings.URL or origin)
 
@@ -56,9 +60,9 @@ def _document() -> dict[str, Any]:
     return dict(api.get_openapi_schema(path_prefix=reverse("api:api-root")))
 
 
-def _about(operation: dict[str, Any], shapes: dict[str, JsonSchema]) -> dict[str, object]:
+def _describe_operation(operation: dict[str, Any], shapes: dict[str, JsonSchema]) -> dict[str, object]:
     given = [
-        (each["name"], each["in"], _kind(each["schema"], shapes), each["required"], each.get("description", ""))
+        (each["name"], each["in"], _type_text(each["schema"], shapes), each["required"], each.get("description", ""))
         for each in operation["parameters"]
     ]
     if body := operation.get("requestBody"):
@@ -77,18 +81,18 @@ def _about(operation: dict[str, Any], shapes: dict[str, JsonSchema]) -> dict[str
 def _fields(schema: JsonSchema, shapes: dict[str, JsonSchema], place: str) -> list[tuple[str, str, str, bool, str]]:
     shape = shapes[_name(schema.get("anyOf", [schema])[0])]
     return [
-        (name, place, _kind(field, shapes), name in shape.get("required", ()), field.get("description", ""))
+        (name, place, _type_text(field, shapes), name in shape.get("required", ()), field.get("description", ""))
         for name, field in shape["properties"].items()
     ]
 
 
-def _kind(schema: JsonSchema, shapes: dict[str, JsonSchema]) -> str:
+def _type_text(schema: JsonSchema, shapes: dict[str, JsonSchema]) -> str:
     if options := schema.get("anyOf") or schema.get("allOf"):
-        return " or ".join(_kind(option, shapes) for option in options)
+        return " or ".join(_type_text(option, shapes) for option in options)
     if "$ref" in schema:
         return ", ".join(shapes[_name(schema)].get("enum", ())) or _name(schema)
     if "items" in schema:
-        return f"list of {_kind(schema['items'], shapes)}"
+        return f"list of {_type_text(schema['items'], shapes)}"
     return schema.get("format") or schema.get("type", "any JSON")
 
 

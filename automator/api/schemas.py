@@ -15,7 +15,7 @@ Text = Annotated[str, Field(pattern=NO_NUL)]
 
 
 def _moment(given: object) -> date:
-    """Pydantic would take a time at midnight for a date, and drop its zone."""
+    """Reads a date, or a date with a time. Pydantic would take a time at midnight for a date, and drop its zone."""
     if not isinstance(given, str):
         raise ValueError("give a date like 2027-01-31 or 2027-01-31T06:00")
     moment = datetime.fromisoformat(given)
@@ -168,4 +168,5 @@ class Handler(Schema):
 
 @functools.cache
 def list_of(item: type[Schema]) -> type[Schema]:
+    """The schema of one page of a list of such items."""
     return create_model(f"{item.__name__}List", __base__=Schema, items=(list[item], ...), next=(str | None, ...))  # type: ignore[valid-type]

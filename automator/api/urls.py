@@ -1,3 +1,5 @@
+"""The addresses under /api/."""
+
 from django.urls import path
 from django.views.decorators.cache import never_cache
 

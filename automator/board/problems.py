@@ -21,6 +21,8 @@ MOST_SHOWN = 4
 
 @dataclass(frozen=True)
 class Problem:
+    """One entry under "Needs a person"."""
+
     key: str
     state: str
     subject: str
@@ -38,7 +40,7 @@ class Problem:
 
 
 def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
-    """Those to show, and how many there are."""
+    """The problems to show to the user, and how many there are in all."""
     names = {each.pk: each.name for each in found.states}
     busy_or_off = {*found.suspended, *found.current, *(each.pk for each in found.states if each.state == "disabled")}
     failures = sorted((run for pk, run in found.failures.items() if pk not in busy_or_off), reverse=True)
@@ -59,6 +61,7 @@ def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
 
 
 def _late(statuses: QuerySet[Status], found: Overview, names: dict[int, str]) -> list[Problem]:
+    """The processes that became late last, each with what its run is doing."""
     shown = []
     for status in (
         statuses.exclude(late_since=None).select_related("process").order_by("-late_since", "pk")[:MOST_SHOWN]
@@ -77,6 +80,7 @@ def _late(statuses: QuerySet[Status], found: Overview, names: dict[int, str]) ->
 
 
 def _suspended(found: Overview) -> list[Problem]:
+    """The newest suspended job of each process, for the few that are newest of all."""
     counts = {suspended.newest: suspended.count for suspended in found.suspended.values()}
     newest = sorted(counts, reverse=True)[:MOST_SHOWN]
     jobs = Job.objects.filter(pk__in=newest).select_related("run__process").defer(*LARGE_COLUMNS)
@@ -107,7 +111,7 @@ def _failed(run_ids: list[int]) -> list[Problem]:
 
 
 def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:
-    """Nobody else will tell of these. They are one problem, since they mostly have one cause."""
+    """One problem for all the alerts that could not be sent, since they mostly have one cause."""
     stuck = visible(user, Notice.objects.filter(next_try_at__isnull=False)).exclude(error="")
     notice = stuck.order_by("next_try_at").defer("content").first()
     if notice is None:
@@ -118,6 +122,7 @@ def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:
 
 
 def _job_problem(job: Job, others: int) -> Problem:
+    """A suspended or quarantined job. `others` counts its process's other suspended jobs."""
     state = shown_state(job)
     query = {"state": JobState.SUSPENDED} | ({"process": job.run.process.name} if job.run else {})
     return Problem(

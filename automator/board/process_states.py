@@ -1,4 +1,7 @@
-"""Where each process stands. Only those in trouble or at work cost more than one short row."""
+"""The state of each process, for the board and the metrics.
+
+Only one that is busy or has a problem costs more than a row.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -31,7 +34,7 @@ class SuspendedJobs:
 
 @dataclass
 class Overview:
-    """All by the number of the process. Jobs that belong to none are under None."""
+    """The processes' states and their causes, by process number. Jobs that belong to no process are under None."""
 
     states: list[ProcessState] = field(default_factory=list)
     late: set[int] = field(default_factory=set)
@@ -58,13 +61,13 @@ def overview(user: AnyUser, explainer: Explainer) -> Overview:
 
 
 def last_run(column: str) -> Subquery:
-    """For a query on processes. Runs that found nothing to do are passed over."""
+    """A subquery for a column of each process's last run. Runs that found nothing to do are passed over."""
     worked = Run.objects.filter(process=OuterRef("pk")).exclude(state=RunState.SKIPPED)
     return Subquery(worked.order_by("-id").values(column)[:1])
 
 
 def next_slot() -> Subquery:
-    """For a query on processes."""
+    """A subquery for the time at which each process's schedules fire next."""
     slots = Schedule.objects.filter(process=OuterRef("pk")).exclude(next_slot=None).order_by("next_slot")
     return Subquery(slots.values("next_slot")[:1])
 
@@ -84,7 +87,10 @@ def _state(found: Overview, pk: int, is_enabled: bool, last: str | None) -> str:
 
 
 def _suspended_jobs(user: AnyUser) -> dict[int | None, SuspendedJobs]:
-    """A suspended job needs a person until it is restarted or cancelled, however well later runs go."""
+    """The suspended jobs of each process.
+
+    A suspended job needs a person until it is restarted or cancelled, however well later runs go.
+    """
     suspended = visible(user, Job.objects.filter(state=JobState.SUSPENDED, parent=None)).order_by()
     groups = suspended.values_list("run__process", "held_for").annotate(newest=Max("id"), count=Count("id"))
     found: dict[int | None, SuspendedJobs] = {}
@@ -95,6 +101,7 @@ def _suspended_jobs(user: AnyUser) -> dict[int | None, SuspendedJobs]:
 
 
 def _failures(process_ids: list[int]) -> dict[int, int]:
+    """The last run of each of these processes, unless one has gone well since it ended."""
     last = Process.objects.filter(pk__in=process_ids).annotate(last=last_run("pk")).values("last")
     runs = Run.objects.filter(pk__in=last).order_by()
     ends = runs.values_list("process", "pk", "finished_at", "process__status__last_good_end")

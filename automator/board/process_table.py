@@ -20,6 +20,8 @@ CHART_WIDTH, CHART_HEIGHT, CHART_MARGIN = 72, 22, 2.5
 
 @dataclass(frozen=True)
 class Chart:
+    """The small line chart of a process's row counts, in SVG coordinates."""
+
     points: str
     last_x: str
     last_y: str

@@ -27,7 +27,7 @@ def board(request: HttpRequest) -> HttpResponse:
     found = overview(request.user, Explainer())
     state, text = request.GET.get("state", ""), request.GET.get("q", "").strip().casefold()
     matching = [each for each in found.states if state in ("", each.state) and text in each.name.casefold()]
-    # Only trouble moves a line. If every start and end did, lines would jump from under the pointer.
+    # Only a problem moves a row. If every start and end did, rows would jump from under the pointer.
     matching.sort(key=lambda each: RANK.get(each.state, len(PROBLEM_STATES)))
     pager = numbered_pager(request, matching, PAGE_SIZE)
     counts = Counter(each.state for each in found.states)

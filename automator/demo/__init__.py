@@ -22,7 +22,10 @@ PATIENCE_SECONDS = 20
 
 
 def install_demo() -> str:
-    """Only the first call adds anything, so what the user has edited or deleted stays so. Gives lines to print."""
+    """Adds the demo's files and processes, and gives lines to print.
+
+    Only the first call adds anything, so what the user has edited or deleted stays so.
+    """
     folder = settings.HOME / "files" / "demo"
     (folder / "drop").mkdir(parents=True, exist_ok=True)
     with transaction.atomic():
@@ -33,7 +36,10 @@ def install_demo() -> str:
 
 
 def await_first_runs() -> None:
-    """So that the first page has something to show. After the first start it returns at once."""
+    """Waits until the demo's processes have run, so that the first page has something to show.
+
+    After the first start it returns at once.
+    """
     deadline = time.monotonic() + PATIENCE_SECONDS
     fresh = Revision.objects.filter(source=SOURCE, at__gt=timezone.now() - timedelta(seconds=PATIENCE_SECONDS))
     added = fresh.filter(changes__section="processes").values("changes__object_id")
@@ -50,6 +56,7 @@ def _write_samples(folder: Path) -> None:
 
 
 def _define(folder: Path) -> None:
+    """Applies those of the demo's definitions whose names are free, with each schedule due at once."""
     data = parse_yaml(Path(__file__).with_name("definitions.yaml").read_bytes())
     database = str(folder / "warehouse.sqlite3")
     if ";" in database:

@@ -1,3 +1,5 @@
+"""The admin site: Django's, with the board as its first page and our own login and menu."""
+
 from collections.abc import Callable
 from typing import Any
 

@@ -2,6 +2,6 @@ from django.contrib.admin.apps import SimpleAdminConfig
 
 
 class AdminConfig(SimpleAdminConfig):
-    """The pages are loaded with the URLs, so that workers and commands do not pay for them."""
+    """Installs our admin site. The pages are loaded with the URLs, so that workers and commands do not pay for them."""
 
     default_site = "automator.site.admin_site.AutomatorSite"

@@ -6,13 +6,14 @@ from django.template.loader import render_to_string
 
 
 def _answer(request: HttpRequest, status: int, title: str, text: str) -> HttpResponse:
+    """An error as JSON for the API and the metrics, and otherwise as a page."""
     if request.path_info.startswith(("/api/", "/metrics")):
         return JsonResponse({"detail": title + "."}, status=status)
     return HttpResponse(render_to_string("admin/error.html", {"title": title, "text": text}), status=status)
 
 
 def _sentence(exception: Exception | None) -> str:
-    """Its message, if that was written for people."""
+    """The exception's message, if that was written for people."""
     message = exception.args[0] if exception and exception.args else ""
     return message if isinstance(message, str) and message.endswith(".") and "given query" not in message else ""
 
@@ -40,6 +41,7 @@ def server_error(request: HttpRequest) -> HttpResponse:
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
+    """The page for a form that failed the CSRF check."""
     text = "Nothing was changed. Go back, reload the page and try again."
     if reason.startswith("Origin checking failed"):
         text = "It came from another address than Automator's own. Behind a proxy, set AUTOMATOR_URL to that address."

@@ -79,13 +79,14 @@ class Login(LoginView):
 
 
 def _key(request: HttpRequest, username: str) -> str:
+    """What wrong passwords are counted under: a hash of the user name and the place."""
     browser = request.get_signed_cookie(KNOWN_BROWSER, default="", salt=username, max_age=KNOWN_FOR)
     place = browser or request.META.get("REMOTE_ADDR", "")
     return salted_hmac(__name__, f"{place} {username}", algorithm="sha256").hexdigest()
 
 
 def _count_try(key: str) -> int:
-    """Gives the seconds left to wait. A try counts as wrong before it is checked, so many at once gain nothing."""
+    """Counts a try, or gives the seconds left to wait. It counts before it is checked, so many at once gain nothing."""
     now = timezone.now()
     with transaction.atomic():
         LoginFailure.objects.filter(last_at__lt=now - FORGET_AFTER).delete()

@@ -56,6 +56,7 @@ MENU = {
 
 
 def menu_for(request: HttpRequest) -> dict[str, list[Link]]:
+    """The links that the user may follow, by heading."""
     menu: dict[str, list[Link]] = {}
     for heading, entries in MENU.items():
         for entry in entries:

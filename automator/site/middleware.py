@@ -1,3 +1,5 @@
+"""What is done to every request or answer."""
+
 from collections.abc import Callable
 
 from django.core.exceptions import BadRequest
@@ -16,6 +18,8 @@ POLICY = (
 
 
 def content_security_policy(get_response: View) -> View:
+    """Lets pages load scripts, styles and images only from this server."""
+
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)
         response.setdefault("Content-Security-Policy", POLICY)
@@ -25,7 +29,7 @@ def content_security_policy(get_response: View) -> View:
 
 
 def refuse_nul(get_response: View) -> View:
-    """PostgreSQL cannot even search for that character."""
+    """Answers 400 to an address with a NUL, since PostgreSQL cannot even search for that character."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         if "\0" in request.path or "%00" in request.META.get("QUERY_STRING", ""):
@@ -36,7 +40,7 @@ def refuse_nul(get_response: View) -> View:
 
 
 def reader_time_zone(get_response: View) -> View:
-    """Pages are drawn in the browser's zone. Requests that change something never depend on it."""
+    """Draws pages in the browser's time zone. Requests that change something never depend on it."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         with timezone.override(zone_of_reader(request) if request.method == "GET" else None):
@@ -46,7 +50,7 @@ def reader_time_zone(get_response: View) -> View:
 
 
 def wrong_method_as_json(get_response: View) -> View:
-    """django-ninja answers this one error in plain text."""
+    """Turns the API's 405 into JSON, since django-ninja answers this one error in plain text."""
 
     def respond(request: HttpRequest) -> HttpResponse:
         response = get_response(request)

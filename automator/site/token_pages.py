@@ -1,4 +1,4 @@
-"""Everybody makes and revokes their own tokens. Administrators also see and revoke those of others."""
+"""The pages on which people make and revoke API tokens."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -13,6 +13,7 @@ from processes.support.storable import storable
 
 
 def token_list(request: HttpRequest) -> HttpResponse:
+    """Lists the tokens that the user sees. A POST makes a new one first."""
     require(request, Permission.MANAGE_TOKENS)
     secret = None
     if request.method == "POST":

@@ -1,3 +1,5 @@
+"""The time zone of whoever reads a page."""
+
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 

@@ -25,7 +25,10 @@ Data = dict[str, Any]
 
 @dataclass(frozen=True)
 class BulkEdit:
-    """Settings are as in the definition file; None puts one back to its default."""
+    """The settings to set, and the text to replace.
+
+    Settings are as in the definition file; None puts one back to its default.
+    """
 
     process_settings: Mapping[str, object] = field(default_factory=dict)
     export_settings: Mapping[str, object] = field(default_factory=dict)
@@ -55,7 +58,7 @@ class Outcome:
 
 
 def preview(selection: Selection, change: BulkEdit, user: User | None) -> list[Outcome]:
-    """Writes nothing, and so holds no lock."""
+    """What the change would do to each process. It writes nothing, and so holds no lock."""
     known: Known = {}
     outcomes = []
     for row in records.preload(Process.objects.filter(pk__in=selection.processes)):
@@ -73,12 +76,16 @@ def preview(selection: Selection, change: BulkEdit, user: User | None) -> list[O
 
 
 def digest_of(outcomes: Iterable[Outcome]) -> str:
+    """A digest of what would change, by which `apply` knows that a preview still holds."""
     shown = [(outcome.process.pk, outcome.before, outcome.after) for outcome in outcomes if outcome.changes]
     return hashlib.sha256(repr(shown).encode()).hexdigest()
 
 
 def apply(selection: Selection, change: BulkEdit, user: User | None, previewed: str | None = None) -> Revision | None:
-    """All or nothing. With `previewed`, a digest, it does only what that preview showed."""
+    """Saves the change as one edit, all or nothing.
+
+    With `previewed`, a digest, it does only what that preview showed.
+    """
     with editing(user, "Bulk edit") as edit:
         outcomes = []
         for row in edit.touch_all("processes", selection.processes):
@@ -98,6 +105,7 @@ def apply(selection: Selection, change: BulkEdit, user: User | None, previewed: 
 
 
 def _changed(row: Process, before: Data, selection: Selection, change: BulkEdit) -> Data:
+    """A copy of a process's data with the change made."""
     data = copy.deepcopy(before)
     _set(data, change.process_settings)
     for project_row, project in zip(records.children(row, "projects"), data.get("projects", ()), strict=True):
@@ -120,7 +128,7 @@ def _set(data: Data, settings: Mapping[str, object]) -> None:
 
 
 def _set_on_export(export: Data, settings: Mapping[str, object]) -> None:
-    """Each setting goes only where it has a meaning: a delimiter to CSV files, a connection to tables."""
+    """Sets each setting only where it has a meaning: a delimiter on CSV files, a connection on tables."""
     kind = load(ExportDef, export).kind
     fits = {"connection": kind == DATABASE, "location": kind != DATABASE}
     keys = keys_of(ExportDef)
@@ -137,6 +145,7 @@ def _set_on_export(export: Data, settings: Mapping[str, object]) -> None:
 
 
 def _texts(project: Data, exports: list[Data], within: tuple[str, ...]) -> Iterator[tuple[Data, str]]:
+    """Each text to search, as the mapping that holds it and its key."""
     places = {
         "paths": [(export, key) for export in exports for key in ("path", "template")],
         "tables": [(export, "table") for export in exports],

@@ -75,7 +75,7 @@ def obstacles(rows: Sequence[Model], user: User | None) -> list[str]:
 
 
 def delete(rows: Sequence[Model], user: User | None, source: str) -> None:
-    """A long past goes in steps first, so that other work is not held up."""
+    """Deletes the rows as one edit. A long history of runs goes in steps first, so that other work is not held up."""
     for process in [row for row in rows if isinstance(row, Process)]:
         while process.runs.all()[RUNS_PER_STEP:].exists():
             with transaction.atomic():
@@ -88,6 +88,10 @@ def delete(rows: Sequence[Model], user: User | None, source: str) -> None:
 
 
 def delete_within(edit: Edit, rows: Sequence[Model]) -> None:
+    """Deletes rows of one model, and a process's runs with it, as part of an edit.
+
+    Raises SettingError on an obstacle.
+    """
     if not rows:
         return
     model, pks = type(rows[0]), sorted(row.pk for row in rows)
@@ -120,6 +124,7 @@ def _is_needed(queue: Queue) -> bool:
 
 
 def _unfinished(process_ids: list[int]) -> Iterator[str]:
+    """A sentence for each run and delivery of these processes that is not over."""
     runs = Run.objects.filter(process__in=process_ids)
     busy = Job.objects.filter(state__in=ACTIVE_JOBS).values("run")
     active = {*runs.filter(state__in=ACTIVE_RUNS)[:NAMES_SHOWN], *runs.filter(pk__in=busy)[:NAMES_SHOWN]}

@@ -24,6 +24,7 @@ class Difference:
 
 
 def differences(before: object, after: object, steps: tuple[str, ...] = ()) -> Iterator[Difference]:
+    """Each key whose value differs, and each list or mapping whose order does."""
     if repr(before) == repr(after):
         return
     old, new = _entries(before), _entries(after)

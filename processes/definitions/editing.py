@@ -36,7 +36,9 @@ Identity = tuple[str, int]
 
 
 class Edit:
-    """Call `touch` before changing or deleting a row, and `add` after saving a new one.
+    """One edit of definitions, which remembers how each was before.
+
+    Call `touch` before changing or deleting a row, and `add` after saving a new one.
 
     `touch` takes any row of a definition, such as an export.
     An invalid result, or one that the user may not make, raises SettingError.
@@ -52,12 +54,13 @@ class Edit:
         self._known: Known = {}
 
     def touch(self, row: Model) -> None:
+        """Remembers the definition that the row belongs to, before it is changed."""
         for section, pk in owners_of(row):
             if (section, pk) not in self.before:
                 self.touch_all(section, [pk])
 
     def touch_all(self, section: str, pks: Iterable[int]) -> list[Any]:
-        """Gives the rows as they are now, preloaded."""
+        """Remembers these definitions before they are changed, and gives their rows, preloaded."""
         rows = preload(SECTIONS[section].objects.filter(pk__in=pks))
         for row in rows:
             if (section, row.pk) not in self.before:
@@ -73,6 +76,7 @@ class Edit:
         self.new_passwords.add((section_of(type(row)), row.pk))
 
     def finish(self, source: str) -> None:
+        """Validates what was touched, checks the user's permission, publishes processes and records the revision."""
         user = self.user
         Layout.objects.filter(name=None, projects=None).delete()
         subjects: dict[Identity, Subject] = {}
@@ -98,6 +102,7 @@ class Edit:
             wakeups.wake(wakeups.DEFINITIONS, wakeups.JOBS, wakeups.RUNS)
 
     def _accept(self, section: str, pk: int, row: DefinitionRow | None, before: dict[str, Any] | None) -> None:
+        """Validates one definition, and notes its change if it has one."""
         name = (row.name or "") if row else before["name"] if before else ""
         with at(section, name):
             if (
@@ -152,6 +157,7 @@ class Edit:
 
 @contextlib.contextmanager
 def editing(user: User | None, source: str) -> Iterator[Edit]:
+    """Opens an edit in a transaction, and finishes it at the end of the block."""
     try:
         with transaction.atomic():
             if connection.vendor == "postgresql":
@@ -177,6 +183,7 @@ def owners_of(row: Model) -> list[Identity]:
 
 
 def load_row(row: Model) -> Any:
+    """A row as its shape, validated."""
     return load(SHAPES[type(row)], data_of(row))
 
 
@@ -204,7 +211,7 @@ def publish(row: Process, known: Known | None = None) -> ProcessDef:
 
 
 def _adopt_names(row: Any, definition: Any) -> None:
-    """Stores the names that were generated."""
+    """Stores the names that were generated for a row and its children."""
     if getattr(row, "name", None) == "":
         row.name = definition.name
         row.save(update_fields=["name"])

@@ -26,6 +26,7 @@ class _DryRunError(Exception):
 def apply_text(
     text: str | bytes, *, user: User | None = None, source: str = "apply", dry_run: bool = False
 ) -> list[Change]:
+    """Applies a definition file, and gives the changes. An error gets a hint where there is one."""
     data = parse_yaml(text)
     if data is None:
         raise SettingError("The file is empty.")
@@ -73,7 +74,7 @@ def _has_password(row: Guarded, password: str) -> bool:
 
 
 def dump_data(process_names: Sequence[str] = ()) -> dict[str, list[dict[str, object]]]:
-    """Everything, or these processes with all that they refer to."""
+    """The data of a definition file: everything, or these processes with all that they refer to."""
     if process_names:
         wanted = _with_references(records.named_row(Process, name) for name in process_names)
     sections = {}

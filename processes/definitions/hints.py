@@ -18,6 +18,7 @@ MOST_PLACES = 3
 
 
 def with_hint(error: SettingError) -> SettingError:
+    """The error, with a sentence on where the key belongs if that is known."""
     key = error.place[-1] if error.place else ""
     if error.reason.startswith("Unknown key."):
         places = [place for place in _places(Definitions) if place[-1] == key]
@@ -37,7 +38,7 @@ def _spelled(place: tuple[str, ...]) -> str:
 
 
 def _places(shape: type) -> Iterator[tuple[str, ...]]:
-    """Each shape is listed once, at its highest place."""
+    """The place of every key. Each shape is listed once, at its highest place."""
     pending: list[tuple[type, tuple[str, ...]]] = [(shape, ())]
     seen = {shape}
     for owner, place in pending:

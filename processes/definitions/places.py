@@ -15,19 +15,20 @@ from processes.definitions.shapes import ConnectionDef, LocationDef
 
 
 def password_of(definition: LocationDef | ConnectionDef, rows: Iterable[Guarded]) -> str:
+    """The password from the environment if the definition names a variable, or else the one stored in its row."""
     if definition.password_env:
         return password_from_environment(definition.password_env, definition.name)
     return next((row.stored_password() for row in rows), "")
 
 
 def root_of(definition: LocationDef | Location) -> str:
-    """A relative folder lies in the home, so that the home can be moved."""
+    """A location's root in full. A relative folder lies in the home, so that the home can be moved."""
     root = definition.root
     return root.rstrip("/") if is_remote(root) else str(settings.HOME / Path(root).expanduser())
 
 
 def address_of(definition: LocationDef, rows: Iterable[Guarded]) -> Address:
-    """`rows` holds the location's row, if it still has one. It is only read for a remote location."""
+    """What opens a location. `rows` holds its row, if it still has one, and is only read for a remote location."""
     return Address(
         name=definition.name,
         root=definition.root if is_remote(definition.root) else root_of(definition),

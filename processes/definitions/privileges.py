@@ -1,4 +1,4 @@
-"""What amounts to access to the machine, and so is for Administrators alone to add or change."""
+"""Checks that a user may make an edit. Settings that amount to access to the machine take a permission of their own."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -53,6 +53,7 @@ def check_privileges(
 
 
 def _privileged_settings(process: Data) -> Iterator[tuple[Place, str]]:
+    """The place of each privileged setting, with a signature that changes whenever what it would do does."""
     for place, shape, holder, project in _holders(process):
         for key, companions in PRIVILEGED_KEYS[shape].items():
             if holder.get(key):
@@ -66,6 +67,7 @@ def _privileged_settings(process: Data) -> Iterator[tuple[Place, str]]:
 
 
 def _holders(process: Data) -> Iterator[tuple[Place, type, Data, Data]]:
+    """Each part of a process that can hold a privileged key: its place, shape and data, and its project."""
     for index, alert in enumerate(process.get("alerts", ())):
         yield ("alerts", index), AlertDef, alert, process
     for number, project in enumerate(process.get("projects", ())):

@@ -93,7 +93,7 @@ def option_keys(model: type[models.Model]) -> dict[str, Key]:
 
 
 def preload(found: Iterable[M]) -> list[M]:
-    """Rows of one model with all that `data_of` and `save` read, in the same few queries however many they are."""
+    """Loads all that `data_of` and `save` read of rows of one model, in the same few queries however many they are."""
     by_pk = {row.pk: row for row in found}
     model = next((type(row) for row in by_pk.values()), None)
     if model is None:
@@ -122,6 +122,7 @@ def _stored_values(row: models.Model) -> dict[str, str]:
 
 
 def children(row: models.Model, key: str) -> list[Any]:
+    """The rows under one key of a row, such as a project's exports."""
     name = str(children_of(type(row))[key].related_name)
     found = row._children[name] if hasattr(row, "_children") else getattr(row, name).all()
     return [child for child in found if key not in MOMENTS or child.moment == key]
@@ -145,6 +146,7 @@ def own_data(row: Any) -> dict[str, Any]:
 
 
 def data_of(row: models.Model) -> dict[str, Any]:
+    """A row and its children as data of the definition file."""
     data = own_data(row)
     for key in children_of(type(row)):
         if found := children(row, key):
@@ -162,7 +164,10 @@ def _by_name(fields: list[rows.Field]) -> dict[str, object]:
 
 
 def save(row: Any, definition: object) -> None:
-    """Children keep their rows where their names are the same, and with them their history."""
+    """Writes a definition into a row and its children.
+
+    A child whose name is the same keeps its row, and so its history.
+    """
     model = type(row)
     for column, path in columns_of(model).items():
         value = functools.reduce(lambda holder, key: getattr(holder, key.attribute, None), path, definition)
@@ -182,6 +187,7 @@ def save(row: Any, definition: object) -> None:
 
 
 def _column_value(row: Any, field: Any, value: object) -> object:
+    """A setting's value as its column stores it. A name becomes the row that it refers to."""
     if value is None:
         return None if field.null else field.get_default()
     if isinstance(value, Layout):

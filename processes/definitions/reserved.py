@@ -1,4 +1,7 @@
-"""Designers choose any path in any location. These are the files with which that would give them the machine."""
+"""The files that no process may touch.
+
+Designers choose any path in any location, and these would give them the machine.
+"""
 
 import functools
 import os
@@ -26,12 +29,13 @@ INTERPRETER = re.compile(r"((ba|da|k|z|pw)?sh|py(thon)?[\d.]*|perl|ruby|node|php
 
 
 def refuse_program(path: str) -> None:
-    """For a file whose name and content a Designer chooses."""
+    """Raises DataError if a file whose name and content a Designer chooses is named like a program."""
     if PROGRAM.search(path):
         raise DataError(f"{PurePosixPath(path).name} is named like a program. Give it another extension.")
 
 
 def reserved_paths() -> Reserved:
+    """The reserved paths, each with what it is. They are worked out again after each edit."""
     # With its time, since SQLite gives the number of a revision that was rolled back to a later one.
     return _reserved(settings.HOME, Revision.objects.order_by("-pk").values_list("pk", "at").first())
 
@@ -57,6 +61,7 @@ def _reserved(home: Path, revision: object) -> Reserved:
 
 
 def _commands() -> Iterator[Sequence[str]]:
+    """Every command that may still run."""
     for model in (Action, Prerequisite):
         yield from model.objects.values_list("command", flat=True)
     # A Designer may remove a command, and a run that goes on or is restarted would still have it.
@@ -68,7 +73,7 @@ def _commands() -> Iterator[Sequence[str]]:
 
 
 def _programs_in(command: Sequence[str]) -> Iterator[str]:
-    """Other arguments are data, which an export may well have written for the command."""
+    """The arguments of a command that name code. The others are data, which an export may well have written for it."""
     # A bare name is looked for on the PATH.
     if Path(command[0]).name != command[0]:
         yield command[0]

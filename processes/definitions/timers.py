@@ -11,7 +11,10 @@ from processes.models import Process, Schedule, Status
 
 
 def set_timers(row: Process, snapshot: LoadedSnapshot) -> None:
-    """A timer starts afresh only when its own settings change, so that other edits neither drop nor repeat a slot."""
+    """Sets the next slot of each schedule, and the next deadline.
+
+    A timer starts afresh only when its own settings change, so that other edits neither drop nor repeat a slot.
+    """
     for schedule in snapshot.process.schedules:
         basis, slot = _timer(snapshot, schedule if schedule.enabled else None)
         stale = Schedule.objects.filter(process=row, name=schedule.name).exclude(basis=basis)
@@ -22,6 +25,7 @@ def set_timers(row: Process, snapshot: LoadedSnapshot) -> None:
 
 
 def _timer(snapshot: LoadedSnapshot, timing: Timing | None) -> tuple[str, datetime | None]:
+    """A digest of the settings that a timer depends on, and its next time."""
     if timing is None or not snapshot.process.enabled:
         return "off", None
     calendar = snapshot.named("calendars", timing.calendar) if timing.calendar else None

@@ -18,11 +18,14 @@ ORDERED = ("fields", "columns", "formulas", "totals")
 
 
 class _LaterChangeError(Exception):
-    """Its arguments are the keys that lead to the setting."""
+    """A later edit changed the same setting. Its arguments are the keys that lead to it."""
 
 
 def undo(revision: Revision, user: User | None) -> Revision | None:
-    """Raises SettingError, and changes nothing, unless all of it can be taken back. None: it already has been."""
+    """Takes a revision back, and gives the new one, or None if there was nothing left to take back.
+
+    Raises SettingError, and changes nothing, unless all of it can be taken back.
+    """
     changes = list(revision.changes.all())
     with editing(user, f"Undo of revision {revision.pk}") as edit:
         rows = {
@@ -49,6 +52,7 @@ def undo(revision: Revision, user: User | None) -> Revision | None:
 
 
 def _earlier_data(change: Change, row: DefinitionRow | None, current: object) -> Any:
+    """The data that a definition gets back, or None if it is to be deleted."""
     if change.before is None:
         if row and repr(current) != repr(change.after):
             raise SettingError("It has been changed since it was made, and Undo would delete it.")
@@ -100,7 +104,10 @@ def _by_name(entries: object) -> dict[str, object]:
 
 
 def _named_row(edit: Edit, change: Change, row: DefinitionRow | None, name: str) -> DefinitionRow:
-    """Names come first, since the definitions of one edit may refer to each other."""
+    """The row under its earlier name, made again if it was deleted.
+
+    Names come first, since the definitions of one edit may refer to each other.
+    """
     model = SECTIONS[change.section]
     if row and row.name == name:
         return row
@@ -115,7 +122,7 @@ def _named_row(edit: Edit, change: Change, row: DefinitionRow | None, name: str)
 
 
 def _keep_renamed_rows(row: DefinitionRow, definition: object) -> None:
-    """A project that gets its old name back must still know which files it has taken."""
+    """Gives projects and schedules their old names back in place, so that a project still knows which files it took."""
     if isinstance(row, Process):
         for key in ("projects", "schedules"):
             existing, wanted = records.children(row, key), [part.name for part in getattr(definition, key)]
@@ -127,7 +134,7 @@ def _keep_renamed_rows(row: DefinitionRow, definition: object) -> None:
 
 
 def _delete(edit: Edit, made: list[DefinitionRow]) -> None:
-    """Processes first, since they refer to the rest."""
+    """Deletes what the revision made. Processes go first, since they refer to the rest."""
     for model in reversed(SECTIONS.values()):
         if doomed := [row for row in made if isinstance(row, model)]:
             # What is in use is read from the snapshots, so those of the restored processes must be today's.

@@ -17,6 +17,8 @@ LARGE_COLUMNS = ("saved", "data", "result", "details", "checks")
 
 @dataclass(frozen=True)
 class Activity:
+    """What a run or a job is doing, in a few words."""
+
     text: str = ""
     is_waiting: bool = False
     next_check_at: datetime | None = None
@@ -24,6 +26,7 @@ class Activity:
 
 
 def job_activity(job: Job, explainer: Explainer) -> Activity:
+    """A running job's phase and progress, or why another waits."""
     if job.state != JobState.RUNNING:
         why = explainer.job(job)
         return Activity(why.reason, job.is_active and job.waits_for != WaitsFor.CHILDREN, why.next_check_at)
@@ -35,7 +38,7 @@ def job_activity(job: Job, explainer: Explainer) -> Activity:
 
 
 def run_activities(runs: Iterable[Run], explainer: Explainer) -> dict[int, Activity]:
-    """By the number of each run that is active."""
+    """The activity of each of the runs that is active, by its number."""
     active = [run for run in runs if run.is_active]
     running = [run.pk for run in active if run.state == RunState.RUNNING]
     states: dict[int, Counter[str]] = defaultdict(Counter)
@@ -72,6 +75,7 @@ def _leading_jobs(run_ids: list[int]) -> dict[int | None, Job]:
 
 
 def _run_activity(leading: Activity, states: Counter[str]) -> Activity:
+    """A run's activity, from that of its leading job and the number of its jobs in each state."""
     # Between two jobs a run waits a moment for a worker, which should not make it look stuck.
     if leading.is_waiting and leading.text != NO_FREE_WORKER:
         return leading

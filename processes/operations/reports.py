@@ -73,6 +73,7 @@ class Explainer:
     """Says why things wait. It makes its few queries once, however many it is asked about."""
 
     def job(self, job: Job) -> WaitReason:
+        """Why the job is not running, if it waits."""
         if job.state != JobState.QUEUED:
             return WaitReason(job.reason, job.next_check_at)
         queue = self._queues[job.queue_id]
@@ -88,7 +89,7 @@ class Explainer:
         return WaitReason(NO_FREE_WORKER)
 
     def run(self, run: Run, jobs: Iterable[Job] = ()) -> WaitReason:
-        """A running run whose jobs all wait has the reason of the first."""
+        """Why the run waits. A running run whose jobs all wait has the reason of the first."""
         if run.state == RunState.RUNNING:
             active = sorted((job for job in jobs if job.is_active), key=lambda job: (job.waits_for == "turn", job.pk))
             is_working = not active or any(job.state == JobState.RUNNING for job in active)
@@ -111,11 +112,12 @@ class Explainer:
 
 
 def with_names(runs: QuerySet[Run]) -> QuerySet[Run]:
+    """Adds the names of each run's process and user."""
     return runs.annotate(process_name=F("process__name"), user_name=F("user__username"))
 
 
 def with_details(runs: QuerySet[Run]) -> QuerySet[Run]:
-    """All that `run_report` needs, in a fixed number of queries."""
+    """Adds all that `run_report` needs, in a fixed number of queries."""
     return with_names(runs).prefetch_related(
         Prefetch("jobs", _own_jobs().all(), to_attr="own_jobs"),
         Prefetch("items", _passed_over().all(), to_attr="passed_over"),
@@ -123,13 +125,13 @@ def with_details(runs: QuerySet[Run]) -> QuerySet[Run]:
 
 
 def single_report(run: Any) -> RunReport:
-    """`run` comes from `with_names`. Scripts poll this, and for one run prefetching costs more than the queries."""
+    """The report of one run from `with_names`. Scripts poll this, and prefetching would cost more than the queries."""
     run.own_jobs, run.passed_over = list(_own_jobs().filter(run=run.pk)), _passed_over().filter(run=run.pk)
     return run_report(run, Explainer())
 
 
 def run_report(run: Any, explainer: Explainer) -> RunReport:
-    """`run` comes from `with_details`."""
+    """The report of a run from `with_details`, with its jobs."""
     jobs = run.own_jobs
     live = {name: sum(job.rows[name] for job in jobs) for name in ROW_COUNTS}
     return {
@@ -171,7 +173,7 @@ def job_report(job: Job, explainer: Explainer) -> JobReport:
 
 @cache
 def _own_jobs() -> QuerySet[Job]:
-    """Built once, and only ever narrowed, never read itself."""
+    """The jobs that have no parent. The query is built once, and only ever narrowed, never read itself."""
     return Job.objects.filter(parent=None).only(*REPORTED).order_by("id")
 
 

@@ -11,6 +11,7 @@ MOST_NAMES = 1000
 
 
 def find_runs(user: AnyUser, *, state: str = "", process: str = "", trigger: str = "", text: str = "") -> QuerySet[Run]:
+    """The runs that meet each condition that is given. `text` is a run's number, or part of a process's name."""
     runs = visible(user, Run.objects.all()).filter(**_given(state=state, trigger=trigger, process__name=process))
     if text:
         runs = runs.filter(_numbered(text) | Q(process__in=Process.objects.filter(name__icontains=text)))
@@ -28,6 +29,7 @@ def find_jobs(
     queue: str = "",
     text: str = "",
 ) -> QuerySet[Job]:
+    """The jobs that meet each condition that is given. `text` is a number, or part of a job's or a process's name."""
     jobs = visible(user, Job.objects.all()).filter(**_given(run=run, parent=parent, handler=handler, queue__name=queue))
     if process:
         jobs = jobs.filter(run__in=Run.objects.filter(process__name=process))
@@ -45,6 +47,7 @@ def find_jobs(
 
 
 def find_lookups(user: AnyUser, *, name: str = "", text: str = "") -> QuerySet[Lookup]:
+    """The lookups of that name, if one is given. `text` is part of a key or a name, or a whole value."""
     found = visible(user, Lookup.objects.all()).filter(**_given(name=name))
     return found.filter(Q(key__icontains=text) | Q(name__icontains=text) | Q(value=text)) if text else found
 
@@ -71,5 +74,6 @@ def _given(**conditions: object) -> dict[str, object]:
 
 
 def _numbered(text: str) -> Q:
+    """The condition for the number that the text spells. It is empty if the text is no number."""
     digits = text.removeprefix("#")
     return Q(pk=int(digits)) if digits.isdecimal() and len(digits) < 19 else Q()

@@ -66,7 +66,7 @@ def folder(location: Location) -> str:
 
 @register.filter
 def message(text: object) -> SafeString:
-    """Messages put the key of a setting between backticks."""
+    """Escapes a message, and shows as code the keys that it has between backticks."""
     return SafeString(re.sub(r"(?<!\S)`([a-z_]+)`", r"<code>\1</code>", escape(text)))
 
 
@@ -84,7 +84,7 @@ def state_icon(state: str) -> SafeString:
 
 @register.simple_tag
 def strip(runs: Sequence[RunSummary], runs_url: str) -> SafeString:
-    """The last runs of a process. Bars differ in height as well as in colour."""
+    """Draws the last runs of a process as bars, which differ in height as well as in colour."""
     zone = timezone.get_current_timezone()
     bars = format_html_join(
         "",
@@ -101,12 +101,13 @@ def age(moment: datetime) -> timedelta:
 
 @register.filter
 def tone(state: str) -> str:
+    """The name of the colour in which a state is shown."""
     return STATE_STYLES.get(state, ("plain",))[0]
 
 
 @register.filter
 def when(moment: datetime | None, precision: str = "minutes") -> str:
-    """In the reader's zone, as short as its distance from today allows."""
+    """Shows a time in the reader's zone, as short as its distance from today allows."""
     if not moment:
         return NOTHING
     local, today = timezone.localtime(moment), timezone.localdate()
@@ -122,6 +123,7 @@ def clock(moment: datetime | None) -> str:
 
 @register.filter
 def span(length: timedelta | None) -> str:
+    """Shows a duration in its two largest units."""
     if length is None:
         return NOTHING
     seconds = max(length.total_seconds(), 0)

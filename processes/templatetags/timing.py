@@ -20,6 +20,7 @@ TIMES_SHOWN = 5
 
 
 def next_times(typed: Mapping[str, object], user: AnyUser) -> dict[str, object]:
+    """A schedule as it is typed, in words and with its next times, or else its error."""
     try:
         timing = load(
             Timing, {key: str(typed[key]).replace("\0", "").strip() for key in keys_of(Timing) if typed.get(key)}
@@ -39,6 +40,6 @@ def next_times(typed: Mapping[str, object], user: AnyUser) -> dict[str, object]:
 
 @register.inclusion_tag("admin/definitions/fragments/times.html")
 def times_of(group: Any) -> dict[str, object]:
-    """Of a form's group. Operating hours have their queue's zone."""
+    """Shows the next times of the schedule in a form's group. Operating hours have their queue's zone."""
     typed = {key: child.typed for key, child in group.children.items() if key in keys_of(Timing)}
     return next_times({"timezone": getattr(group.page.row, "timezone", "")} | typed, group.page.user)

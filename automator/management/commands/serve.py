@@ -72,7 +72,10 @@ def _listen(host: str, port: int) -> socket.socket:
 
 
 def _own_names(host: str) -> list[str]:
-    """Requests must name this machine, or a web page elsewhere could reach it through a name that it controls."""
+    """The names and addresses of this machine.
+
+    Requests must name this machine, or a web page elsewhere could reach it through a name that it controls.
+    """
     import psutil
 
     interfaces = [each for addresses in psutil.net_if_addrs().values() for each in addresses]

@@ -48,14 +48,15 @@ class DefinitionAdmin(Pages[M]):
         return self.model()
 
     def siblings_of(self, row: M) -> QuerySet[M]:
-        """Those whose names it must not have."""
+        """The rows whose names this one must not have."""
         return self.model._default_manager.all()
 
     def place_of(self, row: M) -> Place:
-        """What the places of its errors start with."""
+        """What the places of the row's errors start with."""
         return section_of(self.model), str(row)
 
     def version_of(self, data: Mapping[str, object] | None) -> str:
+        """A digest of the data, by which a save notices that somebody else saved first."""
         return hashlib.sha256(repr(data).encode()).hexdigest()[:16]
 
     def definition_in(self, form: Group) -> object:
@@ -80,7 +81,7 @@ class DefinitionAdmin(Pages[M]):
         return form_for(self.shape_of(row), data, post, user_of(request), row=row if row.pk else None, spec=self.spec)
 
     def posted_form(self, request: HttpRequest) -> Group:
-        """For trying what is on the page, saved or not."""
+        """The form as it was posted, for trying what is on the page, saved or not."""
         row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else self.model()
         return self.form_of(request, row, self.data_of(row), is_posted=True)
 
@@ -122,6 +123,10 @@ class DefinitionAdmin(Pages[M]):
         return self.render(request, self.form_template, **context | self.page_context(request, row) | more)
 
     def _save(self, request: HttpRequest, shown: M, form: Group) -> HttpResponse | None:
+        """Saves a valid form as one edit, and leads on.
+
+        If the edit is refused, it puts the error on the form and gives None.
+        """
         place: Place = ()
         try:
             with editing(user_of(request), f"{str(self.opts.verbose_name).capitalize()} page") as edit:
@@ -150,9 +155,10 @@ class DefinitionAdmin(Pages[M]):
             messages.success(request, f"Saved {row}.")
         else:
             messages.info(request, f"Nothing was changed in {row}.")
-        return self._go(request, url_of(row) if "_continue" in request.POST else self.page_after(request, row))
+        return self._redirect(request, url_of(row) if "_continue" in request.POST else self.page_after(request, row))
 
-    def _go(self, request: HttpRequest, url: str) -> HttpResponse:
+    def _redirect(self, request: HttpRequest, url: str) -> HttpResponse:
+        """Redirects, keeping the list's filters."""
         return redirect(
             add_preserved_filters({"preserved_filters": self.get_preserved_filters(request), "opts": self.opts}, url)
         )
@@ -165,6 +171,7 @@ class DefinitionAdmin(Pages[M]):
         return self._deletion(request, list(queryset))
 
     def _deletion(self, request: HttpRequest, rows: list[M]) -> HttpResponse:
+        """Asks whether to delete the rows, or deletes them once that is confirmed."""
         for row in rows:
             require(request, Permission.DELETE, row)
         subject = str(rows[0]) if len(rows) == 1 else f"{len(rows):,} {self.opts.verbose_name_plural}"
@@ -176,7 +183,7 @@ class DefinitionAdmin(Pages[M]):
                 obstacles = [error_text(error)]
             else:
                 messages.success(request, f"Deleted {subject}.")
-                return self._go(request, url_of(self.model, "changelist"))
+                return self._redirect(request, url_of(self.model, "changelist"))
         back = url_of(rows[0]) if len(rows) == 1 else url_of(self.model, "changelist")
         return self.render(request, "delete", title=f"Delete {subject}?", rows=rows, obstacles=obstacles, back=back)
 
@@ -194,7 +201,7 @@ class DefinitionAdmin(Pages[M]):
         )
 
     def get_action_choices(self, request: HttpRequest, default_choices: object = ()) -> list[tuple[str, str]]:
-        """Bulk edit is offered at once, and Delete never is."""
+        """The list's actions, ordered so that Bulk edit is chosen at first and Delete never is."""
         choices = super().get_action_choices(request, [])
         choices.sort(key=lambda choice: choice[0] == "delete_selected")
         return choices if len(choices) > 1 else [("", "Choose an action"), *choices]

@@ -66,7 +66,10 @@ class TickedSettings:
 def page(
     pages: Pages, request: HttpRequest, chosen: QuerySet[Process] | QuerySet[Export] | None = None
 ) -> HttpResponse:
-    """With `chosen` it comes from a list, and otherwise from itself."""
+    """Shows the form and its preview, or applies it.
+
+    `chosen` comes from a list; without it the page has posted to itself.
+    """
     require(request, Permission.CHANGE, pages.model)
     post, user = request.POST if chosen is None else None, user_of(request)
     if chosen is None:
@@ -108,6 +111,7 @@ def page(
 
 
 def _preview(outcomes: list[bulk.Outcome]) -> dict[str, object]:
+    """The processes that would change or are invalid, the invalid ones first."""
     entries = [
         {
             "name": each.process.name,

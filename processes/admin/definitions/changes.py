@@ -12,6 +12,7 @@ from processes.permissions import visible
 
 
 def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int) -> dict[str, object]:
+    """One page of those of the changes that the user sees, each with its differences."""
     page = Paginator(visible(request.user, changes), per_page).get_page(request.GET.get("page"))
     existing = {
         (section, row.pk): url_of(row)

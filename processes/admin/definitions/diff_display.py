@@ -23,6 +23,7 @@ class DiffLine:
 
 
 def diff_lines(section: str, before: object, after: object) -> Iterator[DiffLine]:
+    """Each setting that differs, with the labels and values that the pages use."""
     shape = SHAPES[SECTIONS[section]]
     before, after = _spelled_out(shape, before), _spelled_out(shape, after)
     for difference in differences(before, after):
@@ -42,7 +43,7 @@ def diff_lines(section: str, before: object, after: object) -> Iterator[DiffLine
 
 
 def _spelled_out(shape: type, data: object) -> object:
-    """`amount: decimal` becomes `amount: {type: decimal}`, so that it compares key by key."""
+    """Expands shorthands, so that data compares key by key. `amount: decimal` becomes `amount: {type: decimal}`."""
     if not isinstance(data, dict):
         return {shape.shorthand: data} if isinstance(data, str) and hasattr(shape, "shorthand") else data
     spelled = dict(data)
@@ -58,6 +59,7 @@ def _spelled_out(shape: type, data: object) -> object:
 
 
 def _inner(data: object, steps: Sequence[str]) -> object:
+    """The part of the data that these steps lead to, or None."""
     for step in steps:
         if isinstance(data, list):
             data = {str(item.get("name", index + 1)): item for index, item in enumerate(data)}
@@ -66,7 +68,7 @@ def _inner(data: object, steps: Sequence[str]) -> object:
 
 
 def _value(key: Key | None, name: str, holder: object) -> str:
-    """Where its holder is there, a setting that is left out has its default."""
+    """A setting's value as text. Where its holder is there, a setting that is left out has its default."""
     value = _inner(holder, [name])
     if value is None and key and isinstance(holder, dict) and name not in holder:
         value = key.default if isinstance(key.default, int) else default_of(key) or None

@@ -14,6 +14,8 @@ M = TypeVar("M", bound=Model)
 
 
 class TitledFilter(admin.ChoicesFieldListFilter):
+    """Django's filter by choices, under the title that the pages use."""
+
     TITLES = {"export_behavior": "export behaviour", "if_exists": "mode"}
 
     def __init__(self, *arguments: Any, **named: Any) -> None:

@@ -68,12 +68,12 @@ def choice_label(key: str, value: str) -> str:
 
 
 def place_label(shape: type, place: Sequence[str | int], data: object = None) -> str:
-    """With the data, an entry of a list goes by its name."""
+    """The labels that lead to a setting, as one text. With the data, an entry of a list goes by its name."""
     return " › ".join(word for word, _ in walk(shape, place, data))
 
 
 def error_text(error: SettingError) -> str:
-    """An error of an edit, whose place starts with a section and a definition's name."""
+    """An edit's error with its place in labels. That place starts with a section and a definition's name."""
     if len(error.place) < 2 or error.place[0] not in SECTIONS:
         return str(error)
     section, name, *rest = error.place

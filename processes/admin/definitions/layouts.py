@@ -77,6 +77,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
     def changeform_view(
         self, request: HttpRequest, object_id: str | None = None, form_url: str = "", extra_context: object = None
     ) -> HttpResponse:
+        """The usual form or, after Propose, one that is filled in from the sample and not yet saved."""
         if "_propose" not in request.POST:
             return super().changeform_view(request, object_id)
         require(request, Permission.CHANGE, Layout)
@@ -92,6 +93,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         return self.form_page(request, row, form, version, is_proposal=True, notes=notes)
 
     def sample_view(self, request: HttpRequest) -> HttpResponse:
+        """Keeps an uploaded sample, and answers with its token."""
         require(request, Permission.CHANGE, Layout)
         upload = request.FILES.get("sample")
         try:
@@ -102,6 +104,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
             return JsonResponse({"error": str(error)})
 
     def preview_view(self, request: HttpRequest) -> HttpResponse:
+        """Reads the sample with the layout as it is on the page."""
         require(request, Permission.CHANGE, Layout)
         row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
         stored = self.data_of(row) or {}
@@ -115,4 +118,5 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
 
 
 def _is_own(row: Layout) -> bool:
+    """Whether the layout is written in one project, and so has no name."""
     return bool(row.pk and not row.name)

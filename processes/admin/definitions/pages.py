@@ -51,16 +51,16 @@ class Pages(admin.ModelAdmin, Generic[M]):
 
 
 def url_of(subject: Model | type[Model], page: str = "change") -> str:
-    """A page of a model, or of one of its rows."""
+    """The address of a page of a model, or of one of its rows."""
     arguments = [] if isinstance(subject, type) else [subject.pk]
     return reverse(f"admin:{subject._meta.app_label}_{subject._meta.model_name}_{page}", args=arguments)
 
 
 def fragment(template: str, **context: object) -> HttpResponse:
-    """What a page's script asks for, and puts into the page."""
+    """Renders a piece of HTML that a page's script asks for, and puts into the page."""
     return HttpResponse(render_to_string(f"{TEMPLATES}/fragments/{template}.html", context))
 
 
 def number_in(text: object) -> int:
-    """A row's number from a request. No row has 0."""
+    """A row's number from a request, or 0, which no row has."""
     return int(str(text)) if str(text).isascii() and str(text).isdigit() and len(str(text)) < 19 else 0

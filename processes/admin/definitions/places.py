@@ -29,10 +29,11 @@ class PlaceAdmin(DefinitionAdmin[P]):
         return f"From {row.password_env}" if row.password_env else "Stored" if row.encrypted_password else None
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
-        """A filter in the address could spell out the encrypted password, letter by letter."""
+        """Allows no filter in the address, since one could spell out the encrypted password, letter by letter."""
         return False
 
     def test_view(self, request: HttpRequest) -> HttpResponse:
+        """Tries to reach what is on the form, saved or not."""
         require(request, Permission.CHANGE, self.model)
         try:
             return fragment("outcome", success=self.try_form(self.posted_form(request)))

@@ -22,6 +22,7 @@ COLOURS = 4
 
 
 def preview_of(form: Group, source: Source) -> dict[str, object]:
+    """The sample's lines and first rows. After an error, it gives that with whatever was read before it."""
     shown: dict[str, object] = {"file": source.name}
     try:
         # First, since a file's lines help most while its layout is still wrong.
@@ -38,6 +39,7 @@ def preview_of(form: Group, source: Source) -> dict[str, object]:
 
 
 def _lines(source: Source, encoding: str) -> dict[str, object]:
+    """The file's first lines, under a ruler of offsets."""
     from processes.extract.report.lines import numbered_lines
 
     numbered = islice(numbered_lines(source, Layout(encoding=encoding), settings.LIMITS), LINES_SHOWN)
@@ -50,6 +52,7 @@ def _lines(source: Source, encoding: str) -> dict[str, object]:
 
 
 def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, object]]:
+    """A report's first lines, each with the name and colour of the template that it matches."""
     from processes.extract.report.reader import label_lines
 
     labelled = isolated(label_lines, source, layout, settings.LIMITS, LINES_SHOWN)
@@ -67,6 +70,7 @@ def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, object]]:
 
 
 def _rows(source: Source, layout: Layout) -> dict[str, object]:
+    """The first rows as text, under their columns' names and types."""
     from processes.extract.preview import preview
     from processes.extract.values.text import as_text
 

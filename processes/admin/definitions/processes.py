@@ -101,13 +101,13 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         return row.get_export_behavior_display()
 
     def version_of(self, data: Mapping[str, Any] | None) -> str:
-        """A project may be saved in another window meanwhile, since this page only orders them."""
+        """A digest that takes in only the projects' names, since one may be saved in another window meanwhile."""
         return super().version_of(
             data and dict(data) | {"projects": [each["name"] for each in data.get("projects", ())]}
         )
 
     def definition_in(self, form: Group) -> ProcessDef:
-        """A schedule that was named after its cron expression goes on being so."""
+        """Loads the form's process. A schedule that was named after its cron expression goes on being so."""
         made_up = {each["name"] for each in form.initial.get("schedules", ()) if each["name"] == each["cron"]}
         schedules = [
             each | {"name": ""} if each.get("name") in made_up else each for each in form.value.get("schedules", ())

@@ -24,6 +24,7 @@ def place_of_project(project: Project) -> Place:
 
 
 def crumbs_to(*rows: Process | Project) -> list[tuple[str, str]]:
+    """The breadcrumbs from the list of processes down to these rows."""
     return [("Processes", url_of(Process, "changelist")), *((str(row), url_of(row)) for row in rows)]
 
 
@@ -104,7 +105,7 @@ class ExportAdmin(DefinitionAdmin[Export]):
     actions = ["bulk_edit", "delete_selected"]
 
     def has_add_permission(self, request: HttpRequest) -> bool:
-        """Exports are added on their project's page."""
+        """Never, since exports are added on their project's page."""
         return False
 
     @admin.display(description="Process", ordering="project__process__name")

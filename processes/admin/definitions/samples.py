@@ -35,7 +35,7 @@ RUNS_LOOKED_AT = 20
 
 
 def keep(upload: UploadedFile, user: User) -> str:
-    """Gives the token by which this user, and no other, finds it for a day."""
+    """Stores an upload for a day, and gives the token by which this user, and no other, finds it."""
     if (upload.size or 0) > LARGEST_SAMPLE:
         raise DataError(f"A sample can be {LARGEST_SAMPLE // 1024**2} MB at most. Its first lines are enough.")
     samples = settings.HOME / "samples"
@@ -53,6 +53,7 @@ def keep(upload: UploadedFile, user: User) -> str:
 
 
 def uploaded(token: str, user: User) -> Source | None:
+    """The user's upload with that token, if it is still kept."""
     if not re.fullmatch(r"[0-9a-f]{32}", token):
         return None
     return next((Source(path, path.name) for path in (settings.HOME / "samples").glob(f"{user.pk}-{token}/*")), None)
@@ -60,6 +61,7 @@ def uploaded(token: str, user: User) -> Source | None:
 
 @contextlib.contextmanager
 def opened(token: str, user: User) -> Iterator[Source]:
+    """The sample that a token stands for, as a local file: an upload, or a file of a project's input."""
     projects = visible(user, Project.objects.exclude(input_path=""))
     project = projects.filter(pk=number_in(token.removeprefix(PROJECT))).first()
     if project and token.startswith(PROJECT):
@@ -84,7 +86,7 @@ def opened(token: str, user: User) -> Iterator[Source]:
 
 
 def propose(token: str, copybook: UploadedFile | None, user: User) -> tuple[dict[str, object], list[str]]:
-    """A layout as plain data, and what a person should check."""
+    """Proposes a layout from the sample or a copybook. Gives it as plain data, with what a person should check."""
     from processes.extract.archives import members, on_disk
     from processes.extract.binary.copybook import layout_settings
     from processes.extract.preview import preview
@@ -109,14 +111,17 @@ def propose(token: str, copybook: UploadedFile | None, user: User) -> tuple[dict
 
 
 def _at_fault(project: Project, paths: list[str]) -> str | None:
-    """After a failure, the file to look at is the one that failed."""
+    """The one of these paths on which the last run failed, if it did."""
     last_run = project.process.runs.first()
     stopped = Job.objects.filter(run=last_run, project=project.name, state__in=FAILED_JOBS) if last_run else ()
     return next((job.item_at_fault for job in stopped[:20] if job.item_at_fault in paths), None)
 
 
 def _last_moved(project: Project) -> tuple[str, str] | None:
-    """An inbox is mostly empty, since each file is moved on when it has been read."""
+    """The location and path to which the project last moved an input.
+
+    An inbox is mostly empty, since each file is moved on when it has been read.
+    """
     names = [action.name for action in load_row(project).after if action.move == "input"]
     runs = list(project.process.runs.values_list("pk", flat=True)[:RUNS_LOOKED_AT])
     moves = Delivery.objects.filter(run_number__in=runs, project=project.name, moment="after", name__in=names)

@@ -1,4 +1,4 @@
-"""Tries what is on a form against the world outside, before it is saved."""
+"""Tries the settings on a form against real files, databases and brokers, before they are saved."""
 
 import dataclasses
 from typing import Any
@@ -27,7 +27,7 @@ ITEMS_SHOWN = 50
 
 
 def checked_definition(group: Group) -> Any:
-    """Raises the group's first fault."""
+    """Loads what is in the group, or raises its first fault."""
     group.check()
     for control in group.faulty():
         raise AutomatorError(f"{control.label}: {control.errors[0]}" if control.label else control.errors[0])
@@ -50,7 +50,10 @@ def matching_files(store: Store, source: InputDef, macros: MacroValues) -> list[
 
 
 def try_filter(form: Group) -> dict[str, object]:
-    """A query that the user may not change is locked in the form, so only the stored one can run."""
+    """The input's first files or rows, each with whether the filters leave it out.
+
+    A query that the user may not change is locked in the form, so only the stored one can run.
+    """
     source: InputDef = checked_definition(form.group("input"))
     macros = macros_for(form.page.row)
     if source.path:
@@ -73,6 +76,7 @@ def try_filter(form: Group) -> dict[str, object]:
 
 
 def try_location(form: Group) -> str:
+    """Opens the location, and gives a sentence if that works."""
     definition: LocationDef = checked_definition(form)
     address = dataclasses.replace(address_of(definition, []), password=_password(form, definition))
     with open_store(address) as store:
@@ -81,6 +85,7 @@ def try_location(form: Group) -> str:
 
 
 def try_connection(form: Group) -> str:
+    """Connects to the database or the brokers, and gives a sentence if that works."""
     definition: ConnectionDef = checked_definition(form)
     password = _password(form, definition)
     if definition.odbc:
@@ -89,6 +94,7 @@ def try_connection(form: Group) -> str:
 
 
 def _password(form: Group, definition: LocationDef | ConnectionDef) -> str:
+    """The password that was typed, or else the one from the environment or the stored row."""
     if definition.password is not None and not definition.password_env:
         return definition.password
     return password_of(definition, filter(None, [form.page.row]))

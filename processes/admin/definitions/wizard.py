@@ -43,6 +43,8 @@ TITLE = "New process from a sample file"
 
 @dataclass(frozen=True, kw_only=True)
 class Start:
+    """The settings that the wizard asks for."""
+
     layout: Layout = setting(help="How the file becomes rows.")
     export: ExportDef = setting(help="Where the rows go.")
     name: str = setting(label="Name of the process", help="What pages, commands and the API call it.")
@@ -77,6 +79,7 @@ PLACES: dict[tuple[str | int, ...], str] = {
 
 
 def page(pages: Pages, request: HttpRequest) -> HttpResponse:
+    """Asks for a sample, then shows the proposed settings, then creates the process."""
     token = request.POST.get("_sample", "")
     try:
         if (upload := request.FILES.get("sample")) is not None:
@@ -110,6 +113,7 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
 
 
 def _proposal(file_name: str, layout: dict[str, object]) -> dict[str, object]:
+    """The form's first values, made from the sample's name."""
     stem, ending = re.fullmatch(r"(.*?)((?:\.\w{1,8})?(?:\.gz)?)", file_name, re.DOTALL).groups()  # type: ignore[union-attr]
     # Digits are what changes from one day's file to the next.
     pattern = re.sub(r"(?:[0-9][-_. 0-9]*[0-9]|[0-9]|[*?\[\]&])+", "*", stem)
@@ -133,6 +137,7 @@ def _check_readable(form: Group, sample: Source) -> None:
 
 
 def _create(request: HttpRequest, form: Group) -> Process | None:
+    """Saves the form as a process. If that is refused, it puts the error on the form and gives None."""
     given, starts = form.value, form.children["starts"].typed
     project = {
         "input": {"path": given["path"], "location": given.get("location")},
@@ -160,12 +165,13 @@ def _create(request: HttpRequest, form: Group) -> Process | None:
 
 
 def _first_run(request: HttpRequest, row: Process, start: Start, sample: Source) -> HttpResponse:
+    """Leads to the new process or, if that was asked for, runs it on the sample."""
     root = root_of(load_row(records.named_row(Location, start.location)))
     messages.success(request, f"{row} is ready. It reads {start.path} in {root}.")
     if "_run" not in request.POST:
         return redirect(url_of(row))
     try:
-        _put_in_place(row, start, sample, user_of(request))
+        _copy_to_input(row, start, sample, user_of(request))
     except (AutomatorError, OSError) as error:
         messages.warning(request, f"The sample was not run. {error}")
         return redirect(url_of(row))
@@ -175,7 +181,8 @@ def _first_run(request: HttpRequest, row: Process, start: Start, sample: Source)
     return redirect(url_of(start_run(row, user=user_of(request))))
 
 
-def _put_in_place(row: Process, start: Start, sample: Source, user: User) -> None:
+def _copy_to_input(row: Process, start: Start, sample: Source, user: User) -> None:
+    """Copies the sample to where the process looks for its files."""
     macros = dataclasses.replace(try_settings.macros_for(None), process=row.name, project=row.name)
     path = f"{macros.in_path(start.path).rpartition('/')[0]}/{sample.name}".lstrip("/")
     if re.search(r"[*?]", path) or not pattern_for(start.path, "glob", macros).matches(path):

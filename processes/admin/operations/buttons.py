@@ -37,6 +37,7 @@ class Button(Generic[W]):
 def _plain(
     control: Callable[Concatenate[W, User, ...], object], **options: object
 ) -> Callable[[W, HttpRequest], object]:
+    """A button's action that calls a control with the run or job and the user, and takes nothing from the form."""
     return lambda work, request: control(work, user_of(request), **options)
 
 
@@ -96,6 +97,7 @@ RUN_BUTTONS = {
 
 
 def job_buttons(job: Job) -> dict[str, Button]:
+    """The buttons that the job's state allows, by name."""
     names = controls.controls_for_job(job) | batch_controls.controls_for_batches(job)
     buttons = _pick(JOB_BUTTONS, names | {"it_happened", "do_it_again"} if "resolve_doubt" in names else names)
     if job.stop_requested and "restart" in buttons:
@@ -104,11 +106,12 @@ def job_buttons(job: Job) -> dict[str, Button]:
 
 
 def run_buttons(run: Run) -> dict[str, Button]:
+    """The buttons that the run's state allows, by name."""
     return _pick(RUN_BUTTONS, controls.controls_for_run(run))
 
 
 def resolving_buttons(job: Job) -> dict[str, Button]:
-    """For a job that has stopped, where it is one of many: only what resolves it, and with no query."""
+    """Only the buttons that resolve a stopped job. It makes no query, so it suits a list of many."""
     if job.held_for == HeldFor.DOUBT:
         return _pick(JOB_BUTTONS, ("it_happened", "do_it_again"))
     is_held = job.held_for or job.state == JobState.QUARANTINED
@@ -126,6 +129,7 @@ def control_jobs(request: HttpRequest) -> HttpResponse:
 
 
 def _control(request: HttpRequest, rows: QuerySet[W], buttons: Mapping[str, Button[W]]) -> HttpResponse:
+    """Does what the pressed button says to each chosen run or job, and reports what was done and refused."""
     name, plural = request.POST.get("control", ""), rows.model._meta.verbose_name_plural
     # Cancelling the last first starts none of the others. Anything else keeps their order.
     order = "-id" if name == "cancel" else "id"

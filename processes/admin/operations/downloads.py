@@ -28,7 +28,7 @@ REJECT_COLUMNS = ("file", "line", "offset", "column", "reason", "raw")
 
 
 class FetchedFile(FileResponse):
-    """Keeps its location open, and a remote file's copy on disk, until it has been sent."""
+    """Sends a delivered file. It keeps its location open, and a remote file's copy on disk, until it has been sent."""
 
     block_size = 256 * 1024
 
@@ -43,6 +43,7 @@ class FetchedFile(FileResponse):
 
 
 def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
+    """Downloads the file of one of a job's deliveries."""
     job = visible_or_404(request, Job.objects.all(), pk, Permission.DOWNLOAD)
     delivered = Delivery.objects.filter(job_number=pk, moment="export", state=DeliveryState.DONE).exclude(path="")
     delivery = get_object_or_404(delivered, pk=number)
@@ -54,6 +55,7 @@ def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
 
 
 def attachment(request: HttpRequest, pk: int) -> HttpResponseBase:
+    """Downloads a job's rejects or unmatched rows as CSV."""
     job, name = visible_or_404(request, Job.objects.all(), pk, Permission.DOWNLOAD), request.GET.get("name", "")
     if name not in attached_names(job):
         raise Http404("This job has no such rows. A restart clears them.")

@@ -1,3 +1,5 @@
+"""The list of the handlers that are installed."""
+
 import inspect
 
 from django.conf import settings

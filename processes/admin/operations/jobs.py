@@ -29,6 +29,7 @@ LONGEST_JSON = 20_000
 
 
 def job_line(job: Job, explainer: Explainer) -> dict[str, object]:
+    """What a list shows of a job."""
     return {"job": job, "state": shown_state(job), "activity": job_activity(job, explainer), "duration": duration(job)}
 
 
@@ -79,7 +80,9 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[str, object]:
-    def interest(batch: Batch) -> tuple[bool, bool]:
+    """The grid, the table and the totals of a job's batches. The table has the failed and running ones first."""
+
+    def urgency(batch: Batch) -> tuple[bool, bool]:
         return batch.state not in FAILED_JOBS and batch.test_passed is not False, batch.state != JobState.RUNNING
 
     total = sum(batch.total for batch in batches)
@@ -90,7 +93,7 @@ def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[s
     return ({"activity": activity} if is_under_way else {}) | {
         "batches": {
             "grid": numbered_pager(request, batches, GRID_CELLS, "grid"),
-            "table": numbered_pager(request, sorted(batches, key=interest), BATCH_ROWS, "batches"),
+            "table": numbered_pager(request, sorted(batches, key=urgency), BATCH_ROWS, "batches"),
             "states": dict(Counter(batch.state for batch in batches)),
             "total": total,
             "done": done,
@@ -101,6 +104,7 @@ def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[s
 
 
 def _as_text(value: object) -> str:
+    """A value as text or indented JSON, cut short if it is long."""
     text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
     shown = text[:LONGEST_JSON].encode(errors="backslashreplace").decode()
     return shown + (f"\n… and {len(text) - LONGEST_JSON:,} more characters" if len(text) > LONGEST_JSON else "")

@@ -25,7 +25,7 @@ LIST_SIZE = 50
 
 
 class PagesAdmin(admin.ModelAdmin):
-    """Has its own pages in place of Django's forms, under Django's usual names."""
+    """A model's admin that has its own pages in place of Django's forms, under Django's usual names."""
 
     pages: Sequence[tuple[str, View, str]] = ()
 
@@ -36,6 +36,7 @@ class PagesAdmin(admin.ModelAdmin):
 
 
 def render_page(request: HttpRequest, template: str, title: str, **context: object) -> HttpResponse:
+    """Renders a template inside the site's frame."""
     return render(request, f"admin/{template}.html", admin.site.each_context(request) | {"title": title} | context)
 
 
@@ -55,13 +56,14 @@ def action_for(permission: Permission, model: type[Model] | None = None) -> Call
 
 
 def redirect_back(request: HttpRequest) -> HttpResponse:
-    """To the page whose button was pressed."""
+    """Redirects to the page whose button was pressed."""
     target = request.POST.get("next", "")
     is_own = target.startswith("/") and url_has_allowed_host_and_scheme(target, None)
     return HttpResponseRedirect(target if is_own else reverse("admin:index"))
 
 
 def whole_number(text: str | None) -> int | None:
+    """The number that a request's text spells, if it fits a database's integer."""
     return int(text) if text and text.isdecimal() and len(text) < 19 else None
 
 
@@ -101,6 +103,7 @@ def keyset_pager(
 
 
 def numbered_pager(request: HttpRequest, items: Sequence[T], size: int, name: str = "page") -> Pager[T]:
+    """The page of a list in memory that the request asks for, by its number."""
     page = Paginator(items, size).get_page(request.GET.get(name))
     return Pager(
         list(page),
@@ -111,6 +114,7 @@ def numbered_pager(request: HttpRequest, items: Sequence[T], size: int, name: st
 
 
 def query_with(request: HttpRequest, **changes: object) -> str:
+    """The request's query string with these changes. None removes a key."""
     query = request.GET.copy()
     for key, value in changes.items():
         query.setlist(key, [] if value is None else [str(value)])

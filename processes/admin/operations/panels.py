@@ -19,6 +19,8 @@ RESULT_WORDS = {"updated": "updated", "deleted": "deleted", "unmatched": "with n
 
 @dataclass(frozen=True)
 class Step:
+    """One state on a timeline."""
+
     state: str
     at: datetime
     lasted: timedelta | None
@@ -26,6 +28,8 @@ class Step:
 
 @dataclass(frozen=True)
 class Output:
+    """A delivery, as the panel of outputs shows it."""
+
     delivery: Delivery
 
     @property
@@ -51,7 +55,7 @@ class Output:
 
 
 def shown_state(job: Job) -> str:
-    """A job that waits for a decision looks unlike one that met an error."""
+    """The state on a job's badge. One that waits for a decision looks unlike one that met an error."""
     if job.state != JobState.SUSPENDED or not job.held_for:
         return job.state
     return "in_doubt" if job.held_for == HeldFor.DOUBT else "held"
@@ -64,6 +68,7 @@ def duration(work: Run | Job) -> timedelta | None:
 def panels(
     request: HttpRequest, work: Run | Job, items: QuerySet[Item], deliveries: QuerySet[Delivery]
 ) -> dict[str, object]:
+    """The timeline, the log, the inputs and the outputs of a run or a job."""
     events = work.events.all()
     lines = events.exclude(level=Event.Level.INFO) if request.GET.get("log") == "problems" else events
     later = Delivery.objects.filter(

@@ -20,7 +20,7 @@ PAGE_SIZE = 100
 
 @dataclass(frozen=True)
 class Rejects:
-    """Some of one project's."""
+    """Some of the rejects of one project in one job."""
 
     job: Job
     name: str
@@ -31,6 +31,7 @@ class Rejects:
 
 
 def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, object]]:
+    """The rejects in one of a job's attachments, from the one at `start` on."""
     for part in read_attached(job, name):
         lines = part.splitlines()
         yield from map(json.loads, lines[start:])
@@ -38,10 +39,12 @@ def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, obje
 
 
 def first_rejects(job: Job) -> list[Rejects]:
+    """The first few rejects of each of the job's projects."""
     return [_page_of_rejects(job, name, 0, FIRST_FEW) for name in attached_names(job) if name.startswith(PREFIX)]
 
 
 def first_rejects_among(jobs: QuerySet[Job]) -> list[Rejects]:
+    """Those of the first of these jobs that has any."""
     job = jobs.filter(attachments__name__startswith=PREFIX).order_by("id").first()
     return first_rejects(job) if job else []
 

@@ -79,7 +79,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _in_run(job: Job, run: Run, *, is_alone: bool) -> dict[str, object]:
-    """Its buttons, and where it lies in the run's time, in per cent."""
+    """A job's buttons on its run's page, and where it lies in the run's time, in per cent."""
     now = timezone.now()
     start = run.started_at or run.created_at
     length = max(((run.finished_at or now) - start).total_seconds(), 0.001)

@@ -15,6 +15,8 @@ LONGEST_LABEL = 90
 
 @dataclass
 class Branch:
+    """A job in the tree, with those of its children that are shown."""
+
     job: Job
     children: list["Branch"] = field(default_factory=list)
     # Of all its children, shown or not.
@@ -45,6 +47,7 @@ class Branch:
 
 
 def tree_below(job: Job) -> Branch | None:
+    """The tree of a job's sub-tasks, or None if it has none."""
     top = Branch(job)
     level, room = {job.pk: top}, MOST_NODES
     for depth in range(1, LEVELS + 1):

@@ -25,7 +25,7 @@ Files = Literal["input", "output"]
 
 @dataclass(frozen=True, kw_only=True)
 class ActionDef:
-    """One of KINDS. `only` names the kinds that a key is for."""
+    """An action, of one of KINDS. `only` names the kinds that a key is for."""
 
     name: str = setting("", help="Optional; made from the kind of action if empty.")
     move: Files | None = setting(None, help="The files to move.")
@@ -77,7 +77,7 @@ class ActionDef:
 
 
 def _check_values(given: object, *place: str | int) -> None:
-    """A value with no closing brace would be sent, or stored, as the text that it is."""
+    """Refuses a ${...} value with no closing brace, which would be sent, or stored, as the text that it is."""
     if isinstance(given, str):
         if found := UNCLOSED_VALUE.search(given):
             start = given[found.start() : found.start() + 30]

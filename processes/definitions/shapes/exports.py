@@ -80,7 +80,7 @@ class ExportDef(FormatOptions):
 
     @property
     def kind(self) -> str:
-        """An output with its input's name has that file's format, which only the job knows. Most are CSV."""
+        """Its format, or DATABASE. One named after its input counts as CSV, since only the job knows that name."""
         return DATABASE if self.connection else format_for(SAMPLE_MACROS.in_path(self.path), self.format).name
 
     @property

@@ -34,7 +34,7 @@ class Guarded:
             raise SettingError("Give the name of an environment variable, such as DW_PASSWORD.", "password_env")
 
     def _lift_password(self, key: str, rest: str, password: str) -> None:
-        """A password written into an address is kept like any other: apart, and encrypted."""
+        """Moves a password out of an address, so that it is kept like any other: apart, and encrypted."""
         object.__setattr__(self, key, rest)
         object.__setattr__(self, "password", self.password or password or None)
 

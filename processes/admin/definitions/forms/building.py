@@ -30,7 +30,10 @@ def form_for(
     spec: FormSpec | None = None,
     name: str = "",
 ) -> Group:
-    """`initial` is None for a new one. After `check`, the form has either `faulty` controls or a `value` that loads."""
+    """Builds the form of a shape.
+
+    `initial` is None for a new one. After `check`, the form has either `faulty` controls or a `value` that loads.
+    """
     spec = spec or spec_of(shape)
     page = Page(user, control_for, row)
     form = Group(
@@ -45,6 +48,7 @@ def spec_of(shape: type) -> FormSpec:
 
 
 def control_for(key: Key, name: str, initial: object, post: QueryDict | None, page: Page) -> Control:
+    """The control that suits a key's annotation."""
     arguments = name, initial, post, page
     options = [option for option in alternatives(key.annotation) if option is not type(None)]
     first = options[0]
@@ -75,6 +79,7 @@ def _plain_control(key: Key, first: object) -> type[Control]:
 
 @functools.cache
 def _named(name: str, inner: object) -> tuple[type, FormSpec]:
+    """The shape and the spec of one row of a mapping."""
     if isinstance(inner, type) and dataclasses.is_dataclass(inner):
         return rows.with_name(inner, "The column's name in the rows."), spec_of(inner)
     spec = PAIRS[name]

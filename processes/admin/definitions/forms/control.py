@@ -47,6 +47,8 @@ class Page:
 
 @dataclass(frozen=True)
 class Condition:
+    """Says that a control applies only while another has one of these values or, if negated, none of them."""
+
     decider: "Control"
     values: tuple[str, ...]
     negated: bool = False
@@ -57,7 +59,10 @@ class Condition:
 
 
 class Control(Generic[Typed]):
-    """A control that was left alone gives back its initial value itself, so what a form cannot spell survives it."""
+    """The base of all controls.
+
+    One that was left alone gives back its initial value itself, so what a form cannot spell survives it.
+    """
 
     widget = "text"
     # Takes the whole width, with no label beside it.
@@ -81,7 +86,7 @@ class Control(Generic[Typed]):
         raise NotImplementedError
 
     def parse(self) -> object:
-        """None where nothing is given."""
+        """What was typed, as data of the definition file. None where nothing is given."""
         raise NotImplementedError
 
     @cached_property
@@ -105,6 +110,7 @@ class Control(Generic[Typed]):
         return self.value not in (None, default_of(self.key))
 
     def check(self) -> None:
+        """Notes in `errors` what is wrong with the value."""
         if self.value is None or (self.is_required and self.value in ("", [])):
             if self.is_required and not self.errors:
                 self.errors.append("Only an Administrator can set this." if self.is_locked else "Fill this in.")
@@ -115,10 +121,11 @@ class Control(Generic[Typed]):
                 self.report(error)
 
     def report(self, error: SettingError) -> None:
-        """Its place starts inside this control."""
+        """Shows an error on the control that it is about. Its place starts inside this one."""
         self.errors.append(error.reason)
 
     def faulty(self) -> Iterator["Control"]:
+        """The controls with errors, of this one and those inside it."""
         if self.errors:
             yield self
 
@@ -150,10 +157,10 @@ def default_of(key: Key) -> object:
 
 
 def own_key(name: str, annotation: object, default: object = None, **metadata: object) -> Key:
-    """For a control that stands for no key of the file."""
+    """Makes a key for a control that stands for no key of the file."""
     return Key(name, name, annotation, default, metadata)
 
 
 def plain_lines(text: str) -> str:
-    """Browsers change line ends, and cannot hold a NUL."""
+    """Text as it comes back from a browser, which changes line ends and cannot hold a NUL."""
     return text.replace("\r\n", "\n").replace("\r", "\n").replace("\0", "\ufffd")

@@ -21,6 +21,8 @@ SLOT = re.compile(r"\{(\w+)(?::(\w+))?\}")
 
 
 class Kind(Choice):
+    """The choice among keys of which exactly one is given."""
+
     kinds: Mapping[str, str] = {}
 
     def choices(self) -> list[tuple[str, str]]:
@@ -38,6 +40,8 @@ class Piece:
 
 @dataclass(frozen=True)
 class Line:
+    """One line of a form: a control, a heading, a template or a sentence."""
+
     control: Control | None = None
     heading: str = ""
     template: str = ""
@@ -53,12 +57,14 @@ class Line:
 
     @property
     def leader(self) -> Control:
-        """A sentence applies where its first control does."""
+        """A sentence's first control. The sentence applies where that does."""
         return next(each.control for each in self.pieces if each.control)
 
 
 @dataclass(frozen=True)
 class DrawnPart:
+    """A part of a spec, with its controls filled in."""
+
     title: str
     lines: list[Line]
     is_folded: bool
@@ -79,6 +85,8 @@ class DrawnPart:
 
 
 class Group(Control):
+    """The control of a whole shape, with a child for each key."""
+
     widget = "group"
     is_block = True
 
@@ -157,6 +165,7 @@ class Group(Control):
         return self.parse() if self.is_changed or (self.initial is None and self.is_required) else self.initial
 
     def parse(self) -> dict[str, object] | None:
+        """The children's values as a mapping, without defaults and without what has just stopped applying."""
         if self.spec.switch and not self.children["on"].typed:
             return None
         data = {name: value for name, value in self.data.items() if name not in (*self.children, *self.spec.kinds)}
@@ -200,6 +209,7 @@ class Group(Control):
 
     @cached_property
     def parts(self) -> list[DrawnPart]:
+        """The spec's parts, and a last one for the keys that it does not place."""
         parts = list(self.spec.parts) or [Part("", tuple(self.children))]
         text = " ".join(line for part in parts for line in part.lines if line[0] not in "#@")
         placed = {*(line for part in parts for line in part.lines), *(slot[0] for slot in SLOT.findall(text))}

@@ -56,7 +56,10 @@ class Scheme(Derived):
 
 
 class Password(Control[str | None]):
-    """None leaves the stored one as it is, and "" removes it."""
+    """The control of a stored password, which is never shown.
+
+    None leaves the stored one as it is, and "" removes it.
+    """
 
     widget = "password"
 
@@ -75,7 +78,10 @@ class Password(Control[str | None]):
 
 
 class Address(Text):
-    """People write passwords into addresses. One that comes back with an error comes back without it."""
+    """The control of an address.
+
+    People write passwords into them, so one that comes back with an error comes back without it.
+    """
 
     @property
     def displayed(self) -> str:
@@ -91,6 +97,8 @@ class Address(Text):
 
 
 class OptionValue(Text):
+    """The value of a Kafka option. A secret one is not shown again."""
+
     @property
     def displayed(self) -> str:
         option = self.post.get(f"{self.name.removesuffix('value')}name", "") if self.post else ""
@@ -113,6 +121,8 @@ class LayoutChoice(Reference):
 
 
 class JoinLayout(LayoutChoice):
+    """A join's layout: a named one, or one that is edited in place."""
+
     widget = "join_layout"
 
     @cached_property
@@ -149,7 +159,7 @@ class FieldType(Choice):
 
 
 class Projects(Control[list[str]]):
-    """On a process's page they are ordered and removed. Each has its own page for the rest."""
+    """Orders and removes the projects on a process's page. Each has its own page for the rest."""
 
     widget = "projects"
     is_block = True

@@ -21,6 +21,8 @@ ROW_ID = re.compile(r"n?[0-9]{1,6}")
 
 
 class Rows(Control[list[str]]):
+    """The control of a list of shapes, with a group for each row."""
+
     widget = "rows"
     is_block = True
 
@@ -88,7 +90,7 @@ class Rows(Control[list[str]]):
 
 
 class NamedRows(Rows):
-    """A mapping. Each row has a `name`, and either a shape's keys or one `value`."""
+    """The control of a mapping. Each row has a `name`, and either a shape's keys or one `value`."""
 
     def entries(self, value: Mapping[str, object] | None) -> Sequence[object]:
         key = getattr(self.shape, "shorthand", "value")
@@ -126,6 +128,8 @@ class PickedColumn:
 
 
 class PickedColumns(Rows):
+    """The control of an export's columns, each with an optional new name."""
+
     def entries(self, value: Any) -> Sequence[object]:
         entries = [value] if isinstance(value, dict) else value or ()
         pairs = [pair for entry in entries for pair in ({entry: ""} if isinstance(entry, str) else entry).items()]
@@ -146,7 +150,7 @@ class DataEntry:
 
 
 class Data(NamedRows):
-    """What a handler or a webhook is given."""
+    """The control of what a handler or a webhook is given."""
 
     def entries(self, value: object) -> Sequence[object]:
         items = value if isinstance(value, dict) else {} if value is None else {"": value}

@@ -10,7 +10,7 @@ MORE = "More settings"
 
 @dataclass(frozen=True)
 class Part:
-    """A line is a key, a "# Heading", an "@template", or a sentence with {keys} in it."""
+    """A titled section of a form. A line is a key, a "# Heading", an "@template", or a sentence with {keys} in it."""
 
     title: str
     lines: tuple[str, ...]
@@ -22,6 +22,8 @@ class Part:
 
 @dataclass(frozen=True)
 class When:
+    """Says that a key applies only while another control has one of these values."""
+
     # Of a control beside it or, with dots, inside one.
     key: str
     values: tuple[str, ...]
@@ -30,6 +32,8 @@ class When:
 
 @dataclass(frozen=True, kw_only=True)
 class FormSpec:
+    """The arrangement, labels and conditions of one shape's form."""
+
     parts: tuple[Part, ...] = ()
     # How its parts are drawn: "lines", "cards", "tabs", "steps", or "cells" of a table's row.
     style: str = "lines"
@@ -57,4 +61,5 @@ class FormSpec:
 
 
 def one_part(*common: str) -> tuple[Part, ...]:
+    """The parts of a form that has only one, with no title."""
     return (Part("", common),)

@@ -1,4 +1,4 @@
-"""The spec of each shape."""
+"""The form spec of each shape. Those of processes and of layouts have their own files."""
 
 import functools
 from dataclasses import replace

@@ -179,6 +179,8 @@ class Reference(Choice):
 
 
 class Ticks(Control[list[str]]):
+    """A checkbox for each of a list's possible values."""
+
     widget = "ticks"
 
     def show(self, value: Sequence[str] | None) -> list[str]:
@@ -196,6 +198,8 @@ class Ticks(Control[list[str]]):
 
 
 class Duration(Control[dict[str, str]]):
+    """A duration, as hours, minutes and seconds."""
+
     widget = "duration"
     UNITS = ("hours", "minutes", "seconds")
 
@@ -218,4 +222,5 @@ class Duration(Control[dict[str, str]]):
 
 
 def literals_of(annotation: object) -> tuple[str, ...]:
+    """The values that an annotation's `Literal`s allow."""
     return tuple(value for each in alternatives(annotation) if get_origin(each) is Literal for value in get_args(each))
