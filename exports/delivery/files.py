@@ -9,7 +9,6 @@ import dataclasses
 import secrets
 import shutil
 from collections.abc import Callable
-from typing import Any
 
 from exports.common.errors import DataError, UnavailableError
 from exports.delivery.journal import Journal
@@ -17,6 +16,7 @@ from exports.delivery.settling import abandon, put_in_place, refuse_if_open, set
 from exports.delivery.targets import FileTarget, sha256_of
 from exports.locations.paths import HIDDEN
 from exports.models import DeliveryState
+from exports.models.intents import AppendToFile, Draft, ReplaceFile
 from exports.writers import Format, WriteRequest
 
 
@@ -53,17 +53,16 @@ def _deliver(
             return
         refuse_if_open(target)
         is_append = bool(current and current.size and file_format.grows and request.if_exists == "append")
-        intent: dict[str, Any] = {"draft": f"{HIDDEN}{secrets.token_hex(12)}.tmp"}
-        if is_append and current:
-            intent["offset"] = current.size
+        name = f"{HIDDEN}{secrets.token_hex(12)}.tmp"
+        intent = AppendToFile(name, offset=current.size) if is_append and current else ReplaceFile(name)
         if request.if_exists != "overwrite" or file_format.container:
-            # What it was built from. If that changes meanwhile, the draft would undo somebody's work.
-            intent["base"] = current.version if current else ""
+            # If the target changes meanwhile, the draft would undo somebody's work.
+            intent.base = current.version if current else ""
         journal.record(DeliveryState.PENDING, intent=intent)
         try:
-            with target.store.create(target.beside(intent["draft"]), target.scratch) as draft:
+            with target.store.create(target.beside(intent.name), target.scratch) as draft:
                 written = file_format.write(draft, request)
-                intent |= {"sha256": sha256_of(draft), "size": draft.stat().st_size}
+                intent.sha256, intent.size = sha256_of(draft), draft.stat().st_size
                 if local and current and not is_append:
                     with contextlib.suppress(PermissionError):
                         shutil.copymode(local, draft)
@@ -79,8 +78,8 @@ def _deliver(
         if not isinstance(error, Exception):
             _drop_draft(target, intent)
         raise
-    if not put_in_place(journal, target):
-        abandon(journal, target)
+    if not put_in_place(journal, target, intent):
+        abandon(journal, target, intent)
         raise UnavailableError(f"{target.path} was changed by another program while its new content was being made.")
 
 
@@ -89,6 +88,6 @@ def _is_taken(file_format: Format, request: WriteRequest) -> bool:
     return not (is_about_table and request.existing) or file_format.holds(request.existing, request.table)
 
 
-def _drop_draft(target: FileTarget, intent: dict[str, Any]) -> None:
+def _drop_draft(target: FileTarget, intent: Draft) -> None:
     with contextlib.suppress(OSError, UnavailableError):
-        target.store.delete(target.beside(intent["draft"]))
+        target.store.delete(target.beside(intent.name))

@@ -1,7 +1,6 @@
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any
 
 from django.utils import timezone
 
@@ -16,7 +15,7 @@ class Journal:
     delivery: Delivery
     fenced: Callable[[], AbstractContextManager[None]]
 
-    def record(self, state: DeliveryState, **fields: Any) -> None:
+    def record(self, state: DeliveryState, **fields: object) -> None:
         fields |= {"state": state, "finished_at": timezone.now() if state == DeliveryState.DONE else None}
         with self.fenced():
             Delivery.objects.filter(pk=self.delivery.pk).update(**fields)
@@ -32,7 +31,7 @@ class Journal:
 
     @property
     def is_done(self) -> bool:
-        """Raises while it is in doubt."""
+        """Whether the effect has happened. It raises while that is in doubt."""
         if self.delivery.state == DeliveryState.IN_DOUBT:
             raise InDoubtError(f"In doubt: {self.delivery.doubt}")
         return self.delivery.state == DeliveryState.DONE

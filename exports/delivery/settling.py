@@ -10,6 +10,7 @@ from exports.common.errors import UnavailableError
 from exports.delivery.journal import Journal
 from exports.delivery.targets import FileTarget
 from exports.models import Delivery, DeliveryState
+from exports.models.intents import AppendToFile, Draft, ReplaceFile
 from exports.writers import lock_file
 
 BLOCK_BYTES = 1024**2
@@ -20,7 +21,7 @@ def settle_target(journal: Journal, target: FileTarget) -> None:
     unfinished = Delivery.objects.filter(
         target=target.identity, state__in=(DeliveryState.PENDING, DeliveryState.PREPARED)
     )
-    for delivery in unfinished.exclude(pk=journal.delivery.pk).exclude(intent={}):
+    for delivery in unfinished.exclude(pk=journal.delivery.pk).exclude(intent=None):
         settle(Journal(delivery, journal.fenced), target)
     # Another job may have settled ours since we loaded it.
     journal.delivery.refresh_from_db(fields=["state", "intent", "result", "doubt"])
@@ -28,18 +29,21 @@ def settle_target(journal: Journal, target: FileTarget) -> None:
 
 
 def settle(journal: Journal, target: FileTarget) -> None:
-    delivery = journal.delivery
-    if delivery.state == DeliveryState.PENDING and "draft" in delivery.intent:
-        _clear(journal, target)
-    elif delivery.state != DeliveryState.PREPARED:
+    """Finishes a prepared delivery, or removes the draft of one that was not. What cannot be told is in doubt."""
+    state, intent = journal.delivery.state, journal.delivery.intent
+    if not isinstance(intent, Draft):
         return
-    elif "offset" in delivery.intent:
-        _recover_append(journal, target)
-    elif target.store.stat(target.beside(delivery.intent["draft"])):
+    if state == DeliveryState.PENDING:
+        _clear(journal, target, intent)
+    elif state != DeliveryState.PREPARED:
+        return
+    elif isinstance(intent, AppendToFile):
+        _recover_append(journal, target, intent)
+    elif target.store.stat(target.beside(intent.name)):
         refuse_if_open(target)
-        if not put_in_place(journal, target):
-            abandon(journal, target)
-    elif target.sha256() == delivery.intent["sha256"]:
+        if not put_in_place(journal, target, intent):
+            abandon(journal, target, intent)
+    elif target.sha256() == intent.sha256:
         journal.record(DeliveryState.DONE)
     else:
         journal.doubt(
@@ -48,22 +52,21 @@ def settle(journal: Journal, target: FileTarget) -> None:
         )
 
 
-def put_in_place(journal: Journal, target: FileTarget) -> bool:
-    """False, with nothing done, if the target is no longer what the draft was built from."""
-    intent = journal.delivery.intent
+def put_in_place(journal: Journal, target: FileTarget, intent: Draft) -> bool:
+    """Renames or appends the draft. False, with nothing done, if the target is no longer what it was built from."""
     current = target.stat()
-    if "base" in intent and intent["base"] != (current.version if current else ""):
+    if intent.base is not None and intent.base != (current.version if current else ""):
         return False
-    if "offset" in intent:
-        _append(journal, target, 0)
+    if isinstance(intent, AppendToFile):
+        _append(journal, target, intent, 0)
         return True
     try:
-        target.store.rename(target.beside(intent["draft"]), target.path)
+        target.store.rename(target.beside(intent.name), target.path)
     except (OSError, UnavailableError):
         # A rename whose answer was lost may yet have happened. While the draft is there, it has not.
         with contextlib.suppress(OSError, UnavailableError):
-            if target.store.stat(target.beside(intent["draft"])):
-                abandon(journal, target)
+            if target.store.stat(target.beside(intent.name)):
+                abandon(journal, target, intent)
         journal.check_fence()
         raise
     journal.record(DeliveryState.DONE)
@@ -76,64 +79,62 @@ def refuse_if_open(target: FileTarget) -> None:
         raise UnavailableError(f"{target.path} is locked: it is open in another program, as {lock.name} shows.")
 
 
-def abandon(journal: Journal, target: FileTarget) -> None:
+def abandon(journal: Journal, target: FileTarget, intent: Draft) -> None:
+    """Goes back to pending, and removes the draft."""
     journal.record(DeliveryState.PENDING)
-    _clear(journal, target)
+    _clear(journal, target, intent)
 
 
-def _clear(journal: Journal, target: FileTarget) -> None:
-    """Once the draft is gone, no frozen worker can put it in place. One may have done so just before."""
-    intent = journal.delivery.intent
-    target.store.delete(target.beside(intent["draft"]))
-    if "sha256" in intent and "offset" not in intent and target.sha256() == intent["sha256"]:
+def _clear(journal: Journal, target: FileTarget, intent: Draft) -> None:
+    """Removes the draft, so that no frozen worker can put it in place. One may have done so just before."""
+    target.store.delete(target.beside(intent.name))
+    if isinstance(intent, ReplaceFile) and intent.sha256 and target.sha256() == intent.sha256:
         journal.record(DeliveryState.DONE)
     else:
-        journal.record(DeliveryState.PENDING, intent={})
+        journal.record(DeliveryState.PENDING, intent=None)
 
 
-def _recover_append(journal: Journal, target: FileTarget) -> None:
-    intent = journal.delivery.intent
-    path, draft = _local(target, target.path), _local(target, target.beside(intent["draft"]))
+def _recover_append(journal: Journal, target: FileTarget, intent: AppendToFile) -> None:
+    path, draft = _local(target, target.path), _local(target, target.beside(intent.name))
     current = target.stat()
-    added = min(current.size - intent["offset"], intent["size"]) if current else -1
-    if added == intent["size"] and _hash(path, intent["offset"], added) == intent["sha256"]:
-        _finish_append(journal, target)
-    elif added >= 0 and draft.exists() and _hash(path, intent["offset"], added) == _hash(draft, 0, added):
+    added = min(current.size - intent.offset, intent.size) if current else -1
+    if added == intent.size and _hash(path, intent.offset, added) == intent.sha256:
+        _finish_append(journal, target, intent)
+    elif added >= 0 and draft.exists() and _hash(path, intent.offset, added) == _hash(draft, 0, added):
         refuse_if_open(target)
-        _append(journal, target, added)
+        _append(journal, target, intent, added)
     else:
         journal.doubt(
-            f"Rows were being added to {target.path} from byte {intent['offset']:,} when the job was interrupted, "
+            f"Rows were being added to {target.path} from byte {intent.offset:,} when the job was interrupted, "
             "and the file has since been changed by something else. Look whether it has this job's rows."
         )
         draft.unlink(missing_ok=True)
 
 
-def _append(journal: Journal, target: FileTarget, done: int) -> None:
-    """At a fixed offset: a frozen worker that wakes up can only write the same bytes to the same place."""
-    intent = journal.delivery.intent
+def _append(journal: Journal, target: FileTarget, intent: AppendToFile, done: int) -> None:
+    """Copies the rest of the draft to its fixed offset, where a worker that wakes can only write the same bytes."""
     with contextlib.ExitStack() as stack:
         file = None
         try:
             file = stack.enter_context(_local(target, target.path).open("r+b", buffering=0))
-            draft = stack.enter_context(_local(target, target.beside(intent["draft"])).open("rb"))
+            draft = stack.enter_context(_local(target, target.beside(intent.name)).open("rb"))
             journal.check_fence()
-            file.seek(intent["offset"] + done)
+            file.seek(intent.offset + done)
             draft.seek(done)
             _copy(draft, file)
             os.fsync(file.fileno())
         except OSError:
             journal.check_fence()
             if file:
-                file.truncate(intent["offset"])
+                file.truncate(intent.offset)
             if file or not done:
-                abandon(journal, target)
+                abandon(journal, target, intent)
             raise
-    _finish_append(journal, target)
+    _finish_append(journal, target, intent)
 
 
-def _finish_append(journal: Journal, target: FileTarget) -> None:
-    target.store.delete(target.beside(journal.delivery.intent["draft"]))
+def _finish_append(journal: Journal, target: FileTarget, intent: AppendToFile) -> None:
+    target.store.delete(target.beside(intent.name))
     journal.record(DeliveryState.DONE)
 
 

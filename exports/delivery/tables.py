@@ -1,28 +1,37 @@
 """Deliveries to databases. The destination's ledger knows whether the commit happened; without one, nobody does."""
 
 import dataclasses
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import TypedDict
 
 from exports import databases
 from exports.common.errors import InDoubtError
 from exports.databases import Database, LoadRequest
 from exports.delivery.journal import Journal
 from exports.models import DeliveryState
+from exports.models.intents import Commit
 
 
-def commit_once(journal: Journal, effect: Callable[..., dict[str, Any]]) -> None:
-    """`effect` takes `key`, `before_commit` and `was_committing`, and gives the delivery's result."""
+class Once(TypedDict):
+    """The arguments with which a database's effect happens only once."""
+
+    key: str
+    before_commit: Callable[[bool], None]
+    was_committing: bool
+
+
+def commit_once(journal: Journal, effect: Callable[[Once], Mapping[str, object]]) -> None:
+    """Does an effect on a database unless it is done, and records what it gives as the delivery's result."""
     delivery = journal.delivery
     if journal.is_done:
         return
 
     def before_commit(has_ledger: bool) -> None:
-        journal.record(DeliveryState.PREPARED, intent={"has_ledger": has_ledger})
+        journal.record(DeliveryState.PREPARED, intent=Commit(has_ledger))
 
-    was_committing = delivery.state == DeliveryState.PREPARED and not delivery.intent["has_ledger"]
+    was_committing = delivery.state == DeliveryState.PREPARED and delivery.intent == Commit(has_ledger=False)
     try:
-        result = effect(key=delivery.key, before_commit=before_commit, was_committing=was_committing)
+        result = effect(Once(key=delivery.key, before_commit=before_commit, was_committing=was_committing))
     except InDoubtError as error:
         journal.doubt(str(error))
         raise InDoubtError(f"In doubt: {error}") from error
@@ -32,8 +41,8 @@ def commit_once(journal: Journal, effect: Callable[..., dict[str, Any]]) -> None
 def deliver_table(
     journal: Journal, database: Database, request: LoadRequest, on_loaded: Callable[[], None] = lambda: None
 ) -> None:
-    def load(**protocol: Any) -> dict[str, Any]:
-        loaded = databases.load(database, dataclasses.replace(request, **protocol))
+    def load(once: Once) -> dict[str, object]:
+        loaded = databases.load(database, dataclasses.replace(request, **once))
         on_loaded()
         return dataclasses.asdict(loaded)
 

@@ -2,7 +2,8 @@ import uuid
 
 from django.db import models
 
-from exports.models.fields import DataField
+from exports.models.fields import DataField, StructField
+from exports.models.intents import Intent
 
 
 class DeliveryState(models.TextChoices):
@@ -36,7 +37,7 @@ class Delivery(models.Model):
     label = models.TextField(blank=True)
     location = models.CharField(max_length=100, blank=True)
     path = models.TextField(blank=True)
-    intent = DataField(default=dict)
+    intent: StructField[Intent | None] = StructField(Intent, lambda: None, null=True)
     result = DataField(default=dict)
     # What a person should look at, while it is in doubt.
     doubt = models.TextField(blank=True)

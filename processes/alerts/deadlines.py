@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.utils import timezone
 
 from processes.alerts.notices import tell
+from processes.definitions.macro_values import macros_of_deadline
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
-from processes.macros.naming import MacroValues
 from processes.matching.patterns import pattern_for
 from processes.models import FileVersion, Item, Run, RunState, Status
 from processes.support.locks import lock_process
@@ -94,7 +94,7 @@ def _shortfall(process_id: int, snapshot: LoadedSnapshot, deadline: datetime, un
     assert due_by is not None
     successes = Run.objects.filter(process=process_id, state=RunState.SUCCEEDED, finished_at__range=(start, until))
     paths = _delivered_paths(process_id, start, until) if due_by.expect else set()
-    macros = MacroValues(deadline.astimezone(snapshot.timetable(due_by).zone), snapshot.process.name)
+    macros = macros_of_deadline(snapshot, deadline)
     missing = [
         macros.in_path(text) for text in due_by.expect if not any(map(pattern_for(text, "glob", macros).matches, paths))
     ]

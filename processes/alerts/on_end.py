@@ -6,9 +6,9 @@ from processes.alerts import deadlines
 from processes.alerts.notices import News, tell
 from processes.definitions.shapes import AlertDef
 from processes.models import Job, JobState, Run, RunState, Status
+from processes.models.progress import ProjectState
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS, FAILED_JOBS
 from processes.runs.progress import own_jobs
-from processes.runs.project_progress import ProjectProgress, ProjectState
 
 # Of a run's suspended jobs, this many have an alert each. One more, at the run's end, counts them all.
 MOST_TOLD_SINGLY = 10
@@ -63,7 +63,9 @@ def _has_failed(run: Run) -> bool:
 def _has_other_cause(run: Run) -> bool:
     """Than suspended jobs, which have their own alerts."""
     errors = own_jobs(run).filter(state=JobState.SUSPENDED)
-    unmet = [turn.reason for name in run.turns if (turn := ProjectProgress.of(run, name)).state == ProjectState.FAILED]
+    unmet = [
+        progress.reason for name in run.progress if (progress := run.progress_of(name)).state == ProjectState.FAILED
+    ]
     return (
         not errors.exists()
         or own_jobs(run).filter(state=JobState.QUARANTINED).exists()

@@ -3,7 +3,6 @@
 import logging
 import threading
 from datetime import timedelta
-from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q, QuerySet
@@ -79,11 +78,10 @@ def _put_off(notice: Notice, what: str, error: str) -> None:
     _record(notice, message, Event.Level.WARNING, next_try_at=now + delay, error=error)
 
 
-def _record(notice: Notice, message: str, level: str, **fields: Any) -> None:
+def _record(notice: Notice, message: str, level: str, *, error: str, **fields: object) -> None:
     if message and level != Event.Level.INFO:
         logger.warning("%s", message)
     with transaction.atomic():
         mine = Notice.objects.filter(pk=notice.pk, tries=notice.tries)
-        fields["error"] = storable(fields["error"])
-        if mine.update(sender=None, **fields) and message and (run_id := mine.get().run_id):
+        if mine.update(sender=None, error=storable(error), **fields) and message and (run_id := mine.get().run_id):
             Event.objects.create(run_id=run_id, message=storable(message.strip()), level=level)

@@ -10,9 +10,16 @@ from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
 from processes.definitions.shapes.project import MOMENTS
-from processes.definitions.shapes.rules import SAMPLE_MACROS, at, check_path
+from processes.definitions.shapes.rules import at, check_path
 from processes.definitions.snapshots import LoadedSnapshot
-from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, MACRO, PER_JOB_MACROS, MacroValues, macros_in
+from processes.macros.naming import (
+    FIXED_MACROS,
+    INPUT_MACROS,
+    MACRO,
+    PER_JOB_MACROS,
+    example_macros,
+    macros_in,
+)
 from processes.matching.filters import parse_filter
 from processes.matching.patterns import pattern_for
 from processes.models import Prerequisite, Process
@@ -133,7 +140,7 @@ def _check_feeds_itself(snapshot: LoadedSnapshot) -> None:
         if not (reader.input and reader.reads_files):
             continue
         root = _root(snapshot, reader.input.location)
-        pattern = pattern_for(reader.input.path, reader.input.matcher, _sample(process, reader, ""))
+        pattern = pattern_for(reader.input.path, reader.input.matcher, example_macros(process.name, reader.name, ""))
         for index, writer in enumerate(process.projects):
             if index < number and not process.monitoring:
                 continue
@@ -158,10 +165,10 @@ def _written_paths(snapshot: LoadedSnapshot, project: ProjectDef) -> Iterator[tu
     if source is None:
         return
     example = re.sub(
-        r"\\d(\{.*?\}|\+)?|\.[*+]|[*?]+|\[.*?\]", "1", SAMPLE_MACROS.in_path(source.path).rpartition("/")[2]
+        r"\\d(\{.*?\}|\+)?|\.[*+]|[*?]+|\[.*?\]", "1", example_macros().in_path(source.path).rpartition("/")[2]
     )
     example = re.sub(r"[\\^$]", "", example)
-    macros = _sample(snapshot.process, project, example)
+    macros = example_macros(snapshot.process.name, project.name, example)
     files = {"input": [(source.location, example)], "output": []}
     for index, export in enumerate(project.exports):
         if export.path:
@@ -173,10 +180,6 @@ def _written_paths(snapshot: LoadedSnapshot, project: ProjectDef) -> Iterator[tu
             for location, name in files[action.files] if action.to else ():
                 folder = _root(snapshot, action.location or location) / clean_path(macros.in_path(action.to))
                 yield (moment, index, "to"), folder / name
-
-
-def _sample(process: ProcessDef, project: ProjectDef, input_name: str) -> MacroValues:
-    return MacroValues(SAMPLE_MACROS.time, process.name, project.name, 1, 1, input_name)
 
 
 def _root(snapshot: LoadedSnapshot, location: str) -> PurePosixPath:

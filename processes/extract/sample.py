@@ -1,5 +1,6 @@
 """Reads the first records of a file into memory."""
 
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -41,16 +42,30 @@ class Sample:
         return pa.Table.from_batches([conform(batch, schema) for batch in batches], schema)
 
 
+@dataclass
+class FirstChunks:
+    """A file's chunks, up to the one after `enough` records, so that a small file is read in full."""
+
+    chunks: Iterator[Chunk]
+    summary: Summary
+    enough: int = SAMPLE_RECORDS
+    is_whole: bool = True
+
+    def __iter__(self) -> Iterator[Chunk]:
+        count = 0
+        for chunk in self.chunks:
+            yield chunk
+            if count >= self.enough or (count and count + self.summary.filtered >= MOST_RECORDS):
+                self.is_whole = False
+                return
+            count += len(chunk.positions) + len(chunk.rejects)
+
+
 def read_sample(file: Source, layout: Layout, limits: Limits) -> Sample:
-    """Read whole chunks until they hold more than SAMPLE_RECORDS. A fault of the file is a DataError that names it."""
-    sample, count = Sample([], Summary()), 0
+    """Read the first chunks. A fault of the file is a DataError that names it."""
+    summary = Summary()
     try:
-        with closing(read_raw(file, layout, limits, sample.summary)) as raw:
-            for chunk in Shaper(layout).shape(raw, record_type_of(file, layout)):
-                sample.chunks.append(chunk)
-                if count >= SAMPLE_RECORDS or (count and count + sample.summary.filtered >= MOST_RECORDS):
-                    break
-                count += len(chunk.positions) + len(chunk.rejects)
+        with closing(read_raw(file, layout, limits, summary)) as raw:
+            return Sample(list(FirstChunks(Shaper(layout).shape(raw, record_type_of(file, layout)), summary)), summary)
     except DataError as error:
         raise DataError(f"{file.name}: {error}") from None
-    return sample

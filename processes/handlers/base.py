@@ -2,6 +2,8 @@ import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from django.contrib.auth.models import User
+
 from exports.common.errors import AutomatorError
 from processes.models import Event, Job
 
@@ -19,10 +21,10 @@ class Handler:
     max_attempts: ClassVar[int] = 3
     queue: ClassVar[str | None] = None
     # As in the definition file.
-    retry: ClassVar[Mapping[str, Any] | None] = None
+    retry: ClassVar[Mapping[str, object] | None] = None
     time_limit: ClassVar[str] = "12h"
 
-    def __init__(self, data: Any, *, user: Any = None, attempt: "Attempt | None" = None) -> None:
+    def __init__(self, data: Any, *, user: User | None = None, attempt: "Attempt | None" = None) -> None:
         self.data = data
         self._user = user
         self._attempt = attempt
@@ -50,7 +52,7 @@ class Handler:
         return self.job.worker
 
     @property
-    def user(self) -> Any:
+    def user(self) -> User | None:
         """Who submitted it, or started its run."""
         return self.job.user if self._attempt else self._user
 
@@ -60,7 +62,7 @@ class Handler:
             raise AutomatorError("There is no job yet while a submission is being made.")
         return self._attempt
 
-    def execute(self) -> Any:
+    def execute(self) -> object:
         """Does the job from where it last stopped, and gives its result."""
         raise NotImplementedError
 

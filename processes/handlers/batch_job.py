@@ -32,15 +32,19 @@ class BatchJob(Handler):
         """Optional: tried on each batch's last item. It fails by giving a false value other than None, or raising."""
         return None
 
-    def execute(self) -> Any:
+    def execute(self) -> object:
         self.attempt.policy = policy_of(type(self), self.job)
         with running_as(self.attempt):
-            return self._run_batch() if records.is_batch(self.job) else self._run_all()
+            if not records.is_batch(self.job):
+                return self._run_all()
+            self._run_batch()
+        return None
 
     def _run_all(self) -> dict[str, int]:
-        if not self.job.saved.get("is_generated"):
+        if not self.job.checkpoint.has_split:
             records.generate(self.attempt, self._pieces(), self.concurrency, max(1000 // self.batch_size, 1))
-            self.attempt.save(saved=self.job.saved | {"is_generated": True})
+            self.job.checkpoint.has_split = True
+            self.attempt.save()
         await_children(self.attempt)
         batches = records.own_batches(self.job)
         records.note_failed_tests(self.attempt, batches)
@@ -53,18 +57,18 @@ class BatchJob(Handler):
 
     def _run_batch(self) -> None:
         items, self.data = self.data, Job.objects.values_list("data", flat=True).get(children=self.job)
-        done = self.job.saved.get("done", 0)
+        done = records.batch_of(self.job).done
         for item in items[done:]:
             self.process(item)
             done += 1
             # Stored with any write, so also when the next item fails or a stop comes.
-            self.attempt.set(saved=self.job.saved | {"done": done})
+            records.batch_of(self.job).done = done
             self.attempt.progress(done, len(items), at_once=not done % REPORT_EVERY and done < len(items))
         self.attempt.set(progress_done=done, progress_total=len(items))
         if type(self).test is not BatchJob.test:
             records.record_test(self.attempt, "test", self._fault_of(items[-1]), stops=self.stop_if_test_failed)
 
-    def _fault_of(self, item: Any) -> str:
+    def _fault_of(self, item: object) -> str:
         try:
             verdict = self.test(item)
         except Exception as error:

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from django.db.models import QuerySet
 
 from exports.common.groups import in_groups
 from exports.models import Delivery
 from processes.models import Event, HeldFor, Job, JobState
+from processes.models.checkpoint import BatchCheckpoint, Checkpoint
 from processes.queue.attempt import Attempt
 from processes.queue.job_tree import child_of
 from processes.support.locks import job_lock
@@ -22,10 +22,10 @@ MOST_AT_ONCE = 1000
 class Piece:
     """A batch yet to be saved. `data` is what its handler needs."""
 
-    low: Any
-    high: Any
+    low: object
+    high: object
     total: int
-    data: Any
+    data: object
 
 
 @dataclass(frozen=True)
@@ -33,8 +33,8 @@ class Batch:
     job_id: int
     order: int
     # Both are None for the rows that have no partition value.
-    from_value: Any
-    to_value: Any
+    from_value: object
+    to_value: object
     total: int
     done: int
     state: str
@@ -49,39 +49,48 @@ class Batch:
 
 
 def is_batch(job: Job) -> bool:
-    return "batch" in job.saved
+    return job.checkpoint.batch is not None
+
+
+def batch_of(job: Job) -> BatchCheckpoint:
+    """Gives the range and progress of a job that is a batch."""
+    assert job.checkpoint.batch is not None
+    return job.checkpoint.batch
 
 
 def batches_of(job: Job) -> list[Batch]:
-    """In order, with one query. Empty for a job that has none."""
+    """Lists a job's batches in order, with one query."""
     if job.concurrency is None:
         return []
-    columns = ("id", "saved", "state", "progress_done", "checks", "error")
+    columns = ("id", "checkpoint", "state", "progress_done", "checks", "error")
     return [
         Batch(
             job_id=job_id,
-            order=batch["order"],
-            from_value=batch["from"],
-            to_value=batch["to"],
-            total=batch["total"],
+            order=batch.order,
+            from_value=batch.low,
+            to_value=batch.high,
+            total=batch.total,
             done=done,
             state=state,
             test_passed=checks[0]["passed"] if checks else None,
             test_message=checks[0]["message"] if checks else "",
             error=error,
         )
-        for job_id, saved, state, done, checks, error in job.children.order_by("id").values_list(*columns)
-        if (batch := saved.get("batch"))
+        for job_id, checkpoint, state, done, checks, error in job.children.order_by("id").values_list(*columns)
+        if (batch := checkpoint.batch)
     ]
 
 
 def own_batches(job: Job) -> list[Job]:
-    """Of its current project, where one job runs several."""
+    """Lists the batches of the job's current project. One job may run several projects."""
     return [child for child in job.children.filter(project=job.project).defer("data").order_by("id") if is_batch(child)]
 
 
-def generate(attempt: Attempt, pieces: Iterable[Piece], concurrency: int, at_once: int, **fields: Any) -> int:
-    """Gives their number. None starts until the job waits for them, so a generation that is cut short begins again."""
+def generate(attempt: Attempt, pieces: Iterable[Piece], concurrency: int, at_once: int, **fields: object) -> int:
+    """Saves a batch for each piece, and gives their number.
+
+    None starts until the job waits for them, so a generation that is cut short begins again.
+    """
     job, count = attempt.job, 0
     for group in in_groups((batch.pk for batch in own_batches(job)), SAVED_AT_ONCE):
         with attempt.fenced():
@@ -104,9 +113,9 @@ def delete_jobs(jobs: QuerySet[Job]) -> None:
 
 
 def record_test(attempt: Attempt, label: str, fault: str, *, stops: bool) -> None:
-    """With `stops`, a fault holds the batch's job: no more batches start, and it is suspended once none is running."""
+    """Records a batch's test. With `stops`, a fault lets no more batches start, and then suspends their job."""
     job = attempt.job
-    order = job.saved["batch"]["order"]
+    order = batch_of(job).order
     message = f"Batch {order} failed its test. {fault}" if fault else f"Batch {order} passed its test."
     message = storable(message)
     attempt.log(message, Event.Level.WARNING if fault else Event.Level.INFO)
@@ -118,13 +127,13 @@ def record_test(attempt: Attempt, label: str, fault: str, *, stops: bool) -> Non
 
 
 def note_failed_tests(attempt: Attempt, batches: Iterable[Job]) -> None:
-    failed = [str(batch.saved["batch"]["order"]) for batch in batches if batch.checks and not batch.checks[0]["passed"]]
+    failed = [str(batch_of(batch).order) for batch in batches if batch.checks and not batch.checks[0]["passed"]]
     if failed:
         more = ", …" if len(failed) > 20 else ""
         attempt.log(f"Batches that failed their test: {', '.join(failed[:20])}{more}.", Event.Level.WARNING)
 
 
-def _child(job: Job, order: int, piece: Piece, fields: dict[str, Any]) -> Job:
-    saved = {"batch": {"order": order, "from": piece.low, "to": piece.high, "total": piece.total}}
+def _child(job: Job, order: int, piece: Piece, fields: dict[str, object]) -> Job:
+    checkpoint = Checkpoint(batch=BatchCheckpoint(order, piece.low, piece.high, piece.total))
     name = f"{job.name}: batch {order}"
-    return child_of(job, name=name, data=piece.data, saved=saved, progress_total=piece.total, **fields)
+    return child_of(job, name=name, data=piece.data, checkpoint=checkpoint, progress_total=piece.total, **fields)

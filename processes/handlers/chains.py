@@ -7,6 +7,7 @@ from exports.common.groups import in_groups
 from processes.handlers.base import Handler
 from processes.handlers.submission import policy_of, running_as
 from processes.models import Job, JobState, WaitsFor
+from processes.models.checkpoint import Checkpoint
 from processes.queue.attempt import Attempt
 from processes.queue.job_tree import child_of
 from processes.queue.outcomes import Wait
@@ -32,7 +33,7 @@ class SimpleJob(Handler):
         """The work, on each leaf."""
         raise NotImplementedError(f"The handler {self.key} has no map method.")
 
-    def execute(self) -> Any:
+    def execute(self) -> object:
         self.attempt.policy = policy_of(type(self), self.job)
         with running_as(self.attempt):
             if not self._has_split():
@@ -41,9 +42,9 @@ class SimpleJob(Handler):
             return self._conclude(self._gather())
 
     def _has_split(self) -> bool:
-        if not self.job.saved.get("has_split"):
+        if not self.job.checkpoint.has_split:
             parts = [as_json(data, "The data of a sub-task") for data in self.split() or ()]
-            saved = {"is_sub_task": True} | {key: value for key, value in self.job.saved.items() if key == "retry"}
+            checkpoint = Checkpoint(is_sub_task=True, retry=self.job.checkpoint.retry)
             # None starts until this job waits for them, so a split that was cut short is simply made again.
             for ids in in_groups(list(self.job.children.values_list("pk", flat=True)), SAVED_AT_ONCE):
                 with self.attempt.fenced():
@@ -51,16 +52,16 @@ class SimpleJob(Handler):
             if not parts:
                 return False
             for group in in_groups(parts, SAVED_AT_ONCE):
-                children = [child_of(self.job, data=data, saved=saved) for data in group]
+                children = [child_of(self.job, data=data, checkpoint=checkpoint) for data in group]
                 with self.attempt.fenced():
                     Job.objects.bulk_create(children)
-            self.attempt.set(saved=self.job.saved | {"has_split": True})
+            self.job.checkpoint.has_split = True
         return True
 
-    def _gather(self) -> Any:
+    def _gather(self) -> object:
         return None
 
-    def _conclude(self, result: Any) -> Any:
+    def _conclude(self, result: object) -> object:
         return result
 
 
@@ -73,8 +74,8 @@ class JobChain(SimpleJob):
         """Once for a submission, when the whole tree is done."""
         return result
 
-    def _gather(self) -> Any:
+    def _gather(self) -> object:
         return self.reduce(list(self.job.children.order_by("id").values_list("result", flat=True)))
 
-    def _conclude(self, result: Any) -> Any:
-        return result if self.job.saved.get("is_sub_task") else self.finalize(result)
+    def _conclude(self, result: object) -> object:
+        return result if self.job.checkpoint.is_sub_task else self.finalize(result)

@@ -11,7 +11,6 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import connections
@@ -71,7 +70,7 @@ def _discover(files: tuple[tuple[Path, int, int], ...]) -> Registry:
     package = sys.modules[PACKAGE] = types.ModuleType(PACKAGE)
     importlib.invalidate_caches()
     package.__path__ = [str(settings.HOME / "handlers")]
-    loaders: dict[str, Callable[[], Any]] = {file.name: functools.partial(_run_file, file) for file, _, _ in files}
+    loaders: dict[str, Callable[[], object]] = {file.name: functools.partial(_run_file, file) for file, _, _ in files}
     loaders |= {entry.value: entry.load for entry in importlib.metadata.entry_points(group=ENTRY_POINT_GROUP)}
     registry = Registry()
     for source, loader in loaders.items():
@@ -86,8 +85,8 @@ def _discover(files: tuple[tuple[Path, int, int], ...]) -> Registry:
     return registry
 
 
-def _in_time(loader: Callable[[], Any], source: str) -> Any:
-    outcome: Future[Any] = Future()
+def _in_time(loader: Callable[[], object], source: str) -> object:
+    outcome: Future[object] = Future()
 
     def run() -> None:
         try:
@@ -129,7 +128,7 @@ def _run_file(file: Path) -> types.ModuleType:
     return sys.modules[name]
 
 
-def _handlers_in(found: Any) -> Iterator[type[Handler]]:
+def _handlers_in(found: object) -> Iterator[type[Handler]]:
     for candidate in [found] if inspect.isclass(found) else list(vars(found).values()):
         if inspect.isclass(candidate) and issubclass(candidate, Handler) and vars(candidate).get("key"):
             yield candidate

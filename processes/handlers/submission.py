@@ -3,8 +3,9 @@ import contextvars
 import hashlib
 from collections.abc import Iterator
 from datetime import date, datetime, time
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from django.contrib.auth.models import User
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
@@ -31,16 +32,16 @@ _running: contextvars.ContextVar["Attempt | None"] = contextvars.ContextVar("run
 
 def submit(
     key: str,
-    data: Any = None,
+    data: object = None,
     *,
     priority: int | None = None,
     activation_date: datetime | date | None = None,
-    user: Any = None,
+    user: object = None,
 ) -> Job:
     """Queues a job in the caller's transaction. If one with its fingerprint is unfinished, gives that one instead."""
     submitter = _running.get()
-    user = user if getattr(user, "pk", None) else submitter.job.user if submitter else None
-    handler = prepared(key, data, user)
+    user = user if isinstance(user, User) and user.pk else submitter.job.user if submitter else None
+    handler = new_handler(key, data, user)
     with _blaming(key):
         fingerprint = handler.fingerprint()
         priority = handler.get_priority() if priority is None else priority
@@ -56,14 +57,14 @@ def submit(
         return _insert(job)
 
 
-def prepared(key: str, data: Any, user: Any = None) -> Handler:
+def new_handler(key: str, data: object, user: User | None = None) -> Handler:
     try:
         return submittable(key)(as_json({} if data is None else data, "A handler's data"), user=user)
     except AutomatorError as error:
         raise SettingError(str(error)) from None
 
 
-def job_fields(handler: Handler) -> dict[str, Any]:
+def job_fields(handler: Handler) -> dict[str, object]:
     return {
         "handler": handler.key,
         "name": handler.name or handler.key,
@@ -75,8 +76,8 @@ def job_fields(handler: Handler) -> dict[str, Any]:
 
 def policy_of(handler: type[Handler], job: Job) -> Policy:
     """That of the action that runs it, or else the handler's own, or else its project's."""
-    if "retry" in job.saved:
-        return Policy(load(Retry, job.saved["retry"]))
+    if job.checkpoint.retry is not None:
+        return Policy(load(Retry, job.checkpoint.retry))
     if handler.retry is not None:
         return Policy(load(Retry, handler.retry))
     if job.snapshot_id is None:

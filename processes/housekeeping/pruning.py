@@ -2,11 +2,10 @@
 
 import contextlib
 from datetime import datetime
-from typing import Any
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from exports.models import Delivery, DeliveryState
@@ -65,7 +64,7 @@ def _delete_jobs(jobs: QuerySet[Job]) -> bool:
 def _prune_leftovers(before: datetime) -> bool:
     # Those of a process that was deleted. One that is prepared may yet be settled by the next writer to its target.
     jobless = Delivery.objects.filter(~Exists(Job.objects.filter(pk=OuterRef("job_number"))))
-    deliveries = jobless.filter(Q(finished_at__lt=before) | Q(state=DeliveryState.PENDING, intent={}))
+    deliveries = jobless.filter(Q(finished_at__lt=before) | Q(state=DeliveryState.PENDING, intent=None))
     notices = Notice.objects.filter(next_try_at=None, created_at__lt=before)
     snapshots = Snapshot.objects.filter(
         *(~Exists(model._default_manager.filter(snapshot=OuterRef("pk"))) for model in (Process, Run, Job))
@@ -73,7 +72,7 @@ def _prune_leftovers(before: datetime) -> bool:
     return any(_delete_some(rows) for rows in (deliveries, notices, snapshots))
 
 
-def _delete_some(rows: QuerySet[Any]) -> bool:
+def _delete_some(rows: QuerySet[Model]) -> bool:
     # An edit may have taken a snapshot up again just now.
     with contextlib.suppress(IntegrityError):
         if numbers := list(rows.order_by().values_list("pk", flat=True)[:STEP]):

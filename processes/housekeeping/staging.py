@@ -10,7 +10,7 @@ from django.conf import settings
 
 from exports.common.groups import in_groups
 from processes.models import Job, JobState
-from processes.pipeline.context import has_begun
+from processes.pipeline.delivery.begun import has_begun
 
 
 class Sweeper:

@@ -1,7 +1,6 @@
 """The file ledger: which versions of which files a project has taken."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from django.utils import timezone
 
@@ -28,7 +27,7 @@ def known_versions(project_key: str, digests: Iterable[str]) -> dict[str, bool]:
     return known
 
 
-def entry_for(process_id: int, project_key: str, file: FileInfo, **fields: Any) -> FileVersion:
+def entry_for(process_id: int, project_key: str, file: FileInfo, **fields: object) -> FileVersion:
     return FileVersion(
         process_id=process_id,
         project_key=project_key,

@@ -131,6 +131,6 @@ def _finish(run: Run) -> None:
     # No project is left for this job. Its end brings us back here.
     if failure := progress.unmet_prerequisites(run):
         suspend_job(job, failure)
-    elif transitions.succeed(job, found_nothing=not job.saved.get("has_worked")):
+    elif transitions.succeed(job, found_nothing=not job.checkpoint.has_worked):
         after_job(job)
     run.refresh_from_db()

@@ -9,11 +9,11 @@ from django.utils import timezone
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.lifecycle.advancing import advance_run
 from processes.models import Event, Run
+from processes.models.progress import ProjectState
 from processes.models.states import ACTIVE_RUNS
 from processes.runs import transitions
 from processes.runs.jobs import make_jobs
 from processes.runs.progress import due_projects
-from processes.runs.project_progress import ProjectState
 from processes.runs.readiness import Outcome, test_readiness
 from processes.support.error_isolation import isolating_errors
 from processes.support.locks import lock_process
@@ -48,7 +48,7 @@ def _check(run_id: int, node_id: int) -> None:
         run = Run.objects.filter(pk=run_id, checker=node_id).first()
         if run is None:
             return
-        if not run.is_active or (run.turns, run.snapshot_id) != (seen.turns, seen.snapshot_id):
+        if not run.is_active or (run.progress, run.snapshot_id) != (seen.progress, seen.snapshot_id):
             transitions.update(run, checker=None)
             return
         _record(run, snapshot, outcomes, was_woken=run.next_check_at != seen.next_check_at)
@@ -57,18 +57,18 @@ def _check(run_id: int, node_id: int) -> None:
 def _record(run: Run, snapshot: LoadedSnapshot, outcomes: dict[str, Outcome], *, was_woken: bool) -> None:
     for name, outcome in outcomes.items():
         if outcome.news:
-            has_failed = outcome.turn.state == ProjectState.FAILED
+            has_failed = outcome.progress.state == ProjectState.FAILED
             transitions.log(run, outcome.news, Event.Level.ERROR if has_failed else Event.Level.INFO)
         if outcome.selection is not None:
             make_jobs(run, snapshot, snapshot.process.project(name), outcome.selection)
-    turns = [outcome.turn for outcome in outcomes.values()]
-    waiting = [turn for turn in turns if turn.state == ProjectState.WAITING]
-    next_check = min((turn.next_check for turn in waiting if turn.next_check), default=None)
-    has_started = any(turn.state == ProjectState.STARTED for turn in turns)
+    progresses = [outcome.progress for outcome in outcomes.values()]
+    waiting = [progress for progress in progresses if progress.state == ProjectState.WAITING]
+    next_check = min((progress.next_check for progress in waiting if progress.next_check), default=None)
+    has_started = any(progress.state == ProjectState.STARTED for progress in progresses)
     transitions.update(
         run,
         checker=None,
-        turns=run.turns | {name: outcome.turn.as_data() for name, outcome in outcomes.items()},
+        progress=run.progress | {name: outcome.progress for name, outcome in outcomes.items()},
         next_check_at=run.next_check_at if was_woken else next_check,
         started_at=run.started_at or (timezone.now() if has_started else None),
     )

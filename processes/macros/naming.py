@@ -4,13 +4,13 @@ import calendar
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest
 
-MACRO = re.compile(r"&\[([^\]]*)\]")
+MACRO = re.compile(r"&\[(?P<macro>[^\]]*)\]")
 TIMED = re.compile(r"(?P<part>[a-z]+)(?:\.(?P<amount>[-+]?[0-9]{1,4})(?P<unit>[dmy]))?(?:\.(?P<format>.+))?", re.I)
 TIME_PARTS: dict[str, Callable[[datetime], str]] = {
     "yyyy": lambda time: f"{time.year:04}",
@@ -70,8 +70,13 @@ class MacroValues:
         return MACRO.sub(lambda macro: escape(self.value(macro[1])), text)
 
     def in_path(self, path: str) -> str:
-        """A value stays within one part of the path, whatever it holds."""
+        """Fills in a path's macros. A value stays within one part of the path, whatever it holds."""
         return self.in_text(path, file_name_text)
+
+
+def example_macros(process: str = "process", project: str = "project", input_name: str = "input.csv") -> MacroValues:
+    """Gives values that stand in for a job's, for judging a definition before any has run."""
+    return MacroValues(datetime(2027, 11, 12, 13, 14, 15, tzinfo=UTC), process, project, 1, 1, input_name)
 
 
 def file_name_text(value: str) -> str:
@@ -87,7 +92,7 @@ def check_macros(text: str, *place: str | int) -> None:
         if "&[" in MACRO.sub("", text):
             raise SettingError("A macro that opens with &[ must close with ].")
         for macro in MACRO.findall(text):
-            MacroValues(datetime(5000, 1, 1)).value(macro)
+            example_macros().value(macro)
     except SettingError as error:
         raise error.within(*place) from None
 
@@ -112,7 +117,7 @@ def _shifted(time: datetime, amount: int, unit: str) -> datetime:
 
 
 def _formatted(time: datetime, pattern: str) -> str:
-    """Letter case is ignored, so mm is the minute after an hour or before a second, as in Excel, and else the month."""
+    """Writes a time in a format of any letter case. As in Excel, mm is the minute beside an hour or a second."""
     pieces = re.findall("(?i)" + "|".join(FORMAT_PARTS) + "|.", pattern)
     parts = [piece.lower() for piece in pieces if piece.lower() in FORMAT_PARTS]
     text, index = "", 0

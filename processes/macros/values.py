@@ -6,13 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from decimal import Decimal
-from typing import Any
 
 from exports.common.errors import DataError
 from exports.common.shapes import nearest
-from processes.macros.naming import MacroValues
+from processes.macros.naming import MACRO, MacroValues
 
-PLACEHOLDER = re.compile(r"\$(?P<escaped>\$\{)|\$\{(?P<name>[^{}]*)\}|&\[(?P<macro>[^\]]*)\]")
+PLACEHOLDER = re.compile(r"\$(?P<escaped>\$\{)|\$\{(?P<name>[^{}]*)\}|" + MACRO.pattern)
 
 
 @dataclass(frozen=True)
@@ -24,10 +23,13 @@ class Absent:
 
 @dataclass(frozen=True)
 class Values:
-    message: Mapping[str, Any]
+    message: Mapping[str, object]
     macros: MacroValues
 
-    def of(self, placeholder: re.Match[str]) -> Any:
+    def for_row(self, row: Mapping[str, object]) -> "Values":
+        return Values({**self.message, "item": row}, self.macros)
+
+    def of(self, placeholder: re.Match[str]) -> object:
         if placeholder["escaped"]:
             return placeholder["escaped"]
         if placeholder["name"] is None:
@@ -37,8 +39,8 @@ class Values:
     def in_text(self, text: str, escape: Callable[[str], str] = str) -> str:
         return PLACEHOLDER.sub(lambda found: found["escaped"] or escape(as_text(self.of(found))), text)
 
-    def in_data(self, data: Any) -> Any:
-        """Text that is nothing but one value becomes that value, with its type."""
+    def in_data(self, data: object) -> object:
+        """Fills in the text within JSON data. Text that is only one value becomes that value, with its type."""
         if isinstance(data, str):
             whole = PLACEHOLDER.fullmatch(data)
             return as_json(self.of(whole)) if whole else self.in_text(data)
@@ -46,10 +48,10 @@ class Values:
             return {key: self.in_data(value) for key, value in data.items()}
         return [self.in_data(value) for value in data] if isinstance(data, list | tuple) else data
 
-    def _walk(self, name: str) -> Any:
-        value: Any = self.message
-        results = value["results"]
-        if name.partition(".")[0] not in value and _next_key(results, name):
+    def _walk(self, name: str) -> object:
+        value: object = self.message
+        results = _choices(self.message["results"])
+        if name.partition(".")[0] not in self.message and _next_key(results, name):
             value = results
         rest = name
         while True:
@@ -64,7 +66,7 @@ class Values:
                 return value
 
 
-def as_text(value: Any) -> str:
+def as_text(value: object) -> str:
     if value is None or isinstance(value, str):
         return value or ""
     if isinstance(value, Decimal):
@@ -74,14 +76,14 @@ def as_text(value: Any) -> str:
     return value.hex() if isinstance(value, bytes) else json.dumps(as_json(value), ensure_ascii=False)
 
 
-def as_json(value: Any) -> Any:
-    def plain(other: Any) -> str | None:
+def as_json(value: object) -> object:
+    def plain(other: object) -> str | None:
         return as_text(other) if isinstance(other, Decimal | date | time | bytes) else None
 
     return json.loads(json.dumps(value, default=plain))
 
 
-def _choices(value: Any) -> Mapping[str, Any]:
+def _choices(value: object) -> Mapping[str, object]:
     """A list's entries are known by their number, from 0, and by their name if they have one."""
     if isinstance(value, list):
         named = {each["name"]: each for each in value if isinstance(each, dict) and isinstance(each.get("name"), str)}
@@ -89,7 +91,7 @@ def _choices(value: Any) -> Mapping[str, Any]:
     return value if isinstance(value, Mapping) else {}
 
 
-def _next_key(choices: Mapping[str, Any], rest: str) -> str | None:
+def _next_key(choices: Mapping[str, object], rest: str) -> str | None:
     """The longest that `rest` begins with, since names may hold dots. Letter case counts only where it must."""
     start = rest
     while start:

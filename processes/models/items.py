@@ -1,7 +1,5 @@
 """What is remembered about inputs."""
 
-from typing import Any
-
 from django.db import models
 from django.utils import timezone
 
@@ -31,7 +29,7 @@ class Item(models.Model):
         return self.path
 
     @classmethod
-    def of(cls, file: FileInfo, **fields: Any) -> "Item":
+    def of(cls, file: FileInfo, **fields: object) -> "Item":
         item = cls(**fields)
         item.file = file
         return item

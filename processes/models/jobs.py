@@ -6,7 +6,8 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from exports.models import DataField
+from exports.models import DataField, StructField
+from processes.models.checkpoint import Checkpoint
 from processes.models.runs import Work
 from processes.models.states import ACTIVE_JOBS, HeldFor, JobState
 
@@ -78,8 +79,7 @@ class Job(Work):
     stop_requested = models.BooleanField(default=False)
 
     phase = models.CharField(max_length=200, blank=True)
-    # What its handler needs to go on from where it was.
-    saved = DataField(default=dict)
+    checkpoint: StructField[Checkpoint] = StructField(Checkpoint, Checkpoint)
     progress_done = models.BigIntegerField(default=0)
     progress_total = models.BigIntegerField(null=True)
     # It succeeded, and there was nothing new to do.

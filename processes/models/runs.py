@@ -1,8 +1,11 @@
+import copy
+
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from exports.models import DataField
+from exports.models import StructField
+from processes.models.progress import ProjectProgress
 from processes.models.states import ACTIVE_RUNS, RunState, Trigger
 
 ROW_COUNTS = ("read", "filtered", "rejected", "staged")
@@ -50,7 +53,7 @@ class Run(Work):
     # Only one run of a process goes on at a time.
     has_turn = models.BooleanField(default=False)
     # How far each project's prerequisites have come, by name.
-    turns = DataField(default=dict)
+    progress: StructField[dict[str, ProjectProgress]] = StructField(dict[str, ProjectProgress], dict)
     # The node that is testing its prerequisites now.
     checker = models.ForeignKey(
         "Node", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
@@ -83,3 +86,7 @@ class Run(Work):
     @property
     def is_active(self) -> bool:
         return self.state in ACTIVE_RUNS
+
+    def progress_of(self, project: str) -> ProjectProgress:
+        """Gives a copy, which the caller may change."""
+        return copy.copy(self.progress.get(project) or ProjectProgress())

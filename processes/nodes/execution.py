@@ -75,7 +75,7 @@ def _wait(job: Job, wait: Wait) -> None:
     if wait.queue_id:
         transitions.enqueue(job, wait.reason, queue_id=wait.queue_id, is_resuming=True)
     else:
-        transitions.wait(job, wait.reason, until=wait.until, waits_for=wait.waits_for, is_resuming=True)
+        transitions.wait(job, wait.reason, next_check_at=wait.until, waits_for=wait.waits_for, is_resuming=True)
         if wait.waits_for.startswith(WaitsFor.RESOURCE):
             # Its holder may have let go since the job found it taken, when there was nobody to wake yet.
             transitions.wake_if_free(wait.waits_for.removeprefix(WaitsFor.RESOURCE))

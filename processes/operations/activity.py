@@ -12,7 +12,7 @@ from processes.models import Job, JobState, Run, RunState, WaitsFor
 from processes.models.states import ACTIVE_JOBS
 from processes.operations.reports import NO_FREE_WORKER, Explainer
 
-LARGE_COLUMNS = ("saved", "data", "result", "details", "checks")
+LARGE_COLUMNS = ("checkpoint", "data", "result", "details", "checks")
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,17 @@
 """What people can do to batches, besides stopping and restarting their job. Each raises where it does not apply."""
 
-from typing import Any
+from django.db.models import QuerySet
 
 from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot
-from processes.handlers.batches import MOST_AT_ONCE, delete_jobs, is_batch
+from processes.handlers.batches import MOST_AT_ONCE, batch_of, delete_jobs, is_batch
 from processes.lifecycle.advancing import advance_parent
 from processes.models import Job, JobState, Process, WaitsFor
 from processes.models.handler_keys import PROJECT
 from processes.operations import controls, restarting
-from processes.pipeline.batches.discarding import _with_project, without_batches
+from processes.pipeline.batches.discarding import without_batches
 from processes.queue import transitions
 from processes.support.locks import job_lock
-
-# The parts of a batch's own record that outlast running it again.
-LASTING = ("batch", "rolled_up", "column")
 
 
 def controls_for_batches(job: Job) -> set[str]:
@@ -30,46 +27,47 @@ def controls_for_batches(job: Job) -> set[str]:
     return names | {"rerun_all"} if is_still else names
 
 
-def set_concurrency(job: Job, concurrency: int, user: Any = None) -> None:
+def set_concurrency(job: Job, concurrency: int, user: controls.Actor = None) -> None:
     """Batches that are running are left to end."""
     if not isinstance(concurrency, int) or not 1 <= concurrency <= MOST_AT_ONCE:
         raise controls.NotNowError(f"From 1 to {MOST_AT_ONCE:,} batches can run at once.")
     with job_lock(job):
         _require(job, "set_concurrency", "it has no batches left to run")
         Job.objects.filter(pk=job.pk).update(concurrency=concurrency)
-        transitions.event_for(job, f"Concurrency set to {concurrency}{_by(user)}.").save()
+        transitions.event_for(job, f"Concurrency set to {concurrency}{controls.by_whom(user)}.").save()
         advance_parent(job)
     job.refresh_from_db()
 
 
-def rerun_batch(job: Job, user: Any = None) -> None:
+def rerun_batch(job: Job, user: controls.Actor = None) -> None:
     """`job` is the batch. If its own job had stopped, that goes on too."""
     with job_lock(job):
         _require(job, "rerun_batch", "only a batch that has ended can be run again, while its job waits or has ended")
         _forget_deliveries(job)
-        saved = {key: job.saved[key] for key in LASTING if key in job.saved}
-        Job.objects.filter(pk=job.pk).update(saved=saved, checks=[], progress_done=0, result=None)
+        job.checkpoint.projects, batch_of(job).done = {}, 0
+        Job.objects.filter(pk=job.pk).update(checkpoint=job.checkpoint, checks=[], progress_done=0, result=None)
         parent = Job.objects.get(children=job)
         if parent.handler == PROJECT:
-            own = parent.saved["projects"][parent.project] | {"is_done": False, "is_delivered": False}
-            Job.objects.filter(pk=parent.pk).update(saved=_with_project(parent, own))
-        _restart(job, f"Run again{_by(user)}.")
+            own = parent.checkpoint.projects[parent.project]
+            own.is_done, own.is_delivered, parent.checkpoint.has_batches = False, False, True
+            parent.save(update_fields=["checkpoint"])
+        _restart(job, f"Run again{controls.by_whom(user)}.")
 
 
-def rerun_all(job: Job, user: Any = None) -> None:
+def rerun_all(job: Job, user: controls.Actor = None) -> None:
     """Deletes its batches. A worker then takes back what they appended, and makes new ones by today's definition."""
     with job_lock(job):
         _require(job, "rerun_all", "only a job of batches that has stopped or ended can be run again")
         children = job.children.filter(project=job.project)
-        saved = {key: value for key, value in job.saved.items() if key != "is_generated"}
-        fields: dict[str, Any] = {"saved": saved, "result": None, "checks": [], "released": []}
+        job.checkpoint.has_split = False
+        fields: dict[str, object] = {"checkpoint": job.checkpoint, "result": None, "checks": [], "released": []}
         if job.handler == PROJECT:
             _refuse_doubt(Delivery.objects.filter(job_number__in=children.values("pk")))
             _forget_deliveries(job)
             fields |= without_batches(job) | {"snapshot_id": _todays_snapshot(job)}
         delete_jobs(children)
         Job.objects.filter(pk=job.pk).update(**fields)
-        _restart(job, f"Run again from the start{_by(user)}.")
+        _restart(job, f"Run again from the start{controls.by_whom(user)}.")
 
 
 def _todays_snapshot(job: Job) -> int | None:
@@ -92,7 +90,7 @@ def _forget_deliveries(job: Job) -> None:
     deliveries.delete()
 
 
-def _refuse_doubt(deliveries: Any) -> None:
+def _refuse_doubt(deliveries: QuerySet[Delivery]) -> None:
     if doubtful := deliveries.filter(state=DeliveryState.IN_DOUBT).first():
         raise controls.NotNowError(f"Job {doubtful.job_number} is in doubt. Decide about that on its page first.")
 
@@ -119,7 +117,3 @@ def _require(job: Job, control: str, why: str) -> None:
     job.refresh_from_db()
     if control not in controls_for_batches(job):
         raise controls.NotNowError(f"That cannot be done to job {job.pk}: {why}.")
-
-
-def _by(user: Any) -> str:
-    return f" by {user.get_username()}" if user else ""

@@ -2,24 +2,28 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Any
 
+from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
 
 from exports.common.errors import AutomatorError
+from exports.locations import FileInfo
 from exports.models import Delivery, DeliveryState
 from processes.lifecycle.advancing import advance_parent, advance_run, after_job, cancel_jobs, end_run
 from processes.lifecycle.starting import start_run
 from processes.models import HeldFor, Job, JobState, Run, RunState, Trigger, WaitsFor
 from processes.models.handler_keys import PROJECT
+from processes.models.progress import ProjectState
 from processes.models.states import FAILED_JOBS, RESTARTABLE_JOBS, UNFINISHED_JOBS
 from processes.operations import restarting
 from processes.pipeline import on_job_end
 from processes.queue import job_tree, transitions
 from processes.runs import progress
 from processes.runs import transitions as run_transitions
-from processes.runs.project_progress import ProjectProgress, ProjectState
 from processes.support.locks import job_lock, lock_process
+
+# Whom the log names. None stands for a command on the server.
+Actor = User | AnonymousUser | None
 
 
 class NotNowError(AutomatorError):
@@ -51,24 +55,24 @@ def controls_for_run(run: Run) -> set[str]:
     return {name for name, is_possible in applies.items() if is_possible}
 
 
-def cancel_job(job: Job, user: Any = None) -> None:
+def cancel_job(job: Job, user: Actor = None) -> None:
     with _controlling_job(job, "cancel"):
-        message = f"Cancelled{_by(user)}."
+        message = f"Cancelled{by_whom(user)}."
         if job.waits_for == WaitsFor.PREREQUISITES:
             # Or its project would get a new job once they are met.
-            progress.end_waiting_turns(Run.objects.get(jobs=job), ProjectState.CANCELLED, message, only=job.project)
+            progress.end_waiting_projects(Run.objects.get(jobs=job), ProjectState.CANCELLED, message, only=job.project)
         cancel_jobs([job], message)
     job.refresh_from_db()
 
 
-def stop_job(job: Job, user: Any = None) -> None:
+def stop_job(job: Job, user: Actor = None) -> None:
     """Gently: at its next progress report. Restart goes on from there."""
     with _controlling_job(job, "stop"):
-        transitions.event_for(job, f"Asked to stop{_by(user)}.").save()
+        transitions.event_for(job, f"Asked to stop{by_whom(user)}.").save()
         _ask_to_stop(job)
 
 
-def restart_job(job: Job, user: Any = None) -> None:
+def restart_job(job: Job, user: Actor = None) -> None:
     with _controlling_job(job, "restart"):
         # With several files, the others go on without the quarantined one. With one, there is nothing else to mean.
         if (
@@ -77,46 +81,46 @@ def restart_job(job: Job, user: Any = None) -> None:
             and job.items.filter(passed_over="").count() == 1
         ):
             on_job_end.lift_quarantine(job)
-        restarting.restart([job], f"Restarted{_by(user)}.")
+        restarting.restart([job], f"Restarted{by_whom(user)}.")
     job.refresh_from_db()
 
 
-def quarantine_job(job: Job, user: Any = None) -> None:
+def quarantine_job(job: Job, user: Actor = None) -> None:
     with _controlling_job(job, "quarantine"):
-        if transitions.quarantine(job, f"Quarantined{_by(user)}."):
+        if transitions.quarantine(job, f"Quarantined{by_whom(user)}."):
             after_job(job)
 
 
-def release_job(job: Job, user: Any = None, reason: str = "") -> None:
+def release_job(job: Job, user: Actor = None, reason: str = "") -> None:
     """Lets a held or quarantined job go on. A failed check needs a reason, which the log keeps."""
     with _controlling_job(job, "release"):
         if job.held_for == HeldFor.CHECK and not reason.strip():
             raise NotNowError("Give a reason for delivering despite the failed check.")
         if job.state == JobState.QUARANTINED and job.handler == PROJECT:
             on_job_end.lift_quarantine(job)
-        message = f"Released{_by(user)}{': ' + reason.strip() if reason.strip() else '.'}"
+        message = f"Released{by_whom(user)}{': ' + reason.strip() if reason.strip() else '.'}"
         restarting.restart([job], message, release=job.held_for)
     job.refresh_from_db()
 
 
-def resolve_doubt_job(job: Job, user: Any = None, *, it_happened: bool) -> None:
+def resolve_doubt_job(job: Job, user: Actor = None, *, it_happened: bool) -> None:
     with _controlling_job(job, "resolve_doubt"):
         in_doubt = Delivery.objects.filter(job_number=job.pk, state=DeliveryState.IN_DOUBT)
         delivery = in_doubt.first()
         if delivery and it_happened:
             in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.DONE, doubt="")
         elif delivery:
-            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, doubt="", intent={})
+            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, doubt="", intent=None)
         answer = "It happened" if it_happened else "Do it again"
-        restarting.restart([job], f"{answer}: decided{_by(user)}.", keep_definition=True)
+        restarting.restart([job], f"{answer}: decided{by_whom(user)}.", keep_definition=True)
     job.refresh_from_db()
 
 
-def cancel_run(run: Run, user: Any = None) -> None:
+def cancel_run(run: Run, user: Actor = None) -> None:
     with _controlling_run(run, "cancel"):
-        message = f"Cancelled{_by(user)}."
+        message = f"Cancelled{by_whom(user)}."
         run_transitions.log(run, message)
-        progress.end_waiting_turns(run, ProjectState.CANCELLED, message)
+        progress.end_waiting_projects(run, ProjectState.CANCELLED, message)
         on_job_end.cancel_together(run, message)
         cancel_jobs(progress.own_jobs(run).filter(state__in=UNFINISHED_JOBS), message)
         run.refresh_from_db()
@@ -127,7 +131,7 @@ def cancel_run(run: Run, user: Any = None) -> None:
     run.refresh_from_db()
 
 
-def restart_run(run: Run, user: Any = None) -> None:
+def restart_run(run: Run, user: Actor = None) -> None:
     """All its stopped jobs, and the prerequisites that were not met."""
     with _controlling_run(run, "restart"):
         stopped = (
@@ -136,24 +140,26 @@ def restart_run(run: Run, user: Any = None) -> None:
             .exclude(held_for=HeldFor.DOUBT)
         )
         jobs = list(stopped.order_by("id"))
-        turns_to_retry = any(ProjectProgress.of(run, name).state in restarting.RETRIED_TURNS for name in run.turns)
-        if not jobs and not turns_to_retry:
+        has_unmet_prerequisites = any(
+            run.progress_of(name).state in restarting.RETRIED_PROJECTS for name in run.progress
+        )
+        if not jobs and not has_unmet_prerequisites:
             raise NotNowError("Its stopped jobs are quarantined or in doubt. Decide about them on their own pages.")
-        restarting.restart(jobs, f"Restarted{_by(user)}.", run=run)
+        restarting.restart(jobs, f"Restarted{by_whom(user)}.", run=run)
     run.refresh_from_db()
 
 
-def release_run(run: Run, user: Any = None) -> Run:
+def release_run(run: Run, user: Actor = None) -> Run:
     """Delivers the files that it passed over as repeats, in a new run."""
     with _controlling_run(run, "release"):
-        files: dict[str, list[Any]] = {}
+        files: dict[str, list[FileInfo]] = {}
         for item in run.items.exclude(repeat_of=None):
             files.setdefault(item.project, []).append(item.file)
         released = start_run(
             run.process, Trigger.MANUAL, user=user, force=True, files=files, as_of=run.as_of, timezone=run.timezone
         )
         run.items.update(repeat_of=None)
-        run_transitions.log(run, f"Its repeats were released{_by(user)}, as run {released.pk}.")
+        run_transitions.log(run, f"Its repeats were released{by_whom(user)}, as run {released.pk}.")
     return released
 
 
@@ -199,5 +205,5 @@ def _has_item(job: Job) -> bool:
     return bool(job.item_at_fault or on_job_end.item_at_fault(job))
 
 
-def _by(user: Any) -> str:
+def by_whom(user: Actor) -> str:
     return f" by {user.get_username()}" if user else ""

@@ -13,14 +13,14 @@ from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot, store_snapshot, with_todays_places
 from processes.lifecycle.advancing import advance_parent, advance_run, pass_turn
 from processes.models import Attachment, Job, JobState, Process, Run, RunState, WaitsFor
+from processes.models.checkpoint import Checkpoint
 from processes.models.handler_keys import PROJECT
-from processes.models.runs import ROW_COUNTS
-from processes.pipeline.context import has_begun, those_begun
+from processes.models.progress import ProjectState
+from processes.pipeline.delivery.begun import has_begun, those_begun
 from processes.queue import job_tree, transitions
 from processes.runs import transitions as run_transitions
-from processes.runs.project_progress import ProjectProgress, ProjectState
 
-RETRIED_TURNS = (ProjectState.FAILED, ProjectState.CANCELLED)
+RETRIED_PROJECTS = (ProjectState.FAILED, ProjectState.CANCELLED)
 
 
 def restart(
@@ -34,7 +34,7 @@ def restart(
         jobs = _restart_together(jobs, run, message)
     relisted = []
     for job in jobs:
-        fields: dict[str, Any] = {"released": [*job.released, release]} if release else {}
+        fields: dict[str, object] = {"released": [*job.released, release]} if release else {}
         if run:
             is_fresh = job.handler == PROJECT and not (
                 release or keep_definition or has_begun(job) or job.children.exists()
@@ -75,9 +75,9 @@ def _restart_together(jobs: Sequence[Job], run: Run, message: str) -> list[Job]:
     for (_, snapshot_id, is_begun), alike in groups.items():
         for group in in_groups(alike) if len(alike) > 1 else ():
             if is_begun:
-                fields: dict[str, Any] = {"snapshot_id": _with_todays_places(snapshot_id)}
+                fields: dict[str, object] = {"snapshot_id": _with_todays_places(snapshot_id)}
             else:
-                fields = _afresh(group, run) | {"saved": {}}
+                fields = _afresh(group, run) | {"checkpoint": Checkpoint()}
             job_tree.reopen_leaves(Job.objects.filter(pk__in=[job.pk for job in group]), message, **fields)
             restarted.update(group)
     return [job for job in jobs if job not in restarted]
@@ -99,7 +99,7 @@ def _with_todays_places(snapshot_id: int | None) -> int:
     return store_snapshot(with_todays_places(load_snapshot(snapshot_id))).pk
 
 
-def _afresh(jobs: Sequence[Job], run: Run) -> dict[str, Any]:
+def _afresh(jobs: Sequence[Job], run: Run) -> dict[str, object]:
     """For one job, or several of one project and definition."""
     job, numbers = jobs[0], [each.pk for each in jobs]
     today = Process.objects.values_list("snapshot", flat=True).get(pk=run.process_id)
@@ -109,40 +109,36 @@ def _afresh(jobs: Sequence[Job], run: Run) -> dict[str, Any]:
     snapshot_id = today if is_alike else _with_todays_places(job.snapshot_id)
     snapshot = load_snapshot(snapshot_id)
     Delivery.objects.filter(
-        job_number__in=numbers, project=job.project, state=DeliveryState.PENDING, intent={}
+        job_number__in=numbers, project=job.project, state=DeliveryState.PENDING, intent=None
     ).delete()
     Attachment.objects.filter(job__in=numbers, name__regex=rf"^[a-z]+/{re.escape(job.project)}(/|$)").delete()
-    others = {
-        name: saved
-        for name, saved in job.saved.get("projects", {}).items()
-        if name != job.project or saved.get("is_done")
-    }
-    counts = [saved.get("counts", {}) for saved in others.values()]
+    if not job.checkpoint.of(job.project).is_done:
+        job.checkpoint.projects.pop(job.project, None)
     return {
         "snapshot_id": snapshot_id,
-        "saved": job.saved | {"projects": others},
-        "checks": [check for check in job.checks if check["project"] in others],
+        "checkpoint": job.checkpoint,
+        "checks": [check for check in job.checks if check["project"] in job.checkpoint.projects],
         "released": [],
         "queue_id": snapshot.queue_id(snapshot.process.project(job.project).queue),
         "time_limit": snapshot.process.time_limit,
         "max_attempts": snapshot.process.max_attempts,
-    } | {f"rows_{name}": sum(each.get(name, 0) for each in counts) for name in ROW_COUNTS}
+    } | job.checkpoint.row_columns()
 
 
 def _takes_all_files(job: Job, run: Run) -> bool:
     """Such a job looks for its files again, since mending may have meant adding or removing one."""
     process = load_snapshot(job.snapshot_id).process
     project = process.project(job.project)
-    is_done = job.saved.get("projects", {}).get(job.project, {}).get("is_done")
+    is_done = job.checkpoint.of(job.project).is_done
     is_alone = not run.jobs.filter(handler=PROJECT, project=job.project).exclude(pk=job.pk).exists()
     return project.reads_files and is_alone and not run.has_own_items and not is_done
 
 
 def _reopen_run(run: Run, message: str, relisted: Sequence[Job]) -> None:
     again = {job.project for job in relisted} | {
-        name for name in run.turns if ProjectProgress.of(run, name).state in RETRIED_TURNS
+        name for name in run.progress if run.progress_of(name).state in RETRIED_PROJECTS
     }
-    run_transitions.update(run, turns={name: data for name, data in run.turns.items() if name not in again})
+    run_transitions.update(run, progress={name: data for name, data in run.progress.items() if name not in again})
     for job in relisted:
         reason = "Waiting for its prerequisites."
         Job.objects.filter(pk=job.pk).update(waits_for=WaitsFor.PREREQUISITES, reason=reason)
@@ -150,6 +146,7 @@ def _reopen_run(run: Run, message: str, relisted: Sequence[Job]) -> None:
         advance_run(run)
         return
     reason = "Waiting for the run before it to end."
-    fields: dict[str, Any] = {"error": "", "finished_at": None, "waits_for": WaitsFor.TURN, "reason": reason}
-    run_transitions.move(run, RunState.WAITING, message, **fields)
+    run_transitions.move(
+        run, RunState.WAITING, message, error="", finished_at=None, waits_for=WaitsFor.TURN, reason=reason
+    )
     pass_turn(run.process_id)

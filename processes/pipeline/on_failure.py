@@ -4,11 +4,11 @@ import contextlib
 
 from processes.models import Job
 from processes.pipeline.actions.performing import run_actions
-from processes.pipeline.context import Work
+from processes.pipeline.context import ProjectContext
 from processes.queue.attempt import Attempt
 
 
 def run_on_failure(attempt: Attempt) -> None:
     with contextlib.ExitStack() as stack:
-        run_actions(Work(attempt, stack, subject=Job.objects.get(pk=attempt.job.data["job"])), "on_failure")
+        run_actions(ProjectContext(attempt, stack, subject=Job.objects.get(pk=attempt.job.data["job"])), "on_failure")
     attempt.set(found_nothing=True)

@@ -1,7 +1,8 @@
-"""What a project's job leaves behind when it ends. Callers hold its process's lock."""
+"""Settles what a project's job leaves behind when it ends. Callers hold its process's lock."""
 
 from exports.common.groups import in_groups
 from exports.models import Delivery, DeliveryState
+from exports.models.intents import Draft, MoveFiles
 from processes.definitions.shapes.rules import DEFAULT
 from processes.definitions.snapshots import load_snapshot
 from processes.inputs import ledger, lookups
@@ -10,14 +11,14 @@ from processes.inputs.selection import size_and_time
 from processes.models import FileVersion, HeldFor, Item, Job, JobState, Lookup, Receipt, Run
 from processes.models.handler_keys import ON_FAILURE, PROJECT, TIDY_UP
 from processes.models.states import FAILED_JOBS, UNFINISHED_JOBS
-from processes.pipeline.context import deliveries_of, has_begun, those_begun
+from processes.pipeline.delivery.begun import deliveries_of, has_begun, those_begun
 from processes.queue import job_tree
 from processes.support import wakeups
 
 
 def on_job_end(job: Job) -> None:
     if job.handler == ON_FAILURE and job.state == JobState.CANCELLED:
-        _tidy_up(job)
+        _have_tidied_up(job)
     if job.handler != PROJECT:
         return
     snapshot = load_snapshot(job.snapshot_id)
@@ -32,14 +33,16 @@ def on_job_end(job: Job) -> None:
         return
     if not has_begun(job):
         Receipt.objects.filter(job=job, project_key=snapshot.project_key(project)).delete()
-        _save(job, projects=job.saved.get("projects", {}) | {job.project: _unaccepted(job)})
+        job.checkpoint.projects[job.project] = job.checkpoint.of(job.project).unaccepted()
+        job.save(update_fields=["checkpoint"])
     if job.state == JobState.QUARANTINED:
         _quarantine_item(job)
-    _tidy_up(job)
+    _have_tidied_up(job)
     is_failure = job.state in FAILED_JOBS and job.held_for in ("", HeldFor.CHECK) and not job.stop_requested
-    if is_failure and project.on_failure and job.saved.get("failure_seen") != job.claim:
-        _save(job, failure_seen=job.claim)
-        _follow_up(job, ON_FAILURE, "On failure", run_id=job.run_id, priority=job.priority, queue_id=job.queue_id)
+    if is_failure and project.on_failure and job.checkpoint.failure_seen != job.claim:
+        job.checkpoint.failure_seen = job.claim
+        job.save(update_fields=["checkpoint"])
+        _add_job(job, ON_FAILURE, "On failure", run_id=job.run_id, priority=job.priority, queue_id=job.queue_id)
 
 
 def cancel_together(run: Run, message: str) -> None:
@@ -48,9 +51,11 @@ def cancel_together(run: Run, message: str) -> None:
         return
     unsettled = Delivery.objects.filter(run_number=run.pk, state__in=(DeliveryState.PENDING, DeliveryState.PREPARED))
     jobs = Job.objects.filter(run=run, root=None, handler=PROJECT, state__in=UNFINISHED_JOBS)
-    cancelled = job_tree.cancel_leaves(jobs.exclude(pk__in=unsettled.exclude(intent={}).values("job_number")), message)
+    cancelled = job_tree.cancel_leaves(
+        jobs.exclude(pk__in=unsettled.exclude(intent=None).values("job_number")), message
+    )
     for group in in_groups(cancelled):
-        ended = list(Job.objects.filter(pk__in=group, state=JobState.CANCELLED).only("project", "saved"))
+        ended = list(Job.objects.filter(pk__in=group, state=JobState.CANCELLED).only("project", "checkpoint"))
         Receipt.objects.filter(job__in={job.pk for job in ended} - those_begun(ended)).delete()
 
 
@@ -67,7 +72,7 @@ def item_lookups_of(job: Job) -> ItemLookups:
 
 
 def lift_quarantine(job: Job) -> None:
-    """The file stays in the ledger, since this job takes it up again and the monitor must not."""
+    """Deletes the item's quarantine lookup. The file stays in the ledger, so that only this job takes it up."""
     item = item_at_fault(job)
     if key := item.path if item else job.item_at_fault:
         found = Lookup.objects.filter(name=item_lookups_of(job).quarantine_name, digest=lookups.digest_of(key))
@@ -75,47 +80,38 @@ def lift_quarantine(job: Job) -> None:
         found.delete()
 
 
-def _unaccepted(job: Job) -> dict[str, object]:
-    """Its items are free for other runs now, so if it goes on it must choose them again."""
-    saved = job.saved.get("projects", {}).get(job.project, {})
-    return {key: saved[key] for key in ("children", "results", "counts", "is_done", "result") if key in saved}
-
-
-def _save(job: Job, **values: object) -> None:
-    job.saved = job.saved | values
-    Job.objects.filter(pk=job.pk).update(saved=job.saved)
-
-
 def _quarantine_item(job: Job) -> None:
     item = item_at_fault(job)
     if item is None and not job.item_at_fault:
         return
-    memory = item_lookups_of(job)
+    item_lookups = item_lookups_of(job)
     if item is None:
-        lookups.put(memory.quarantine_name, job.item_at_fault, job.saved.get("hash_at_fault", ""))
+        lookups.put(item_lookups.quarantine_name, job.item_at_fault, job.checkpoint.hash_at_fault)
         return
-    lookups.put(memory.quarantine_name, item.path, item.sha256 or size_and_time(item.file))
-    lookup = Lookup.objects.get(name=memory.quarantine_name, digest=lookups.digest_of(item.path))
+    lookups.put(item_lookups.quarantine_name, item.path, item.sha256 or size_and_time(item.file))
+    lookup = Lookup.objects.get(name=item_lookups.quarantine_name, digest=lookups.digest_of(item.path))
     ledger.record(
-        [ledger.entry_for(item.run.process_id, memory.project_key, item.file, quarantine=lookup)], "quarantine"
+        [ledger.entry_for(item.run.process_id, item_lookups.project_key, item.file, quarantine=lookup)], "quarantine"
     )
 
 
-def _tidy_up(job: Job) -> None:
-    """After a job that was killed while writing a file, or cancelled amid a move or a batched overwrite."""
+def _have_tidied_up(job: Job) -> None:
+    """Adds a job that tidies up, if this one was killed amid a file, or cancelled amid a move or batches."""
     unfinished = deliveries_of(job).filter(state__in=(DeliveryState.PENDING, DeliveryState.PREPARED))
-    intended = {key for intent in unfinished.values_list("intent", flat=True) for key in intent}
-    if "draft" in intended or (job.state == JobState.CANCELLED and ("passages" in intended or fills_staging(job))):
+    intents = list(unfinished.values_list("intent", flat=True))
+    has_draft, has_moves = (any(isinstance(intent, kind) for intent in intents) for kind in (Draft, MoveFiles))
+    if has_draft or (job.state == JobState.CANCELLED and (has_moves or fills_staging(job))):
         queue_id = load_snapshot(job.snapshot_id).identities["queues"][DEFAULT]
-        _follow_up(job, TIDY_UP, "Tidy up", run=None, priority=100, queue_id=queue_id)
+        _add_job(job, TIDY_UP, "Tidy up", run=None, priority=100, queue_id=queue_id)
 
 
 def fills_staging(job: Job) -> bool:
-    own = job.saved.get("projects", {}).get(job.project, {})
-    return own.get("copy", {}).get("mode") == "overwrite" and not own.get("is_delivered")
+    """Whether its batches fill a staging table that has not yet replaced the real one."""
+    own = job.checkpoint.of(job.project)
+    return own.batches.copy is not None and own.batches.copy.mode == "overwrite" and not own.is_delivered
 
 
-def _follow_up(job: Job, handler: str, name: str, **fields: object) -> None:
+def _add_job(job: Job, handler: str, name: str, **fields: object) -> None:
     Job.objects.create(
         handler=handler,
         name=f"{name}: {job.name}",

@@ -17,12 +17,13 @@ from exports.delivery.journal import Journal
 from exports.delivery.settling import settle
 from exports.delivery.targets import FileTarget
 from exports.models import Delivery, DeliveryState
+from exports.models.intents import Draft, MoveFiles, MoveState
 from processes.definitions.shapes import ExportRetry
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Job, JobState
-from processes.pipeline.actions.file_moves import PLANNED, recorded_passages, records_of
+from processes.pipeline.actions.file_moves import recorded_moves
 from processes.pipeline.batches.discarding import without_batches
-from processes.pipeline.context import deliveries_of
+from processes.pipeline.delivery.begun import deliveries_of
 from processes.pipeline.on_job_end import fills_staging
 from processes.queue.attempt import Attempt
 from processes.queue.outcomes import Wait
@@ -45,7 +46,7 @@ def tidy_up(attempt: Attempt) -> None:
 def _settle_files(attempt: Attempt, job_number: int) -> None:
     snapshot = load_snapshot(attempt.job.snapshot_id)
     for delivery in Delivery.objects.filter(job_number=job_number):
-        if "draft" in delivery.intent:
+        if isinstance(delivery.intent, Draft):
             with (
                 attempt.holding({delivery.target: delivery.path}),
                 snapshot.open(delivery.location) as store,
@@ -58,38 +59,40 @@ def _settle_files(attempt: Attempt, job_number: int) -> None:
 
 def _remove_drafts_of_moves(attempt: Attempt, job: Job) -> None:
     snapshot, own = load_snapshot(job.snapshot_id), attempt.job
+    doomed = own.checkpoint.drafts_to_remove
     with contextlib.ExitStack() as stack:
         for delivery in deliveries_of(job).filter(state=DeliveryState.PREPARED):
-            passages, drafts = recorded_passages(delivery), []
-            stores = {name: stack.enter_context(snapshot.open(name)) for name in {each.location for each in passages}}
-            for passage in passages:
-                if stores[passage.location].stat(passage.draft):
-                    drafts.append([passage.location, passage.draft])
-                    passage.state, passage.draft = PLANNED, f"{passage.draft.removesuffix('.tmp')}-{own.pk}.tmp"
+            moves, drafts = recorded_moves(delivery), []
+            stores = {name: stack.enter_context(snapshot.open(name)) for name in {each.location for each in moves}}
+            for move in moves:
+                if stores[move.location].stat(move.draft):
+                    drafts.append((move.location, move.draft))
+                    move.state, move.draft = MoveState.PLANNED, f"{move.draft.removesuffix('.tmp')}-{own.pk}.tmp"
             with _looking_at(job) as is_cancelled:
                 if drafts and is_cancelled:
-                    with attempt.fenced(saved=own.saved | {"drafts": own.saved.get("drafts", []) + drafts}):
-                        Delivery.objects.filter(pk=delivery.pk).update(intent={"passages": records_of(passages)})
-    drafts = own.saved.get("drafts", [])
-    for name in {location for location, _ in drafts}:
+                    doomed += drafts
+                    with attempt.fenced():
+                        Delivery.objects.filter(pk=delivery.pk).update(intent=MoveFiles(moves))
+    for name in {location for location, _ in doomed}:
         with snapshot.open(name) as store:
-            for path in (path for location, path in drafts if location == name):
+            for path in (path for location, path in doomed if location == name):
                 store.delete(path)
 
 
 def _drop_staging_table(attempt: Attempt, job: Job) -> None:
-    """Not once it has begun to replace the table's rows: only the job itself can tell how that went."""
+    """Drops it unless the job had begun to replace the table's rows: only the job itself can tell how that went."""
     published = deliveries_of(job).filter(project=job.project, moment="export").exclude(state=DeliveryState.PENDING)
     with _looking_at(job) as is_cancelled:
         if is_cancelled and fills_staging(job) and not published.exists():
             if job.children.filter(state=JobState.RUNNING).exists():
                 raise Wait("Waiting for the cancelled batches to end.", until=timezone.now() + LOOK_AGAIN)
-            with attempt.fenced(saved=attempt.job.saved | {"copy": job.saved["projects"][job.project]["copy"]}):
+            attempt.job.checkpoint.copy_to_drop = job.checkpoint.of(job.project).batches.copy
+            with attempt.fenced():
                 Job.objects.filter(pk=job.pk).update(**without_batches(job))
-    if copy := attempt.job.saved.get("copy"):
+    if copy := attempt.job.checkpoint.copy_to_drop:
         snapshot = load_snapshot(attempt.job.snapshot_id)
         database = snapshot.database(snapshot.process.project(attempt.job.project).exports[0].connection or "")
-        databases.drop_staging(database, databases.staging_name(database, copy["table"], copy["id"]))
+        databases.drop_staging(database, databases.staging_name(database, copy.table, copy.id))
 
 
 @contextlib.contextmanager

@@ -3,10 +3,10 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
 
 from django.db import transaction
 
+from exports.models.fields import encode
 from processes.models import Event, Hold, Job, JobState, WaitsFor
 from processes.queue import transitions
 from processes.queue.outcomes import Stopped, Wait
@@ -21,33 +21,38 @@ class Attempt:
         self.job = job
         # What decides about a retry, should the step under way fail.
         self.policy = Policy()
+        self._stored_checkpoint = encode(job.checkpoint)
         self._events: list[Event] = []
         self._changed: set[str] = set()
         self._deferred: list[Callable[[], object]] = []
         self._reported_at = time.monotonic()
 
     def log(self, message: str, level: str = Event.Level.INFO) -> None:
-        """Stored with the next write."""
+        """Adds a line to the job's log, with the next write."""
         self._events.append(transitions.event_for(self.job, message, level))
 
-    def set(self, **fields: Any) -> None:
-        """Stored with the next write."""
+    def set(self, **fields: object) -> None:
+        """Changes the job's columns, with the next write. Changes to its checkpoint need no call."""
         for name, value in fields.items():
             setattr(self.job, name, value)
         self._changed |= fields.keys()
 
     def defer(self, write: Callable[[], object]) -> None:
-        """Done with the next write. Each commit waits for the disk, and no effect comes without a write before it."""
+        """Has this done with the next write, which saves a commit. No effect comes without a write before it."""
         self._deferred.append(write)
 
-    def save(self, **fields: Any) -> None:
+    def save(self, **fields: object) -> None:
+        """Writes now."""
         with self.fenced(**fields):
             pass
 
     @contextlib.contextmanager
-    def fenced(self, **fields: Any) -> Iterator[None]:
-        """A short transaction that commits only while the job is ours. Do no job work inside it."""
+    def fenced(self, **fields: object) -> Iterator[None]:
+        """Writes, in a short transaction that commits only while the job is ours. Do no job work inside it."""
         self.set(**fields)
+        if (checkpoint := encode(self.job.checkpoint)) != self._stored_checkpoint:
+            self._stored_checkpoint = checkpoint
+            self._changed.add("checkpoint")
         events, changed, deferred = self._events, self._changed, self._deferred
         self._events, self._changed, self._deferred = [], set(), []
         try:
@@ -64,11 +69,12 @@ class Attempt:
             for event in events:
                 event.pk = None
             self._events[:0], self._deferred[:0] = events, deferred
-            self._changed |= changed
+            # The checkpoint too, since a write within this one may have stored it.
+            self._changed |= changed | {"checkpoint"}
             raise
 
     def progress(self, done: int, total: int | None = None, *, at_once: bool = False) -> None:
-        """Raises Stopped once a stop is asked for. It may be called as often as is handy."""
+        """Reports progress, as often as is handy. It raises Stopped once a stop is asked for."""
         self.set(progress_done=int(done), progress_total=None if total is None else int(total))
         if at_once or time.monotonic() - self._reported_at >= PROGRESS_SECONDS:
             self._reported_at = time.monotonic()

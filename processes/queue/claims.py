@@ -67,7 +67,7 @@ def open_queues_with_work(scope: Scope) -> list[tuple[Queue, int | None]]:
 def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str, scope: Scope) -> Job | None:
     for queue, limit in queues:
         with transaction.atomic():
-            candidates = _queued(scope, queue).select_related("run").defer("run__turns")
+            candidates = _queued(scope, queue).select_related("run").defer("run__progress")
             if connection.features.has_select_for_update:
                 # Skipping locked rows alone would let several workers pass the limit together.
                 if limit:

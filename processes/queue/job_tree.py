@@ -1,7 +1,5 @@
 """Parents and their children. A parent that waits for them is only a row."""
 
-from typing import Any
-
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
@@ -25,7 +23,7 @@ INHERITED = (
 )
 
 
-def child_of(parent: Job, **fields: Any) -> Job:
+def child_of(parent: Job, **fields: object) -> Job:
     """Unsaved. Once saved, it starts when its parent waits for its children."""
     return Job(
         **{name: getattr(parent, name) for name in INHERITED}
@@ -62,7 +60,7 @@ def error_of_children(parent: Job) -> str | None:
     return f"{failed.name} (job {failed.pk}): {failed.error or failed.state}"
 
 
-def afresh() -> dict[str, Any]:
+def afresh() -> dict[str, object]:
     """What a restart forgets."""
     flags = dict.fromkeys(("stop_requested", "is_resuming", "found_nothing"), False)
     return flags | {
@@ -89,11 +87,11 @@ def cancel_leaves(jobs: QuerySet[Job], message: str) -> list[int]:
     return _move_leaves(idle, JobState.CANCELLED, message, finished_at=timezone.now(), held_for="")
 
 
-def reopen_leaves(jobs: QuerySet[Job], message: str, **fields: Any) -> None:
+def reopen_leaves(jobs: QuerySet[Job], message: str, **fields: object) -> None:
     _move_leaves(jobs, JobState.WAITING, message, waits_for=WaitsFor.TURN, reason=message, **afresh() | fields)
 
 
-def _move_leaves(jobs: QuerySet[Job], state: JobState, message: str, **fields: Any) -> list[int]:
+def _move_leaves(jobs: QuerySet[Job], state: JobState, message: str, **fields: object) -> list[int]:
     """Those with no children of their own, of which there may be thousands. Their parent needs no word of it."""
     leaves = list(jobs.filter(~Exists(Job.objects.filter(parent=OuterRef("pk")))).only("id", "run_id", "state"))
     for old in {job.state for job in leaves}:

@@ -3,7 +3,6 @@
 import os
 import socket
 import time
-from typing import Any
 
 from django.conf import settings
 from django.db.models.functions import Now
@@ -21,7 +20,7 @@ def this_machine() -> str:
 class Lease:
     """This process's row among the nodes."""
 
-    def __init__(self, role: Node.Role, **fields: Any) -> None:
+    def __init__(self, role: Node.Role, **fields: object) -> None:
         self.fields = {
             "role": role,
             "host": socket.gethostname(),
@@ -43,7 +42,7 @@ class Lease:
     def is_due(self) -> bool:
         return self.age * RENEWALS_PER_LEASE >= 1
 
-    def renew(self, **fields: Any) -> bool:
+    def renew(self, **fields: object) -> bool:
         """False if others have given this node up, and with it all that it had claimed."""
         self.fields |= fields
         self.renewed_at, previous = time.monotonic(), self.renewed_at

@@ -64,5 +64,5 @@ def _retry(job: Job, error: BaseException, policy: Policy, fields: dict[str, Any
         return False
     transitions.event_for(job, fields["error"], Event.Level.WARNING).save()
     reason = f"Waiting for retry {number}{f' of {limit}' if limit else ''}, after: {fields['error']}"
-    transitions.wait(job, reason, until=timezone.now() + delay, retries=job.retries | {step: number}, **fields)
+    transitions.wait(job, reason, next_check_at=timezone.now() + delay, retries=job.retries | {step: number}, **fields)
     return True

@@ -4,8 +4,6 @@ Callers hold the job's lock, except for a claim. After ending a job they call `l
 """
 
 from collections.abc import Sequence
-from datetime import datetime
-from typing import Any
 
 from django.db import connection, transaction
 from django.utils import timezone
@@ -26,8 +24,8 @@ def event_for(job: Job, message: str, level: str = Event.Level.INFO, state: str 
     return Event(run_id=job.run_id, job_id=job.pk, message=storable(message), level=level, state=state)
 
 
-def move(job: Job, state: JobState, message: str, level: str = Event.Level.INFO, **fields: Any) -> bool:
-    """False, and no change, if the job is no longer as it was loaded."""
+def move(job: Job, state: JobState, message: str, level: str = Event.Level.INFO, /, **fields: object) -> bool:
+    """Puts a job in a new state. False, and no change, if it is no longer as it was loaded."""
     check_transition(JobState(job.state), state)
     has_ended = state not in ACTIVE_JOBS
     fields = {"state": state, "reason": "", "waits_for": "", "next_check_at": None} | fields
@@ -49,12 +47,12 @@ def move(job: Job, state: JobState, message: str, level: str = Event.Level.INFO,
     return True
 
 
-def enqueue(job: Job, message: str = "Queued.", **fields: Any) -> bool:
+def enqueue(job: Job, message: str = "Queued.", /, **fields: object) -> bool:
     return move(job, JobState.QUEUED, message, **fields)
 
 
 def enqueue_all(jobs: Sequence[Job]) -> None:
-    """For jobs that wait for their turn, of which there may be thousands."""
+    """Queues jobs that wait for their turn, of which there may be thousands."""
     for some in in_groups(jobs, 500):
         waiting = Job.objects.filter(pk__in=[job.pk for job in some], state=JobState.WAITING)
         waiting.update(state=JobState.QUEUED, reason="", waits_for="")
@@ -63,21 +61,22 @@ def enqueue_all(jobs: Sequence[Job]) -> None:
         wakeups.wake(wakeups.JOBS)
 
 
-def wait(job: Job, reason: str, *, until: datetime | None = None, waits_for: str = "", **fields: Any) -> bool:
+def wait(job: Job, reason: str, /, **fields: object) -> bool:
+    """Leaves the job waiting, until the time `next_check_at` or for what `waits_for` names."""
     reason = storable(reason)
-    return move(job, JobState.WAITING, reason, reason=reason, next_check_at=until, waits_for=waits_for, **fields)
+    return move(job, JobState.WAITING, reason, reason=reason, **fields)
 
 
-def succeed(job: Job, **fields: Any) -> bool:
+def succeed(job: Job, **fields: object) -> bool:
     message = "Nothing new to do." if fields.get("found_nothing") else "Succeeded."
     return move(job, JobState.SUCCEEDED, message, **{"error": "", "details": None, "phase": "", **fields})
 
 
-def suspend(job: Job, error: str, **fields: Any) -> bool:
+def suspend(job: Job, error: str, **fields: object) -> bool:
     return move(job, JobState.SUSPENDED, error, Event.Level.ERROR, error=storable(error), **fields)
 
 
-def quarantine(job: Job, message: str, **fields: Any) -> bool:
+def quarantine(job: Job, message: str, **fields: object) -> bool:
     return move(job, JobState.QUARANTINED, message, Event.Level.ERROR, **{"held_for": "", **fields})
 
 
@@ -100,7 +99,7 @@ def wake_if_free(resource: str) -> None:
 
 
 def wake_next_for(resource: str) -> None:
-    """Only one, since all the others would find it taken again."""
+    """Queues the best job that waits for a resource. Only one, since the others would find it taken again."""
     waiting = Job.objects.filter(state=JobState.WAITING, waits_for=WaitsFor.RESOURCE + resource)
     if connection.features.has_select_for_update:
         # It may be of another family, whose lock we do not hold.

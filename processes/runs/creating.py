@@ -10,8 +10,8 @@ from exports.common.errors import SettingError
 from exports.locations import FileInfo
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Item, Process, Run, RunState, Trigger, WaitsFor
+from processes.models.progress import ProjectProgress, ProjectState
 from processes.runs import transitions
-from processes.runs.project_progress import ProjectProgress, ProjectState
 from processes.timing.cron import zone_of
 
 # Macros shift by up to 999 years either way.
@@ -39,7 +39,7 @@ def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> 
         projects = load_snapshot(run.snapshot_id).process.projects
         left_out = [project.name for project in projects if not files.get(project.name)]
         run.has_own_items = True
-        run.turns = {name: ProjectProgress(ProjectState.SKIPPED).as_data() for name in left_out}
+        run.progress = {name: ProjectProgress(ProjectState.SKIPPED) for name in left_out}
     run.save()
     items = [Item.of(file, run=run, project=name) for name, found in (files or {}).items() for file in found]
     Item.objects.bulk_create(items, batch_size=500)
@@ -52,18 +52,17 @@ def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> 
 def add_continuation(run: Run) -> None:
     """Queues the next run of an input that is split over several."""
     projects = load_snapshot(run.snapshot_id).process.projects
-    turns = {project.name: ProjectProgress.of(run, project.name) for project in projects}
+    progresses = {project.name: run.progress_of(project.name) for project in projects}
     going_on = {
         project.name
         for project in projects
         if project.input and project.input.items_per_run and project.input.items_per_run.queue_next_run
-        if turns[project.name].has_more
+        if progresses[project.name].has_more
     }
     if going_on and run.state == RunState.SUCCEEDED and load_snapshot(run.process.snapshot_id).process.projects:
-        fresh = {name: ProjectProgress(previous_digest=turn.items_digest) for name, turn in turns.items()}
+        fresh = {name: ProjectProgress(previous_digest=progress.items_digest) for name, progress in progresses.items()}
         # Projects before the split one have done their work, and those after it follow each part.
-        first = next(index for index, name in enumerate(turns) if name in going_on)
-        fresh |= dict.fromkeys(list(turns)[:first], ProjectProgress(ProjectState.SKIPPED))
-        data = {name: turn.as_data() for name, turn in fresh.items()}
-        fields = {"timezone": run.timezone, "turns": data, "snapshot_id": run.snapshot_id}
+        first = next(index for index, name in enumerate(progresses) if name in going_on)
+        fresh |= dict.fromkeys(list(progresses)[:first], ProjectProgress(ProjectState.SKIPPED))
+        fields = {"timezone": run.timezone, "progress": fresh, "snapshot_id": run.snapshot_id}
         add_run(new_run(run.process, Trigger.CONTINUATION, run.as_of, user=run.user, **fields))

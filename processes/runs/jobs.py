@@ -1,7 +1,5 @@
 """Makes the jobs of a project whose prerequisites are met."""
 
-from typing import Any
-
 from exports.locations import FileInfo
 from processes.definitions.shapes import PRIORITIES, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
@@ -41,7 +39,7 @@ def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: li
     process = snapshot.process
     waiting = jobs_awaiting_prerequisites(run)
     resumed = first_of(waiting if process.has_one_job else waiting.filter(project=project.name))
-    common: dict[str, Any] = {
+    common: dict[str, object] = {
         "project": project.name,
         "snapshot_id": run.snapshot_id,
         "queue_id": snapshot.queue_id(project.queue),
@@ -50,7 +48,7 @@ def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: li
         names = [process.name]
     if resumed:
         # A restart may have given it a newer definition than its run's.
-        own: dict[str, Any] = (
+        own: dict[str, object] = (
             {"snapshot_id": resumed.snapshot_id, "queue_id": resumed.queue_id}
             if resumed.project == project.name
             else {}

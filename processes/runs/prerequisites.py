@@ -14,6 +14,7 @@ from processes.inputs.selection import without_filtered
 from processes.macros.naming import MacroValues
 from processes.matching.patterns import pattern_for
 from processes.models import Status
+from processes.models.progress import MissingFile
 from processes.outgoing.programs import run_program
 
 QUOTED_OUTPUT = 500
@@ -35,7 +36,7 @@ class Findings:
     # An input that is not required, and has no file.
     has_nothing_to_read: bool = False
     is_server_away: bool = False
-    missing_files: list[list[str]] = field(default_factory=list)
+    missing_files: list[MissingFile] = field(default_factory=list)
     missing_processes: list[int] = field(default_factory=list)
 
     @property
@@ -103,7 +104,7 @@ def _find(
             findings.versions |= {f"{location}/{file.path}": file.version for file in files}
             return files
     findings.all.append(Finding(False, text))
-    findings.missing_files.append([location, pattern.text, matcher, filters])
+    findings.missing_files.append(MissingFile(location, pattern.text, matcher, filters))
     return files
 
 

@@ -10,11 +10,11 @@ from processes.definitions.shapes import ProjectDef
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Job, JobState, Run, RunState, Status, Trigger, WaitsFor
 from processes.models.handler_keys import ON_FAILURE
+from processes.models.progress import ProjectState
 from processes.models.states import ACTIVE_JOBS, FAILED_JOBS, RESTARTABLE_JOBS
 from processes.queue import transitions as job_transitions
 from processes.queue.job_tree import under_way, waiting_their_turn
 from processes.runs import transitions
-from processes.runs.project_progress import ProjectProgress, ProjectState
 
 
 def own_jobs(run: Run) -> QuerySet[Job]:
@@ -34,7 +34,7 @@ def jobs_awaiting_prerequisites(run: Run) -> QuerySet[Job]:
 def due_projects(run: Run) -> list[ProjectDef]:
     """Those whose prerequisites are to be tested now."""
     process = load_snapshot(run.snapshot_id).process
-    states = {project.name: ProjectProgress.of(run, project.name).state for project in process.projects}
+    states = {project.name: run.progress_of(project.name).state for project in process.projects}
     waiting = [project for project in process.projects if states[project.name] == ProjectState.WAITING]
     if not waiting or process.allow_parallel_jobs:
         return waiting
@@ -67,7 +67,7 @@ def keep_jobs_going(run: Run) -> bool:
 
 
 def verdict(run: Run) -> tuple[RunState, str]:
-    turns = [ProjectProgress.of(run, name) for name in run.turns]
+    progresses = [run.progress_of(name) for name in run.progress]
     jobs = _deciding_jobs(run).order_by("id")
     outcomes = set(jobs.order_by().values_list("state", "found_nothing").distinct())
     states = {state for state, _ in outcomes}
@@ -75,41 +75,47 @@ def verdict(run: Run) -> tuple[RunState, str]:
         errors = jobs.filter(state__in=FAILED_JOBS).values_list("error", flat=True)
         others = errors.count() - 1
         return RunState.FAILED, (errors[0] or "A job is quarantined.") + (f" ({others} more failed.)" if others else "")
-    if JobState.CANCELLED in states or any(turn.state == ProjectState.CANCELLED for turn in turns):
+    if JobState.CANCELLED in states or any(progress.state == ProjectState.CANCELLED for progress in progresses):
         return RunState.CANCELLED, "Cancelled."
     if failure := unmet_prerequisites(run):
         return RunState.FAILED, failure
     if (JobState.SUCCEEDED, False) in outcomes:
         return RunState.SUCCEEDED, "Succeeded."
-    reasons = [turn.reason for turn in turns if turn.reason] + list(run.items.values_list("passed_over", flat=True)[:1])
+    reasons = [progress.reason for progress in progresses if progress.reason] + list(
+        run.items.values_list("passed_over", flat=True)[:1]
+    )
     return RunState.SKIPPED, " ".join(["Nothing new to do.", *dict.fromkeys(filter(None, reasons))])
 
 
-def end_waiting_turns(run: Run, state: ProjectState, reason: str, only: str = "") -> None:
+def end_waiting_projects(run: Run, state: ProjectState, reason: str, only: str = "") -> None:
     names = [only] if only else [project.name for project in load_snapshot(run.snapshot_id).process.projects]
-    turns = {name: ProjectProgress.of(run, name) for name in names}
+    progresses = {name: run.progress_of(name) for name in names}
     ended = {
-        name: turn.ended(state, reason).as_data() for name, turn in turns.items() if turn.state == ProjectState.WAITING
+        name: progress.ended(state, reason)
+        for name, progress in progresses.items()
+        if progress.state == ProjectState.WAITING
     }
-    transitions.update(run, turns=run.turns | ended)
+    transitions.update(run, progress=run.progress | ended)
 
 
 def wait_for_projects(run: Run, due: list[ProjectDef], *, has_just_checked: bool) -> None:
     """Leaves the run waiting, with the reasons of these projects, and has them looked at where none is planned."""
-    turns = [ProjectProgress.of(run, project.name) for project in due]
-    reason = " ".join(turn.reason for turn in turns if turn.reason) or "About to test its prerequisites."
+    progresses = [run.progress_of(project.name) for project in due]
+    reason = (
+        " ".join(progress.reason for progress in progresses if progress.reason) or "About to test its prerequisites."
+    )
     if run.state != RunState.WAITING:
         transitions.move(run, RunState.WAITING, reason, reason=reason)
     elif reason != run.reason:
         transitions.update(run, reason=reason)
-    if any(turn.next_check is None for turn in turns) or not (has_just_checked or run.next_check_at):
+    if any(progress.next_check is None for progress in progresses) or not (has_just_checked or run.next_check_at):
         transitions.look_again(run)
 
 
 def unmet_prerequisites(run: Run) -> str:
     """Gives the reason of the first project whose prerequisites failed, or nothing."""
-    turns = [ProjectProgress.of(run, name) for name in run.turns]
-    return next((turn.reason for turn in turns if turn.state == ProjectState.FAILED), "")
+    progresses = [run.progress_of(name) for name in run.progress]
+    return next((progress.reason for progress in progresses if progress.state == ProjectState.FAILED), "")
 
 
 def note_good_end(run: Run) -> None:

@@ -1,98 +1,140 @@
 """Finds out whether a project can start, and with which files. It writes nothing."""
 
 import logging
+from collections.abc import Mapping
 from dataclasses import dataclass
+from datetime import datetime
 
 from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
 from exports.common.errors import AutomatorError, ServerAwayError, UnavailableError
 from exports.locations import FileInfo
-from processes.definitions.shapes import PrerequisiteRetry, ProjectDef
+from processes.definitions.macro_values import macros_of_run
+from processes.definitions.shapes import PrerequisiteRetry, ProjectDef, SizeCheck
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import Selection, select, size_and_time
 from processes.matching.order import in_order
 from processes.models import Run, Trigger
+from processes.models.progress import ProjectProgress, ProjectState
 from processes.queue.retries import WHILE_AWAY
-from processes.runs import transitions
+from processes.runs import size_check
 from processes.runs.prerequisites import Findings, look, try_commands
-from processes.runs.project_progress import ProjectProgress, ProjectState
-from processes.runs.size_check import count_try, stable_files
 from processes.support.storable import storable
 
 LOOKS_WHILE_AWAY = PrerequisiteRetry(every=WHILE_AWAY.delay, at_most=WHILE_AWAY.limit)
+
+# In a folder where files never stop arriving, late ones are left to the next run after this many size checks.
+PATIENCE = 4
 
 logger = logging.getLogger(__name__)
 
 
 @dataclass
 class Outcome:
-    turn: ProjectProgress
+    progress: ProjectProgress
     selection: Selection | None = None
     # For the run's log.
     news: str = ""
 
 
 def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef) -> Outcome:
-    turn = ProjectProgress.of(run, project.name)
+    progress = run.progress_of(project.name)
     try:
-        return _look(run, snapshot, project, turn)
+        return _look(run, snapshot, project, progress)
     except (UnavailableError, OSError) as error:
         findings = Findings(is_server_away=isinstance(error, ServerAwayError))
-        return _lacking(snapshot, turn, [f"its input ({error})"], findings)
+        return _lacking(snapshot, progress, [f"its input ({error})"], findings)
     except (DatabaseError, InterfaceError):
         raise
     except Exception as error:
         if not isinstance(error, AutomatorError):
             logger.exception("The prerequisites of %s could not be tested.", run)
-        return Outcome(turn.ended(ProjectState.FAILED, str(error) or type(error).__name__))
+        return Outcome(progress.ended(ProjectState.FAILED, str(error) or type(error).__name__))
 
 
-def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, turn: ProjectProgress) -> Outcome:
-    macros = transitions.macros_of(run, project.name)
+def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress) -> Outcome:
+    macros = macros_of_run(run, project.name)
     findings = look(snapshot, run.process_id, project, macros, with_input=not run.has_own_items)
     is_drained = run.trigger == Trigger.CONTINUATION and project.reads_files and not findings.inputs
-    if findings.has_nothing_to_read or (is_drained and turn.previous_digest):
+    if findings.has_nothing_to_read or (is_drained and progress.previous_digest):
         reason = f"{project.name} has no input file."
-        return Outcome(turn.ended(ProjectState.SKIPPED, reason), news=reason)
+        return Outcome(progress.ended(ProjectState.SKIPPED, reason), news=reason)
     missing = findings.missing
-    if not missing and not turn.sizes:
+    if not missing and not progress.sizes:
         missing = [finding.text for finding in try_commands(project, macros) if not finding.is_met]
     if missing:
-        return _lacking(snapshot, turn, missing, findings)
-    turn.missing_files, turn.missing_processes = [], []
-    is_first_look = not turn.sizes
-    stable = stable_files(turn, findings.versions, snapshot.process.size_check, timezone.now())
+        return _lacking(snapshot, progress, missing, findings)
+    progress.missing_files, progress.missing_processes = [], []
+    is_first_look = not progress.sizes
+    stable = _stable_files(progress, findings.versions, snapshot.process.size_check, timezone.now())
     if stable is None:
-        return Outcome(turn, news=turn.reason if is_first_look else "")
+        return Outcome(progress, news=progress.reason if is_first_look else "")
     if project.input is None or not project.reads_files:
-        return Outcome(turn.ended(ProjectState.STARTED), Selection([]))
+        return Outcome(progress.ended(ProjectState.STARTED), Selection([]))
     if run.has_own_items:
         files = [item.file for item in run.items.filter(project=project.name)]
     else:
         files = [file for file in findings.inputs if f"{project.input.location}/{file.path}" in stable]
-    return _choose(run, snapshot, project, turn, files)
+    return _choose(run, snapshot, project, progress, files)
 
 
-def _lacking(snapshot: LoadedSnapshot, turn: ProjectProgress, missing: list[str], findings: Findings) -> Outcome:
+def _lacking(snapshot: LoadedSnapshot, progress: ProjectProgress, missing: list[str], findings: Findings) -> Outcome:
     what = storable("; ".join(missing))
-    tries = turn.tries
+    tries = progress.tries
     policy = snapshot.process.prerequisite_retry or (LOOKS_WHILE_AWAY if findings.is_server_away else None)
-    if not count_try(turn, policy, timezone.now()):
-        after = f" after {turn.tries} tries" if turn.tries > 1 else ""
-        return Outcome(turn.ended(ProjectState.FAILED, f"Missing{after}: {what}."))
-    turn.reason = f"Waiting for {what}."
-    turn.missing_files, turn.missing_processes = findings.missing_files, findings.missing_processes
-    turn.sizes, turn.size_checks, turn.next_size_check = {}, 0, None
+    if not _count_try(progress, policy, timezone.now()):
+        after = f" after {progress.tries} tries" if progress.tries > 1 else ""
+        return Outcome(progress.ended(ProjectState.FAILED, f"Missing{after}: {what}."))
+    progress.reason = f"Waiting for {what}."
+    progress.missing_files, progress.missing_processes = findings.missing_files, findings.missing_processes
+    progress.sizes, progress.size_checks, progress.next_size_check = {}, 0, None
     # An endless wait must not fill the log: after a hundred tries, every hundredth is noted.
-    is_noted = turn.tries > tries and (turn.tries <= 100 or turn.tries % 100 == 0)
-    return Outcome(turn, news=f"Try {turn.tries}: {turn.reason}" if is_noted else "")
+    is_noted = progress.tries > tries and (progress.tries <= 100 or progress.tries % 100 == 0)
+    return Outcome(progress, news=f"Try {progress.tries}: {progress.reason}" if is_noted else "")
+
+
+def _count_try(progress: ProjectProgress, policy: PrerequisiteRetry | None, now: datetime) -> bool:
+    """Counts a try that found something missing, and tells whether to go on waiting. An early look is no try."""
+    if progress.next_try and now < progress.next_try:
+        return True
+    progress.tries += 1
+    progress.since = progress.since or now
+    if policy is None or (policy.at_most is not None and progress.tries > policy.at_most):
+        return False
+    # Tries keep to their beat, however long each takes. Those that fell in a downtime are not made up in a burst.
+    progress.next_try = progress.since + policy.every * ((now - progress.since) // policy.every + 1)
+    if policy.for_ is not None:
+        end = progress.since + policy.for_
+        progress.next_try = min(progress.next_try, end)
+        return now < end
+    return True
+
+
+def _stable_files(
+    progress: ProjectProgress, versions: Mapping[str, str], check: SizeCheck, now: datetime
+) -> set[str] | None:
+    """Gives the files to go on with, or None while they are still being checked."""
+    if progress.next_size_check and now < progress.next_size_check:
+        return None
+    sightings = size_check.look(progress.sizes, versions, check, now, progress.size_checks)
+    unstable = size_check.unstable(sightings, check)
+    stable = sightings.keys() - unstable.keys()
+    only_latecomers = bool(stable) and all(each.first_look for each in unstable.values())
+    if not unstable or (only_latecomers and progress.size_checks >= check.times * PATIENCE):
+        return stable
+    progress.reason = size_check.reason_to_wait(
+        {name.partition("/")[2]: each for name, each in unstable.items()}, check
+    )
+    progress.sizes, progress.size_checks = sightings, progress.size_checks + 1
+    progress.next_size_check = size_check.next_look(sightings, check)
+    return None
 
 
 def _choose(
-    run: Run, snapshot: LoadedSnapshot, project: ProjectDef, turn: ProjectProgress, files: list[FileInfo]
+    run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress, files: list[FileInfo]
 ) -> Outcome:
     memory = ItemLookups(project, snapshot.project_key(project))
     source = memory.source
@@ -109,11 +151,11 @@ def _choose(
     taken = len(selection.taken)
     news = f"{project.name} takes {taken:,} file{'' if taken == 1 else 's'}{passed and f' ({passed})'}."
     if not taken:
-        return Outcome(turn.ended(ProjectState.SKIPPED, news), selection, news)
-    turn = turn.ended(ProjectState.STARTED)
+        return Outcome(progress.ended(ProjectState.SKIPPED, news), selection, news)
+    progress = progress.ended(ProjectState.STARTED)
     if source.items_per_run and not run.has_own_items:
-        turn.has_more = bool(selection.remaining)
-        turn.items_digest = digest_of(repr([(file.path, size_and_time(file)) for file in selection.taken]))
-        if source.items_per_run.disable_skip and turn.items_digest == turn.previous_digest:
+        progress.has_more = bool(selection.remaining)
+        progress.items_digest = digest_of(repr([(file.path, size_and_time(file)) for file in selection.taken]))
+        if source.items_per_run.disable_skip and progress.items_digest == progress.previous_digest:
             raise AutomatorError("This run would take the same items as the one before it, so the chain stops.")
-    return Outcome(turn, selection, news)
+    return Outcome(progress, selection, news)

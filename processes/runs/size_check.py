@@ -1,49 +1,44 @@
-"""A turn's two kinds of waiting: for what is missing, and for files to stop changing."""
+"""The size check: a file is stable once enough looks in a row, far enough apart, have found the same version.
+
+The monitor makes it before it starts a run, a run before it makes jobs, and a job for files that changed after that.
+"""
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any
 
-from processes.definitions.shapes import PrerequisiteRetry, SizeCheck
-from processes.runs.project_progress import ProjectProgress
+from processes.definitions.shapes import SizeCheck
+from processes.models.progress import Sighting
 
-# In a folder where files never stop arriving, late ones are left to the next run after this many rounds of checks.
-PATIENCE = 4
-
-
-def count_try(turn: ProjectProgress, policy: PrerequisiteRetry | None, now: datetime) -> bool:
-    """After something was found missing: whether to go on waiting. A look before its time is no try."""
-    if turn.next_try and now < turn.next_try:
-        return True
-    turn.tries += 1
-    turn.since = turn.since or now
-    if policy is None or (policy.at_most is not None and turn.tries > policy.at_most):
-        return False
-    # Tries keep to their beat, however long each takes. Those that fell in a downtime are not made up in a burst.
-    turn.next_try = turn.since + policy.every * ((now - turn.since) // policy.every + 1)
-    if policy.for_ is not None:
-        end = turn.since + policy.for_
-        turn.next_try = min(turn.next_try, end)
-        return now < end
-    return True
+# By whatever tells the files apart.
+Sightings = Mapping[str, Sighting]
 
 
-def stable_files(
-    turn: ProjectProgress, versions: Mapping[str, str], check: SizeCheck, now: datetime
-) -> set[str] | None:
-    """The files to go on with, or None while they are still being checked."""
-    if turn.next_size_check and now < turn.next_size_check:
-        return None
-    sizes: dict[str, list[Any]] = {}
+def look(
+    earlier: Sightings, versions: Mapping[str, str], check: SizeCheck, now: datetime, number: int = 0
+) -> dict[str, Sighting]:
+    """Adds one look, which found these versions, to the earlier ones. Files that it did not find are forgotten."""
+    sightings = {}
     for name, version in versions.items():
-        before, times, first_seen = turn.sizes.get(name, (None, 0, turn.size_checks))
-        sizes[name] = [version, times + 1 if version == before else 0, first_seen]
-    stable = {name for name, (_, times, _) in sizes.items() if times >= check.times}
-    unstable = [name for name in sizes if name not in stable]
-    only_latecomers = bool(stable) and all(sizes[name][2] for name in unstable)
-    if not unstable or (only_latecomers and turn.size_checks >= check.times * PATIENCE):
-        return stable
-    least = min(unstable, key=lambda name: sizes[name][1])
-    turn.reason = f"Checking that {least.partition('/')[2]} has stopped changing ({sizes[least][1]} of {check.times})."
-    turn.sizes, turn.size_checks, turn.next_size_check = sizes, turn.size_checks + 1, now + check.every
-    return None
+        before = earlier.get(name)
+        if before is None or before.version != version:
+            sightings[name] = Sighting(version, 0, before.first_look if before else number, now + check.every)
+        elif before.due is None or before.due <= now:
+            sightings[name] = Sighting(version, before.checks + 1, before.first_look, now + check.every)
+        else:
+            sightings[name] = before
+    return sightings
+
+
+def unstable(sightings: Sightings, check: SizeCheck) -> dict[str, Sighting]:
+    return {name: each for name, each in sightings.items() if each.checks < check.times}
+
+
+def next_look(sightings: Sightings, check: SizeCheck) -> datetime | None:
+    """When a look would next count. None if all the files are stable."""
+    return min((each.due for each in unstable(sightings, check).values() if each.due), default=None)
+
+
+def reason_to_wait(sightings: Sightings, check: SizeCheck) -> str:
+    """Names the file that has furthest to go. `sightings` are by path."""
+    path = min(sightings, key=lambda path: sightings[path].checks)
+    return f"Checking that {path} has stopped changing ({sightings[path].checks} of {check.times})."

@@ -1,32 +1,27 @@
 """Every change of a run's state. Callers hold its process's lock."""
 
-from typing import Any
-
 from django.db.models import Sum
 from django.utils import timezone
 
-from processes.definitions.snapshots import load_snapshot
-from processes.macros.naming import MacroValues
 from processes.models import Event, Run, RunState
 from processes.models.runs import ROW_COUNTS
 from processes.models.states import check_transition
 from processes.support import wakeups
 from processes.support.storable import storable
-from processes.timing.cron import zone_of
 
 
 def log(run: Run, message: str, level: str = Event.Level.INFO, state: str = "") -> None:
     Event.objects.create(run=run, message=storable(message), level=level, state=state)
 
 
-def update(run: Run, **fields: Any) -> None:
+def update(run: Run, **fields: object) -> None:
     if not Run.objects.filter(pk=run.pk, state=run.state).update(**fields):
         raise RuntimeError(f"{run} was changed without its process's lock.")
     for name, value in fields.items():
         setattr(run, name, value)
 
 
-def move(run: Run, state: RunState, message: str, level: str = Event.Level.INFO, **fields: Any) -> None:
+def move(run: Run, state: RunState, message: str, level: str = Event.Level.INFO, **fields: object) -> None:
     check_transition(RunState(run.state), state)
     update(run, state=state, **fields)
     log(run, message, level, state)
@@ -58,8 +53,3 @@ def end(run: Run, state: RunState, message: str) -> None:
 def rows_so_far(run: Run) -> dict[str, int]:
     """A job's counts include those of its batches."""
     return run.jobs.filter(root=None).aggregate(**{name: Sum(f"rows_{name}", default=0) for name in ROW_COUNTS})
-
-
-def macros_of(run: Run, project: str, job: int = 0, input_path: str = "") -> MacroValues:
-    time = run.as_of.astimezone(zone_of(run.timezone))
-    return MacroValues(time, load_snapshot(run.snapshot_id).process.name, project, run.pk, job, input_path)

@@ -6,24 +6,19 @@ from datetime import datetime
 from django.db import transaction
 
 from exports.locations import FileInfo
+from processes.definitions.macro_values import macros_now
 from processes.definitions.shapes import PRIORITIES, InputDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs import ledger
 from processes.inputs.selection import without_filtered
 from processes.lifecycle.starting import start_run
-from processes.macros.naming import MacroValues
 from processes.matching.order import in_order
 from processes.matching.patterns import Pattern, pattern_for
 from processes.models import FileVersion, Process, Run, Trigger
+from processes.models.progress import Sighting
 from processes.models.states import ACTIVE_RUNS
+from processes.runs import size_check
 from processes.support.locks import lock_process
-
-
-@dataclass
-class Sighting:
-    file: FileInfo
-    checks: int
-    next_check: datetime
 
 
 @dataclass
@@ -34,7 +29,9 @@ class Watch:
     snapshot: LoadedSnapshot
     project: ProjectDef
     error: str = ""
-    new: dict[str, Sighting] = field(default_factory=dict)
+    # The versions that are not in the ledger, and their size check, both by digest.
+    new: dict[str, FileInfo] = field(default_factory=dict)
+    sightings: dict[str, Sighting] = field(default_factory=dict)
     # Versions that are in the ledger for good, and need no query.
     delivered: set[tuple[str, str]] = field(default_factory=set)
 
@@ -54,12 +51,11 @@ class Watch:
 
     @property
     def next_check(self) -> datetime | None:
-        times = self.snapshot.process.size_check.times
-        return min((each.next_check for each in self.new.values() if each.checks < times), default=None)
+        return size_check.next_look(self.sightings, self.snapshot.process.size_check)
 
     def pattern(self, now: datetime) -> Pattern:
         return pattern_for(
-            self.source.path, self.source.matcher, MacroValues(now, self.snapshot.process.name, self.project.name)
+            self.source.path, self.source.matcher, macros_now(self.snapshot.process.name, self.project.name, now)
         )
 
     def see(self, found: list[FileInfo] | str, now: datetime) -> None:
@@ -75,19 +71,13 @@ class Watch:
         self.delivered |= {
             (unknown[digest].path, unknown[digest].version) for digest, is_kept in known.items() if is_kept
         }
-        every = self.snapshot.process.size_check.every
-        self.new = {
-            digest: self.new.get(digest) or Sighting(file, 0, now + every)
-            for digest, file in unknown.items()
-            if digest not in known
-        }
-        for sighting in self.new.values():
-            if now >= sighting.next_check:
-                sighting.checks, sighting.next_check = sighting.checks + 1, now + every
+        self.new = {digest: file for digest, file in unknown.items() if digest not in known}
+        versions = {digest: file.version for digest, file in self.new.items()}
+        self.sightings = size_check.look(self.sightings, versions, self.snapshot.process.size_check, now)
 
     def stable(self) -> dict[str, FileInfo]:
-        times = self.snapshot.process.size_check.times
-        return {digest: each.file for digest, each in self.new.items() if each.checks >= times}
+        unstable = size_check.unstable(self.sightings, self.snapshot.process.size_check)
+        return {digest: file for digest, file in self.new.items() if digest not in unstable}
 
 
 def start_monitored_run(watches: list[Watch]) -> Run | None:

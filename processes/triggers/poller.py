@@ -16,9 +16,9 @@ from processes.inputs.selection import without_filtered
 from processes.matching.patterns import Pattern, compile_pattern
 from processes.matching.scanning import scan_all
 from processes.models import Process, Revision, Run, Status
+from processes.models.progress import MissingFile, ProjectProgress
 from processes.queue.claims import EVERYTHING, Scope
 from processes.runs.prerequisites import has_run_well_since
-from processes.runs.project_progress import ProjectProgress
 from processes.support import wakeups
 from processes.support.error_isolation import isolating_errors
 from processes.support.storable import storable
@@ -48,7 +48,7 @@ class Waiter:
     run_id: int
     process_id: int
     snapshot: LoadedSnapshot
-    turn: ProjectProgress
+    progress: ProjectProgress
 
 
 class Poller:
@@ -78,10 +78,9 @@ class Poller:
             if watch.next_check and watch.next_check <= now and place in self.sites:
                 self.sites[place].due = 0
         for waiter in waiters:
-            for location, text, matcher, _ in waiter.turn.missing_files:
-                wanted.setdefault(_place(waiter.snapshot, location), (waiter.snapshot, set()))[1].add(
-                    compile_pattern(text, matcher)
-                )
+            for missing in waiter.progress.missing_files:
+                _, patterns = wanted.setdefault(_place(waiter.snapshot, missing.location), (waiter.snapshot, set()))
+                patterns.add(compile_pattern(missing.pattern, missing.matcher))
         scans = self._scan(wanted)
         for place, pattern, watch in watched:
             if pattern in scans.get(place, ()):
@@ -119,14 +118,11 @@ class Poller:
     def _waiters(self) -> list[Waiter]:
         runs = Run.objects.filter(self.scope.runs(), next_check_at__gt=timezone.now()).order_by()
         waiters = []
-        for pk, process_id, snapshot_id, turns in runs.values_list("pk", "process", "snapshot", "turns"):
-            for data in turns.values():
-                turn = ProjectProgress(
-                    missing_files=data.get("missing_files", []), missing_processes=data.get("missing_processes", [])
-                )
-                if turn.missing_files or turn.missing_processes:
+        for pk, process_id, snapshot_id, progresses in runs.values_list("pk", "process", "snapshot", "progress"):
+            for progress in progresses.values():
+                if progress.missing_files or progress.missing_processes:
                     with isolating_errors(f"Looking out for run {pk}"):
-                        waiters.append(Waiter(pk, process_id, load_snapshot(snapshot_id), turn))
+                        waiters.append(Waiter(pk, process_id, load_snapshot(snapshot_id), progress))
         return waiters
 
     def _scan(self, wanted: dict[LocationDef, tuple[LoadedSnapshot, set[Pattern]]]) -> dict[LocationDef, Found]:
@@ -165,15 +161,16 @@ class Poller:
             self.errors[process_id] = error
 
     def _wake(self, waiters: list[Waiter]) -> None:
-        def has_come(waiter: Waiter, location: str, text: str, matcher: str, filters: str) -> bool:
-            found = self.latest.get((_place(waiter.snapshot, location), compile_pattern(text, matcher)), "")
-            return not isinstance(found, str) and bool(without_filtered(found, filters))
+        def has_come(waiter: Waiter, missing: MissingFile) -> bool:
+            pattern = compile_pattern(missing.pattern, missing.matcher)
+            found = self.latest.get((_place(waiter.snapshot, missing.location), pattern), "")
+            return not isinstance(found, str) and bool(without_filtered(found, missing.filters))
 
         ready = [
             waiter.run_id
             for waiter in waiters
-            if all(has_come(waiter, *missing) for missing in waiter.turn.missing_files)
-            and all(has_run_well_since(other, waiter.process_id) for other in waiter.turn.missing_processes)
+            if all(has_come(waiter, missing) for missing in waiter.progress.missing_files)
+            and all(has_run_well_since(other, waiter.process_id) for other in waiter.progress.missing_processes)
         ]
         if ready:
             Run.objects.filter(pk__in=ready, next_check_at__gt=timezone.now()).update(next_check_at=timezone.now())

@@ -11,10 +11,10 @@ from processes.definitions.snapshots import load_snapshot
 from processes.lifecycle.advancing import advance_run, end_run
 from processes.lifecycle.starting import start_run
 from processes.models import Run, RunState, Schedule, Trigger
+from processes.models.progress import ProjectState
 from processes.models.states import ACTIVE_RUNS
 from processes.runs import progress, transitions
 from processes.runs.creating import new_run
-from processes.runs.project_progress import ProjectProgress, ProjectState
 from processes.support.error_isolation import isolating_errors
 from processes.support.locks import lock_process
 from processes.timing.timetable import Timetable
@@ -88,7 +88,7 @@ def _why_not(schedule: Schedule, definition: ScheduleDef, timetable: Timetable, 
 
 
 def _lacks_files(run: Run) -> bool:
-    return any(ProjectProgress.of(run, project).missing_files for project in run.turns)
+    return any(run.progress_of(project).missing_files for project in run.progress)
 
 
 def _give_up(run: Run) -> None:
@@ -97,7 +97,7 @@ def _give_up(run: Run) -> None:
     if not run.is_active or (run.started_at and not _lacks_files(run)):
         return
     reason = f"Its files had not come when a later day's slot took over. {run.reason}".strip()
-    progress.end_waiting_turns(run, ProjectState.FAILED, reason)
+    progress.end_waiting_projects(run, ProjectState.FAILED, reason)
     if run.has_turn:
         advance_run(run)
     else:

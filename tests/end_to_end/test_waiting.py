@@ -6,6 +6,7 @@ from datetime import timedelta
 
 import pytest
 
+from exports.models.fields import encode
 from processes.lifecycle.starting import start_run
 from processes.models import Job, Process, Run
 from tests.support.server import wait_for, wait_until
@@ -27,7 +28,7 @@ def test_a_file_written_in_ten_steps_is_read_once_and_whole(live):
         with path.open("a") as file:
             file.write(f"{step}\n")
         wait_for(
-            lambda: f'"{path.stat().st_size}:' in json.dumps(Run.objects.get().turns), "a size check to see the step"
+            lambda: f'"{path.stat().st_size}:' in encode(Run.objects.get().progress), "a size check to see the step"
         )
 
     assert wait_until(run, "succeeded").jobs.get().attempts == 1

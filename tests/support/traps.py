@@ -5,7 +5,7 @@ TRAPS = """
     from django.conf import settings
     from exports.delivery import journal, settling
     from exports.locations.local import LocalStore
-    from processes.pipeline.sources import files as file_feed
+    from processes.pipeline.sources import files
 
     TRAP = settings.HOME / "files/trap"
 
@@ -39,6 +39,6 @@ TRAPS = """
 
     around(journal.Journal, "record", lambda self, state: f" {state}")
     around(LocalStore, "rename")
-    around(file_feed.FileFeed, "finished")
+    around(files.FileSource, "finished")
     settling._copy = copy_in_halves
 """

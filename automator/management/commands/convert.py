@@ -1,11 +1,11 @@
 import contextlib
 import secrets
 import sys
-import tempfile
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from automator.environment import limits
 from automator.management import base
@@ -19,7 +19,7 @@ from processes.extract.tolerance import allowed_rejects
 
 if TYPE_CHECKING:
     from exports.common.rows import Rows
-    from processes.staging import Stage
+    from processes.pipeline.prepare import Prepared
 
 STANDARD_OUTPUT = "-"
 
@@ -38,9 +38,16 @@ class Command(base.Command):
         parser.add_argument("--rejects", metavar="FILE", type=Path, help="where to list the bad rows")
 
     def handle(
-        self, *, input: Path, output: str, layout: Path | None, max_rejects: str, rejects: Path | None, **options: Any
+        self,
+        *,
+        input: Path,
+        output: str,
+        layout: Path | None,
+        max_rejects: str,
+        rejects: Path | None,
+        **options: object,
     ) -> None:
-        from processes.staging import read_rejects, stage_files
+        from processes.pipeline.prepare import Files, Steps, prepare, temporary_workspace
         from processes.staging.reject_rows import rejects_as_rows
 
         output_format = None if output == STANDARD_OUTPUT else _format_of(Path(output), input)
@@ -48,17 +55,13 @@ class Command(base.Command):
         if rejects and rejects.resolve() == Path(output).resolve():
             raise SettingError(f"{rejects} is the output itself. Give --rejects another name.")
         allowed_rejects(max_rejects, 0)
-        settings = _layout_in(layout) if layout else found_layout()
-        with tempfile.TemporaryDirectory(prefix="automator-") as folder:
-            stage = stage_files([Source(input, input.name)], settings, limits(), Path(folder))
+        steps = Steps(_layout_in(layout) if layout else found_layout(), None, partial(allowed_rejects, max_rejects))
+        with temporary_workspace(limits()) as workspace:
+            prepared = prepare(Files([Source(input, input.name)]), steps, workspace)
+            stage = prepared.stage
             if rejects and rejects_format:
-                _write(
-                    rejects,
-                    rejects_format,
-                    rejects_as_rows(lambda: read_rejects(stage.rejects_path), stage.rejected),
-                    True,
-                )
-            self._judge(stage, max_rejects)
+                _write(rejects, rejects_format, rejects_as_rows(prepared.rejects, stage.rejected), True)
+            self._judge(prepared)
             try:
                 if output_format:
                     notes = _write(Path(output), output_format, stage.rows(), False)
@@ -71,14 +74,12 @@ class Command(base.Command):
         if output_format:
             self.stdout.write(f"Wrote {stage.count:,} rows to {output}.")
 
-    def _judge(self, stage: "Stage", max_rejects: str) -> None:
-        from processes.staging import read_rejects
-
-        if not stage.rejected:
+    def _judge(self, prepared: "Prepared") -> None:
+        counts = prepared.counts
+        if not counts.rejected:
             return
-        read = sum(file.read for file in stage.files)
-        account = f"{stage.rejected:,} of {read:,} rows rejected. The first: {next(read_rejects(stage.rejects_path))}"
-        if stage.rejected > allowed_rejects(max_rejects, read):
+        account = f"{counts.rejected:,} of {counts.read:,} rows rejected. The first: {next(prepared.rejects())}"
+        if prepared.has_too_many_rejects:
             raise DataError(
                 f"{account}\nNothing was written. --rejects FILE lists them, and --max-rejects N leaves them out."
             )

@@ -71,8 +71,8 @@ def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, object]]:
 
 def _rows(source: Source, layout: Layout) -> dict[str, object]:
     """The first rows as text, under their columns' names and types."""
-    from processes.extract.preview import preview
     from processes.extract.values.text import as_text
+    from processes.pipeline.preview import preview
 
     result = isolated(preview, source, layout, settings.LIMITS, ROWS_SHOWN)
     headings, columns = [], []

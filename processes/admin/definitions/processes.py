@@ -4,12 +4,10 @@ import itertools
 from collections.abc import Mapping
 from typing import Any
 
-from django.conf import settings
 from django.contrib import admin, messages
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.http import content_disposition_header
 
@@ -26,17 +24,18 @@ from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, url_o
 from processes.definitions import records
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.files import dump_data
+from processes.definitions.macro_values import macros_now
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import NAME_LENGTH
 from processes.definitions.snapshots import load_snapshot
 from processes.lifecycle.starting import start_run
-from processes.macros.naming import MacroValues, file_name_text
+from processes.macros.naming import file_name_text
 from processes.models import Process, Project, Run, Schedule, Status
 from processes.permissions import Permission
 from processes.runs import prerequisites
 from processes.templatetags.display import NOTHING, badge, when
 from processes.templatetags.timing import next_times
-from processes.timing.cron import describe, zone_of
+from processes.timing.cron import describe
 
 
 @admin.register(Process)
@@ -150,7 +149,7 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         row = self.row_or_404(request, pk, Permission.TEST_PREREQUISITES)
         snapshot, results = load_snapshot(row.snapshot_id), {}
         for project in snapshot.process.projects:
-            macros = MacroValues(timezone.now().astimezone(zone_of(settings.TIME_ZONE)), row.name, project.name)
+            macros = macros_now(row.name, project.name)
             try:
                 found = prerequisites.look(snapshot, row.pk, project, macros).all
                 results[project.name] = found + prerequisites.try_commands(project, macros)

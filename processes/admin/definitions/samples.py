@@ -89,8 +89,8 @@ def propose(token: str, copybook: UploadedFile | None, user: User) -> tuple[dict
     """Proposes a layout from the sample or a copybook. Gives it as plain data, with what a person should check."""
     from processes.extract.archives import members, on_disk
     from processes.extract.binary.copybook import layout_settings
-    from processes.extract.preview import preview
     from processes.extract.suggest import suggest_with_notes
+    from processes.pipeline.preview import preview
 
     if copybook is None:
         with opened(token, user) as source:

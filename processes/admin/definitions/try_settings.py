@@ -4,7 +4,6 @@ import dataclasses
 from typing import Any
 
 from django.contrib.auth.models import User
-from django.utils import timezone
 
 from exports import brokers, databases
 from exports.common.errors import AutomatorError
@@ -13,6 +12,7 @@ from exports.locations import FileInfo, Store, open_store
 from exports.models import Connection, Location
 from processes.admin.definitions.forms import Group
 from processes.definitions.editing import load_row
+from processes.definitions.macro_values import macros_now
 from processes.definitions.places import address_of, brokers_of, database_of, password_of, root_of
 from processes.definitions.records import named_row
 from processes.definitions.shapes import ConnectionDef, InputDef, LocationDef
@@ -21,7 +21,6 @@ from processes.macros.naming import MacroValues
 from processes.matching.order import in_order
 from processes.matching.patterns import pattern_for
 from processes.models import Project
-from processes.timing.cron import zone_of
 
 ITEMS_SHOWN = 50
 
@@ -35,8 +34,7 @@ def checked_definition(group: Group) -> Any:
 
 
 def macros_for(project: Project | None) -> MacroValues:
-    now = timezone.now().astimezone(zone_of(None))
-    return MacroValues(now, project.process.name, project.name) if project else MacroValues(now)
+    return macros_now(project.process.name, project.name) if project else macros_now()
 
 
 def open_location(name: str, user: User | None = None) -> Store:

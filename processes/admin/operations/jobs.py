@@ -74,7 +74,7 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
         checks=[(job, check) for check in job.checks],
         rejects=first_rejects(job) or (first_rejects_among(job.children.all()) if job.rows_rejected else []),
         unmatched=[name for name in attached_names(job) if name.startswith("unmatched/")],
-        batch=job.saved.get("batch"),
+        batch=job.checkpoint.batch,
         values={label: _as_text(value) for label, value in values.items() if value not in (None, {})},
     )
 

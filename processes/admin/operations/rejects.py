@@ -71,7 +71,7 @@ def rejects_page(request: HttpRequest, pk: int) -> HttpResponse:
 
 def _page_of_rejects(job: Job, name: str, start: int, size: int) -> Rejects:
     project = name.removeprefix(PREFIX)
-    counts = job.saved.get("projects", {}).get(project, {}).get("counts", {})
+    counts = job.checkpoint.of(project).counts
     today = Project.objects.filter(process=job.run.process_id, name=project).first() if job.run else None
     rows = list(islice(read_rejects(job, name, start), size))
-    return Rejects(job, name, rows, counts.get("rejected", job.rows_rejected), today)
+    return Rejects(job, name, rows, counts.rejected if counts else job.rows_rejected, today)

@@ -12,12 +12,12 @@ from processes.admin.operations.pages import LIST_SIZE, keyset_pager, render_pag
 from processes.admin.operations.panels import PANEL_ROWS, duration, panels
 from processes.admin.operations.rejects import first_rejects_among
 from processes.models import Job, JobState, Run, RunState, Status, Trigger
+from processes.models.progress import ProjectState
 from processes.models.states import FAILED_JOBS
 from processes.operations.activity import run_activities
 from processes.operations.reports import Explainer
 from processes.operations.searching import find_runs
 from processes.runs.progress import own_jobs
-from processes.runs.project_progress import ProjectProgress, ProjectState
 from processes.runs.transitions import rows_so_far
 
 MOST_CHECKS = 20
@@ -27,7 +27,7 @@ def run_list(request: HttpRequest) -> HttpResponse:
     asked = {name: request.GET.get(name, "") for name in ("state", "process", "trigger")}
     matching = find_runs(request.user, **asked, text=request.GET.get("q", "").strip())
     pager = keyset_pager(
-        request, matching, LIST_SIZE, rows=Run.objects.select_related("process", "user").defer("turns")
+        request, matching, LIST_SIZE, rows=Run.objects.select_related("process", "user").defer("progress")
     )
     activities = run_activities(pager.rows, Explainer())
     return render_page(
@@ -55,7 +55,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     )
     rows = rows_so_far(run) if run.is_active else run.rows
     checks = [(job, check) for job in jobs.rows for check in job.checks]
-    turns = {name: ProjectProgress.of(run, name) for name in run.turns}
+    turns = {name: run.progress_of(name) for name in run.progress}
     return render_page(
         request,
         "operations/run",

@@ -9,7 +9,6 @@ from exports.common.shapes import setting
 from exports.writers import FORMATS, FormatOptions, format_for
 from processes.definitions.shapes.rules import (
     DEFAULT,
-    SAMPLE_MACROS,
     check_keys_apply,
     check_name,
     check_path,
@@ -17,7 +16,7 @@ from processes.definitions.shapes.rules import (
     one_of,
     require,
 )
-from processes.macros.naming import MACRO, check_macros
+from processes.macros.naming import MACRO, check_macros, example_macros
 from processes.transform.settings import Summary
 
 KEYED_MODES = ("update", "upsert", "replace")
@@ -81,7 +80,7 @@ class ExportDef(FormatOptions):
     @property
     def kind(self) -> str:
         """Its format, or DATABASE. One named after its input counts as CSV, since only the job knows that name."""
-        return DATABASE if self.connection else format_for(SAMPLE_MACROS.in_path(self.path), self.format).name
+        return DATABASE if self.connection else format_for(example_macros().in_path(self.path), self.format).name
 
     @property
     def mode(self) -> IfExists:

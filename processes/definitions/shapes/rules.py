@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from datetime import UTC, datetime
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,14 +12,13 @@ from django.core.validators import validate_email
 from exports.common.errors import DataError, SettingError
 from exports.common.shapes import keys_of
 from exports.locations import clean_path
-from processes.macros.naming import PER_JOB_MACROS, MacroValues, check_macros, macros_in
+from processes.macros.naming import PER_JOB_MACROS, check_macros, example_macros, macros_in
 from processes.matching.patterns import pattern_for
 
 NAME_LENGTH = 100
 DEFAULT = "default"
 # The largest number that an integer column holds on every database.
 LARGEST = 2**31 - 1
-SAMPLE_MACROS = MacroValues(datetime(2027, 11, 12, 13, 14, 15, tzinfo=UTC), "process", "project", 1, 1, "input.csv")
 
 
 @contextlib.contextmanager
@@ -107,7 +105,7 @@ def check_pattern(pattern: str, matcher: str, *place: str | int) -> None:
         check_macros(pattern)
         if macros_in(pattern) & PER_JOB_MACROS:
             raise SettingError("Files are looked for before there is a job, so &[job] and &[input.*] have no value.")
-        pattern_for(pattern, matcher, SAMPLE_MACROS)
+        pattern_for(pattern, matcher, example_macros())
 
 
 def check_addresses(addresses: Sequence[str], key: str) -> None:

@@ -37,7 +37,7 @@ def email(step: Step) -> None:
 
 
 def _attachments(step: Step) -> list[tuple[str, bytes]]:
-    work, files = step.work, files_of(step)
+    context, files = step.context, files_of(step)
     if (size := sum(file.size for file in files)) > settings.MAIL_LIMIT:
         raise DataError(
             f"The attachments have {size:,} bytes, and a mail may have {settings.MAIL_LIMIT:,}. "
@@ -48,7 +48,7 @@ def _attachments(step: Step) -> list[tuple[str, bytes]]:
         content = None
         try:
             if is_unchanged(step, file):
-                with work.store(file.location).fetch(file.path, work.scratch) as local:
+                with context.store(file.location).fetch(file.path, context.scratch) as local:
                     content = local.read_bytes()
         except OSError as error:
             raise AutomatorError(f"Cannot read {file.path}: {error.strerror}.") from None
@@ -70,7 +70,7 @@ def command(step: Step) -> None:
         except OSError as error:
             raise AutomatorError(f"The command {program} cannot be started: {error.strerror}.") from None
         if output:
-            step.work.log(output)
+            step.context.log(output)
         if code < 0:
             raise InDoubtError(f"The command {program} was ended by signal {-code}. Look how far it got.")
         if code:
@@ -101,5 +101,5 @@ def webhook(step: Step) -> None:
 
 def handler(step: Step) -> None:
     action = step.action
-    result = run_handler(step.work, step.title, action.handler, step.values.in_data(action.data), action.retry)
+    result = run_handler(step.context, step.title, action.handler, step.values.in_data(action.data), action.retry)
     step.finish(f"{action.handler} succeeded.", returned=result)

@@ -1,26 +1,32 @@
-"""What is done before and after a project. Each action is a delivery, so one that is done is never repeated."""
+"""Does a project's actions in turn. Each is a delivery, so one that is done is never repeated."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from processes.pipeline.actions import calls, statements, transfers
 from processes.pipeline.actions.step import Step
-from processes.pipeline.context import Work
+from processes.pipeline.context import ProjectContext
 
 if TYPE_CHECKING:
     from processes.staging import Stage
 
 
-def run_actions(work: Work, moment: str, stage: "Callable[[], Stage] | None" = None) -> None:
-    for action in getattr(work.project, moment):
+def run_actions(context: ProjectContext, moment: str, stage: "Callable[[], Stage] | None" = None) -> None:
+    for action in getattr(context.project, moment):
         title = f"{moment.replace('_', ' ').capitalize()}: {action.name}"
-        policy = {"retry": action.retry} if action.retry else {}
-        # The job that follows a failure has no item of its own to quarantine.
-        policy |= {"can_quarantine": False} if moment == "on_failure" else {}
-        work.enter(title, step=f"{work.project.name} {moment} {action.name}", **policy)
-        journal = work.journal(action.name, moment)
+        context.enter(title)
+        usual = context.attempt.policy
+        context.attempt.policy = dataclasses.replace(
+            usual,
+            retry=action.retry or usual.retry,
+            step=f"{context.project.name} {moment} {action.name}",
+            # The job that follows a failure has no item of its own to quarantine.
+            can_quarantine=usual.can_quarantine and moment != "on_failure",
+        )
+        journal = context.journal(action.name, moment)
         if not journal.is_done:
-            _perform(Step(work, action, journal, title, stage))
+            _perform(Step(context, action, journal, title, stage))
 
 
 def _perform(step: Step) -> None:

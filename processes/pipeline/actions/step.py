@@ -2,7 +2,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 from exports.common.errors import AutomatorError, InDoubtError
 from exports.delivery.journal import Journal
@@ -11,7 +11,7 @@ from processes.definitions.shapes import ActionDef
 from processes.macros.values import Values
 from processes.models import Event
 from processes.pipeline.actions.message import message_of
-from processes.pipeline.context import Work
+from processes.pipeline.context import ProjectContext
 from processes.support.storable import storable
 
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Step:
     """One action of one job."""
 
-    work: Work
+    context: ProjectContext
     action: ActionDef
     journal: Journal
     title: str
@@ -30,18 +30,18 @@ class Step:
 
     @cached_property
     def values(self) -> Values:
-        return Values(message_of(self.work), self.work.macros())
+        return Values(message_of(self.context), self.context.macros())
 
     def log(self, message: str, level: str = Event.Level.INFO) -> None:
-        self.work.log(f"{self.title}: {message}", level)
+        self.context.log(f"{self.title}: {message}", level)
 
-    def finish(self, account: str, **result: Any) -> None:
+    def finish(self, account: str, **result: object) -> None:
         self.log(account)
-        self.journal.record(DeliveryState.DONE, intent={}, result=result)
+        self.journal.record(DeliveryState.DONE, intent=None, result=result)
 
     @contextlib.contextmanager
     def at_most_once(self, what: str) -> Iterator[Callable[[], None]]:
-        """For an effect that cannot be asked about later. Call what this gives just before the effect starts."""
+        """Guards an effect that cannot be asked about later. Call what this gives just before the effect starts."""
         if self.journal.delivery.state == DeliveryState.PREPARED:
             self._doubt(f"The job was interrupted while {what}. Look whether that happened.")
         try:

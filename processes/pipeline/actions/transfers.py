@@ -10,31 +10,32 @@ from exports.models import DeliveryState
 from processes.macros.naming import file_name_text
 from processes.pipeline.actions.file_moves import Transfer
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
+from processes.pipeline.actions.message import done_deliveries
 from processes.pipeline.actions.step import Step
-from processes.pipeline.context import Work
+from processes.pipeline.context import ProjectContext
 
 
 def delete(step: Step) -> None:
-    work, deleted = step.work, []
+    context, deleted = step.context, []
     is_recovering = step.journal.delivery.state == DeliveryState.PREPARED
     with _holding(step, []), _translated("delete"):
         files = files_of(step)
         step.journal.record(DeliveryState.PREPARED)
         for number, file in enumerate(files):
-            store = work.store(file.location)
+            store = context.store(file.location)
             if is_unchanged(step, file) or (is_recovering and store.stat(file.path) is None):
                 store.delete(file.path)
                 deleted.append({"location": file.location, "path": file.path})
             else:
                 miss(step, file.path)
-            work.attempt.progress(number, len(files))
+            context.attempt.progress(number, len(files))
         step.finish(f"Deleted {_counted(deleted)}.", files=deleted, count=len(deleted))
 
 
 def transfer(step: Step) -> None:
     folder = clean_path(step.values.in_text(step.action.to.replace("\\", "/"), file_name_text))
-    exported = [export.location for export in step.work.project.exports if export.path]
-    own = exported if step.action.files == "output" else [step.work.memory.source.location]
+    exported = [export.location for export in step.context.project.exports if export.path]
+    own = exported if step.action.files == "output" else [step.context.input.location]
     locations = [step.action.location] if step.action.location else own
     with _holding(step, [(location, folder) for location in locations]), _translated(step.action.kind):
         files = Transfer(step, folder).run()
@@ -44,16 +45,17 @@ def transfer(step: Step) -> None:
 
 
 def _holding(step: Step, folders: list[tuple[str, str]]) -> contextlib.AbstractContextManager[None]:
-    """No export may write an output while it is taken. In a remote folder, no other job may choose the same name."""
-    work = step.work
-    places = [(location, folder) for location, folder in folders if not work.store(location).local_path("")]
+    """Holds the outputs against other exports, and remote folders so that no other job picks the same name."""
+    context = step.context
+    places = [(location, folder) for location, folder in folders if not context.store(location).local_path("")]
     if step.action.files == "output":
-        places += [(each["location"], each["path"]) for each in step.values.message["outputs"] if "path" in each]
-    return work.attempt.holding({_identity(work, location, path): path or location for location, path in places})
+        written = done_deliveries(context).filter(moment="export").exclude(path="")
+        places += written.values_list("location", "path")
+    return context.attempt.holding({_identity(context, location, path): path or location for location, path in places})
 
 
-def _identity(work: Work, location: str, path: str) -> str:
-    return FileTarget(work.store(location), work.snapshot.address(location), path, work.scratch).identity
+def _identity(context: ProjectContext, location: str, path: str) -> str:
+    return FileTarget(context.store(location), context.snapshot.address(location), path, context.scratch).identity
 
 
 @contextlib.contextmanager

@@ -1,8 +1,6 @@
 """One batch of a project: its range of the query, through the project's steps, into the table."""
 
 import contextlib
-from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 from django.db.models import F, Sum
@@ -19,92 +17,91 @@ from processes.extract.headers import fold
 from processes.extract.tolerance import allowed_rejects
 from processes.handlers import batches as records
 from processes.models import Job
+from processes.models.checkpoint import Copy
 from processes.models.handler_keys import BATCH
-from processes.pipeline.batches.parent import Copy
-from processes.pipeline.context import Work, clear_folder
+from processes.pipeline.batches.parent import scope_of
+from processes.pipeline.checks.acceptance import accept
+from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.exporting import rows_for
-from processes.pipeline.sources.contract import Feed
-from processes.pipeline.sources.query_rows import Query, stage_rows, unfiltered
+from processes.pipeline.folders import clear_folder
+from processes.pipeline.prepare import Streams
+from processes.pipeline.sources.contract import RowSource
+from processes.pipeline.sources.query_rows import Query, as_input, unfiltered
 from processes.pipeline.stages import Stages
 from processes.queue.attempt import Attempt
-from processes.staging import Stage
 from processes.support.locks import job_lock
 
 
-class RangeFeed(Feed):
-    def __init__(self, work: Work, copy: Copy) -> None:
-        super().__init__(work)
-        assert work.project.batches is not None
-        self.settings = work.project.batches
+class RangeSource(RowSource):
+    def __init__(self, context: ProjectContext, copy: Copy) -> None:
+        super().__init__(context)
+        assert context.project.batches is not None
+        self.settings = context.project.batches
         self.schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(copy.schema)))
 
-    def choose(self) -> bool:
-        return True
-
-    def stage(self, part: str, folder: Path) -> Stage:
-        query, within = Query.of(self.work), databases.Range(**self.work.job.data)
+    def rows(self, part: str) -> Streams:
+        query, within = Query.of(self.context), databases.Range(**self.context.job.data)
         column = self.settings.partition_by
         batches = databases.query_range(query.database, query.sql, column, within, query.parameters, self.schema)
-        name, summary = f"Batch {self.work.job.saved['batch']['order']}", Summary()
-        return stage_rows(self.work, name, unfiltered(batches, self.source.filters, summary), summary, folder)
+        name, summary = f"Batch {records.batch_of(self.context.job).order}", Summary()
+        return as_input(name, unfiltered(batches, self.input.filters, summary), summary)
 
     def allowed_rejects(self, read: int) -> int:
-        """`max_rejects` is for the whole job."""
-        job = self.work.job
+        """Gives what the other batches have left of `max_rejects`, which is for the whole job."""
+        job = self.context.job
         batches = Job.objects.filter(parent=job.parent_id, project=job.project, handler=BATCH)
-        total = sum(saved["batch"]["total"] for saved in batches.values_list("saved", flat=True))
+        total = sum(each.batch.total for each in batches.values_list("checkpoint", flat=True))
         used = batches.exclude(pk=job.pk).filter(error="").aggregate(sum=Sum("rows_rejected", default=0))["sum"]
-        return allowed_rejects(self.work.project.max_rejects, total) - used
-
-    def delivered(self, export: str) -> None:
-        pass
-
-    def finished(self) -> None:
-        pass
+        return allowed_rejects(self.context.project.max_rejects, total) - used
 
 
 def run_batch(attempt: Attempt) -> object:
     parent = Job.objects.get(children=attempt.job)
     with contextlib.ExitStack() as stack:
-        result = _Batch(Work(attempt, stack, subject=parent)).run()
+        result = _Batch(ProjectContext(attempt, stack, subject=parent)).run()
     clear_folder(attempt.job)
     return result
 
 
 class _Batch:
-    def __init__(self, work: Work) -> None:
-        self.work = work
-        self.export = work.project.exports[0]
-        self.copy = Copy(**work.subject.saved["projects"][work.project.name]["copy"])
-        self.feed = RangeFeed(work, self.copy)
-        self.database = work.snapshot.database(self.export.connection or "")
-        self.order = work.job.saved["batch"]["order"]
+    def __init__(self, context: ProjectContext) -> None:
+        self.context = context
+        self.export = context.project.exports[0]
+        copy = context.subject.checkpoint.of(context.project.name).batches.copy
+        assert copy is not None
+        self.copy = copy
+        self.source = RangeSource(context, self.copy)
+        self.database = context.snapshot.database(self.export.connection or "")
+        self.batch = records.batch_of(context.job)
+        self.order = self.batch.order
 
-    def run(self) -> dict[str, Any]:
-        work, stages = self.work, Stages(self.work, self.feed)
-        work.enter("Reading")
-        journal = work.journal(self.export.name)
+    def run(self) -> dict[str, int]:
+        context, stages = self.context, Stages(self.context, self.source)
+        context.enter("Reading")
+        journal = context.journal(self.export.name)
         if journal.delivery.state == DeliveryState.PENDING:
-            clear_folder(work.job)
-            stages.accept()
-        rows = rows_for(work, self.export, stages.get())
-        scope = self.copy.scope(self.order, self._partition_column(rows))
-        work.enter(f"Delivering {self.export.name}", export_retry=work.process.export_retry, export=self.export.name)
+            clear_folder(context.job)
+            prepared = stages.prepare()
+            accept(context, self.source, prepared)
+            stages.keep(prepared)
+        rows = rows_for(context, self.export, stages.get())
+        scope = scope_of(self.copy, self.order, self._partition_column(rows))
+        context.enter(f"Delivering {self.export.name}", self.export)
         table = self._table(rows, scope)
         self._load(journal, rows, table, scope)
-        read = work.saved["counts"]["read"]
-        work.attempt.set(progress_done=read, progress_total=read)
+        read = context.job.rows_read
+        context.attempt.set(progress_done=read, progress_total=read)
         self._roll_up()
-        if test := self.feed.settings.test:
+        if test := self.source.settings.test:
             fault = self._fault_of(test.every_row, databases.read_scope(self.database, table, scope, rows))
-            records.record_test(work.attempt, test.every_row, fault, stops=self.feed.settings.stop_if_test_failed)
+            records.record_test(context.attempt, test.every_row, fault, stops=self.source.settings.stop_if_test_failed)
         loaded = journal.delivery.result
         return {name: loaded[name] for name in ("rows", "updated", "unmatched")} | {"left_out": read - rows.count}
 
     def _partition_column(self, rows: Rows) -> str:
-        """Under the name that the layout and the export give it."""
-        name = self.feed.settings.partition_by
-        fields = self.work.snapshot.layout(self.work.project.layout).fields
+        """Names the partition column as the layout and the export have renamed it."""
+        name = self.source.settings.partition_by
+        fields = self.context.layout.fields
         name = next((new for new, field in fields.items() if fold(field.source or new) == fold(name)), name)
         name = next((new for new, old in self.export.renames.items() if old.lower() == name.lower()), name)
         column = find_name(name, rows.schema.names)
@@ -113,15 +110,17 @@ class _Batch:
         return column
 
     def _table(self, rows: Rows, scope: databases.Scope) -> str:
-        """An overwrite fills a staging table. A batch that is run again after that was published goes straight in."""
+        """Names the table to load. An overwrite fills a staging table, until that has been published."""
         if self.copy.mode != "overwrite":
             return self.copy.table
-        own = Delivery.objects.filter(job_number=self.work.subject.pk, project=self.work.project.name, moment="export")
+        own = Delivery.objects.filter(
+            job_number=self.context.subject.pk, project=self.context.project.name, moment="export"
+        )
         publication = own.exclude(state=DeliveryState.PENDING).first()
         if publication is None:
             return databases.create_staging(self.database, self.copy.table, rows.schema, self.copy.id, scope.column)
         if publication.state != DeliveryState.DONE:
-            raise DataError(f"Job {self.work.subject.pk} was replacing the table's rows. Restart that job first.")
+            raise DataError(f"Job {self.context.subject.pk} was replacing the table's rows. Restart that job first.")
         others = Delivery.objects.filter(target=publication.target, state=DeliveryState.DONE)
         if later := others.filter(finished_at__gte=publication.finished_at, pk__gt=publication.pk).last():
             raise DataError(
@@ -131,8 +130,9 @@ class _Batch:
         return self.copy.table
 
     def _load(self, journal: Journal, rows: Rows, table: str, scope: databases.Scope) -> None:
-        work = self.work
-        with work.attempt.fenced(saved=work.job.saved | {"column": scope.column}):
+        context = self.context
+        self.batch.column = scope.column
+        with context.attempt.fenced():
             label = f"batch {self.order} of table {self.copy.table} in {self.export.connection}"
             Delivery.objects.filter(pk=journal.delivery.pk).update(label=label)
         request = databases.LoadRequest(
@@ -141,9 +141,9 @@ class _Batch:
             self.export.mode if self.export.keys else "append",
             self.export.keys,
             key=journal.delivery.key,
-            bulk=work.process.bulk_behavior,
+            bulk=context.process.bulk_behavior,
             scope=scope,
-            progress=lambda done: work.attempt.progress(done, rows.count),
+            progress=lambda done: context.attempt.progress(done, rows.count),
         )
         try:
             deliver_table(journal, self.database, request)
@@ -153,15 +153,15 @@ class _Batch:
             ) from error
 
     def _roll_up(self) -> None:
-        """The job shows its batches' rows as they come."""
-        job = self.work.job
-        before = job.saved.get("rolled_up", {})
+        """Adds this batch's counts to its job's, which so shows the rows as they come."""
+        job = self.context.job
+        before, self.batch.rolled_up = self.batch.rolled_up, job.rows
         more = {f"rows_{name}": F(f"rows_{name}") + count - before.get(name, 0) for name, count in job.rows.items()}
-        with job_lock(job), self.work.attempt.fenced(saved=job.saved | {"rolled_up": job.rows}):
+        with job_lock(job), self.context.attempt.fenced():
             Job.objects.filter(children=job).update(**more)
 
     def _fault_of(self, every_row: str, delivered: pa.Table) -> str:
         from processes.transform.checks import failing_rows
 
-        count, first = failing_rows(delivered.to_batches(), every_row, self.work.expressions)
+        count, first = failing_rows(delivered.to_batches(), every_row, self.context.expressions)
         return f"{every_row} fails for {count:,} of {len(delivered):,} rows. The first is {first}." if count else ""

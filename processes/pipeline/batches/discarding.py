@@ -1,24 +1,16 @@
-from typing import Any
-
-from processes.handlers.batches import own_batches
+from processes.handlers.batches import batch_of, own_batches
 from processes.models import Job
-from processes.models.runs import ROW_COUNTS
+from processes.models.checkpoint import ProjectCheckpoint
 
 
-def without_batches(job: Job) -> dict[str, Any]:
-    """The fields with which a project's job next takes back what its batches did, and makes new ones."""
-    old = job.saved.get("projects", {}).get(job.project, {})
-    own = {key: old[key] for key in ("obsolete", "old_column", "own_table") if key in old}
-    if "copy" in old:
-        columns = (batch.saved["column"] for batch in own_batches(job) if "column" in batch.saved)
-        own |= {"obsolete": old["copy"], "old_column": next(columns, "")}
-    saved = _with_project(job, own)
-    counts = [each.get("counts", {}) for each in saved["projects"].values()]
-    return {
-        "saved": saved,
-        "checks": [check for check in job.checks if check["project"] != job.project],
-    } | {f"rows_{name}": sum(each.get(name, 0) for each in counts) for name in ROW_COUNTS}
-
-
-def _with_project(job: Job, own: dict[str, Any]) -> dict[str, Any]:
-    return job.saved | {"projects": job.saved.get("projects", {}) | {job.project: own}, "has_batches": True}
+def without_batches(job: Job) -> dict[str, object]:
+    """Gives the columns with which a project's job next takes back what its batches did, and makes new ones."""
+    batches = job.checkpoint.of(job.project).batches
+    if batches.copy:
+        columns = (batch_of(batch).column for batch in own_batches(job))
+        batches.obsolete, batches.old_column = batches.copy, next(filter(None, columns), "")
+    batches.copy, batches.releases = None, {}
+    job.checkpoint.projects[job.project] = ProjectCheckpoint(batches=batches)
+    job.checkpoint.has_batches = True
+    checks = [check for check in job.checks if check["project"] != job.project]
+    return {"checkpoint": job.checkpoint, "checks": checks, **job.checkpoint.row_columns()}

@@ -1,57 +1,70 @@
-"""A project's checks, which must pass before anything is delivered."""
+"""Records what `prepare` found, and stops the job unless its rows may be delivered."""
 
 import dataclasses
-import functools
 
-from exports.locations import clean_path
-from processes.matching.patterns import pattern_for
-from processes.models import HeldFor
-from processes.pipeline.context import Work
-from processes.pipeline.sources.contract import Feed
+from exports.common.errors import DataError
+from processes.models import Event, HeldFor
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.prepare import Prepared
+from processes.pipeline.sources.contract import RowSource
+from processes.queue.attachments import attach
 from processes.queue.outcomes import HeldError
-from processes.staging import Stage
 
-LONGEST_CONTROL_FILE = 1024**2
+REJECTS = "rejects"
+MOST_QUOTED = 10
 
 
-def balance(work: Work, feed: Feed, stage: Stage) -> None:
-    if not work.project.checks:
-        return
-    from processes.transform.checks import run_checks
+def accept(context: ProjectContext, source: RowSource, prepared: Prepared) -> None:
+    _record_counts(context, prepared)
+    if prepared.stage.rejected:
+        _judge_rejects(context, source, prepared)
+    if context.project.checks:
+        _judge_checks(context, source, prepared)
 
-    results = run_checks(
-        stage,
-        work.project.checks,
-        work.expressions,
-        functools.partial(_control_file, work, feed),
-        work.attempt.progress,
+
+def _record_counts(context: ProjectContext, prepared: Prepared) -> None:
+    counts = context.checkpoint.counts = prepared.counts
+    context.attempt.set(**context.job.checkpoint.row_columns())
+    lines = f" {counts.skipped:,} other lines were skipped." if counts.skipped > len(prepared.stage.files) else ""
+    context.log(
+        f"Read {counts.read:,} rows: {counts.staged:,} staged, {counts.filtered:,} filtered, "
+        f"{counts.rejected:,} rejected.{lines}"
     )
-    results = [dataclasses.replace(each, message=_with_real_name(work, feed, each.message)) for each in results]
-    others = [check for check in work.job.checks if check["project"] != work.project.name]
-    work.attempt.set(checks=others + [dataclasses.asdict(each) | {"project": work.project.name} for each in results])
+
+
+def _judge_rejects(context: ProjectContext, source: RowSource, prepared: Prepared) -> None:
+    count, first = prepared.stage.rejected, next(prepared.rejects())
+    attach(context.attempt, f"{REJECTS}/{context.project.name}", prepared.stage.rejects_path)
+    if not prepared.has_too_many_rejects:
+        context.log(f"{count:,} rejected, which max_rejects allows. The first: {first}", Event.Level.WARNING)
+        return
+    context.attempt.set(item_at_fault=source.item_at(first.file, first.position))
+    rows = "1 row was" if count == 1 else f"{count:,} rows were"
+    raise DataError(
+        f"{rows} rejected, and max_rejects is {context.project.max_rejects}, so nothing was delivered. "
+        f"The first: {first}"
+    )
+
+
+def _judge_checks(context: ProjectContext, source: RowSource, prepared: Prepared) -> None:
+    name = context.project.name
+    results = [
+        dataclasses.replace(each, message=_with_real_name(context, source, each.message)) for each in prepared.checks
+    ]
+    others = [check for check in context.job.checks if check["project"] != name]
+    context.attempt.set(checks=others + [dataclasses.asdict(each) | {"project": name} for each in results])
     failed = [result.message for result in results if not result.passed]
-    if failed and HeldFor.CHECK not in work.job.released:
-        at_fault = [file.name for file in stage.files if file.name in failed[0]]
-        work.attempt.set(item_at_fault=feed.item_of(max(at_fault, key=len)) if at_fault else "")
-        raise HeldError(HeldFor.CHECK, f"A check failed, so nothing was delivered. {' '.join(failed[:10])}")
-    work.log("The failed checks were released." if failed else f"Checks passed: {len(results)}.")
+    if failed and HeldFor.CHECK not in context.job.released:
+        at_fault = [file.name for file in prepared.stage.files if file.name in failed[0]]
+        context.attempt.set(item_at_fault=source.item_of(max(at_fault, key=len)) if at_fault else "")
+        raise HeldError(HeldFor.CHECK, f"A check failed, so nothing was delivered. {' '.join(failed[:MOST_QUOTED])}")
+    context.log("The failed checks were released." if failed else f"Checks passed: {len(results)}.")
 
 
-def _with_real_name(work: Work, feed: Feed, message: str) -> str:
-    """A check knows a control file only by its setting. People need the name that was looked for."""
-    for path in (check.equals.file for check in work.project.checks if check.equals and check.equals.file):
+def _with_real_name(context: ProjectContext, source: RowSource, message: str) -> str:
+    """Puts the name of the control file that was looked for into a message. A check knows only its setting."""
+    for path in (check.equals.file for check in context.project.checks if check.equals and check.equals.file):
         if path in message:
             input_name = message.partition(": ")[0]
-            message = message.replace(path, work.macros(feed.item_of(input_name) or input_name).in_path(path))
+            message = message.replace(path, context.macros(source.item_of(input_name) or input_name).in_path(path))
     return message
-
-
-def _control_file(work: Work, feed: Feed, path: str, input_name: str) -> str | None:
-    store = work.store(feed.source.location)
-    macros = work.macros(feed.item_of(input_name) or input_name)
-    exact = store.stat(clean_path(macros.in_path(path)))
-    files = [exact] if exact else pattern_for(path, "glob", macros).find(store)
-    if len(files) != 1:
-        return None
-    with store.fetch(files[0].path, work.scratch) as local, local.open("rb") as file:
-        return file.read(LONGEST_CONTROL_FILE).decode("utf-8-sig", errors="replace")

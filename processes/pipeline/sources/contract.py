@@ -1,53 +1,60 @@
+"""What every kind of input gives the pipeline."""
+
 from abc import ABC, abstractmethod
-from pathlib import Path
 
 from processes.extract.tolerance import allowed_rejects
-from processes.pipeline.context import Work
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.prepare import Input
 from processes.staging import Stage
 
 # The part that holds all the job's items.
 WHOLE = ""
 
 
-class Feed(ABC):
-    """Where rows come from: files, a query or a topic. What must outlast an attempt goes in `work.saved`."""
+class NothingNewError(Exception):
+    """The input has nothing that the project has not had."""
 
-    def __init__(self, work: Work) -> None:
-        self.work = work
-        assert work.project.input is not None
-        self.source = work.project.input
+
+class RowSource(ABC):
+    """A job's input. Its methods are in the order in which they are called, and only `rows` is required.
+
+    What must outlast an attempt goes in `context.checkpoint`.
+    """
+
+    def __init__(self, context: ProjectContext) -> None:
+        self.context = context
+        self.input = context.input
+
+    def choose(self) -> None:  # noqa: B027
+        """Settles which items the job takes, or raises NothingNewError. It is not called once the rows are accepted."""
 
     @abstractmethod
-    def choose(self) -> bool:
-        """Settles which items the job takes, and says whether there are any. Not called once the rows are accepted."""
+    def rows(self, part: str) -> Input:
+        """Gives a part of the items for reading. It is called again if the staged rows were lost."""
 
-    @abstractmethod
-    def stage(self, part: str, folder: Path) -> Stage:
-        """Reads a part through the layout. It is called again if the staged rows were lost."""
+    def after_read(self, part: str, as_read: Stage) -> None:  # noqa: B027
+        """Looks at what was read, and raises if that does not count or is nothing new."""
 
-    def is_empty(self, stage: Stage) -> bool:
-        """For a feed that knows only after staging that there was nothing new."""
-        return False
+    def after_error(self, error: Exception) -> None:  # noqa: B027
+        """Finds what is at fault when preparing has failed."""
+
+    def allowed_rejects(self, read: int) -> int:
+        return allowed_rejects(self.context.project.max_rejects, read)
 
     def item_of(self, staged_name: str) -> str:
-        """The item behind a staged file, which may be a member of an archive."""
+        """Names the item behind a staged file, which may be a member of an archive."""
         return ""
 
     def item_at(self, staged_name: str, position: int) -> str:
-        """The item behind one record."""
+        """Names the item behind one record."""
         return self.item_of(staged_name)
-
-    def allowed_rejects(self, read: int) -> int:
-        return allowed_rejects(self.work.project.max_rejects, read)
 
     def part_for(self, export: str) -> str | None:
         """Names the items that this export lacks. None if it has them all."""
         return WHOLE
 
-    @abstractmethod
-    def delivered(self, export: str) -> None:
-        """After each export. It may be called again after a crash."""
+    def delivered(self, export: str) -> None:  # noqa: B027
+        """Notes that an export has its rows. It may be called again after a crash."""
 
-    @abstractmethod
-    def finished(self) -> None:
-        """After all exports, and before the actions. It may be called again after a crash."""
+    def finished(self) -> None:  # noqa: B027
+        """Notes that all exports have their rows, before the actions. It may be called again after a crash."""

@@ -1,28 +1,30 @@
-"""An input file is read once it has stopped changing, and counts only if it did not change meanwhile."""
+"""Sees that an input file is read once it has stopped changing, and counts only if it did not change meanwhile."""
 
 from django.utils import timezone
 
 from exports.common.errors import DataError
 from processes.inputs import ledger
 from processes.models import Item, Trigger
-from processes.pipeline.context import Work, has_begun
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.delivery.begun import has_begun
 from processes.queue.outcomes import Wait
+from processes.runs import size_check
 
 
-class Versions:
-    def __init__(self, work: Work) -> None:
-        self.work = work
+class FileChanges:
+    def __init__(self, context: ProjectContext) -> None:
+        self.context = context
 
     def _changed_items(self) -> list[Item]:
         changed = []
-        for item in self.work.items:
-            now = self.work.store(self.work.memory.source.location).stat(item.path)
+        for item in self.context.items:
+            now = self.context.store(self.context.input.location).stat(item.path)
             if now and now.version == item.file.version:
                 continue
             changed.append(item)
-            if self.work.run.trigger == Trigger.MONITOR:
-                with self.work.attempt.fenced():
-                    ledger.give_back(self.work.project_key, item.file)
+            if self.context.run.trigger == Trigger.MONITOR:
+                with self.context.attempt.fenced():
+                    ledger.give_back(self.context.project_key, item.file)
                 item.sha256 = ""
                 item.passed_over = "It has changed, and the monitor takes its new version." if now else "It is gone."
             elif now is None:
@@ -34,32 +36,35 @@ class Versions:
         return changed
 
     def await_stability(self) -> None:
-        """The size check again, for files that changed after the run's own."""
-        work, check = self.work, self.work.process.size_check
-        left = work.saved.get("size_checks_left", 0) - 1
-        if changed := [item for item in self._changed_items() if not item.passed_over]:
-            left = check.times
-            work.attempt.set(released=[])
-            work.remember(changing=changed[0].path)
-            work.save_items()
-        work.remember(size_checks_left=max(left, 0))
-        if left > 0:
-            reason = (
-                f"Checking that {work.saved['changing']} has stopped changing ({check.times - left} of {check.times})."
-            )
-            raise Wait(reason, until=timezone.now() + check.every)
+        """Waits out the size check again, for files that changed after the run's own."""
+        self._look()
+        check, changing = self.context.process.size_check, self.context.checkpoint.files.changing
+        if unstable := size_check.unstable(changing, check):
+            raise Wait(size_check.reason_to_wait(unstable, check), until=size_check.next_look(unstable, check))
+        changing.clear()
 
-    def notice_changes(self) -> None:
-        """Once a delivery has begun, the staged rows' hash decides instead."""
-        work = self.work
-        if work.saved.get("is_accepted") and has_begun(work.job):
+    def refuse_changed(self) -> None:
+        """Goes back to waiting if a file changed while it was read. After a delivery, the rows' hash decides."""
+        context = self.context
+        if context.checkpoint.is_accepted and has_begun(context.job):
             return
-        if changed := self._changed_items():
-            check = work.process.size_check
-            work.attempt.set(released=[])
-            work.remember(is_accepted=False, stages={}, size_checks_left=check.times, changing=changed[0].path)
-            work.save_items()
+        if changed := self._look():
+            context.attempt.set(released=[])
+            context.checkpoint.is_accepted, context.checkpoint.stages = False, {}
             raise Wait(
                 f"{changed[0].path} changed while it was read, so nothing was delivered.",
-                until=timezone.now() + check.every,
+                until=timezone.now() + context.process.size_check.every,
             )
+
+    def _look(self) -> list[Item]:
+        """Gives the items that have changed since the last look, and keeps them under the size check."""
+        context, files = self.context, self.context.checkpoint.files
+        if changed := self._changed_items():
+            context.save_items()
+        watched = files.changing.keys() | {item.path for item in changed}
+        versions = {item.path: item.file.version for item in context.items if item.path in watched}
+        files.changing = size_check.look(files.changing, versions, context.process.size_check, timezone.now())
+        if any(not item.passed_over for item in changed):
+            # What a person released was another version.
+            context.attempt.set(released=[])
+        return changed

@@ -1,9 +1,6 @@
 """A project's input files, and which of them each export still lacks."""
 
-from collections.abc import Iterator
 from pathlib import Path
-
-from django.conf import settings
 
 from exports.common.errors import DataError
 from exports.common.groups import in_groups
@@ -13,111 +10,113 @@ from processes.inputs import ledger
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import size_and_time
 from processes.models import Item, Receipt, Trigger
-from processes.pipeline.context import Work
-from processes.pipeline.sources.contract import WHOLE, Feed
-from processes.pipeline.sources.file_changes import Versions
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.prepare import Files
+from processes.pipeline.sources.contract import WHOLE, NothingNewError, RowSource
+from processes.pipeline.sources.file_changes import FileChanges
 from processes.pipeline.sources.repeats import Repeats
-from processes.staging import FileError, Stage, stage_files
+from processes.staging import FileError, Stage
 
 MOST_LOGGED = 50
 
 
-class FileFeed(Feed):
-    def __init__(self, work: Work) -> None:
-        super().__init__(work)
-        self.versions = Versions(work)
+class FileSource(RowSource):
+    def __init__(self, context: ProjectContext) -> None:
+        super().__init__(context)
+        self.changes = FileChanges(context)
         self._fetched: dict[str, Path] = {}
 
     @property
     def store(self) -> Store:
-        return self.work.store(self.source.location)
+        return self.context.store(self.input.location)
 
-    def choose(self) -> bool:
-        work = self.work
-        for item in work.all_items:
+    def choose(self) -> None:
+        context = self.context
+        for item in context.all_items:
             item.passed_over, item.repeat_of = "", None
-        self.versions.await_stability()
-        repeats = Repeats(work)
-        for item in work.items:
+        self.changes.await_stability()
+        repeats = Repeats(context)
+        for item in context.items:
             repeats.hash(item, self._fetch(item))
-            if work.run.trigger == Trigger.MONITOR and ledger.was_only_touched(work.project_key, item):
+            if context.run.trigger == Trigger.MONITOR and ledger.was_only_touched(context.project_key, item):
                 item.passed_over = "This version was delivered before."
-            work.attempt.progress(0)
-        self._share_out(repeats.reserve(work.items))
-        work.save_items()
-        passed_over = [item for item in work.all_items if item.passed_over]
+            context.attempt.progress(0)
+        self._share_out(repeats.reserve(context.items))
+        context.save_items()
+        passed_over = [item for item in context.all_items if item.passed_over]
         for item in passed_over[:MOST_LOGGED]:
-            work.log(f"{item.path} is passed over. {item.passed_over}")
+            context.log(f"{item.path} is passed over. {item.passed_over}")
         if more := passed_over[MOST_LOGGED:]:
-            work.log(f"So are {len(more):,} more, which the run lists.")
-        return bool(work.items)
+            context.log(f"So are {len(more):,} more, which the run lists.")
+        if not context.items:
+            raise NothingNewError
 
-    def stage(self, part: str, folder: Path) -> Stage:
-        items = self._items_in(part)
+    def rows(self, part: str) -> Files:
+        return Files(Source(self._fetch(item), item.path) for item in self._items_in(part))
 
-        def sources() -> Iterator[Source]:
-            return (Source(self._fetch(item), item.path) for item in items)
-
-        layout = self.work.snapshot.layout(self.work.project.layout)
-        try:
-            stage = stage_files(sources(), layout, settings.LIMITS, folder, self.work.attempt.progress)
-        except (DataError, OSError) as error:
-            # Half a file is no fault of the file.
-            self.versions.notice_changes()
-            self.work.attempt.set(item_at_fault=error.file if isinstance(error, FileError) else "")
-            raise
-        self.versions.notice_changes()
+    def after_read(self, part: str, as_read: Stage) -> None:
+        self.changes.refuse_changed()
         if part == WHOLE:
-            self._exempt_empty_files(stage)
-        return stage
+            self._exempt_empty_files(as_read)
+
+    def after_error(self, error: Exception) -> None:
+        # Half a file is no fault of the file.
+        self.changes.refuse_changed()
+        self.context.attempt.set(item_at_fault=error.file if isinstance(error, FileError) else "")
 
     def item_of(self, staged_name: str) -> str:
-        paths = (item.path for item in self.work.items)
+        paths = (item.path for item in self.context.items)
         return next((path for path in paths if staged_name == path or staged_name.startswith(f"{path}/")), "")
 
     def part_for(self, export: str) -> str | None:
-        return self.work.saved.get("parts", {}).get(export, WHOLE)
+        return self.context.checkpoint.parts.get(export, WHOLE)
 
     def delivered(self, export: str) -> None:
         part = self.part_for(export)
-        if self.work.memory.hash_name and self.source.check_processed and part is not None:
+        if self.context.item_lookups.hash_name and self.input.check_processed and part is not None:
             # From here on no other run takes these files, so a restart must go on with them.
-            self.work.remember(is_remembering=True)
-            with self.work.attempt.fenced():
-                self.work.memory.remember(
+            self.context.checkpoint.is_remembering = True
+            with self.context.attempt.fenced():
+                self.context.item_lookups.remember(
                     export, {item.path: size_and_time(item.file) for item in self._items_in(part)}
                 )
 
     def finished(self) -> None:
-        work = self.work
-        read = [item for item in work.all_items if item.sha256]
-        work.attempt.defer(lambda: ledger.record_delivered(work.run.process_id, work.project_key, read))
+        context = self.context
+        read = [item for item in context.all_items if item.sha256]
+        context.attempt.defer(lambda: ledger.record_delivered(context.run.process_id, context.project_key, read))
 
     def _items_in(self, part: str) -> list[Item]:
-        members = None if part == WHOLE else set(self.work.saved["members"][part])
-        return [item for item in self.work.items if members is None or item.pk in members]
+        members = None if part == WHOLE else set(self.context.checkpoint.files.members[part])
+        return [item for item in self.context.items if members is None or item.pk in members]
 
     def _fetch(self, item: Item) -> Path:
         if item.path not in self._fetched:
-            if self.work.saved.get("is_accepted") and self.store.stat(item.path) is None:
+            if self.context.checkpoint.is_accepted and self.store.stat(item.path) is None:
                 raise DataError(f"The staged rows are not on this node, and {item.path} is no longer there to read.")
-            self._fetched[item.path] = self.work.stack.enter_context(self.store.fetch(item.path, self.work.scratch))
+            self._fetched[item.path] = self.context.stack.enter_context(
+                self.store.fetch(item.path, self.context.scratch)
+            )
         return self._fetched[item.path]
 
     def _share_out(self, repeats: dict[int, Receipt]) -> None:
         """Gives each export the items that it lacks, and passes over those that none does."""
-        work, memory = self.work, self.work.memory
-        items = work.items
+        context, item_lookups = self.context, self.context.item_lookups
+        items = context.items
         everything = {item.path for item in items}
-        lacking = dict.fromkeys(memory.export_names, everything)
-        if memory.skips and not work.run.force:
-            lacking = memory.lacking({item.path: size_and_time(item.file) for item in items})
+        lacking = dict.fromkeys(item_lookups.export_names, everything)
+        if item_lookups.skips and not context.run.force:
+            lacking = item_lookups.lacking({item.path: size_and_time(item.file) for item in items})
         # An item that some export has by its lookup is no repeat: it is here for an export that was added later.
         unknown = set.intersection(*lacking.values())
         withheld = {item.path for item in items if item.pk in repeats} & unknown
         lacking = {export: paths - withheld for export, paths in lacking.items()}
-        for export in work.project.exports:
-            if lacking[export.name] and memory.needs_all_items(export) and (memory.skips or not work.project.appends):
+        for export in context.project.exports:
+            if (
+                lacking[export.name]
+                and item_lookups.needs_all_items(export)
+                and (item_lookups.skips or not context.project.appends)
+            ):
                 lacking[export.name] = everything
         taken = set().union(*lacking.values())
         for item in items:
@@ -128,7 +127,7 @@ class FileFeed(Feed):
             if paths != taken:
                 parts[name] = digest_of(repr(sorted(paths))) if paths else None
                 members[parts[name] or "none"] = [item.pk for item in items if item.path in paths]
-        work.remember(parts=parts, members=members)
+        context.checkpoint.parts, context.checkpoint.files.members = parts, members
 
     def _pass_over(self, item: Item, receipt: Receipt | None) -> None:
         if receipt is None:
@@ -141,10 +140,10 @@ class FileFeed(Feed):
         )
 
     def _exempt_empty_files(self, stage: Stage) -> None:
-        """Every day's "nothing today" has the same bytes, and every later file begins with them."""
+        """Forgets files with no rows. Every day's "nothing today" has the same bytes, and later files begin so."""
         with_rows = {file.name for file in stage.files if file.read}
         with_rows |= {name[:cut] for name in with_rows for cut, character in enumerate(name) if character == "/"}
-        empty = {item.sha256 for item in self.work.items if item.path not in with_rows}
+        empty = {item.sha256 for item in self.context.items if item.path not in with_rows}
         for group in in_groups(empty):
-            with self.work.attempt.fenced():
-                Receipt.objects.filter(job=self.work.job, sha256__in=group).delete()
+            with self.context.attempt.fenced():
+                Receipt.objects.filter(job=self.context.job, sha256__in=group).delete()

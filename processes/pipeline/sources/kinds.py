@@ -1,16 +1,16 @@
-from processes.pipeline.context import Work
-from processes.pipeline.sources.contract import Feed
-from processes.pipeline.sources.files import FileFeed
-from processes.pipeline.sources.keyed_query import RowFeed
-from processes.pipeline.sources.query import QueryFeed
-from processes.pipeline.sources.topic import TopicFeed
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.sources.contract import RowSource
+from processes.pipeline.sources.files import FileSource
+from processes.pipeline.sources.keyed_query import KeyedQuerySource
+from processes.pipeline.sources.query import QuerySource
+from processes.pipeline.sources.topic import TopicSource
 
 
-def source_for(work: Work) -> Feed:
+def source_for(context: ProjectContext) -> RowSource:
     """Picks the source for the project's kind of input."""
-    source = work.memory.source
-    if source.path:
-        return FileFeed(work)
-    if source.topic:
-        return TopicFeed(work)
-    return RowFeed(work) if source.key or source.items_per_run else QueryFeed(work)
+    given = context.input
+    if given.path:
+        return FileSource(context)
+    if given.topic:
+        return TopicSource(context)
+    return KeyedQuerySource(context) if given.key or given.items_per_run else QuerySource(context)

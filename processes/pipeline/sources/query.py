@@ -1,30 +1,18 @@
 """A query's rows, taken whole."""
 
 from contextlib import closing
-from pathlib import Path
-from typing import Any
 
 from exports import databases
 from processes.extract.contract import Summary
-from processes.pipeline.sources.contract import Feed
-from processes.pipeline.sources.query_rows import Query, stage_rows, unfiltered
-from processes.staging import Stage
-
-QUERY = "The query"
+from processes.pipeline.prepare import Streams
+from processes.pipeline.sources.contract import RowSource
+from processes.pipeline.sources.query_rows import QUERY, Query, as_input, unfiltered
 
 
-class QueryFeed(Feed):
-    def choose(self) -> bool:
-        return True
-
-    def stage(self, part: str, folder: Path) -> Stage:
-        query, summary = Query.of(self.work), Summary()
-        batches: Any = databases.query(query.database, query.sql, query.parameters)
-        with closing(batches):
-            return stage_rows(self.work, QUERY, unfiltered(batches, self.source.filters, summary), summary, folder)
-
-    def delivered(self, export: str) -> None:
-        pass
-
-    def finished(self) -> None:
-        pass
+class QuerySource(RowSource):
+    def rows(self, part: str) -> Streams:
+        query, summary = Query.of(self.context), Summary()
+        batches = self.context.stack.enter_context(
+            closing(databases.query(query.database, query.sql, query.parameters))
+        )
+        return as_input(QUERY, unfiltered(batches, self.input.filters, summary), summary)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +11,11 @@ from exports.databases import Database
 from processes.extract.contract import Chunk, Summary
 from processes.macros.sql import bind_macros
 from processes.matching.filters import parse_filter
-from processes.pipeline.context import Work
-from processes.staging import Stage, Stream, stage_streams
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.prepare import Streams
+from processes.staging import Stream
 
+QUERY = "The query"
 # Rows, and the number of each in the query's result.
 Numbered = tuple[pa.RecordBatch, pa.Array]
 
@@ -24,12 +24,12 @@ Numbered = tuple[pa.RecordBatch, pa.Array]
 class Query:
     database: Database
     sql: str
-    parameters: list[Any]
+    parameters: list[object]
 
     @classmethod
-    def of(cls, work: Work) -> "Query":
-        source = work.memory.source
-        return cls(work.snapshot.database(source.connection or ""), *bind_macros(source.query, work.macros()))
+    def of(cls, context: ProjectContext) -> "Query":
+        source = context.input
+        return cls(context.snapshot.database(source.connection or ""), *bind_macros(source.query, context.macros()))
 
 
 def unfiltered(batches: Iterable[pa.RecordBatch], filters: str, summary: Summary) -> Iterator[Numbered]:
@@ -47,7 +47,5 @@ def unfiltered(batches: Iterable[pa.RecordBatch], filters: str, summary: Summary
         yield batch.filter(stays), positions.filter(stays)
 
 
-def stage_rows(work: Work, name: str, rows: Iterable[Numbered], summary: Summary, folder: Path) -> Stage:
-    chunks = (Chunk(name, batch, positions, "row") for batch, positions in rows)
-    layout = work.snapshot.layout(work.project.layout)
-    return stage_streams([Stream(name, chunks, summary)], layout, folder, work.attempt.progress)
+def as_input(name: str, rows: Iterable[Numbered], summary: Summary) -> Streams:
+    return Streams([Stream(name, (Chunk(name, batch, positions, "row") for batch, positions in rows), summary)])

@@ -4,8 +4,8 @@ import pytest
 from exports.common.shapes import dump
 from processes.extract.contract import Limits, Source
 from processes.extract.layout import Field, Layout
-from processes.extract.preview import preview
 from processes.extract.suggest import suggest, suggest_with_notes
+from processes.pipeline.preview import preview
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from processes.inputs import lookups
 from processes.models import Run
 from processes.operations.controls import release_job, release_run, restart_job
-from processes.pipeline.sources import files as file_feed
+from processes.pipeline import prepare
 from tests.support.site import log_of
 
 pytestmark = pytest.mark.queue
@@ -137,13 +137,13 @@ def test_without_skipping_a_chain_that_gets_the_same_items_again_stops(site):
 def test_a_file_that_changes_while_it_is_read_delivers_nothing_and_goes_back_to_waiting(site, clock, monkeypatch):
     def stage_then_change(*arguments):
         monkeypatch.undo()
-        stage = file_feed.stage_files(*arguments)
+        stage = prepare.stage_files(*arguments)
         drop(site, a="12")
         return stage
 
     site.define(process="size_check: {times: 2, every: 1m}", exports=f"[{APPEND}]")
     drop(site, a="1")
-    monkeypatch.setattr(file_feed, "stage_files", stage_then_change)
+    monkeypatch.setattr(prepare, "stage_files", stage_then_change)
     run = site.start()
     site.pass_time(clock, minutes=3)
     job = run.jobs.get()

@@ -12,7 +12,7 @@ from processes.inputs.query_preview import try_on_query
 from processes.macros.naming import MacroValues
 from processes.models import Attachment, Job, Lookup, Run
 from processes.operations.controls import cancel_job, quarantine_job, release_job, restart_job
-from processes.pipeline.sources.keyed_query import RowFeed
+from processes.pipeline.sources.keyed_query import KeyedQuerySource
 from tests.support.site import log_of
 from tests.support.sources import add, connect, crash_in, fill, job_of, query_input, rows_of, table_export
 
@@ -230,7 +230,7 @@ def test_a_later_run_and_a_job_that_had_one_delivery_done_double_nothing(site, d
 def test_a_crash_between_a_delivery_and_its_lookups_doubles_nothing(site, db_, home, monkeypatch, suspends):
     site.define(input=REMEMBERED, exports=APPEND)
     site.start()
-    job = crash_in(site, monkeypatch, RowFeed, "note", suspends=suspends)
+    job = crash_in(site, monkeypatch, KeyedQuerySource, "note", suspends=suspends)
     assert (len(rows_of(db_)), lookups.exist("seen")) == (3, False)
     shutil.rmtree(home / "staging" / str(job.pk))
     db_.execute("UPDATE source SET name = 'Rob' WHERE id = 2")

@@ -2,7 +2,7 @@ import pytest
 
 from processes.operations.controls import cancel_job, restart_job
 from processes.pipeline.actions.file_moves import Transfer
-from processes.pipeline.batches import parent as copying
+from processes.pipeline.batches import parent
 from tests.support.sources import connect, crash_in, fill, query_input, rows_of, table_export
 
 pytestmark = pytest.mark.queue
@@ -40,7 +40,7 @@ def test_a_cancelled_overwrite_in_batches_leaves_no_staging_table_and_can_be_res
         input=query_input(), exports=f"[{table_export(mode='overwrite')}]", batches="{size: 2, partition_by: id}"
     )
     site.start()
-    job = crash_in(site, monkeypatch, copying, "_close", suspends=True)
+    job = crash_in(site, monkeypatch, parent, "_close", suspends=True)
     assert len(staging_tables()) == 1
 
     cancel_job(job)

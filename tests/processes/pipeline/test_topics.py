@@ -11,7 +11,7 @@ from exports.common.errors import AutomatorError, MissingExtraError, Unavailable
 from processes.inputs import lookups
 from processes.models import Job, Lookup
 from processes.operations.controls import quarantine_job, restart_job
-from processes.pipeline.sources.topic import TopicFeed
+from processes.pipeline.sources.topic import TopicSource
 from tests.support.kafka import GROUP, TOPIC, Cluster
 from tests.support.server import wait_until
 from tests.support.site import log_of
@@ -23,9 +23,9 @@ KILLER = """
     import os, signal
     from django.conf import settings
     from processes.handlers import SimpleJob
-    from processes.pipeline.sources.topic import TopicFeed
+    from processes.pipeline.sources.topic import TopicSource
 
-    original = TopicFeed.{step}
+    original = TopicSource.{step}
 
     def die_once(*arguments):
         if not (mark := settings.HOME / "files/killed").exists():
@@ -33,7 +33,7 @@ KILLER = """
             os.kill(os.getpid(), signal.SIGKILL)
         return original(*arguments)
 
-    TopicFeed.{step} = die_once
+    TopicSource.{step} = die_once
 
     class Arm(SimpleJob):
         # Running it makes the worker load this file.
@@ -94,8 +94,8 @@ def test_messages_that_kafka_deleted_unread_are_reported(site, bus, sqlite):
 
 
 def test_a_run_stops_at_the_end_that_it_saw_at_its_start(site, bus, sqlite, monkeypatch):
-    stage = TopicFeed.stage
-    monkeypatch.setattr(TopicFeed, "stage", lambda *arguments: bus.send(*orders(9)) or stage(*arguments))
+    rows = TopicSource.rows
+    monkeypatch.setattr(TopicSource, "rows", lambda *arguments: bus.send(*orders(9)) or rows(*arguments))
     site.define(input=INPUT, exports=APPEND)
     bus.send(*orders(1))
     site.run()
@@ -176,7 +176,7 @@ def test_a_job_that_died_after_its_delivery_and_stays_suspended_doubles_nothing(
     site.define(input=INPUT, exports=APPEND)
     bus.send(*orders(1, 2))
     site.start()
-    crash_in(site, monkeypatch, TopicFeed, step, suspends=True)
+    crash_in(site, monkeypatch, TopicSource, step, suspends=True)
     assert (ids(sqlite), bus.committed()) == ([1, 2], [0])
     assert (site.run(force=True).state, bus.committed()) == ("skipped", [2])
     assert ids(sqlite) == [1, 2]

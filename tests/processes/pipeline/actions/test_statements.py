@@ -6,8 +6,8 @@ import pytest
 from exports.common.errors import DataError
 from exports.delivery.journal import Journal
 from processes.macros.naming import MacroValues
+from processes.macros.sql import bind_values
 from processes.macros.values import Values
-from processes.pipeline.actions.statements import bind
 from tests.processes.pipeline.actions.helpers import Crash, actions, add_connection, crash
 
 VALUES = Values(
@@ -28,7 +28,7 @@ VALUES = Values(
     ],
 )
 def test_values_become_parameters(statement, sql, parameters):
-    text, getters = bind(statement, VALUES)
+    text, getters = bind_values(statement, VALUES)
 
     assert (text, [getter(VALUES) for getter in getters]) == (sql, parameters)
 
@@ -38,7 +38,7 @@ def test_values_become_parameters(statement, sql, parameters):
 )
 def test_a_value_that_cannot_be_bound_is_refused(piece):
     with pytest.raises(DataError, match="cannot be bound"):
-        bind(f"SELECT {piece}", VALUES)
+        bind_values(f"SELECT {piece}", VALUES)
 
 
 @pytest.mark.parametrize("bulk", ["true", "false"])

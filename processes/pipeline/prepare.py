@@ -1,0 +1,147 @@
+"""Makes an input ready for delivery: reads it, transforms it and checks it.
+
+It has no effects, beyond the folders that it is given, and needs no Django. So jobs, `convert` and previews all call
+it, and a preview shows what a job would do.
+"""
+
+import contextlib
+import itertools
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from processes.extract.contract import Limits, Reject, Source
+from processes.extract.counts import RowCounts
+from processes.extract.layout import Layout
+from processes.staging import Stage, Stream, read_rejects, stage_files, stage_streams
+from processes.transform.context import ExpressionContext
+from processes.transform.settings import Check, Join, Transform
+
+if TYPE_CHECKING:
+    from processes.transform.checks import CheckResult
+
+
+@dataclass(frozen=True)
+class Files:
+    sources: Iterable[Source]
+
+
+@dataclass(frozen=True)
+class Streams:
+    """Records that come from no file on disk: a query's rows, or a topic's messages."""
+
+    streams: Iterable[Stream]
+
+
+Input = Files | Streams
+
+
+class References(Protocol):
+    """The other files that a transform and checks read."""
+
+    def joined(self, join: Join) -> Stage: ...
+
+    def control_text(self, path: str, input_name: str) -> str | None: ...
+
+
+@dataclass(frozen=True)
+class Steps:
+    """What is done to an input. `references` is needed for joins and checks."""
+
+    layout: Layout
+    transform: Transform | None = None
+    # Gets the number of rows read.
+    allowed_rejects: Callable[[int], int] = lambda read: 0
+    checks: Sequence[Check] = ()
+    references: References | None = None
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where, and within which limits, the work is done."""
+
+    new_folder: Callable[[], Path]
+    limits: Limits
+    # Called only where there is an expression.
+    expressions: Callable[[], ExpressionContext]
+    # Gets the rows done, which start again from 0 with each step. What it raises stops the work.
+    progress: Callable[[int], None] = lambda done: None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    # The rows to deliver, with the rejects of reading and of the transform.
+    stage: Stage
+    has_too_many_rejects: bool
+    # Empty if there are too many rejects, since totals would then fail for that reason alone.
+    checks: "Sequence[CheckResult]"
+
+    @property
+    def counts(self) -> RowCounts:
+        return RowCounts.total(self.stage.files)
+
+    def rejects(self) -> Iterator[Reject]:
+        return read_rejects(self.stage.rejects_path)
+
+
+def prepare(
+    given: Input, steps: Steps, workspace: Workspace, on_read: Callable[[Stage], None] = lambda as_read: None
+) -> Prepared:
+    """Reads, transforms and checks. `on_read` sees the rows as they were read, and may raise to end it there.
+
+    Bad rows and failed checks are results, which the caller judges. An input that cannot be read is a DataError.
+    """
+    as_read = _read(given, steps.layout, workspace)
+    on_read(as_read)
+    stage = _transform(as_read, steps, workspace)
+    has_too_many = bool(stage.rejected) and stage.rejected > steps.allowed_rejects(RowCounts.total(stage.files).read)
+    return Prepared(stage, has_too_many, () if has_too_many else _check(as_read, steps, workspace))
+
+
+@contextlib.contextmanager
+def temporary_workspace(limits: Limits) -> Iterator[Workspace]:
+    """Gives a workspace for work outside any job. What is staged in it goes when it is left."""
+    with tempfile.TemporaryDirectory(prefix="automator-") as root:
+        numbers = itertools.count()
+
+        def new_folder() -> Path:
+            folder = Path(root, str(next(numbers)))
+            folder.mkdir()
+            return folder
+
+        today = datetime.now(UTC).date()
+        yield Workspace(new_folder, limits, lambda: ExpressionContext(run_date=today, scratch=new_folder()))
+
+
+def _read(given: Input, layout: Layout, workspace: Workspace) -> Stage:
+    if isinstance(given, Files):
+        return stage_files(given.sources, layout, workspace.limits, workspace.new_folder(), workspace.progress)
+    return stage_streams(given.streams, layout, workspace.new_folder(), workspace.progress)
+
+
+def _transform(as_read: Stage, steps: Steps, workspace: Workspace) -> Stage:
+    if steps.transform is None or steps.transform.is_empty:
+        return as_read
+    from processes.transform.apply import apply_transform
+
+    joined = [_references(steps).joined(join) for join in steps.transform.joins]
+    folder = workspace.new_folder()
+    return apply_transform(as_read, steps.transform, joined, folder, workspace.expressions(), workspace.progress)
+
+
+def _check(as_read: Stage, steps: Steps, workspace: Workspace) -> "Sequence[CheckResult]":
+    """Checks the rows as they were read, which is what a sender's control totals speak of."""
+    if not steps.checks:
+        return ()
+    from processes.transform.checks import run_checks
+
+    control_text = _references(steps).control_text
+    return run_checks(as_read, steps.checks, workspace.expressions(), control_text, workspace.progress)
+
+
+def _references(steps: Steps) -> References:
+    assert steps.references is not None, "Joins and checks need references."
+    return steps.references
