@@ -53,6 +53,12 @@ class StructField(models.Field, Generic[T]):
     def get_prep_value(self, value: T | None) -> str | None:
         return None if value is None else encode(value)
 
+    def value_to_string(self, obj: models.Model) -> str:
+        return encode(self.value_from_object(obj))
+
+    def to_python(self, value: str | T | None) -> T | None:
+        return self.from_db_value(value) if isinstance(value, str) else value
+
 
 def encode(value: object) -> str:
     """Gives a struct as JSON. Unlike msgspec's own encoder, `json` takes any text that a file's name may hold."""

@@ -2,7 +2,6 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
-from typing import Any
 
 from exports import databases
 from exports.databases import Database
@@ -25,7 +24,7 @@ def try_on_query(database: Database, query: str, filters: str, macros: MacroValu
     """Raises an AutomatorError for a bad filter or query."""
     parsed = parse_filter(filters) if filters else None
     impatient = replace(database, statement_seconds=PATIENCE_SECONDS, lock_seconds=PATIENCE_SECONDS)
-    batches: Any = databases.query(impatient, *bind_macros(query, macros))
+    batches = databases.query(impatient, *bind_macros(query, macros))
     with closing(batches):
         first = next(batches).slice(0, most)
     excluded = parsed.excluded_rows(first).to_pylist() if parsed else [False] * len(first)
