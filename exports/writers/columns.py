@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from typing import NoReturn
 
 import pyarrow as pa
@@ -63,6 +64,12 @@ def numbered_batches(rows: Rows) -> Iterator[tuple[int, pa.RecordBatch]]:
         for start in range(0, batch.num_rows, step):
             yield before + start, batch.slice(start, step)
         before += batch.num_rows
+
+
+def first_row(rows: Rows) -> Rows:
+    """At most one row, which stands for all in a check where no value can be refused."""
+    batches = [batch.slice(0, 1) for _, batch in islice(numbered_batches(rows), 1)]
+    return Rows(rows.schema, len(batches), lambda: iter(batches))
 
 
 def columns_of(batch: pa.RecordBatch, before: int) -> list[Column]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, Protocol
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from exports.common.rows import IfExists, Rows
+    from exports.common.taking_back import TakeBack
 
 DELIMITED = ("csv", "tsv")
 WORKBOOKS = ("xlsx", "xlsm")
@@ -108,6 +109,17 @@ class WriteRequest:
     unmatched: Callable[[pa.RecordBatch], None] = lambda batch: None
     # False where `table` only comes from the file's name: a workbook's only sheet, or a template's first, is meant.
     table_given: bool = True
+    # Earlier deliveries, which are taken back from `existing` in this order before the rows are written.
+    take_back: Sequence[TakeBack] = ()
+    # Gets the rows that a keyed mode changes or deletes, once each, as they were and with every column.
+    displaced: Callable[[pa.RecordBatch], None] | None = None
+    # The folder for the files between the steps of `take_back`, if not the system's.
+    scratch: Path | None = None
+
+    @property
+    def adds_nothing(self) -> bool:
+        """Whether the request leaves the file as `take_back` makes it."""
+        return self.if_exists == "append" and not self.rows.count
 
 
 @dataclass(frozen=True)
@@ -115,6 +127,7 @@ class Written:
     """What a writer did. `rows` reached the destination, added or updating: all but the `unmatched`.
 
     `updated` and `deleted` count rows that were there before; `deleted` is only counted for `replace`.
+    `taken_back` counts the rows of earlier deliveries that were taken back.
     """
 
     rows: int
@@ -123,12 +136,19 @@ class Written:
     unmatched: int = 0
     escaped: int = 0
     notes: tuple[str, ...] = ()
+    taken_back: int = 0
 
 
 class Writer(Protocol):
     """The module that writes a format. `name` tells apart the formats that share one, such as csv and tsv."""
 
     def write(self, destination: Path, request: WriteRequest, name: str) -> Written: ...
+
+    def take_back(self, destination: Path, request: WriteRequest, name: str) -> Written:
+        """Writes the whole existing file without the first delivery of `take_back`, and none of the request's rows."""
+
+    def check(self, trial: Path, request: WriteRequest, name: str) -> None:
+        """Raises what `write` would, with no more work than that needs. It may write to `trial` and beside it."""
 
 
 class ContainerWriter(Writer, Protocol):

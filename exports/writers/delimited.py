@@ -2,6 +2,7 @@
 
 import codecs
 from collections.abc import Container, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,9 +14,11 @@ from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.common.spreadsheets import FORMULA, kept_as_text
 from exports.writers.checks import emptying_refused, would_empty
-from exports.writers.columns import Column, columns_of, numbered_batches
+from exports.writers.columns import Column, columns_of, first_row, numbered_batches
 from exports.writers.contract import FormatOptions, WriteRequest, Written
-from exports.writers.existing_text import Dialect, append_layout, has_rows
+from exports.writers.delimited_rows import copy_without
+from exports.writers.existing_text import AppendLayout, Dialect, append_layout, has_rows
+from exports.writers.matching import changed_if_refused
 from exports.writers.text import as_text, bytes_of, concatenated, holds_any, joined, literal
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
@@ -32,15 +35,34 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
     with destination.open("wb") as stream:
         if existing is None or request.if_exists != "append":
             return write_whole(stream, rows, options, name)
-        names = rows.schema.names
-        spelt = names if options.exact else [kept_as_text(name) for name in names]
-        found = append_layout(existing, spelt, _dialect(options, name), options.header is not False)
+        found = _layout(existing, rows, options, name)
         lines = _Lines(stream, found.dialect, options.exact)
         if rows.count:
             lines.put(found.missing_line_end)
         if found.needs_header:
-            lines.header(names)
+            lines.header(rows.schema.names)
         return lines.rows(rows, found.places, found.width, found.commas)
+
+
+def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Copies the existing file without the lines of a delivery."""
+    assert request.existing
+    taken = request.take_back[0]
+    with changed_if_refused():
+        layout = _layout(request.existing, taken.rows, request.options, name)
+    copy_without(destination, request.existing, layout, taken, request.options.exact)
+    return Written(0, taken_back=taken.rows.count)
+
+
+def check(trial: Path, request: WriteRequest, name: str) -> None:
+    """Only an encoding that lacks characters can refuse a value."""
+    is_unicode = _dialect(request.options, name).encoding.startswith("utf-")
+    write(trial, replace(request, rows=first_row(request.rows)) if is_unicode else request, name)
+
+
+def _layout(existing: Path, rows: Rows, options: FormatOptions, name: str) -> AppendLayout:
+    spelt = [column if options.exact else kept_as_text(column) for column in rows.schema.names]
+    return append_layout(existing, spelt, _dialect(options, name), options.header is not False)
 
 
 def write_whole(stream: BinaryIO, rows: Rows, options: FormatOptions, name: str) -> Written:

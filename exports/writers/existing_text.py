@@ -63,6 +63,13 @@ class AppendLayout:
     width: int
     # The places whose numbers have a decimal comma.
     commas: frozenset[int] = frozenset()
+    # The lines before the rows: the header, and any title or hint above it.
+    lines_above: int = 0
+
+
+def mark_of(start: bytes) -> bytes:
+    """The byte order mark that a file starts with, if any."""
+    return next((mark for mark in MARKS if start.startswith(mark)), b"")
 
 
 def read_ends(path: Path, encoding: str, line_end: str) -> FileEnds:
@@ -71,7 +78,7 @@ def read_ends(path: Path, encoding: str, line_end: str) -> FileEnds:
         start = file.read(HEAD_BYTES)
         file.seek(max(0, file.seek(0, os.SEEK_END) - 4))
         tail = file.read()
-    mark = next((mark for mark in MARKS if start.startswith(mark)), b"")
+    mark = mark_of(start)
     encoding = MARKS.get(mark) or UNMARKED.get(encoding, encoding)
     try:
         head = codecs.getincrementaldecoder(encoding)().decode(start[len(mark) :], final=len(start) < HEAD_BYTES)
@@ -105,8 +112,11 @@ def append_layout(path: Path, names: Sequence[str], wanted: Dialect, header: boo
         head, delimiters = head[hint.end() :], hint[1]
     if not head.strip():
         dialect = replace(dialect, delimiter=delimiters[0])
-        return AppendLayout(dialect, ends.missing_line_end, header, range(len(names)), len(names))
-    records = {delimiter: _first_record(path, head, delimiter, names if header else ()) for delimiter in delimiters}
+        return AppendLayout(
+            dialect, ends.missing_line_end, header, range(len(names)), len(names), lines_above=bool(hint)
+        )
+    found = {delimiter: _first_record(path, head, delimiter, names if header else ()) for delimiter in delimiters}
+    records = {delimiter: record for delimiter, (record, _) in found.items()}
     places: Sequence[int] = range(len(names))
     if header:
         delimiter = max(records, key=lambda d: (len(find_columns(names, records[d])), len(records[d])))
@@ -119,7 +129,8 @@ def append_layout(path: Path, names: Sequence[str], wanted: Dialect, header: boo
                 "With no header they are matched by position, so make them the same with `columns`."
             )
     dialect, width = replace(dialect, delimiter=delimiter), len(records[delimiter])
-    return AppendLayout(dialect, ends.missing_line_end, False, places, width, _decimal_commas(head, delimiter))
+    commas, lines_above = _decimal_commas(head, delimiter), bool(hint) + (found[delimiter][1] if header else 0)
+    return AppendLayout(dialect, ends.missing_line_end, False, places, width, commas, lines_above)
 
 
 def _decimal_commas(head: str, delimiter: str) -> frozenset[int]:
@@ -135,11 +146,11 @@ def _decimal_commas(head: str, delimiter: str) -> frozenset[int]:
     return frozenset(commas - points)
 
 
-def _first_record(path: Path, head: str, delimiter: str, names: Sequence[str]) -> list[str]:
-    """Finds the header: the first record that holds the most of the names, so a title is passed over."""
+def _first_record(path: Path, head: str, delimiter: str, names: Sequence[str]) -> tuple[list[str], int]:
+    """Finds the header and its last line: the first record with the most of the names, so a title is passed over."""
     records = csv.reader(io.StringIO(head, newline=""), delimiter=delimiter, skipinitialspace=delimiter != " ")
     try:
-        first = [r for r in islice(records, HEADER_SEARCH_ROWS) if "".join(r).strip() or len(r) > 1]
+        first = [(r, records.line_num) for r in islice(records, HEADER_SEARCH_ROWS) if "".join(r).strip() or len(r) > 1]
     except csv.Error as error:
         raise DataError(f"The first line of {path.name} cannot be read as delimited text: {error}.") from None
-    return max(first, key=lambda record: len(find_columns(names, record)), default=[""])
+    return max(first, key=lambda each: len(find_columns(names, each[0])), default=([""], 0))

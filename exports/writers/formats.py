@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 from typing import TYPE_CHECKING, BinaryIO, ClassVar
 
@@ -25,18 +26,37 @@ class Format:
     name: str
     writer: Callable[[], Writer]
     modes: tuple[IfExists, ...]
-    # Appending adds bytes at the end, and `write` then gives only those bytes.
+    # Appending adds bytes at the end, and `write` then gives only those bytes, unless it takes rows back.
     grows: bool = False
     # The file holds named tables or sheets.
     container: ClassVar[bool] = False
 
     def write(self, destination: Path, request: WriteRequest) -> Written:
         """Writes a new file at `destination`. `skip` and `fail` are the caller's to decide: here they overwrite."""
-        if request.if_exists not in self.modes:
-            raise DataError(f"A {self.name} file cannot take {request.if_exists!r}. Use {', '.join(self.modes)}.")
+        request = self._checked(request)
+        if not request.take_back:
+            return self.writer().write(destination, request, self.name)
+        from exports.writers.taking_back import write_after_taking_back
+
+        return write_after_taking_back(self.writer(), destination, request, self.name, self.grows)
+
+    def check(self, request: WriteRequest, scratch: Path) -> None:
+        """Raises what `write` would raise about the rows or the existing file. Nothing is left in `scratch`."""
+        request = replace(request, unmatched=lambda batch: None, displaced=None, scratch=scratch)
+        scratch.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=scratch) as folder:
+            if request.take_back:
+                self.write(Path(folder, "trial"), request)
+            else:
+                self.writer().check(Path(folder, "trial"), self._checked(request), self.name)
+
+    def _checked(self, request: WriteRequest) -> WriteRequest:
+        for mode in (request.if_exists, *(taken.if_exists for taken in request.take_back)):
+            if mode not in self.modes:
+                raise DataError(f"A {self.name} file cannot take {mode!r}. Use {', '.join(self.modes)}.")
         from exports.writers.checks import checked_request
 
-        return self.writer().write(destination, checked_request(request), self.name)
+        return checked_request(request)
 
     def holds(self, existing: Path, table: str) -> bool:
         """Whether the file has that table or sheet. A file that is no container is itself the table."""

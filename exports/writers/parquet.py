@@ -5,14 +5,16 @@ from itertools import chain
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.writers.checks import emptying_refused, match_columns, would_empty
-from exports.writers.columns import Column, numbered_batches
+from exports.writers.columns import BATCH_ROWS, Column, numbered_batches
 from exports.writers.contract import WriteRequest, Written
+from exports.writers.matching import Comparison, find_delivered
 
 GROUP_BYTES = 32 << 20
 
@@ -20,10 +22,7 @@ GROUP_BYTES = 32 << 20
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
     """Writes a file. For `append` it starts with the existing file's rows, and keeps their types."""
     rows, existing = request.rows, request.existing
-    if existing and would_empty(request):
-        with existing.open("rb") as file:
-            if _opened(file, existing).metadata.num_rows:
-                raise emptying_refused(existing.name)
+    _refuse_emptying(request)
     if existing and request.if_exists == "append":
         with existing.open("rb") as file:
             old = _opened(file, existing)
@@ -32,6 +31,57 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
     else:
         _store(destination, rows.schema, rows.batches())
     return Written(rows.count)
+
+
+def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Copies the existing file without the rows of a delivery."""
+    existing, taken = request.existing, request.take_back[0]
+    assert existing
+    with existing.open("rb") as file:
+        old = _opened(file, existing)
+        schema = old.schema_arrow
+        comparison = Comparison(
+            lambda: _spelt(old.iter_batches(BATCH_ROWS)), lambda: _spelt(_in_schema(taken.rows, schema, existing.name))
+        )
+        gone = find_delivered(taken, [comparison], existing.name)
+        _store(destination, schema, _without(old.iter_batches(), gone))
+    return Written(0, taken_back=taken.rows.count)
+
+
+def check(trial: Path, request: WriteRequest, name: str) -> None:
+    """Only the types of an existing file can refuse a value."""
+    _refuse_emptying(request)
+    if request.existing and request.if_exists == "append":
+        with request.existing.open("rb") as file:
+            schema = _opened(file, request.existing).schema_arrow
+        for _ in _in_schema(request.rows, schema, request.existing.name):
+            pass
+
+
+def _refuse_emptying(request: WriteRequest) -> None:
+    if request.existing and would_empty(request):
+        with request.existing.open("rb") as file:
+            if _opened(file, request.existing).metadata.num_rows:
+                raise emptying_refused(request.existing.name)
+
+
+def _spelt(batches: Iterable[pa.RecordBatch]) -> Iterator[tuple[object, ...]]:
+    """Streams rows as plain values. Dates, times and decimals are text, which is quicker and has no range to pass."""
+    for batch in batches:
+        columns = (
+            values.cast(pa.string())
+            if pa.types.is_temporal(values.type) or pa.types.is_decimal(values.type)
+            else values
+            for values in batch.columns
+        )
+        yield from zip(*(values.to_pylist() for values in columns), strict=True)
+
+
+def _without(batches: Iterable[pa.RecordBatch], gone: np.ndarray) -> Iterator[pa.RecordBatch]:
+    start = 0
+    for batch in batches:
+        yield batch.filter(pa.array(~gone[start : start + batch.num_rows]))
+        start += batch.num_rows
 
 
 def _opened(file: BinaryIO, path: Path) -> pq.ParquetFile:

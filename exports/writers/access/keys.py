@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 import pyarrow as pa
 from pyopenvba.access import RowId, Table
@@ -20,7 +21,23 @@ def stored_keys(table: Table, columns: Sequence[ColumnDef]) -> Iterator[tuple[Ke
     """Streams the key and the place of each row in the table."""
     for page, slot, data in table.raw_rows():
         stored = split_row(table.definition, data).values
-        yield tuple(_stored(table, column, stored[column.number]) for column in columns), RowId(page, slot)
+        yield key_in({c.name: _stored(table, c, stored.get(c.number)) for c in columns}, columns), RowId(page, slot)
+
+
+def stored_records(table: Table) -> Iterator[tuple[dict[str, Any], RowId]]:
+    """Streams the values and the place of each row in the table."""
+    return ((record_of(table, data), RowId(page, slot)) for page, slot, data in table.raw_rows())
+
+
+def record_of(table: Table, data: bytes) -> dict[str, Any]:
+    """A stored row's values as pyopenvba takes them. A Date/Time is its number of days."""
+    stored = split_row(table.definition, data).values
+    return {column.name: _stored(table, column, stored.get(column.number)) for column in table.columns}
+
+
+def key_in(record: Mapping[str, Any], columns: Sequence[ColumnDef]) -> Key:
+    """A record's values in these columns, comparable with those of `keys_of`."""
+    return tuple(_moment(record.get(c.name)) if c.type_code == TYPE_DATETIME else record.get(c.name) for c in columns)
 
 
 def keys_of(values: Mapping[str, pa.Array], columns: Sequence[ColumnDef]) -> list[Key]:
@@ -63,7 +80,7 @@ def _stored(table: Table, column: ColumnDef, raw: bytes | None) -> object:
     if raw is None:
         return None
     if column.type_code == TYPE_DATETIME:
-        return _moment(struct.unpack("<d", raw)[0])
+        return struct.unpack("<d", raw)[0]
     value = decode_scalar(column, raw)
     if not isinstance(value, LongValueRef):
         return value
@@ -71,8 +88,10 @@ def _stored(table: Table, column: ColumnDef, raw: bytes | None) -> object:
     return decode_text(data) if column.type_code == TYPE_MEMO else data
 
 
-def _moment(serial: float) -> int:
+def _moment(serial: float | None) -> int | None:
     """A Date/Time in microseconds. Access's own sum for a whole second may differ from ours in its last bit."""
+    if serial is None:
+        return None
     micros = round(serial * DAY)
     second = round(micros, -6)
     return second if abs(micros - second) <= 2 else micros

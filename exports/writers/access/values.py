@@ -73,10 +73,15 @@ class FittedRows:
             ):
                 whole[name] = pa.array([str(uuid.uuid4()) for _ in range(count)])
             elif default is not None:
-                whole[name] = self._fitted(Column(name, pa.repeat(_default(name, default), count), before), target)
+                whole[name] = self.default(target, count, before)
             elif name in rules.required and target.type_code != types.TYPE_BOOLEAN:
                 raise DataError(f"The table {table.name!r} requires the column {name!r}, which the export lacks.")
         return whole
+
+    def default(self, target: ColumnDef, count: int, before: int) -> pa.Array:
+        """A column's default, for that many rows."""
+        value = _default(target.name, self.table.rules().defaults[target.name])
+        return self._fitted(Column(target.name, pa.repeat(value, count), before), target)
 
     def _numbered(self, given: pa.Array | None, count: int) -> pa.Array:
         """Fills the gaps in an AutoNumber column, counting on from the greatest number so far."""

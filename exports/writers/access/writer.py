@@ -10,13 +10,14 @@ from pyopenvba.access import RowId, Table
 from pyopenvba.access._tdef import TYPE_COMPLEX
 
 from exports.common.errors import DataError, MisfitError
-from exports.writers.access import bulk, keys, schema
+from exports.writers.access import bulk, displaced, keys, removal, schema
 from exports.writers.access.database import Database, opened
 from exports.writers.access.editor import Editor
 from exports.writers.access.indexes import RowRefusedError
 from exports.writers.access.values import FittedRows, python_values
-from exports.writers.checks import emptying_refused, would_empty
+from exports.writers.checks import KEYED, emptying_refused, would_empty
 from exports.writers.contract import WriteRequest, Written
+from exports.writers.matching import target_gone
 
 CALCULATED = 0xC0
 
@@ -34,6 +35,8 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
         if in_bulk and reason:
             notes.append(f"The table {table.name!r} was written as ACE OleDb, not ACE DAO, because {reason}.")
             in_bulk = False
+        if request.displaced and request.if_exists in KEYED:
+            displaced.hand_over(editor, _matches(values, request.keys), request.displaced)
         if request.if_exists in ("update", "upsert"):
             written = _update(values, request)
         else:
@@ -50,21 +53,52 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
     return replace(written, notes=(*notes, *values.notes))
 
 
+def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes a copy of the existing file, with its table as it would be without a delivery."""
+    with opened(request.existing, name) as database:
+        if (table := _existing_table(database, request)) is None:
+            raise target_gone(f"the table {request.table!r}")
+        editor = Editor(table)
+        count = removal.remove(editor, request.take_back[0])
+        editor.close()
+        # A later step may bring back the rows that a related table needs, and it checks that itself.
+        if len(request.take_back) == 1 and request.adds_nothing:
+            keys.check_relationships(database, table.name)
+        database.write_to(destination)
+    return Written(0, taken_back=count)
+
+
+def check(trial: Path, request: WriteRequest, name: str) -> None:
+    """Indexes, rules and relationships only refuse a row as it is written."""
+    write(trial, request, name)
+
+
 def holds(existing: Path, table: str) -> bool:
     """Whether the file has that table."""
     with opened(existing, "") as database:
         return bool(database.find(table) or database.find(schema.legal_name(table)))
 
 
-def _table(database: Database, request: WriteRequest) -> tuple[Table, list[str]]:
-    """Finds or creates the table, emptied for `overwrite`, and gives it with notes for the log."""
-    name = request.table if request.table_given else schema.legal_name(request.table)
-    if (found := database.find(name)) is None:
-        return schema.create_table(database, name, request.rows)
+def _table_name(request: WriteRequest) -> str:
+    return request.table if request.table_given else schema.legal_name(request.table)
+
+
+def _existing_table(database: Database, request: WriteRequest) -> Table | None:
+    if (found := database.find(_table_name(request))) is None:
+        return None
     table = database.table(found)
     for column in table.columns:
         if column.misc_flags & CALCULATED == CALCULATED:
             raise DataError(f"The table {found!r} has the calculated column {column.name!r}, which only Access fills.")
+    return table
+
+
+def _table(database: Database, request: WriteRequest) -> tuple[Table, list[str]]:
+    """Finds or creates the table, emptied for `overwrite`, and gives it with notes for the log."""
+    if (table := _existing_table(database, request)) is None:
+        return schema.create_table(database, _table_name(request), request.rows)
+    found = table.name
+    for column in table.columns:
         if column.type_code == TYPE_COMPLEX and request.if_exists in ("overwrite", "replace") and table.row_count:
             raise DataError(f"Deleting rows of {found!r} would strand the contents of {column.name!r}. Use `upsert`.")
     if would_empty(request) and table.row_count:
@@ -94,10 +128,15 @@ def _insert(values: FittedRows, fitted: dict[str, pa.Array], positions: Sequence
             values.table.insert(record)
 
 
-def _delete_matches(values: FittedRows, names: Sequence[str]) -> int:
+def _matches(values: FittedRows, names: Sequence[str]) -> list[RowId]:
+    """The table's rows that have one of our keys."""
     columns = [values.targets[name] for name in names]
     wanted = {key for _, _, fitted in values.batches() for key in keys.keys_of(fitted, columns)}
-    doomed = [row for key, row in keys.stored_keys(values.table, columns) if key in wanted] if wanted else []
+    return [row for key, row in keys.stored_keys(values.table, columns) if key in wanted] if wanted else []
+
+
+def _delete_matches(values: FittedRows, names: Sequence[str]) -> int:
+    doomed = _matches(values, names)
     # From the last row of each page, so that no other row has to move.
     for row in reversed(doomed):
         values.table.delete(row)

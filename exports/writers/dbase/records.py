@@ -17,13 +17,18 @@ SPACE, DELETED = ord(" "), ord("*")
 TRUTH = {**dict.fromkeys((b"T", b"t", b"Y", b"y"), True), **dict.fromkeys((b"F", b"f", b"N", b"n"), False)}
 
 
-def encode(batch: pa.RecordBatch, before: int, header: Header, targets: Mapping[str, Field]) -> np.ndarray:
-    """Turns a batch into records. Fields that we have no column for are left blank."""
-    records = np.full((batch.num_rows, header.record_length), SPACE, np.uint8)
+def blank_records(count: int, header: Header) -> np.ndarray:
+    records = np.full((count, header.record_length), SPACE, np.uint8)
     for field in header.fields:
         # Visual FoxPro points to its memos with a binary number.
         if field.type == "M" and field.width == 4:
             records[:, field.span] = 0
+    return records
+
+
+def encode(batch: pa.RecordBatch, before: int, header: Header, targets: Mapping[str, Field]) -> np.ndarray:
+    """Turns a batch into records. Fields that we have no column for are left blank."""
+    records = blank_records(batch.num_rows, header)
     for column in columns_of(batch, before):
         field = targets[column.name]
         records[:, field.span] = np.frombuffer(_padded(column, field, header.encoding), np.uint8).reshape(

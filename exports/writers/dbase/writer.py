@@ -1,7 +1,8 @@
 """dBase tables. New files are dBase III; an existing file keeps its own fields, version and code page."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -9,46 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from exports.writers.checks import emptying_refused, would_empty
-from exports.writers.columns import BATCH_BYTES, numbered_batches
+from exports.writers.checks import KEYED, emptying_refused, would_empty
 from exports.writers.contract import WriteRequest, Written
 from exports.writers.dbase.fields import match_fields, new_fields
-from exports.writers.dbase.header import Field, Header, check_editable, new_encoding, new_header, read_header
-from exports.writers.dbase.records import DELETED, encode, keys_of
+from exports.writers.dbase.header import Header, check_editable, new_encoding, new_header, read_header
+from exports.writers.dbase.records import DELETED
+from exports.writers.dbase.removal import as_displaced, write_without
+from exports.writers.dbase.table import Table
+from exports.writers.matching import changed_if_refused
 
 END_OF_FILE = b"\x1a"
 LARGEST_FILE = 2 << 30
-
-
-@dataclass(frozen=True)
-class _Table:
-    """The file that is being written: its header, its field for each of our columns, and its old records."""
-
-    request: WriteRequest
-    header: Header
-    targets: Mapping[str, Field]
-    # The file whose records are kept.
-    source: Path | None = None
-
-    def new_records(self) -> Iterator[tuple[pa.RecordBatch, np.ndarray]]:
-        step = BATCH_BYTES // self.header.record_length
-        for before, batch in numbered_batches(self.request.rows):
-            for start in range(0, batch.num_rows, step):
-                part = batch.slice(start, step)
-                yield part, encode(part, before + start, self.header, self.targets)
-
-    def old_records(self) -> Iterator[np.ndarray]:
-        if self.source is None:
-            return
-        length, count = self.header.record_length, self.header.count
-        step = BATCH_BYTES // length
-        with self.source.open("rb") as file:
-            file.seek(len(self.header.raw))
-            for start in range(0, count, step):
-                yield np.frombuffer(file.read(min(step, count - start) * length), np.uint8).reshape(-1, length)
-
-    def keys(self, records: np.ndarray) -> list[tuple[object, ...]]:
-        return keys_of(records, [self.targets[name] for name in self.request.keys])
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
@@ -58,28 +30,66 @@ def write(destination: Path, request: WriteRequest, name: str) -> Written:
     # With `update` no row is added, and with the other keyed modes it is only known afterwards how many are.
     if request.if_exists in ("overwrite", "append"):
         _check_size((header.count + request.rows.count) * header.record_length)
+    if request.displaced and request.if_exists in KEYED:
+        _hand_over_matches(table, request.displaced)
+    with _created(destination, header) as file:
+        written = _update(file, table) if request.if_exists in ("update", "upsert") else _append(file, table)
+    return replace(written, notes=tuple(_notes(table)))
+
+
+def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes the existing file as it would be without a delivery."""
+    existing, taken = request.existing, request.take_back[0]
+    assert existing
+    header = read_header(existing, request.options.encoding)
+    check_editable(header, existing)
+    with changed_if_refused():
+        targets = match_fields(taken.rows.schema.names, header.fields, existing.name)
+    table = Table(replace(request, rows=taken.rows, keys=taken.keys), header, targets, existing)
+    with _created(destination, header) as file:
+        return Written(0, taken_back=write_without(file, table, taken, existing.name))
+
+
+def check(trial: Path, request: WriteRequest, name: str) -> None:
+    """The old records only matter where the file might grow too large."""
+    table = _table(request)
+    if (table.header.count + request.rows.count) * table.header.record_length >= LARGEST_FILE:
+        write(trial, request, name)
+    for _ in table.new_records():
+        pass
+
+
+@contextmanager
+def _created(destination: Path, header: Header) -> Iterator[BinaryIO]:
+    """Opens a new file for its records, and afterwards ends it and counts them in its header."""
     with destination.open("w+b") as file:
         file.write(header.raw)
-        written = _update(file, table) if request.if_exists in ("update", "upsert") else _append(file, table)
+        yield file
         size = file.seek(0, 2) - len(header.raw)
         _check_size(size)
         file.write(END_OF_FILE)
         file.seek(0)
         file.write(header.with_count(size // header.record_length))
-    return replace(written, notes=tuple(_notes(table)))
 
 
-def _table(request: WriteRequest) -> _Table:
+def _hand_over_matches(table: Table, receiver: Callable[[pa.RecordBatch], None]) -> None:
+    wanted = table.new_keys()
+    for records in table.old_records():
+        if (matches := table.having(wanted, records)).any():
+            receiver(as_displaced(records[matches], table.header))
+
+
+def _table(request: WriteRequest) -> Table:
     rows, existing = request.rows, request.existing
     if existing and request.if_exists != "overwrite":
         header = read_header(existing, request.options.encoding)
         check_editable(header, existing)
-        return _Table(request, header, match_fields(rows.schema.names, header.fields, existing.name), existing)
+        return Table(request, header, match_fields(rows.schema.names, header.fields, existing.name), existing)
     if existing and would_empty(request) and read_header(existing, None).count:
         raise emptying_refused(existing.name)
     encoding = new_encoding(request.options.encoding)
     fields = new_fields(rows, encoding, will_grow=request.if_exists != "overwrite")
-    return _Table(request, new_header(fields, encoding), dict(zip(rows.schema.names, fields, strict=True)))
+    return Table(request, new_header(fields, encoding), dict(zip(rows.schema.names, fields, strict=True)))
 
 
 def _check_size(size: int) -> None:
@@ -87,7 +97,7 @@ def _check_size(size: int) -> None:
         raise DataError("A dbf file holds 2 GB at most. Export fewer rows or columns, or use another format.")
 
 
-def _notes(table: _Table) -> Iterator[str]:
+def _notes(table: Table) -> Iterator[str]:
     for name, field in table.targets.items():
         if field.name.lower() != name.lower():
             yield f"Column {name!r} is named {field.name!r} in the dbf file."
@@ -95,15 +105,13 @@ def _notes(table: _Table) -> Iterator[str]:
         yield "A dbf header has no mark for utf-8, so its readers must be told the encoding."
 
 
-def _append(file: BinaryIO, table: _Table) -> Written:
+def _append(file: BinaryIO, table: Table) -> Written:
     """Writes the old records and then ours. For `replace`, old ones that have one of our keys are left out."""
-    replaced = set()
-    if table.request.if_exists == "replace":
-        replaced = {key for _, records in table.new_records() for key in table.keys(records)}
+    replaced = table.new_keys() if table.request.if_exists == "replace" else set()
     deleted = 0
     for records in table.old_records():
         if replaced:
-            doomed = np.array([key in replaced for key in table.keys(records)]) & (records[:, 0] != DELETED)
+            doomed = table.having(replaced, records)
             deleted += int(doomed.sum())
             records = records[~doomed]
         file.write(records.tobytes())
@@ -112,7 +120,7 @@ def _append(file: BinaryIO, table: _Table) -> Written:
     return Written(table.request.rows.count, deleted=deleted)
 
 
-def _update(file: BinaryIO, table: _Table) -> Written:
+def _update(file: BinaryIO, table: Table) -> Written:
     """Writes the old records, and changes those that match a key. For `upsert`, our other rows are added."""
     request, length = table.request, table.header.record_length
     places: dict[tuple[object, ...], list[int]] = {}
@@ -122,9 +130,7 @@ def _update(file: BinaryIO, table: _Table) -> Written:
         for index in np.flatnonzero(records[:, 0] != DELETED).tolist():
             places.setdefault(keys[index], []).append(start + index * length)
         file.write(records.tobytes())
-    ours = np.zeros(length, bool)
-    for field in table.targets.values():
-        ours[field.span] = True
+    ours = table.our_bytes()
     updated = unmatched = 0
     for batch, records in table.new_records():
         others = []

@@ -48,6 +48,12 @@ def put(archive: zipfile.ZipFile, name: str, chunks: Iterable[bytes], zip64: boo
             entry.write(chunk)
 
 
+def copy(source: zipfile.ZipFile, destination: Path, zip64: bool) -> None:
+    with created(destination) as target:
+        for name in source.namelist():
+            put(target, name, chunks_of(source, name), zip64)
+
+
 def chunks_of(archive: zipfile.ZipFile, name: str, start: int = 0, spare: int = 0) -> Iterator[bytes]:
     """The part's bytes from `start`, without the last `spare`."""
     left = archive.getinfo(name).file_size - start - spare

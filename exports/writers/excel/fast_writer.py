@@ -2,7 +2,7 @@
 
 import re
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from pathlib import Path
@@ -28,6 +28,19 @@ class Content:
     sheet: Sheet
     rows: list[Iterable[bytes]] = field(default_factory=list)
     headings: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _OldRows:
+    """The XML of the rows that a sheet has, which can be read more than once."""
+
+    source: zipfile.ZipFile
+    part: str
+    start: int
+    spare: int
+
+    def __iter__(self) -> Iterator[bytes]:
+        return archive.chunks_of(self.source, self.part, self.start, self.spare)
 
 
 @dataclass
@@ -92,12 +105,28 @@ def _content(source: zipfile.ZipFile, part: str, name: str) -> Content | None:
     if sheet.has_header:
         first_row = ElementTree.fromstring(rows[: rows.find(b"</row>")] + b"</row>")
         headings = [names.unescaped(text.text or "") for text in first_row.iter("t")]
-    old_rows = archive.chunks_of(source, part, len(sheet.start()), len(sheet.end()))
+    old_rows = _OldRows(source, part, len(sheet.start()), len(sheet.end()))
     return Content(sheet, [old_rows], headings)
 
 
 def write(destination: Path, request: WriteRequest, kind: str, book: Workbook, zip64: bool) -> Written:
     """Writes `book` with the request's rows added to their sheet, or in place of its old ones."""
+    stream = RowStream(request.rows, Converter())
+    notes = _place_rows(book, request, stream)
+    save(destination, book, kind, zip64)
+    return Written(request.rows.count, notes=(*stream.converter.notes, *notes))
+
+
+def check(request: WriteRequest, book: Workbook) -> None:
+    """Raises what `write` would, without reading the old rows."""
+    stream = RowStream(request.rows, Converter())
+    _place_rows(book, request, stream)
+    for _ in stream.take(request.rows.count):
+        pass
+
+
+def _place_rows(book: Workbook, request: WriteRequest, stream: RowStream) -> list[str]:
+    """Lays out the sheets for the rows, which are only read once the book is saved. Gives notes for the log."""
     name = names.sheet_for(request, book.names)
     series = book.sheet_series(name)
     position = book.contents.index(series[0]) if series else len(book.contents)
@@ -116,15 +145,16 @@ def write(destination: Path, request: WriteRequest, kind: str, book: Workbook, z
         sheet = Sheet(name, top, left, top - 1, right, request.options.header is not False)
         series = [_new_content(sheet, headings)]
         book.contents.insert(position, series[0])
-    stream = RowStream(request.rows, Converter())
-    notes = _fill(book, series, request, stream)
+    return _fill(book, series, request, stream)
+
+
+def save(destination: Path, book: Workbook, kind: str, zip64: bool) -> None:
     with archive.created(destination) as target:
         for part, xml in parts.other_parts([each.sheet for each in book.contents], book.formats, kind).items():
             archive.put(target, part, [xml])
         for number, content in enumerate(book.contents, 1):
             chunks = chain([content.sheet.start()], *content.rows, [content.sheet.end()])
             archive.put(target, parts.sheet_part(number), chunks, zip64)
-    return Written(request.rows.count, notes=(*stream.converter.notes, *notes))
 
 
 def _new_content(sheet: Sheet, headings: list[str]) -> Content:
@@ -140,7 +170,7 @@ def _fill(book: Workbook, series: list[Content], request: WriteRequest, stream: 
     """Adds the rows to the last sheet of the series, and to further sheets as those fill. Gives notes for the log."""
     rows, content = request.rows, series[-1]
     notes: list[str] = []
-    places = _places(content, rows.schema.names)
+    places = places_in(content, rows.schema.names)
     formats = column_styles.number_formats(request)
     styles = {name: book.style(code) for name, code in formats.items()}
     for name, width in column_styles.fitted_widths(rows, formats).items():
@@ -161,7 +191,8 @@ def _fill(book: Workbook, series: list[Content], request: WriteRequest, stream: 
         series.append(content)
 
 
-def _places(content: Content, columns: list[str]) -> dict[str, int]:
+def places_in(content: Content, columns: list[str]) -> dict[str, int]:
+    """Each of our columns' numbers in the sheet. Refuses columns that it lacks."""
     sheet = content.sheet
     if sheet.has_header:
         matched = match_columns(columns, content.headings, f"the sheet {sheet.name!r}")

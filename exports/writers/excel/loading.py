@@ -5,6 +5,7 @@ import posixpath
 import re
 import warnings
 import zipfile
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +20,9 @@ from exports.writers.excel.regions import filled_cells
 # Smaller sheets load quickly enough, and keep the formatting of their empty rows.
 LARGE_SHEET = 1 << 20
 ROW = re.compile(rb'<row r="([0-9]+)"')
+ROW_END = b"</row>"
 ROWS_END = b"</sheetData>"
+END_ROWS = 200
 
 
 class _ExactReader(ExcelReader):
@@ -74,6 +77,32 @@ def _shortened(path: Path, sheet: str, last_row: int) -> BinaryIO | None:
                 chunks = archive.chunks_of(source, name)
                 archive.put(copy, name, _up_to(last_row, chunks) if name == part else chunks, zip64=True)
         return content
+
+
+def thin(path: Path, destination: Path) -> bool:
+    """Copies a workbook with only the first and last rows of its large sheets, and says whether it had any such."""
+    with archive.opened(path) as source:
+        large = {p.filename for p in source.infolist() if "/worksheets/" in p.filename and p.file_size > LARGE_SHEET}
+        if large:
+            with archive.created(destination) as copy:
+                for name in source.namelist():
+                    chunks = archive.chunks_of(source, name)
+                    archive.put(copy, name, _ends(chunks) if name in large else chunks, zip64=True)
+    return bool(large)
+
+
+def _ends(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """Streams a sheet's XML without the rows between its first and its last `END_ROWS`."""
+    last: deque[bytes] = deque(maxlen=END_ROWS)
+    rest, count = b"", 0
+    for chunk in chunks:
+        *rows, rest = (rest + chunk).split(ROW_END)
+        wanted = max(0, END_ROWS - count)
+        yield from (row + ROW_END for row in rows[:wanted])
+        last.extend(rows[wanted:])
+        count += len(rows)
+    yield from (row + ROW_END for row in last)
+    yield rest
 
 
 def _part_of(source: zipfile.ZipFile, position: int) -> str:

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,16 +26,21 @@ def write(destination: Path, request: WriteRequest, kind: str, zip64: bool) -> W
     source, book, region, notes = _prepare_workbook(request, kind)
     filler = Filler(request, RowStream(request.rows, Converter(from_1904=book.epoch.year == 1904)))
     first = region.sheet.title
-    series = _sheet_series(book, first)
+    series = sheet_series(book, first)
     if request.if_exists == "append" and len(series) > 1:
-        region = regions.below_last_row(_on_further_sheet(region, series[-1]))
+        region = regions.below_last_row(on_further_sheet(region, series[-1]))
     while not filler.fill(region):
         name = names.free_further_sheet(first, len(series) + 1, book.sheetnames)
         notes.append(f"The sheet {region.sheet.title!r} is full, and the rows go on in {name!r}.")
         series.append(book.create_sheet(name, book.index(region.sheet) + 1))
-        region = replace(
-            _on_further_sheet(region, series[-1]), new_header=region.header_row is not None, new_sheet=True
-        )
+        region = replace(on_further_sheet(region, series[-1]), new_header=region.header_row is not None, new_sheet=True)
+    notes += save(book, source, lambda saved: filler.finish(saved, destination, zip64))
+    return Written(request.rows.count, notes=(*filler.stream.converter.notes, *notes))
+
+
+def save(book: Workbook, source: Path, finish: Callable[[zipfile.ZipFile], None]) -> list[str]:
+    """Saves the book in memory for `finish`, unless that drops parts of `source`. Gives notes for the log."""
+    notes = []
     book.template = False
     book.calculation = book.calculation or CalcProperties()
     book.calculation.fullCalcOnLoad = True
@@ -47,12 +53,22 @@ def write(destination: Path, request: WriteRequest, kind: str, zip64: bool) -> W
                 f"Writing to {source.name} would drop parts of it: {'; '.join(lost)}. "
                 "Export to a workbook of its own, which this one can link to, or remove those parts."
             )
-        filler.finish(after, destination, zip64)
+        finish(after)
     if cosmetic:
         notes.append(f"The {' and '.join(cosmetic)} of {source.name} were not kept.")
     if any(cell.data_type == "f" for sheet in book.worksheets for cell in filled_cells(sheet)):
         notes.append("The workbook's formulas have no results until a spreadsheet program opens it.")
-    return Written(request.rows.count, notes=(*filler.stream.converter.notes, *notes))
+    return notes
+
+
+def template_sheet(template: Workbook, request: WriteRequest) -> Worksheet:
+    """The template's sheet for the rows."""
+    assert request.template
+    name = names.sheet_for(request, template.sheetnames)
+    if name not in template.sheetnames:
+        sheets = ", ".join(template.sheetnames)
+        raise DataError(f"The template {request.template.name} has no sheet {name!r}. Set `table` to one of: {sheets}.")
+    return _worksheet(template, name)
 
 
 def _prepare_workbook(request: WriteRequest, kind: str) -> tuple[Path, Workbook, Region, list[str]]:
@@ -62,11 +78,8 @@ def _prepare_workbook(request: WriteRequest, kind: str) -> tuple[Path, Workbook,
         book = load(request.existing, kind, _rows_to_replace(request.existing, request))
         return request.existing, book, _in_existing(book, request), []
     template = load(request.template, kind)
-    name = names.sheet_for(request, template.sheetnames)
-    if name not in template.sheetnames:
-        sheets = ", ".join(template.sheetnames)
-        raise DataError(f"The template {request.template.name} has no sheet {name!r}. Set `table` to one of: {sheets}.")
-    region = regions.in_template(_worksheet(template, name), request)
+    region = regions.in_template(template_sheet(template, request), request)
+    name = region.sheet.title
     if request.existing is None:
         return request.template, template, region, []
     if request.if_exists == "overwrite":
@@ -95,7 +108,7 @@ def _overwrite_copy(
     assert request.template and request.existing
     name = region.sheet.title
     book = load(request.existing, kind, None if would_empty(request) else (name, 0))
-    series = _sheet_series(book, name)
+    series = sheet_series(book, name)
     if (
         would_empty(request)
         and series
@@ -110,7 +123,7 @@ def _overwrite_copy(
         raise DataError(f"{request.existing.name} is no copy of the template: it has no sheet {name!r}. Move it away.")
     top, left = request.options.start
     book = load(request.existing, kind)
-    series = _sheet_series(book, name)
+    series = sheet_series(book, name)
     for cell in list(_added_cells(series[0], region.sheet)):
         if cell.row >= top and cell.column >= left:
             cell.value = None
@@ -153,7 +166,7 @@ def _in_existing(book: Workbook, request: WriteRequest) -> Region:
     region = regions.at_start_cell(sheet, request, new_sheet=False)
     if would_empty(request) and any(cell.row >= region.first_row for cell in cells):
         raise emptying_refused(f"the sheet {name!r}")
-    for further in _sheet_series(book, name)[1:]:
+    for further in sheet_series(book, name)[1:]:
         book.remove(further)
     regions.clear(region, cells)
     return region
@@ -165,7 +178,7 @@ def _worksheet(book: Workbook, name: str) -> Worksheet:
     return book[name]
 
 
-def _sheet_series(book: Workbook, name: str) -> list[Worksheet]:
+def sheet_series(book: Workbook, name: str) -> list[Worksheet]:
     """The sheet of that name, and the further sheets that its rows go on in."""
     series: list[Worksheet] = []
     while found := names.find_sheet(names.further_sheet(name, len(series) + 1) if series else name, book.sheetnames):
@@ -175,6 +188,6 @@ def _sheet_series(book: Workbook, name: str) -> list[Worksheet]:
     return series
 
 
-def _on_further_sheet(region: Region, sheet: Worksheet) -> Region:
+def on_further_sheet(region: Region, sheet: Worksheet) -> Region:
     """The same columns at the top of a further sheet."""
     return Region(sheet, region.places, 2, 1) if region.header_row else Region(sheet, region.places, 1)

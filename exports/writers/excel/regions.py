@@ -75,14 +75,19 @@ def in_template(sheet: Worksheet, request: WriteRequest) -> Region:
 
 def for_appending(sheet: Worksheet, request: WriteRequest) -> Region:
     """The region for appending, under the sheet's header and rows. There may be a title above the header."""
+    return below_last_row(under_header(sheet, request))
+
+
+def under_header(sheet: Worksheet, request: WriteRequest) -> Region:
+    """The region from the first of the rows that the sheet has."""
     top, left = request.options.start
     columns = request.rows.schema.names
     if request.options.header is False:
-        return below_last_row(Region(sheet, names.places_from(left, columns), top))
+        return Region(sheet, names.places_from(left, columns), top)
     rows = range(top, top + HEADER_SEARCH_ROWS)
     candidates = {row: _headings(sheet, row, left) for row in rows}
     row = max(rows, key=lambda row: (len(find_columns(columns, candidates[row])), bool(candidates[row])))
-    return below_last_row(Region(sheet, places_under(sheet, row, left, columns), row + 1, row))
+    return Region(sheet, places_under(sheet, row, left, columns), row + 1, row)
 
 
 def places_under(sheet: Worksheet, header_row: int, left: int, columns: Sequence[str]) -> dict[str, int]:
@@ -114,20 +119,21 @@ def clear(region: Region, cells: Sequence[Cell]) -> None:
 
 
 def below_last_row(region: Region) -> Region:
-    """The region from below its last row on. Formulas filled down beside the rows do not count as rows."""
-    ours = set(region.places.values())
+    """The region from below its last row on."""
     cells = filled_cells(region.sheet, region.first_row)
-    used = (
-        cell.row for cell in cells if cell.column in ours or (cell.data_type != "f" and _under_heading(region, cell))
-    )
-    last_row = max(used, default=0)
-    for place in ours:
+    last_row = max((cell.row for cell in cells if makes_a_row(region, cell)), default=0)
+    for place in region.places.values():
         if (cell := region.sheet._cells.get((last_row, place))) and _adds_up_own_column(cell):
             raise DataError(
                 f"The sheet {region.sheet.title!r} ends in a total, in {cell.coordinate}, which would miss rows added "
                 "below it. Move the total above the header, or to another sheet."
             )
     return below_row(region, last_row)
+
+
+def makes_a_row(region: Region, cell: Cell) -> bool:
+    """Whether a filled cell makes its row one of the region's. Formulas filled down beside the rows do not."""
+    return cell.column in region.places.values() or (cell.data_type != "f" and _under_heading(region, cell))
 
 
 def _adds_up_own_column(cell: Cell) -> bool:

@@ -1,19 +1,71 @@
 """xlsx and xlsm. Plain workbooks take the fast writer; templates and workbooks saved by others go through openpyxl."""
 
 import zipfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
+from exports.common.errors import DataError, MisfitError
 from exports.writers.contract import WriteRequest, Written
-from exports.writers.excel import archive, fast_writer, names
+from exports.writers.excel import archive, fast_removal, fast_writer, names
 
 
 def write(destination: Path, request: WriteRequest, name: str) -> Written:
     """Writes a workbook with the rows in their sheet, and with the other sheets of the existing one."""
+    return _in_any_size(partial(_write, destination, request, name))
+
+
+def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
+    """Writes the existing workbook without the rows of a delivery."""
+    return _in_any_size(partial(_take_back, destination, request, name))
+
+
+def check(trial: Path, request: WriteRequest, name: str) -> None:
+    """A large workbook of another program is tried with only the first and last rows of its sheets."""
+    if request.template is None:
+        if request.existing is None:
+            return fast_writer.check(request, fast_writer.Workbook())
+        with archive.opened(request.existing) as source:
+            if book := fast_writer.recognise(source, name):
+                return fast_writer.check(request, book)
+    from exports.writers.excel import loading
+
+    thinned = trial.with_name("thinned")
+    if request.existing and loading.thin(request.existing, thinned):
+        try:
+            write(trial, replace(request, existing=thinned), name)
+            return None
+        except MisfitError:
+            raise
+        except DataError:
+            # The rows that were left out may matter to this refusal, so the whole workbook decides.
+            pass
+    write(trial, request, name)
+    return None
+
+
+def _in_any_size(attempt: Callable[[bool], Written]) -> Written:
     try:
-        return _write(destination, request, name, zip64=False)
+        return attempt(False)
     except zipfile.LargeZipFile:
         # Some readers cannot open Zip64, so it is kept for sheets that turn out to pass 2 GB of XML.
-        return _write(destination, request, name, zip64=True)
+        return attempt(True)
+
+
+def _take_back(destination: Path, request: WriteRequest, name: str, zip64: bool) -> Written:
+    assert request.existing
+    taken = request.take_back[0]
+    with archive.opened(request.existing) as source:
+        if request.template is None and (book := fast_writer.recognise(source, name)):
+            fast_removal.remove(book, request, taken)
+            fast_writer.save(destination, book, name, zip64)
+            return Written(0, taken_back=taken.rows.count)
+    from exports.writers.excel import openpyxl_removal, openpyxl_writer
+
+    loaded = openpyxl_removal.without(request, taken, name)
+    notes = openpyxl_writer.save(loaded, request.existing, lambda saved: archive.copy(saved, destination, zip64))
+    return Written(0, notes=tuple(notes), taken_back=taken.rows.count)
 
 
 def _write(destination: Path, request: WriteRequest, name: str, zip64: bool) -> Written:

@@ -15,10 +15,17 @@ from pyopenvba.access import AccessDatabase
 from python_calamine import CalamineWorkbook
 
 from exports.common.rows import Rows
+from exports.common.taking_back import TakeBack
 from exports.writers import FormatOptions, WriteRequest, format_for
 from tests.support.requirements import require
 
 NULL = "<null>"
+
+
+def delivery(rows, if_exists="append", keys=(), displaced=()):
+    """`displaced` is the batches that a keyed mode handed over."""
+    before = Rows.of(pa.Table.from_batches(displaced)) if displaced else None
+    return TakeBack(Rows.of(pa.table(rows)), if_exists, keys, before)
 
 
 class Target:
@@ -27,24 +34,31 @@ class Target:
         self.format = format_for(path)
         self.bulk = bulk
 
-    def write(self, rows, if_exists="overwrite", options=None, table="Data", **more):
+    def request(self, rows, if_exists="overwrite", options=None, table="Data", **more):
         """`rows` is a Rows, an Arrow table, or lists by column name."""
-        before = self.path.read_bytes() if self.path.exists() else None
-        temporary = self.path.with_name(".next.tmp")
-        request = WriteRequest(
+        return WriteRequest(
             rows if isinstance(rows, Rows) else Rows.of(pa.table(rows)),
             FormatOptions(**options or {}),
             table,
             if_exists,
-            existing=None if before is None else self.path,
+            existing=self.path if self.path.exists() else None,
             bulk=self.bulk,
             **more,
         )
+
+    def undo(self, taken, **more):
+        return self.write(taken.rows.schema.empty_table(), "append", take_back=[taken], **more)
+
+    def write(self, *arguments, **more):
+        before = self.path.read_bytes() if self.path.exists() else None
+        temporary = self.path.with_name(".next.tmp")
+        request = self.request(*arguments, **more)
         try:
             written = self.format.write(temporary, request)
         finally:
             assert (self.path.read_bytes() if self.path.exists() else None) == before
-        kept = before if before and self.format.grows and if_exists == "append" else b""
+        is_added = self.format.grows and request.if_exists == "append" and not request.take_back
+        kept = before if before and is_added else b""
         self.path.write_bytes(kept + temporary.read_bytes())
         return written
 
