@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from exports.databases.contract import Database, Loaded, LoadRequest, Range, Scope
+from exports.databases.contract import DISPLACED_BY, Database, Loaded, LoadRequest, Range, Scope
 
 if TYPE_CHECKING:
     from exports.databases.operations import (
@@ -19,8 +19,10 @@ if TYPE_CHECKING:
         query_schema,
         ranges,
         read_scope,
+        rows_committed,
         staging_name,
         table_exists,
+        try_load,
     )
 else:
 
@@ -34,6 +36,7 @@ else:
 
 
 __all__ = [
+    "DISPLACED_BY",
     "Database",
     "LoadRequest",
     "Loaded",
@@ -52,6 +55,8 @@ __all__ = [
     "query_schema",
     "ranges",
     "read_scope",
+    "rows_committed",
     "staging_name",
     "table_exists",
+    "try_load",
 ]

@@ -37,13 +37,20 @@ def connect(database: Database, purpose: Purpose, typed_parameters: bool = False
 
 def check(database: Database) -> str:
     """Connects, and says to what."""
-    settings = settings_of(database)
-    if dialect_for(Path(settings.get("driver", "")).name).name == "SQLite" and sqlite.understands(settings):
-        path = Path(settings["database"])
-        if path.parent.is_dir() and not path.exists():
-            return f"The SQLite file {path} does not exist yet. The first export will create it."
+    if is_missing_file(database):
+        path = Path(settings_of(database)["database"])
+        return f"The SQLite file {path} does not exist yet. The first export will create it."
     with connect(database, "query") as session:
         return f"Connected to {session.dialect.version(session)}."
+
+
+def is_missing_file(database: Database) -> bool:
+    """Whether the database is a SQLite file that the first export will create."""
+    settings = settings_of(database)
+    if dialect_for(Path(settings.get("driver", "")).name).name != "SQLite" or not settings.get("database"):
+        return False
+    path = Path(settings["database"])
+    return path.parent.is_dir() and not path.exists()
 
 
 def _open_native(database: Database, dialect: Dialect, settings: dict[str, str], purpose: Purpose) -> Session | None:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from exports.common.rows import IfExists, Rows
+from exports.common.taking_back import TakeBack
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 # Called right before each commit of rows, with whether a ledger guards it. If it raises, the rows are rolled back.
 BeforeCommit = Callable[[bool], None]
+# The last column of displaced rows: a digest of the delivered key that matched the row.
+DISPLACED_BY = "automator_displaced_by"
 
 
 def ignore(_: object) -> None:
@@ -64,6 +67,15 @@ class LoadRequest:
     # Gets the number of rows sent so far. If it raises, the open transaction is rolled back.
     progress: Callable[[int], None] = ignore
     scope: Scope | None = None
+    # Taken back in this order before `rows` are loaded, and all in one transaction.
+    take_back: Sequence[TakeBack] = ()
+    # Gets the rows that a keyed mode changes or deletes, as they were: all the table's columns as the database's own
+    # text or as bytes, and then `DISPLACED_BY`. Each transaction calls `displacing`, then this for each batch, and then
+    # `before_commit`. Nothing is handed over before that. With this set, `replace` never goes in chunks.
+    displaced: Callable[[pa.RecordBatch], None] | None = None
+    # Gets the position, from 0, of the transaction's first row, even if it displaces nothing. What was handed over
+    # earlier for this position or a later one was never committed.
+    displacing: Callable[[int], None] = ignore
 
 
 @dataclass(frozen=True)
@@ -77,6 +89,8 @@ class Loaded:
     skipped: bool = False
     already_done: bool = False
     notes: tuple[str, ...] = ()
+    # The rows of earlier deliveries that were taken back, less those that `update` had found no match for.
+    taken_back: int = 0
 
 
 @dataclass(frozen=True)

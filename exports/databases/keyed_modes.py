@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from exports.databases.columns import Column, Table
+from exports.databases.displaced_rows import DisplacedRows
 from exports.databases.errors import RefusedError, RowByRowNeededError
 from exports.databases.target import Part, Target
 
@@ -26,8 +27,9 @@ class Matched(NamedTuple):
 class RowMatcher:
     """Finds rows by their keys with a statement for each row. It works on any database."""
 
-    def __init__(self, target: Target, keys: Sequence[str]) -> None:
+    def __init__(self, target: Target, keys: Sequence[str], displaced: DisplacedRows | None = None) -> None:
         self.target = target
+        self.displaced = displaced
         self.session = target.session
         self.dialect = target.session.dialect
         self.keys = list(dict.fromkeys(keys))
@@ -41,7 +43,10 @@ class RowMatcher:
         before = part.before
         for batch in self.target.fitted(part):
             new = []
+            digests = self.displaced.digests_of(batch.select(self.keys)) if self.displaced else []
             for index, row in enumerate(self._bound_rows(batch.select(self.others + self.keys))):
+                if self.displaced:
+                    self.displaced.collect(where, row[len(self.others) :], digests[index])
                 if changes and self.session.run(f"UPDATE {name} SET {changes} WHERE {where}", row) > 0:
                     continue
                 # MariaDB counts only the rows that an update changed.
@@ -58,13 +63,30 @@ class RowMatcher:
 
         `exactly` names a key whose text must be the very same, whatever the table's collation.
         """
-        sql, names = f"DELETE FROM {self.target.name} WHERE {self._where()}", self.keys
+        where, names = self._where(), self.keys
         if exactly:
-            sql += f" AND {self.dialect.exact(self._quoted(exactly))} = {self.dialect.exact('?')}"
+            where += f" AND {self.dialect.exact(self._quoted(exactly))} = {self.dialect.exact('?')}"
             names = [*names, exactly]
-        batches = self.target.fitted(part, self.keys)
-        rows = (row for batch in batches for row in dict.fromkeys(self._bound_rows(batch.select(names))))
-        return sum(max(self.session.run(sql, row), 0) for row in rows)
+        deleted = 0
+        for batch in self.target.fitted(part, self.keys):
+            digests = self.displaced.digests_of(batch) if self.displaced else [b""] * len(batch)
+            for row, digest in dict(zip(self._bound_rows(batch.select(names)), digests, strict=True)).items():
+                if self.displaced:
+                    self.displaced.collect(where, row, digest)
+                deleted += max(self.session.run(f"DELETE FROM {self.target.name} WHERE {where}", row), 0)
+        return deleted
+
+    def change(self, part: Part) -> None:
+        """Updates rows that are known to be there, each under a key of its own."""
+        changes = ", ".join(f"{self._quoted(other)} = ?" for other in self.others)
+        sql = f"UPDATE {self.target.name} SET {changes} WHERE {self._where()}"
+        for batch in self.target.fitted(part):
+            for row in self._bound_rows(batch.select(self.others + self.keys)):
+                self.session.run(sql, row)
+
+    def delete_distinct(self, part: Part) -> int:
+        """Like `delete`, for a part that has only keys, and none twice."""
+        return self.delete(part, None)
 
     def _quoted(self, name: str) -> str:
         return self.dialect.quote(self.target.columns[name].name)
@@ -81,8 +103,8 @@ class RowMatcher:
 class TableMatcher(RowMatcher):
     """Sends the rows to a temporary table and lets the database join them. There, `n` is a row's position."""
 
-    def __init__(self, target: Target, keys: Sequence[str]) -> None:
-        super().__init__(target, keys)
+    def __init__(self, target: Target, keys: Sequence[str], displaced: DisplacedRows | None = None) -> None:
+        super().__init__(target, keys, displaced)
         self.source = self.dialect.qualified(self.dialect.temporary(INCOMING))
         self.aliases = {name: f"c{index}" for index, name in enumerate(target.columns)}
         self.on = " AND ".join(f"t.{self._quoted(key)} = s.{self.aliases[key]}" for key in self.keys)
@@ -91,9 +113,10 @@ class TableMatcher(RowMatcher):
         session, target = self.session, self.target
         with self._in_temporary_table(part, None):
             self._refuse_repeats()
+            if self.displaced:
+                self.displaced.collect_joined(self.source, self.on, self._own_keys())
             if self.others:
-                pairs = [(self._quoted(name), self.aliases[name]) for name in self.others]
-                session.run(self.dialect.update_from(target.name, self.source, pairs, self.on))
+                self._update_joined()
             session.run(self.dialect.delete_joined("s", target.name, self.source, self.on))
             if not add_new:
                 missing = [int(row[0]) for row in session.fetch(f"SELECT n FROM {self.source} ORDER BY n")]
@@ -109,7 +132,28 @@ class TableMatcher(RowMatcher):
         if exactly:
             on += f" AND {exact(f't.{self._quoted(exactly)}')} = {exact(f's.{self.aliases[exactly]}')}"
         with self._in_temporary_table(part, self.keys):
+            if self.displaced:
+                # Keys that the table takes for the same must not bring a row twice.
+                listed = ", ".join(self.aliases[key] for key in self.keys)
+                groups = f"{listed}, {exact(self.aliases[exactly])}" if exactly else listed
+                distinct = f"(SELECT {listed} FROM {self.source} GROUP BY {groups})"
+                self.displaced.collect_joined(distinct, on, self._own_keys())
             return self.session.run(self.dialect.delete_joined("t", self.target.name, self.source, on))
+
+    def change(self, part: Part) -> None:
+        with self._in_temporary_table(part, None):
+            self._update_joined()
+
+    def delete_distinct(self, part: Part) -> int:
+        with self._in_temporary_table(part, None):
+            return self.session.run(self.dialect.delete_joined("t", self.target.name, self.source, self.on))
+
+    def _update_joined(self) -> None:
+        pairs = [(self._quoted(name), self.aliases[name]) for name in self.others]
+        self.session.run(self.dialect.update_from(self.target.name, self.source, pairs, self.on))
+
+    def _own_keys(self) -> list[Column]:
+        return [replace(self.target.columns[key], name=self.aliases[key]) for key in self.keys]
 
     @contextmanager
     def _in_temporary_table(self, part: Part, names: Sequence[str] | None) -> Iterator[None]:

@@ -25,6 +25,9 @@ class LoadCounts:
     # The table is being created by this delivery, on a database where that commits by itself.
     creating: bool = False
     finished: bool = False
+    taken_back: int = 0
+    # Rows were taken back, and then `skip` left the new ones out.
+    skipped: bool = False
 
     def with_unmatched(self, positions: list[int], count: int) -> "LoadCounts":
         """A copy in which the rows at these positions, of `count` in all, are unmatched too."""
@@ -49,7 +52,9 @@ class LoadCounts:
 
     def result(self, already_done: bool = False, notes: tuple[str, ...] = ()) -> Loaded:
         written = self.position - self.unmatched
-        return Loaded(written, self.updated, self.deleted, self.unmatched, already_done=already_done, notes=notes)
+        return Loaded(
+            written, self.updated, self.deleted, self.unmatched, self.skipped, already_done, notes, self.taken_back
+        )
 
     def _bits(self) -> bytes:
         return zlib.decompress(base64.b64decode(self.unmatched_bits)) if self.unmatched_bits else b""

@@ -1,7 +1,7 @@
 """Loads rows into a table, once."""
 
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import asdict, replace
 
 import pyarrow as pa
@@ -13,6 +13,7 @@ from exports.databases.appended_rows import AppendedRows
 from exports.databases.columns import Table
 from exports.databases.connecting import connect
 from exports.databases.contract import Database, Loaded, LoadRequest, ignore
+from exports.databases.displaced_rows import DisplacedRows
 from exports.databases.errors import RefusedError, RowByRowNeededError
 from exports.databases.keyed_modes import RowMatcher, TableMatcher
 from exports.databases.ledger import NO_LEDGER, Ledger
@@ -20,15 +21,16 @@ from exports.databases.load_counts import LoadCounts
 from exports.databases.refused_rows import find_refused_row
 from exports.databases.sessions.base import Session
 from exports.databases.tables import create_table, declare_columns, find_table, has_rows, name_of, require_transactional
+from exports.databases.take_back_plan import KEYED
+from exports.databases.taking_back import missing_table, take_back
 from exports.databases.target import Part, Target
 
 CHUNK_ROWS = 10_000
-KEYED = ("update", "upsert", "replace")
 
 
 def load(database: Database, request: LoadRequest) -> Loaded:
     """Loads the request's rows, or gives the earlier result if its key has been loaded before."""
-    _check_request(request)
+    check_request(request)
     try:
         return _load(database, request, fast=True)
     except RowByRowNeededError:
@@ -36,7 +38,10 @@ def load(database: Database, request: LoadRequest) -> Loaded:
 
 
 def _load(database: Database, request: LoadRequest, fast: bool) -> Loaded:
-    with connect(database, "bulk" if request.bulk else "plain", typed_parameters=not fast) as session:
+    reads_rows = bool(request.take_back or (request.displaced and request.if_exists in KEYED))
+    with connect(database, "bulk" if request.bulk else "plain", typed_parameters=reads_rows or not fast) as session:
+        for statement in session.dialect.before_taking_back if request.take_back else ():
+            session.run(statement)
         loader = Loader(session, request, TableMatcher if fast and session.dialect.has_temporary_tables else RowMatcher)
         loaded = loader.run()
     loader.counts.hand_over_unmatched(request.rows, request.unmatched)
@@ -53,7 +58,18 @@ def refuse_emptying(session: Session, table: Table) -> None:
         )
 
 
-def _check_request(request: LoadRequest) -> None:
+def exists_already(table: Table) -> DataError:
+    return DataError(f"The table {str(table)!r} exists already, and `if_exists` is `fail`.")
+
+
+def index_of(request: LoadRequest) -> list[str]:
+    """The columns that are indexed in a table which is created for this request."""
+    if request.if_exists in KEYED:
+        return list(dict.fromkeys(request.keys))
+    return [request.scope.column] if request.scope else []
+
+
+def check_request(request: LoadRequest) -> None:
     names, mode, scope = request.rows.schema.names, request.if_exists, request.scope
     if not names or len(set(names)) < len(names):
         raise DataError("A table needs at least one column, and each with a name of its own. Check `columns`.")
@@ -87,6 +103,7 @@ class Loader:
         self.counts = LoadCounts()
         self.created: Table | None = None
         self.appended: AppendedRows | None = None
+        self.displaced: DisplacedRows | None = None
 
     def run(self) -> Loaded:
         """Does the load. If the data is refused, a table that was created for it is taken back."""
@@ -108,18 +125,21 @@ class Loader:
         self.counts = LoadCounts(**self.ledger.entry)
         if self.table is None:
             self.table = session.dialect.describe(session, self.name)
+        if self.table is None and request.take_back:
+            raise missing_table(request)
         if self.table and not self.counts.position:
-            if request.if_exists in ("skip", "fail") and self._was_there_before(self.table):
+            if request.if_exists in ("skip", "fail") and not request.take_back and self._was_there_before(self.table):
                 if request.if_exists == "skip":
                     return Loaded(skipped=True)
-                raise DataError(f"The table {str(self.table)!r} exists already, and `if_exists` is `fail`.")
+                raise exists_already(self.table)
             if request.if_exists == "overwrite" and not request.rows.count and not request.allow_empty:
                 refuse_emptying(session, self.table)
             require_transactional(self.table)
         if self.table is None and not session.dialect.transactional_ddl:
             self._create_beforehand()
         for part in self._parts():
-            self._commit(part)
+            with ExitStack() as stack:
+                self._commit(part, stack)
         return self.counts.result(notes=tuple(self._notes()))
 
     def _was_there_before(self, table: Table) -> bool:
@@ -144,9 +164,7 @@ class Loader:
 
     def _create(self) -> Table:
         request = self.request
-        index = list(dict.fromkeys(request.keys)) if request.if_exists in KEYED else []
-        if request.scope and not index:
-            index = [request.scope.column]
+        index = index_of(request)
         declared = declare_columns(self.session, request.rows.schema, index)
         return create_table(self.session, self.name, declared, index, request.if_exists in ("update", "upsert"))
 
@@ -155,13 +173,22 @@ class Loader:
         request = self.request
         # Chunks that no ledger counts could not be continued, and a batch is a chunk already.
         in_chunks = not request.use_transaction and self.ledger.exists and not request.scope and request.rows.count
-        if in_chunks or self.counts.position:
+        # `replace` deletes for all chunks with the first, so its first rows alone could not be taken back.
+        is_whole = request.take_back or (request.displaced and request.if_exists == "replace")
+        if (in_chunks and not is_whole) or self.counts.position:
             return self.whole.pieces(CHUNK_ROWS, skip=self.counts.position)
         return iter([self.whole])
 
-    def _commit(self, part: Part) -> None:
+    def _commit(self, part: Part, stack: ExitStack) -> None:
         """Loads one part, in one transaction with its ledger entry."""
+        request = self.request
+        self.ledger.claim()
+        if not part.before and not self._take_back():
+            self.counts = replace(self.counts, skipped=True, finished=True)
+            return self.ledger.commit(asdict(self.counts))
         target = self._begin(part)
+        if request.displaced and request.if_exists in KEYED:
+            self.displaced = DisplacedRows(target, request.keys, stack)
         deleted = self._delete_replaced_rows(target, part)
         try:
             counts = self._send(target, part)
@@ -172,13 +199,27 @@ class Loader:
         position = part.before + part.rows.count
         finished = position >= self.request.rows.count
         counts = replace(counts, position=position, deleted=counts.deleted + deleted, finished=finished)
+        if self.displaced and request.displaced:
+            request.displacing(part.before)
+            self.displaced.hand_over(request.displaced)
         self.ledger.commit(asdict(counts))
         self.counts, self.table = counts, target.table
 
-    def _begin(self, part: Part) -> Target:
-        """Starts a part's transaction: claims the key, creates the table if need be, and takes its lock."""
+    def _take_back(self) -> bool:
+        """Takes back what the request names, and says whether its own rows are to follow."""
         request = self.request
-        self.ledger.claim()
+        if not request.take_back:
+            return True
+        assert self.table
+        count, is_new = take_back(self.session, self.table, request, self.matcher)
+        self.counts = replace(self.counts, taken_back=count)
+        if request.if_exists == "fail" and not is_new:
+            raise exists_already(self.table)
+        return is_new or request.if_exists != "skip"
+
+    def _begin(self, part: Part) -> Target:
+        """Creates the table if need be, and takes its lock."""
+        request = self.request
         target = Target(self.session, self.table or self._create(), request.rows.schema, request.progress)
         if request.if_exists in ("overwrite", *KEYED) and not request.scope:
             self.session.dialect.lock_for_load(self.session, target.table)
@@ -203,7 +244,7 @@ class Loader:
         if request.if_exists == "replace":
             scope = request.scope
             exactly = scope.column if scope and target.columns[scope.column].kind == "text" else None
-            return self.matcher(target, request.keys).delete(self.whole, exactly)
+            return self.matcher(target, request.keys, self.displaced).delete(self.whole, exactly)
         return self.appended.delete() if self.appended else 0
 
     def _send(self, target: Target, part: Part) -> LoadCounts:
@@ -211,7 +252,7 @@ class Loader:
         if request.if_exists not in ("update", "upsert"):
             target.append(part)
             return self.counts
-        matched = self.matcher(target, request.keys).update(part, add_new=request.if_exists == "upsert")
+        matched = self.matcher(target, request.keys, self.displaced).update(part, add_new=request.if_exists == "upsert")
         counts = self.counts.with_unmatched(matched.unmatched, request.rows.count)
         return replace(counts, updated=counts.updated + matched.updated)
 
@@ -221,6 +262,9 @@ class Loader:
             return error
         with suppress(AutomatorError, RowByRowNeededError):
             self.session.rollback()
+            self.displaced = None
+            if not part.before:
+                self._take_back()
             target = Target(self.session, self.table or self._create(), self.request.rows.schema, ignore)
             self._delete_replaced_rows(target, part)
             return find_refused_row(target, part, lambda piece: self._send(target, piece)) or error

@@ -14,6 +14,7 @@ from exports.databases.loading import load
 from exports.databases.partitions import query_range, ranges
 from exports.databases.reading import count, query, query_schema
 from exports.databases.statements import execute
+from exports.databases.trying import rows_committed, try_load
 
 __all__ = [
     "check",
@@ -29,6 +30,8 @@ __all__ = [
     "query_schema",
     "ranges",
     "read_scope",
+    "rows_committed",
     "staging_name",
     "table_exists",
+    "try_load",
 ]

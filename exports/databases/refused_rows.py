@@ -8,6 +8,7 @@ from exports.databases.target import Part, Target
 
 PROBE_ROWS = 20_000
 PROBE_DIVISOR = 16
+VALUE_REQUIRED = "the table requires a value here. Fill it in, or allow nulls."
 
 
 def find_refused_row(target: Target, part: Part, send: Callable[[Part], object]) -> DataError | None:
@@ -36,5 +37,5 @@ def _name_row(target: Target, row: Part, error: RefusedError) -> DataError:
     batch = next(filter(len, row.rows.batches()))
     for name, column in target.columns.items():
         if column.required and batch[name].null_count:
-            return MisfitError(row.before + 1, name, "the table requires a value here. Fill it in, or allow nulls.")
+            return MisfitError(row.before + 1, name, VALUE_REQUIRED)
     return DataError(f"Row {row.before + 1:,} was refused by the table {str(target.table)!r}: {error.reason}")

@@ -75,6 +75,8 @@ class MariaDb(Dialect):
         "time": "TIME(6)",
         "binary": "LONGBLOB",
     }
+    # At a lower level, a locking scan would let others insert rows among those it has read.
+    before_taking_back = ("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",)
     table_options = " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
     driver_streams = True
 
@@ -172,7 +174,7 @@ class MariaDb(Dialect):
     def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         if large and not self.driver_streams and _copy_to_temporary_table(session, sql, parameters):
             described = _select(session, "SELECT * FROM automator_reading LIMIT 0", ())
-            return Result(described.names[1:], described.types[1:], _pages(session))
+            return Result(described.names[1:], described.types[1:], pages(session))
         session.run("SET SESSION TRANSACTION READ ONLY")
         return _select(session, sql, parameters)
 
@@ -219,7 +221,7 @@ def _copy_to_temporary_table(session: Runner, sql: str, parameters: Sequence[obj
     return True
 
 
-def _pages(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
+def pages(session: Runner) -> Iterator[Sequence[Sequence[object]]]:
     """Reads the temporary table back, a page at a time."""
     last = 0
     sql = f"SELECT * FROM automator_reading WHERE {ROW_NUMBER} > ? ORDER BY {ROW_NUMBER} LIMIT {FETCH_ROWS}"

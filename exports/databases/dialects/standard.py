@@ -70,6 +70,7 @@ class Dialect:
         "time": "VARCHAR(15)",
         "binary": "BLOB",
     }
+    before_taking_back: tuple[str, ...] = ()
     table_options = ""
     any_row = "SELECT COUNT(*) FROM {table}"
 

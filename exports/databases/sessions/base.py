@@ -23,6 +23,8 @@ class Session:
 
     driver_errors: tuple[type[Exception], ...] = ()
     connection: Any
+    # A clause that goes before the VALUES of each INSERT.
+    overriding = ""
 
     def __init__(self, database: Database, dialect: Dialect, bulk: bool) -> None:
         self.database = database
@@ -74,7 +76,8 @@ class Session:
         return taken
 
     def insert_into(self, table: Table, columns: Sequence[Column]) -> str:
-        return f"INSERT INTO {self.dialect.qualified(table.name)} ({self.dialect.listed(columns)}) VALUES "
+        name = self.dialect.qualified(table.name)
+        return f"INSERT INTO {name} ({self.dialect.listed(columns)}) {self.overriding}VALUES "
 
     def commit(self) -> None:
         with self.translating_errors():

@@ -47,6 +47,8 @@ def can_encode(array: pa.Array, column: Column) -> bool:
     """
     if column.zoned and pa.types.is_timestamp(array.type) and not array.type.tz:
         return False
+    if pa.types.is_string(array.type) and column.kind != "text" and array.null_count < len(array):
+        return False
     name = _type_name(column)
     is_plain_numeric = name == "numeric" and 0 <= (column.scale or 0) <= (column.size or -1) <= 38
     return is_plain_numeric or name in FIXED or name in VARYING

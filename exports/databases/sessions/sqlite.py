@@ -19,6 +19,8 @@ def understands(settings: dict[str, str]) -> bool:
 
 
 class SqliteSession(Session):
+    """A session on the file that the settings name, or with no settings on an empty database."""
+
     driver_errors = (sqlite3.Error, OverflowError)
 
     def __init__(self, database: Database, dialect: Dialect, settings: dict[str, str], create: bool) -> None:
@@ -27,7 +29,7 @@ class SqliteSession(Session):
         milliseconds = settings.get("timeout", "")
         with self.connecting():
             self.connection = sqlite3.connect(
-                f"{Path(settings['database']).absolute().as_uri()}?mode={mode}",
+                f"{Path(settings['database']).absolute().as_uri()}?mode={mode}" if settings else ":memory:",
                 uri=True,
                 timeout=int(milliseconds) / 1000 if milliseconds.isdecimal() else database.lock_seconds,
                 isolation_level=None,
