@@ -132,6 +132,24 @@ def test_a_row_that_somebody_adds_while_the_draft_is_written_is_kept(site, clock
     )
 
 
+def test_a_draft_is_no_input_even_to_a_pattern_that_asks_for_hidden_files(site, steps):
+    def look():
+        (draft,) = site.names("out")
+        run = site.start("reader")
+        site.check_runs()
+        run.refresh_from_db()
+        seen.append((draft.endswith(".tmp"), run.state))
+
+    seen = []
+    define(site, "out/all.csv")
+    site.define("reader", input="{path: out/.*.tmp, required: false}")
+    steps.after_record("prepared", look)
+
+    site.run()
+
+    assert seen == [(True, "skipped")]
+
+
 def assert_waits_until_it_is_closed(site, clock, job, path, lock, rows):
     assert (job.state, "is locked" in job.reason, ids(site, path)) == ("waiting", True, rows)
     lock.unlink()

@@ -16,11 +16,12 @@ def kill_in_action(s, action, step, passing=0):
 
 @scene
 def a_move_under_way(s):
-    kill_in_action(s, "{move: input, to: HERE/archive/}", "after move")
+    count = "{command: [sh, -c, 'echo $0 >> HERE/moved', '${archive.count}']}"
+    kill_in_action(s, f"{{name: archive, move: input, to: HERE/archive/}}, {count}", "after move")
     assert s.inputs() == ["b.csv"]
     yield
     s.ends()
-    s.expect(DELIVERED | ARCHIVED)
+    s.expect(DELIVERED | ARCHIVED | {"moved": ["2"]})
     assert s.inputs() == []
 
 

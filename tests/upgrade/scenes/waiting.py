@@ -40,6 +40,7 @@ def waiting_with_one_try_left(s):
     s.run_old("waiting")
     yield
     assert "after 2 tries" in s.ends("failed")["error"]
+    assert sum(line["message"].startswith("Try 1:") for line in s.today.list(f"runs/{s.run}/log")) == 1
     s.write("in/a.csv", "id", "1")
     s.today.post(f"runs/{s.run}/restart")
     s.finishes_with({"out/all.csv": ["id", "1"]})
