@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
 from decimal import Decimal
 from typing import Any, TypeVar
@@ -16,6 +16,7 @@ from exports.common.shapes import Key, alternatives, dump, keys_of, nearest, onc
 from exports.models import Connection, Location
 from processes import models as rows
 from processes.definitions import shapes
+from processes.definitions.renames import Traits, pair_up
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import at
 from processes.extract.field import Field
@@ -166,7 +167,7 @@ def _by_name(fields: list[rows.Field]) -> dict[str, object]:
 def save(row: Any, definition: object) -> None:
     """Writes a definition into a row and its children.
 
-    A child whose name is the same keeps its row, and so its history.
+    A child whose name is the same keeps its row, and so its history. So does a project that is renamed.
     """
     model = type(row)
     for column, path in columns_of(model).items():
@@ -220,10 +221,20 @@ def unknown_name(model: type[models.Model], name: str, names: Iterable[str]) -> 
     return SettingError(f"There is no {model._meta.verbose_name} named {name!r}. {nearest(name, names)}")
 
 
-def _save_children(
-    parent: models.Model, key: str, relation: ForeignObjectRel, definitions: Iterable[object], existing: list[Any]
-) -> None:
-    spare = {getattr(child, "name", "") or position: child for position, child in enumerate(existing)}
+def kept_projects(
+    process: rows.Process, existing: Sequence[rows.Project], wanted: Sequence[shapes.ProjectDef]
+) -> dict[str, rows.Project]:
+    """The rows of the projects that stay, each by the name that it is to have."""
+    stored = [Traits.of_row(row, children(row, "exports")) for row in existing]
+    pairs = pair_up(process.name, stored, [Traits.of_definition(project) for project in wanted])
+    return {wanted[new].name: existing[old] for new, old in pairs.items()}
+
+
+def _save_children(parent: Any, key: str, relation: ForeignObjectRel, definitions: Any, existing: list[Any]) -> None:
+    spare: dict[Any, Any] = {getattr(child, "name", "") or position: child for position, child in enumerate(existing)}
+    if key == "projects":
+        kept = kept_projects(parent, existing, definitions)
+        spare = kept | {row.pk: row for row in existing if row not in kept.values()}
     labelled = definitions.items() if isinstance(definitions, Mapping) else enumerate(definitions)
     for position, (label, definition) in enumerate(labelled):
         child: Any = spare.pop(getattr(definition, "name", label), None) or relation.field.model()

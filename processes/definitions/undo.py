@@ -121,16 +121,22 @@ def _named_row(edit: Edit, change: Change, row: DefinitionRow | None, name: str)
     return row
 
 
-def _keep_renamed_rows(row: DefinitionRow, definition: object) -> None:
-    """Gives projects and schedules their old names back in place, so that a project still knows which files it took."""
-    if isinstance(row, Process):
-        for key in ("projects", "schedules"):
-            existing, wanted = records.children(row, key), [part.name for part in getattr(definition, key)]
-            if len(existing) == len(wanted):
-                names = {child.name for child in existing}
-                for child, name in zip(existing, wanted, strict=True):
-                    if name not in names and child.name not in wanted:
-                        child.name = name
+def _keep_renamed_rows(row: DefinitionRow, definition: Any) -> None:
+    """Gives old names back in place: to schedules, and to projects that were changed past recognition."""
+    if not isinstance(row, Process):
+        return
+    kept = records.kept_projects(row, records.children(row, "projects"), definition.projects)
+    for key in ("projects", "schedules"):
+        existing, wanted = records.children(row, key), [part.name for part in getattr(definition, key)]
+        if len(existing) == len(wanted):
+            names = {child.name for child in existing}
+            for child, name in zip(existing, wanted, strict=True):
+                # A project that the revision added has a key of its own name, and is not the one that it removed.
+                is_other = key == "projects" and (
+                    name in kept or child in kept.values() or child.key.split("/")[1] == child.name
+                )
+                if name not in names and child.name not in wanted and not is_other:
+                    child.name = name
 
 
 def _delete(edit: Edit, made: list[DefinitionRow]) -> None:

@@ -11,7 +11,7 @@ from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import at, check_path
-from processes.definitions.snapshots import LoadedSnapshot
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.macros.naming import (
     FIXED_MACROS,
     INPUT_MACROS,
@@ -25,6 +25,10 @@ from processes.matching.patterns import pattern_for
 from processes.models import Prerequisite, Process
 
 REMOTE_MODES = ("overwrite", "skip", "fail")
+IDLE_DELETION = (
+    "This project would delete its input and deliver it nowhere. "
+    "Give it an export or another action, or take out the action that deletes."
+)
 Place = tuple[str | int, ...]
 
 
@@ -34,6 +38,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
         with at("projects", number):
             _check_connections(snapshot, project)
             _check_expressions(project)
+            _check_input_is_used(row, snapshot, project)
             for index, export in enumerate(project.exports):
                 with at("exports", index):
                     _check_output_name(process, project, export)
@@ -44,6 +49,29 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
         raise SettingError("Monitoring needs a project that reads files.", "monitoring")
     _check_feeds_itself(snapshot)
     _check_no_cycle(row, snapshot)
+
+
+def idle_deletion(project: ProjectDef) -> tuple[str, int] | None:
+    """The moment and position of an action that deletes an input with which nothing else is done."""
+    for moment in () if project.exports else MOMENTS:
+        actions = getattr(project, moment)
+        if all(action.delete for action in (*project.before, *project.after, *actions)):
+            for index, action in enumerate(actions):
+                if action.delete == "input":
+                    return moment, index
+    return None
+
+
+def _check_input_is_used(row: Process, snapshot: LoadedSnapshot, project: ProjectDef) -> None:
+    """A project that is stored so already holds up no edit. Its jobs fail."""
+    if not (place := idle_deletion(project)):
+        return
+    if row.snapshot_id:
+        stored = load_snapshot(row.snapshot_id)
+        known = {stored.project_key(each) for each in stored.process.projects if idle_deletion(each)}
+        if snapshot.project_key(project) in known:
+            return
+    raise SettingError(IDLE_DELETION, *place)
 
 
 def _check_connections(snapshot: LoadedSnapshot, project: ProjectDef) -> None:

@@ -4,6 +4,8 @@ import dataclasses
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from exports.common.errors import DataError
+from processes.definitions.validation import IDLE_DELETION, idle_deletion
 from processes.pipeline.actions import calls, statements, transfers
 from processes.pipeline.actions.step import Step
 from processes.pipeline.context import ProjectContext
@@ -13,7 +15,11 @@ if TYPE_CHECKING:
 
 
 def run_actions(context: ProjectContext, moment: str, stage: "Callable[[], Stage] | None" = None) -> None:
-    for action in getattr(context.project, moment):
+    actions = getattr(context.project, moment)
+    # Saving refuses such a project, but one may be stored. It fails before it reads, so that a restart starts afresh.
+    if (moment == "before" or any(action.delete for action in actions)) and idle_deletion(context.project):
+        raise DataError(IDLE_DELETION)
+    for action in actions:
         title = f"{moment.replace('_', ' ').capitalize()}: {action.name}"
         context.enter(title)
         usual = context.attempt.policy

@@ -13,7 +13,7 @@ ROWS = b"id\n1\n"
 @pytest.mark.parametrize(
     ("keys", "afterwards"),
     [
-        ({"input": "{path: a.csv, location: there}", "after": "[{delete: input}]"}, {}),
+        ({"input": "{path: a.csv, location: there}", "after": "[{move: input, to: old}]"}, {"old/a.csv": ROWS}),
         ({"exports": "[{path: b.csv, location: there, line_ending: lf}]"}, {"a.csv": ROWS, "b.csv": ROWS}),
         ({"after": "[{move: input, to: old, location: there}]"}, {"a.csv": ROWS, "old/b.csv": ROWS}),
     ],
