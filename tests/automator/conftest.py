@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.people import logged_in, with_token
+from tests.support.people import logged_in, person, with_token
 
 
 @pytest.fixture(autouse=True)
@@ -16,3 +16,12 @@ def operator(site):
 @pytest.fixture
 def api(site):
     return with_token("Operators")
+
+
+@pytest.fixture
+def admin(site):
+    """Logged in, and with a token whose first use has been noted."""
+    client = with_token()
+    client.force_login(person())
+    client.get("/api/runs")
+    return client

@@ -5,7 +5,7 @@ from django.test.utils import CaptureQueriesContext
 from processes.models import Event, Item, Job
 from tests.automator import scenes
 from tests.support.history import add_past, add_processes
-from tests.support.people import page_of, person, with_token
+from tests.support.people import page_of, with_token
 
 pytestmark = pytest.mark.queue
 LISTS = [
@@ -14,14 +14,6 @@ LISTS = [
     *(f"/api/{name}" for name in ("processes", "runs", "jobs", "lookups", "queues")),
     *("/admin/", "/admin/exports/location/", "/admin/auth/user/", "/admin/automator/token/", "/metrics"),
 ]
-
-
-@pytest.fixture
-def admin(site):
-    client = with_token()
-    client.force_login(person())
-    client.get("/api/runs")
-    return client
 
 
 def queries_for(client, url):

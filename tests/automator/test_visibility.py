@@ -28,7 +28,8 @@ from processes.models import (
 from processes.permissions import Permission
 from tests.automator import scenes
 from tests.automator.test_access import RULES, fill_installation
-from tests.support.people import buttons, page_of, person, with_token, words
+from tests.processes.admin.definitions.visitor import Visitor
+from tests.support.people import buttons, page_of, person, words
 
 pytestmark = pytest.mark.queue
 SECRET = "payroll"
@@ -40,14 +41,6 @@ QUERIES = [
     *(f"/admin/?{query}" for query in (f"q={SECRET}", "state=failed", "state=late")),
     "/admin/processes/job/?state=suspended",
 ]
-
-
-@pytest.fixture
-def admin(site):
-    client = with_token()
-    client.force_login(person())
-    client.get("/api/runs")
-    return client
 
 
 def replace_everywhere(monkeypatch, function, replacement):
@@ -159,6 +152,19 @@ def test_no_form_reaches_a_hidden_process_by_its_number(site, admin, monkeypatch
     assert "Upload a sample file." in preview.content.decode()
     assert admin.get(f"/admin/processes/project/add/?process={run.process_id}").status_code == 404
     assert admin.post("/admin/processes/project/try-filter/", {"_row": project.pk}).status_code == 404
+
+
+@pytest.mark.parametrize("name", [SECRET, SECRET[:-1]])
+def test_a_hidden_process_can_be_neither_waited_for_nor_guessed(site, admin, monkeypatch, name):
+    site.apply(f"processes: [{{name: {SECRET}}}, {{name: stock}}]")
+    site.define(prerequisites="[{process: stock}]")
+    hide(monkeypatch)
+
+    page = Visitor(admin, person()).open(Project.objects.get()).send(prerequisites__0__process=name)
+
+    assert page.errors == {
+        "prerequisites-0-process": f"There is no process named {name!r}. Choose from: orders, stock."
+    }
 
 
 def test_what_is_shared_with_a_hidden_process_does_not_name_it(site, admin, monkeypatch):
