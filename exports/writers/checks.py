@@ -17,7 +17,8 @@ HEADER_SEARCH_ROWS = 50
 def checked_request(request: WriteRequest) -> WriteRequest:
     """Checks a request's columns and keys, and gives it as writers take it.
 
-    `skip` and `fail` become `overwrite`, and a file of no bytes counts as none.
+    `skip` and `fail` become `overwrite`, or `append` after `take_back`, which may leave rows of others.
+    A file of no bytes counts as none.
     """
     names = request.rows.schema.names
     if not names:
@@ -27,7 +28,7 @@ def checked_request(request: WriteRequest) -> WriteRequest:
     if request.if_exists in KEYED:
         check_keys(request.rows, request.keys, unique=request.if_exists != "replace")
     if request.if_exists in ("skip", "fail"):
-        request = replace(request, if_exists="overwrite")
+        request = replace(request, if_exists="append" if request.take_back else "overwrite")
     if request.existing and request.existing.stat().st_size == 0:
         request = replace(request, existing=None)
     return request

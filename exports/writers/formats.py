@@ -32,7 +32,7 @@ class Format:
     container: ClassVar[bool] = False
 
     def write(self, destination: Path, request: WriteRequest) -> Written:
-        """Writes a new file at `destination`. `skip` and `fail` are the caller's to decide: here they overwrite."""
+        """Writes a new file at `destination`. Whether to `skip` or `fail` is the caller's to decide."""
         request = self._checked(request)
         if not request.take_back:
             return self.writer().write(destination, request, self.name)

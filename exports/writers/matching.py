@@ -18,6 +18,7 @@ from exports.common.rows import Rows
 from exports.common.taking_back import ChangedSinceError, TakeBack
 from exports.writers.text import as_text
 
+HASHES_AT_ONCE = 8192
 MOST_SHOWN = 3
 SHOWN_COLUMNS = 8
 SHOWN_LENGTH = 40
@@ -87,7 +88,7 @@ def _claim(stored: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarr
         end = len(stored) - rows_after
         claimed[end - len(wanted) : end] = True
         return claimed, np.zeros(len(wanted), bool)
-    places = np.flatnonzero(np.isin(stored, wanted))
+    places = np.flatnonzero(_is_among(stored, wanted))
     places = places[np.lexsort((-places, -_run_lengths(stored, places, wanted), stored[places]))]
     order = np.argsort(wanted, kind="stable")
     offered, asked = stored[places], wanted[order]
@@ -100,9 +101,18 @@ def _claim(stored: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarr
 def _run_lengths(stored: np.ndarray, places: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """For each place, how many rows stand together there as they did in the delivery."""
     starts = np.ones(len(places), bool)
-    starts[1:] = (np.diff(places) > 1) | ~np.isin(_pairs(stored[places]), _pairs(wanted))
+    starts[1:] = (np.diff(places) > 1) | ~_is_among(_pairs(stored[places]), _pairs(wanted))
     runs = np.cumsum(starts)
     return np.bincount(runs)[runs]
+
+
+def _is_among(values: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """As `np.isin`, which would hold several copies of both arrays."""
+    known, marks = np.sort(others), np.zeros(len(values), bool)
+    for start in range(0, len(values), HASHES_AT_ONCE) if len(known) else ():
+        part = values[start : start + HASHES_AT_ONCE]
+        marks[start : start + len(part)] = known.take(np.searchsorted(known, part), mode="clip") == part
+    return marks
 
 
 def _pairs(hashes: np.ndarray) -> np.ndarray:

@@ -34,12 +34,18 @@ def as_displaced(records: np.ndarray, header: Header) -> pa.RecordBatch:
         else:
             texts = [data.lstrip(b" ").decode("latin-1") for data in padded]
         columns.append(pa.array([text or None for text in texts], pa.string()))
-    return pa.RecordBatch.from_arrays(columns, [field.name for field in header.fields])
+    return pa.RecordBatch.from_arrays(columns, _column_names(header))
+
+
+def _column_names(header: Header) -> list[str]:
+    """The fields' names, numbered where they repeat. GIS programs cut long names alike."""
+    names = [field.name for field in header.fields]
+    return [f"{name} ({n + 1})" if (n := names[:place].count(name)) else name for place, name in enumerate(names)]
 
 
 def _from_displaced(batch: pa.RecordBatch, header: Header, target: str) -> np.ndarray:
     records = blank_records(batch.num_rows, header)
-    for name, place in match_columns(batch.schema.names, [field.name for field in header.fields], target).items():
+    for name, place in match_columns(batch.schema.names, _column_names(header), target).items():
         field, texts = header.fields[place], batch[name].fill_null("").to_pylist()
         try:
             data = b"".join(_padded(text, field, header.encoding) for text in texts)

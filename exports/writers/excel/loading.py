@@ -20,7 +20,8 @@ from exports.writers.excel.regions import filled_cells
 # Smaller sheets load quickly enough, and keep the formatting of their empty rows.
 LARGE_SHEET = 1 << 20
 ROW = re.compile(rb'<row r="([0-9]+)"')
-ROW_END = b"</row>"
+# The end of a closing tag, with or without a namespace prefix.
+ROW_END = b"row>"
 ROWS_END = b"</sheetData>"
 END_ROWS = 200
 

@@ -69,6 +69,15 @@ def test_several_deliveries_are_replaced_in_one_write(target):
     assert sorted(ids(target)) == [1, 3, 5]
 
 
+@pytest.mark.parametrize("mode", ["skip", "fail"])
+def test_replacing_the_load_that_made_a_file_keeps_the_rows_added_since(target, mode):
+    target.write(people(1), mode)
+    append(target, people(2))
+    target.write(people(3), mode, take_back=[delivery(people(1), mode)])
+    # An Access table has no order, and fills the room that was freed.
+    assert sorted(ids(target)) == [2, 3]
+
+
 def test_a_file_whose_rows_are_all_taken_back_takes_new_ones(target):
     append(target, people(1, 2))
     target.undo(delivery(people(1, 2)))
