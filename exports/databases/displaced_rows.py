@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from exports.databases.columns import Column
 from exports.databases.contract import DISPLACED_BY
+from exports.databases.errors import StartAgainError
 from exports.databases.stored import stored_table
 from exports.databases.stored.standard import Chunk
 from exports.databases.target import Target
@@ -28,6 +29,8 @@ class DisplacedRows:
         self.schema = pa.schema([*fields, (DISPLACED_BY, pa.binary())])
         self.file = stack.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
         self.writer = stack.enter_context(pa.ipc.new_stream(self.file, self.schema))
+        self.locking = stored.locking()
+        self.count = 0
         self.held: list[tuple[Sequence[object], bytes]] = []
 
     def collect_joined(self, source: str, on: str, keys: Sequence[Column]) -> None:
@@ -35,8 +38,9 @@ class DisplacedRows:
         stored, width = self.stored, len(self.columns)
         readings = [*self.readings, *(stored.reading(stored.of(key, "s"), key) for key in keys)]
         listed = ", ".join(f"{reading} AS r{index}" for index, reading in enumerate(readings))
-        for chunk in stored.chunks(f"SELECT {listed} FROM {stored.name} t JOIN {source} s ON {on}{stored.locking}"):
+        for chunk in stored.chunks(f"SELECT {listed} FROM {stored.name} t JOIN {source} s ON {on}{self.locking}"):
             arrays = stored.arrays(chunk, [*self.columns, *keys])
+            self.count += len(chunk)
             self._write(arrays[:width], stored.digests(arrays[width:], keys, len(chunk)))
 
     def digests_of(self, fitted_keys: pa.RecordBatch) -> list[bytes]:
@@ -44,11 +48,18 @@ class DisplacedRows:
 
     def collect(self, where: str, parameters: Sequence[object], digest: bytes) -> None:
         """Collects the rows of one key."""
-        sql = f"SELECT {', '.join(self.readings)} FROM {self.stored.name} t WHERE {where}{self.stored.locking}"
+        sql = f"SELECT {', '.join(self.readings)} FROM {self.stored.name} t WHERE {where}{self.locking}"
         for chunk in self.session.select(sql, parameters).chunks:
+            self.count += len(chunk)
             self.held += [(row, digest) for row in chunk]
             if len(self.held) >= HELD_ROWS:
                 self._write_held()
+
+    def confirm(self, changed: int) -> None:
+        """Starts again if a statement changed more rows than were just collected: somebody has slipped one in."""
+        collected, self.count = self.count, 0
+        if changed > collected:
+            raise StartAgainError
 
     def hand_over(self, receive: Callable[[pa.RecordBatch], None]) -> None:
         self._write_held()

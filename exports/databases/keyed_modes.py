@@ -47,7 +47,7 @@ class RowMatcher:
             for index, row in enumerate(self._bound_rows(batch.select(self.others + self.keys))):
                 if self.displaced:
                     self.displaced.collect(where, row[len(self.others) :], digests[index])
-                if changes and self.session.run(f"UPDATE {name} SET {changes} WHERE {where}", row) > 0:
+                if changes and self._displace(f"UPDATE {name} SET {changes} WHERE {where}", row) > 0:
                     continue
                 # MariaDB counts only the rows that an update changed.
                 if not self.session.fetch(f"SELECT COUNT(*) FROM {name} WHERE {where}", row[len(self.others) :])[0][0]:
@@ -73,7 +73,7 @@ class RowMatcher:
             for row, digest in dict(zip(self._bound_rows(batch.select(names)), digests, strict=True)).items():
                 if self.displaced:
                     self.displaced.collect(where, row, digest)
-                deleted += max(self.session.run(f"DELETE FROM {self.target.name} WHERE {where}", row), 0)
+                deleted += max(self._displace(f"DELETE FROM {self.target.name} WHERE {where}", row), 0)
         return deleted
 
     def change(self, part: Part) -> None:
@@ -87,6 +87,13 @@ class RowMatcher:
     def delete_distinct(self, part: Part) -> int:
         """Like `delete`, for a part that has only keys, and none twice."""
         return self.delete(part, None)
+
+    def _displace(self, sql: str, parameters: Sequence[object] = ()) -> int:
+        """Runs a statement that changes or deletes the rows that were just collected."""
+        count = self.session.run(sql, parameters)
+        if self.displaced:
+            self.displaced.confirm(count)
+        return count
 
     def _quoted(self, name: str) -> str:
         return self.dialect.quote(self.target.columns[name].name)
@@ -138,7 +145,7 @@ class TableMatcher(RowMatcher):
                 groups = f"{listed}, {exact(self.aliases[exactly])}" if exactly else listed
                 distinct = f"(SELECT {listed} FROM {self.source} GROUP BY {groups})"
                 self.displaced.collect_joined(distinct, on, self._own_keys())
-            return self.session.run(self.dialect.delete_joined("t", self.target.name, self.source, on))
+            return self._displace(self.dialect.delete_joined("t", self.target.name, self.source, on))
 
     def change(self, part: Part) -> None:
         with self._in_temporary_table(part, None):
@@ -150,7 +157,7 @@ class TableMatcher(RowMatcher):
 
     def _update_joined(self) -> None:
         pairs = [(self._quoted(name), self.aliases[name]) for name in self.others]
-        self.session.run(self.dialect.update_from(self.target.name, self.source, pairs, self.on))
+        self._displace(self.dialect.update_from(self.target.name, self.source, pairs, self.on))
 
     def _own_keys(self) -> list[Column]:
         return [replace(self.target.columns[key], name=self.aliases[key]) for key in self.keys]

@@ -38,8 +38,8 @@ def load(database: Database, request: LoadRequest) -> Loaded:
 
 
 def _load(database: Database, request: LoadRequest, fast: bool) -> Loaded:
-    reads_rows = bool(request.take_back or (request.displaced and request.if_exists in KEYED))
-    with connect(database, "bulk" if request.bulk else "plain", typed_parameters=reads_rows or not fast) as session:
+    typed = bool(request.take_back) or not fast
+    with connect(database, "bulk" if request.bulk else "plain", typed_parameters=typed) as session:
         for statement in session.dialect.before_taking_back if request.take_back else ():
             session.run(statement)
         loader = Loader(session, request, TableMatcher if fast and session.dialect.has_temporary_tables else RowMatcher)

@@ -9,6 +9,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
+from exports.common.errors import UnavailableError
 from exports.common.rows import IfExists
 from exports.databases.runners import FETCH_ROWS
 
@@ -38,8 +39,13 @@ class Plan:
         )
         self.mode: IfExists = "append"
 
-    def close(self) -> None:
+    def __enter__(self) -> "Plan":
+        return self
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> None:
         self.scratch.close()
+        if isinstance(error, sqlite3.OperationalError):
+            raise UnavailableError(f"Cannot match the rows in a temporary file: {error}. Free some space in TMPDIR.")
 
     def start(self, mode: IfExists) -> None:
         self.mode = mode

@@ -1,8 +1,7 @@
 """Takes earlier deliveries back out of a table, or finds out whether that could be done."""
 
 import marshal
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from exports.common.errors import DataError
+from exports.common.errors import DataError, MisfitError
 from exports.common.taking_back import ChangedSinceError, TakeBack
 from exports.databases.columns import Column, Table
 from exports.databases.contract import DISPLACED_BY, LoadRequest, ignore
@@ -45,14 +44,17 @@ def take_back(
     """
     stored = stored_table(session, table)
     ids = stored.row_id()
+    if stored.patience:
+        session.run(stored.patience)
     if matcher:
         session.dialect.lock_for_load(session, table)
         stored.lock()
+    locking = stored.locking() if matcher and stored.locks_by_reading else ""
     taken = pretended = 0
-    with closing(Plan()) as plan:
+    with Plan() as plan:
         for earlier in request.take_back:
             step = _Step(stored, ids, plan, earlier)
-            taken += step.judge(stored.locking if matcher and stored.locks_by_reading else "")
+            taken += step.judge(locking, request.progress if matcher else ignore)
             if matcher:
                 step.apply((PositionEditor if stored.is_positional else RowEditor)(stored, ids, matcher))
             else:
@@ -96,13 +98,20 @@ class _Step:
         # Marks the keys that matter by a few bits of their digests, so that most other rows are dropped at once.
         self.sieve = np.zeros(SIEVE_SIZE, np.bool_)
 
-    def judge(self, locking: str) -> int:
+    def judge(self, locking: str, progress: Callable[[int], None]) -> int:
         """Makes the plan, and gives the number of rows taken back. Raises if any is missing or changed."""
         self.plan.start(self.earlier.if_exists)
         if self.earlier.rows.count:
-            where, parameters = self._add_given()
+            try:
+                where, parameters = self._add_given()
+            except MisfitError as error:
+                raise ChangedSinceError(
+                    f"The column {error.column!r} of {str(self.stored.table)!r} has changed its type, and no longer "
+                    f"holds what row {error.row:,} delivered. Nothing was taken back."
+                ) from None
             self._add_displaced()
             for chunk in self._read(where + locking, parameters):
+                progress(0)
                 self._add_present(chunk)
         count, first = self.plan.faults(SHOWN_ROWS)
         if count:
@@ -177,6 +186,7 @@ class _Step:
 
     def apply(self, editor: RowEditor) -> None:
         plan, width = self.plan, len(self.ids)
+        self.stored.before_restoring()
         if not self.ids:
             # Rows that are alike in every column can only be deleted together, so those that stay are put back.
             for row, count, staying in plan.twins():

@@ -79,6 +79,8 @@ class MariaDb(Dialect):
     before_taking_back = ("SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ",)
     table_options = " ENGINE=InnoDB DEFAULT CHARSET=utf8mb4"
     driver_streams = True
+    # The session's own time zone, while it is set to UTC.
+    own_zone = ""
 
     def options(self, database: Database) -> dict[str, str]:
         seconds = str(database.statement_seconds)
@@ -141,8 +143,14 @@ class MariaDb(Dialect):
     def before_writing(self, session: Runner, schema: pa.Schema, columns: Sequence[Column]) -> None:
         # Zoned values are sent in UTC, and a TIMESTAMP column reads them in the session's zone.
         pairs = zip(schema.types, columns, strict=True)
-        if any(getattr(type, "tz", None) and column.declared.startswith("timestamp") for type, column in pairs):
-            session.run("SET time_zone = '+00:00'")
+        self.use_utc(session, any(getattr(type, "tz", None) and is_instant(column) for type, column in pairs))
+
+    def use_utc(self, session: Runner, wanted: bool) -> None:
+        """Sets the session's time zone to UTC, or back to its own."""
+        if wanted:
+            self.own_zone = self.own_zone or session.fetch("SELECT @@time_zone")[0][0]
+        if self.own_zone:
+            session.run("SET time_zone = ?", ["+00:00" if wanted else self.own_zone])
 
     def bound(self, value: object) -> object:
         # As text, MySQL would compare it as a float.
@@ -181,6 +189,11 @@ class MariaDb(Dialect):
     def sortable(self, expression: str) -> str:
         # An ENUM sorts by its members' positions but compares as text. This makes it text, and leaves other types.
         return f"COALESCE({expression}, {expression})"
+
+
+def is_instant(column: Column) -> bool:
+    """Whether the column keeps UTC, and shows it in the session's time zone."""
+    return column.declared.startswith("timestamp")
 
 
 def _show_columns(session: Runner, table: str) -> list[Sequence[Any]]:

@@ -5,7 +5,7 @@ It has a connection of its own, so the load's other statements go through it too
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 
 import arrow_odbc
 import pyarrow as pa
@@ -24,13 +24,15 @@ MESSAGE = re.compile(r"State: (\w{5}), Native error: (-?[0-9]+), Message: (?:\[[
 CHUNK_ROWS = 8192
 # Each row's buffer is as large as the longest value of the chunk.
 BUFFER_BYTES = 32_000_000
-# What we read on this connection is small: counts, column types, and pieces of a ledger entry.
+# Most of what we read on this connection is small: counts, column types, and pieces of a ledger entry.
 LONGEST_READ = 65_536
 READ_ROWS = 16
 
 
 class ArrowOdbcSession(Session):
     driver_errors = (arrow_odbc.Error,)
+    needs_lengths = True
+    read_rows, longest_read = READ_ROWS, LONGEST_READ
 
     def __init__(self, database: Database, dialect: Dialect) -> None:
         super().__init__(database, dialect, bulk=True)
@@ -54,14 +56,26 @@ class ArrowOdbcSession(Session):
         with self.translating_errors():
             reader = self.connection.read_arrow_batches(
                 sql,
-                batch_size=READ_ROWS,
+                batch_size=self.read_rows,
                 parameters=_as_text(parameters),
-                max_text_size=LONGEST_READ,
-                max_binary_size=LONGEST_READ,
+                max_text_size=self.longest_read,
+                max_binary_size=self.longest_read,
                 fetch_concurrently=False,
             )
             chunks = [list(zip(*(array.to_pylist() for array in batch.columns), strict=True)) for batch in reader]
         return Result(reader.schema.names, reader.schema.types, iter(chunks))
+
+    @contextmanager
+    def reading_all_of(self, table: str) -> Iterator[None]:
+        self.read_rows = 1
+        try:
+            names = self.select(f"SELECT * FROM {table} LIMIT 0").names
+            lengths = ", ".join(f"COALESCE(MAX(LENGTH({self.dialect.quote(name)})), 0)" for name in names)
+            self.longest_read = int(self.fetch(f"SELECT GREATEST(1, {lengths}) FROM {table}")[0][0]) + 1
+            self.read_rows = max(1, min(CHUNK_ROWS, BUFFER_BYTES // (self.longest_read * len(names))))
+            yield
+        finally:
+            self.read_rows, self.longest_read = READ_ROWS, LONGEST_READ
 
     def insert(self, table: Table, columns: Sequence[Column], batches: Iterable[pa.RecordBatch]) -> int:
         names = [self.dialect.quote(column.name) for column in columns]

@@ -25,6 +25,8 @@ class Session:
     connection: Any
     # A clause that goes before the VALUES of each INSERT.
     overriding = ""
+    # It can read long values only inside `reading_all_of`.
+    needs_lengths = False
 
     def __init__(self, database: Database, dialect: Dialect, bulk: bool) -> None:
         self.database = database
@@ -50,6 +52,11 @@ class Session:
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Sequence[Any]]:
         """Runs a query, and gives all its rows at once."""
         return [row for chunk in self.select(sql, parameters).chunks for row in chunk]
+
+    @contextmanager
+    def reading_all_of(self, table: str) -> Iterator[None]:
+        """Readies the session to read many rows of this table, where it must know their sizes first."""
+        yield
 
     def chunks_of(self, cursor: Cursor) -> Iterator[Sequence[Sequence[object]]]:
         with self.translating_errors():

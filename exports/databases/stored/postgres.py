@@ -12,14 +12,14 @@ from exports.common.errors import DataError
 from exports.databases.columns import Column
 from exports.databases.dialects.standard import python_values
 from exports.databases.runners import FETCH_ROWS
-from exports.databases.stored.standard import Chunk, StoredTable
+from exports.databases.stored.standard import PATIENT_SECONDS, Chunk, StoredTable
 
 COLUMNS_WHERE = "SELECT attname::text FROM pg_attribute WHERE attrelid = to_regclass(?) AND NOT attisdropped AND "
 IN_PRIMARY_KEY = "attnum IN (SELECT unnest(conkey) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p')"
 
 
 class PostgresTable(StoredTable):
-    locking = " FOR NO KEY UPDATE OF t"
+    patience = f"SET LOCAL idle_in_transaction_session_timeout = '{PATIENT_SECONDS}s'"
 
     @cached_property
     def primary_key(self) -> list[Column]:
@@ -46,6 +46,13 @@ class PostgresTable(StoredTable):
     def lock(self) -> None:
         self.session.run(f"LOCK TABLE {self.name} IN SHARE ROW EXCLUSIVE MODE")
 
+    def locking(self) -> str:
+        if self.session.fetch("SELECT has_any_column_privilege(?::text, 'UPDATE')::int", [self.name])[0][0]:
+            return " FOR NO KEY UPDATE OF t"
+        # A user who may only delete cannot lock single rows.
+        self.lock()
+        return ""
+
     @contextmanager
     def inserting_ids(self) -> Iterator[None]:
         self.session.overriding = "OVERRIDING SYSTEM VALUE "
@@ -64,7 +71,7 @@ class PostgresTable(StoredTable):
         return expression if column.kind == "binary" else f"{expression}::text"
 
     def chunks(self, sql: str, parameters: Sequence[object] = ()) -> Iterator[Chunk]:
-        self.session.run("SET LOCAL cursor_tuple_fraction = 1; SET LOCAL idle_in_transaction_session_timeout = '1h'")
+        self.session.run("SET LOCAL cursor_tuple_fraction = 1")
         self.session.run(f"DECLARE stored NO SCROLL CURSOR FOR {sql}", parameters)
         while chunk := self.session.fetch(f"FETCH {FETCH_ROWS} FROM stored"):
             yield chunk

@@ -21,14 +21,15 @@ from exports.databases.runners import OdbcRunner
 from exports.databases.sessions.base import Session
 
 Chunk = Sequence[Sequence[Any]]
+PATIENT_SECONDS = 3600
 FIXED_LENGTH = re.compile(r"n?char(acter)?\s*\(", re.IGNORECASE)
 
 
 class StoredTable:
     """One table on an open session. In its SQL, the table is called `t`."""
 
-    # Ends a query that must keep others from changing the rows that it reads.
-    locking = ""
+    # The statement that lets the session be silent for `PATIENT_SECONDS`, while rows are matched on our side.
+    patience = ""
     # No statement locks the whole table inside a transaction, so a scan takes `locking` instead.
     locks_by_reading = False
     # The rows have no name but their position in a scan of the whole table.
@@ -71,6 +72,13 @@ class StoredTable:
 
     def lock(self) -> None:
         """Keeps others from changing the table until the transaction ends."""
+
+    def locking(self) -> str:
+        """Keeps others from changing the rows that the next queries read. Gives the words to end those with."""
+        return ""
+
+    def before_restoring(self) -> None:
+        """Sets the session up for writing stored values."""
 
     def inserting_ids(self) -> AbstractContextManager[None]:
         """Lets inserts give values to columns that the database would number by itself."""
@@ -158,6 +166,10 @@ class SqlServerTable(StoredTable):
     def lock(self) -> None:
         self.session.fetch(f"SELECT TOP 1 1 FROM {self.name} WITH (TABLOCKX, HOLDLOCK)")
 
+    def locking(self) -> str:
+        self.lock()
+        return ""
+
     @contextmanager
     def inserting_ids(self) -> Iterator[None]:
         has_identity = bool(self._columns_where("is_identity = 1"))
@@ -198,6 +210,9 @@ class OracleTable(StoredTable):
             f"SELECT column_name FROM all_tab_cols WHERE virtual_column = 'YES' AND table_name = ? AND owner = {owner}"
         )
         return {row[0] for row in self.session.fetch(sql, name[::-1])}
+
+    def locking(self) -> str:
+        return " FOR UPDATE"
 
     def lock(self) -> None:
         self.session.run(f"LOCK TABLE {self.name} IN EXCLUSIVE MODE WAIT {self.session.database.lock_seconds}")

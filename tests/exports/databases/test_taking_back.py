@@ -19,7 +19,9 @@ from exports.databases import (
     rows_committed,
     try_load,
 )
+from exports.databases.dialects.mariadb import MariaDb
 from exports.databases.dialects.standard import Dialect
+from exports.databases.displaced_rows import DisplacedRows
 from tests.exports.databases.conftest import Place
 from tests.exports.databases.samples import EVERY_TYPE
 from tests.exports.databases.test_modes import NEW, OLD, fill
@@ -166,6 +168,43 @@ def test_an_index_that_has_the_rows_in_another_order_misleads_nothing(place):
     before = place.rows()
     undo(place, deliver(place, {"id": [5, 400, 17], "name": ["c", "b", "a"]}, "upsert"))
     assert place.rows() == before
+
+
+def test_mariadb_instants_survive_a_session_that_is_not_in_utc(mariadb, monkeypatch):
+    setup = MariaDb.setup
+    monkeypatch.setattr(MariaDb, "setup", lambda *a, **k: [*setup(*a, **k), "SET time_zone = '+05:00'"])
+    place = Place(mariadb)
+    place.execute("CREATE TABLE orders (id int, at timestamp(3) NULL)")
+    naive = {"id": [1], "at": [datetime(2027, 1, 1, 5, 0, 0, 250000)]}
+    place.load(naive)
+    replaced = deliver(place, {"id": [1], "at": [datetime(2027, 6, 1, tzinfo=UTC)]}, "replace")
+    place.load(naive, take_back=[replaced, deliver(place, naive | {"id": [2]})])
+    assert place.query("SELECT id, UNIX_TIMESTAMP(at) FROM orders") == [(1, Decimal("1798761600.250"))] * 2
+
+
+def test_replace_needs_no_right_to_update(server):
+    fill(server)
+    server.become_clerk("SELECT, INSERT, DELETE")
+    undo(server, deliver(server, NEW, "replace"))
+    assert server.rows() == OLD
+
+
+@pytest.mark.parametrize("mode", ["upsert", "replace"])
+def test_a_row_that_slips_in_during_a_load_is_displaced_too_and_none_twice(postgres, monkeypatch, mode):
+    place, collect, late = Place(postgres), DisplacedRows.collect_joined, ["INSERT INTO orders VALUES (3, 'late')"]
+    fill(place)
+    monkeypatch.setattr(DisplacedRows, "collect_joined", lambda *a: (collect(*a), late and place.execute(late.pop())))
+    undo(place, deliver(place, NEW, mode))
+    assert place.rows() == [*OLD, (3, "late")]
+
+
+def test_a_column_that_no_longer_holds_the_rows_is_a_change(postgres):
+    place = Place(postgres)
+    earlier = deliver(place, NEW)
+    place.execute("ALTER TABLE orders ALTER name TYPE varchar(3) USING left(name, 3)")
+    refused(place, [earlier], "'name' of 'orders' has changed its type")
+    place.execute("ALTER TABLE orders DROP name")
+    refused(place, [earlier], "no column 'name' any more")
 
 
 def test_partitions_do_not_lose_each_others_rows(postgres):
