@@ -176,7 +176,8 @@ def save(row: Any, definition: object) -> None:
             setattr(row, column, _column_value(row, model._meta.get_field(column), value))
     if option_keys(model):
         given = dump(definition)
-        row.options = {name: given[name] for name in option_keys(model) if name in given}
+        # A field with nothing but its type is dumped as that one word.
+        row.options = {name: given[name] for name in option_keys(model) if isinstance(given, dict) and name in given}
     is_new = row.pk is None
     if stored := vars(row).pop("_stored", None):
         row.save(update_fields=[name for name, value in _stored_values(row).items() if value != stored[name]])

@@ -18,13 +18,14 @@ from processes.definitions.records import SECTIONS, SHAPES, children, data_of, n
 from processes.definitions.shapes import ConnectionDef, Definitions, ProcessDef, ProjectDef, Timing
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import DEFAULT, at
+from processes.definitions.upgrades import upgraded_definitions
 from processes.extract.layout import Layout, found_layout
 from processes.models import Process, Snapshot
 from processes.timing.timetable import Timetable
 
 # Raise this, and upgrade older data in `load_snapshot`, whenever stored snapshots would no longer load as they were.
 # They leave defaults out, so changing a default counts.
-FORMAT = 1
+FORMAT = 2
 PLACES = ("locations", "connections")
 # Look-ups that the snapshots of one edit share: by section and name, the row's number and what a snapshot keeps of it.
 Known = dict[tuple[str, str], tuple[int, list[Any]]]
@@ -84,7 +85,8 @@ def _loaded(snapshot_id: int) -> LoadedSnapshot:
     row = Snapshot.objects.get(pk=snapshot_id)
     if row.format > FORMAT:
         raise AutomatorError("This definition was stored by a newer Automator. Upgrade this node.")
-    return LoadedSnapshot(load(Definitions, row.definitions), row.identities)
+    definitions = upgraded_definitions(row.definitions) if row.format == 1 else row.definitions
+    return LoadedSnapshot(load(Definitions, definitions), row.identities)
 
 
 forget_snapshots = _loaded.cache_clear

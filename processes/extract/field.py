@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 FieldType = Literal["text", "integer", "decimal", "float", "boolean", "date", "datetime", "time"]
 NUMBERS = ("integer", "decimal", "float")
 TEMPORAL_TYPES = ("date", "datetime", "time")
+DATED_TYPES = ("date", "datetime")
+ROUNDED_TYPES = ("integer", "decimal", "datetime", "time")
 MAX_PRECISION = 38
 DEFAULT_SCALE = 2
 DIRECTIVES = "YymdbBaAjHIMSfpz%"
@@ -24,8 +26,12 @@ TYPES_OF_KEY = {
     "scale": ("decimal",),
     "precision": ("decimal",),
     "decimal_separator": NUMBERS,
+    "negative_mark": NUMBERS,
     "format": TEMPORAL_TYPES,
+    "first_year": DATED_TYPES,
+    "language": DATED_TYPES,
     "timezone": ("datetime",),
+    "round": ROUNDED_TYPES,
 }
 
 
@@ -48,22 +54,41 @@ class Field:
     decimal_separator: Literal[".", ","] | None = setting(
         None, help="The decimal mark, which settles what 1,234 means.", only=NUMBERS
     )
+    negative_mark: Literal["DR", "CR"] | None = setting(
+        None, help="Which of the marks DR and CR makes an amount negative.", only=NUMBERS
+    )
     format: str | None = setting(
         None, help="The spelling, such as %d/%m/%Y, which settles what 03/04/2026 means.", only=TEMPORAL_TYPES
     )
+    first_year: int | None = setting(
+        None,
+        help="The earliest year that two digits can mean: with 1930, 68 is 1968 and 29 is 2029.",
+        minimum=1,
+        maximum=9900,
+        only=DATED_TYPES,
+    )
+    language: str | None = setting(
+        None, help="The language of month names, such as de or fr; English if empty.", only=DATED_TYPES
+    )
     timezone: str | None = setting(
         None, help="The zone of times that name none, such as Europe/Berlin or UTC.", only=("datetime",)
+    )
+    round: bool = setting(
+        False, help="Round a value that has more decimal places than fit, and keep its row.", only=ROUNDED_TYPES
     )
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "type", self.type or "text")
         for key, types in TYPES_OF_KEY.items():
-            if getattr(self, key) is not None and self.type not in types:
+            value = getattr(self, key)
+            if value is not None and value is not False and self.type not in types:
                 raise SettingError(f"This is for {' or '.join(types)} fields, not for {self.type}.", key)
         if self.type == "decimal" and self.places > self.digits:
             raise SettingError(f"A scale of {self.places} does not fit in a precision of {self.digits}.", "scale")
         if self.format is not None:
             _check_format(self.format, self.type)
+        if self.language is not None:
+            _check_language(self.language)
         if self.timezone is not None:
             try:
                 zoneinfo.ZoneInfo(self.timezone)
@@ -101,6 +126,15 @@ def expand_format(spelling: str) -> str:
     """Write out C's abbreviations in a date format, such as %F for %Y-%m-%d."""
     longhand = {"F": "%Y-%m-%d", "T": "%H:%M:%S", "R": "%H:%M", "D": "%m/%d/%y", "e": "%d", "h": "%b"}
     return re.sub(r"%-?(.)", lambda found: longhand.get(found[1], f"%{found[1]}"), spelling)
+
+
+def _check_language(code: str) -> None:
+    from babel import Locale, UnknownLocaleError
+
+    try:
+        Locale.parse(code.replace("-", "_"))
+    except (ValueError, UnknownLocaleError):
+        raise SettingError(f"{code!r} is not a language. Use a code like de, fr or pt-BR.", "language") from None
 
 
 def _check_format(spelling: str, field_type: str) -> None:

@@ -50,6 +50,17 @@ class TextSettings(CommonSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
+class PresentedSettings(CommonSettings):
+    """The settings of files in which a value may mean more than is stored for it."""
+
+    as_stored: bool = setting(
+        False,
+        help="Take each value as the file stores it, with no regard to cell formats, merged cells, escapes such as "
+        "\\N, or the objects around a record.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
 class LineSettings(CommonSettings):
     """The settings of files whose rows stand one below another, between header and trailer lines."""
 
@@ -72,7 +83,7 @@ class LineSettings(CommonSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TableSettings(LineSettings):
+class TableSettings(LineSettings, PresentedSettings):
     """The settings of files whose header names the columns."""
 
     headers: tuple[str | None, ...] = setting((), help="Column names, left to right; an empty name drops its column.")

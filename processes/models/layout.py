@@ -36,6 +36,7 @@ class Field(Positioned):
     decimal_separator = models.CharField(max_length=1, choices=[(".", "Point"), (",", "Comma")], blank=True)
     format = models.CharField(max_length=200, blank=True)
     timezone = models.CharField(max_length=64, blank=True)
+    options = DataField(default=dict, blank=True)
 
     def __str__(self) -> str:
         return self.name

@@ -11,7 +11,7 @@ from processes.extract.contract import Limits, Summary
 from processes.extract.decoding import shown, wrong_encoding_reason
 from processes.extract.delimited.buffer import SPACES, Buffer
 from processes.extract.delimited.dialect import Dialect
-from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Record
+from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Null, Record
 from processes.extract.delimited.fast_parser import FastParser, Positions, RecordShape
 from processes.extract.delimited.settings import DelimitedSettings
 
@@ -40,7 +40,7 @@ class Window:
 class _ExactRecords:
     """The rows and faults that the exact parser made of the lines which the fast one left."""
 
-    rows: list[list[str]] = field(default_factory=list)
+    rows: list[list[str | None]] = field(default_factory=list)
     # Line, start and end.
     places: list[tuple[int, int, int]] = field(default_factory=list)
     faults: list[tuple[int, str, str]] = field(default_factory=list)
@@ -147,7 +147,8 @@ class Body:
             record, fault = line, UNCLOSED
         if not fault:
             try:
-                exact.rows.append([value.decode() for value in record.fields[: shape.width - shape.spare]])
+                values = record.fields[: shape.width - shape.spare]
+                exact.rows.append([None if type(value) is Null else value.decode() for value in values])
                 exact.places.append((number, start, record.end))
             except UnicodeDecodeError:
                 fault = wrong_encoding_reason(self._layout)

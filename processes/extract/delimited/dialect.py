@@ -27,6 +27,10 @@ class Dialect:
     escape: bytes = b""
     comment: bytes = b""
     trims: bool = False
+    # A space follows each delimiter, and is no part of the value.
+    is_spaced: bool = False
+    # The escape is a backslash that stands for more than the next character, as in a database's dump.
+    has_sequences: bool = False
 
     @classmethod
     def of(cls, layout: DelimitedSettings, delimiter: bytes) -> "Dialect":
@@ -38,6 +42,7 @@ class Dialect:
             escape=b"" if escape == (quote or '"') else escape.encode(),
             comment=(layout.comment_prefix or "").encode(),
             trims=layout.trim_whitespace,
+            has_sequences=escape == "\\" and not layout.as_stored,
         )
 
     @cached_property

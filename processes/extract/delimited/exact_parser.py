@@ -13,6 +13,11 @@ UNCLOSED = "A quote is opened and not closed."
 AFTER_QUOTE = "Text follows a closing quote. A quote inside a quoted field must be doubled, or `escape` must be set."
 # A line end or a mark may lie across the end of what has been read.
 MARGIN = 64
+SEQUENCES = {b"\\t": b"\t", b"\\n": b"\n", b"\\r": b"\r", b"\\0": b"\0"}
+
+
+class Null(bytes):
+    r"""The field \N: no value, as against an empty one."""
 
 
 @dataclass(slots=True)
@@ -46,7 +51,9 @@ class ExactParser:
         ends = [dialect.terminator] if dialect.terminator else [b"\r", b"\n"]
         plain = _run_without([dialect.delimiter, *ends], escaped, dialect.escape)
         self._plain = re.compile(b"(%b)%b" % (plain, stop), re.DOTALL)
-        self._opening = re.compile((spaces if dialect.trims else b"") + quote if quote else b"(?!)")
+        self._opening = re.compile(
+            (spaces if dialect.trims or dialect.is_spaced else b"") + quote if quote else b"(?!)"
+        )
         self._quoted = re.compile(
             _run_without([dialect.quote or b'"'], [*escaped, quote * 2], dialect.escape), re.DOTALL
         )
@@ -71,7 +78,10 @@ class ExactParser:
         buffer, dialect = self._buffer, self._dialect
         text = buffer.data[line.start : line.end]
         if not (dialect.quote and dialect.quote in text) and not (dialect.escape and dialect.escape in text):
-            return Record(line.start, line.end, line.after, text.split(dialect.delimiter, most))
+            fields = text.split(dialect.delimiter, most)
+            if dialect.is_spaced:
+                fields = [value.lstrip(b" ") for value in fields]
+            return Record(line.start, line.end, line.after, fields)
         while True:
             try:
                 return self._parse(line, most)
@@ -91,12 +101,12 @@ class ExactParser:
                 stop = self._closing.match(data, body.end())
                 reached = stop.end() if stop else body.end()
                 value = body[0]
-                value = self._in_quoted.sub(rb"\1", value) if escape else value.replace(quote * 2, quote)
+                value = self._in_quoted.sub(self._unescaped, value) if escape else value.replace(quote * 2, quote)
             else:
                 stop = self._plain.match(data, position)
                 assert stop is not None
                 reached = stop.end()
-                value = self._in_plain.sub(rb"\1", stop[1]) if escape and escape in stop[1] else stop[1]
+                value = self._plain_value(stop[1])
                 if stop.end(1) > line.end and position <= line.end:
                     # An escaped line end is surely meant, so what it joins shares the record's fate.
                     line = replace(self.line(stop.end(1)), start=line.start) if reached < read else line
@@ -114,6 +124,16 @@ class ExactParser:
                 return Record(line.start, stop.start("end"), reached, fields)
             position = reached
         return replace(line, fields=fields) if position <= line.end else replace(line, fault=UNCLOSED)
+
+    def _plain_value(self, written: bytes) -> bytes:
+        dialect = self._dialect
+        value = written.lstrip(b" ") if dialect.is_spaced else written
+        if not dialect.escape or dialect.escape not in value:
+            return value
+        return Null() if dialect.has_sequences and value == rb"\N" else self._in_plain.sub(self._unescaped, value)
+
+    def _unescaped(self, found: re.Match[bytes]) -> bytes:
+        return SEQUENCES.get(found[0], found[1]) if self._dialect.has_sequences else found[1]
 
     def _too_long(self, start: int) -> DataError:
         number = self._buffer.line + self._dialect.count_line_ends(self._buffer.data, 0, start)

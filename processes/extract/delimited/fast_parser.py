@@ -78,7 +78,7 @@ class FastParser:
             column = pc.take(pieces, fields, boundscheck=False)
             if is_quoted and has_doubled_quotes:
                 column = pc.replace_substring(column, quote * 2, quote)
-            columns.append(column)
+            columns.append(pc.ascii_ltrim(column, " ") if self._dialect.is_spaced else column)
             start = end + len(self._dialect.delimiter)
         return columns
 
@@ -116,7 +116,9 @@ class FastParser:
         dialect, shape, starts = self._dialect, self._shape, self.starts
         ends = self.ends[self.last]
         self.plain &= ends - starts <= longest
-        for positions in (_find(self.data, dialect.escape), _invalid_bytes(self.data)):
+        # Spaces at the start of a quoted value are kept, and `columns` would take them off.
+        quoted_spaces = _find(self.data, dialect.quote + b" ") if dialect.is_spaced and dialect.quote else NO_POSITIONS
+        for positions in (_find(self.data, dialect.escape), _invalid_bytes(self.data), quoted_spaces):
             if len(positions):
                 self.plain &= _between(positions, starts, ends)[1] == 0
         if shape.spare:

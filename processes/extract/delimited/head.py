@@ -13,6 +13,7 @@ from processes.extract.delimited.dialect import Dialect, usual_delimiters
 from processes.extract.delimited.exact_parser import ExactParser, Record
 from processes.extract.delimited.fast_parser import RecordShape
 from processes.extract.delimited.settings import DelimitedSettings
+from processes.extract.values.text import unprotected
 
 SAMPLE_BYTES = 256 * 1024
 # Enough to judge by where the header's line is given.
@@ -39,6 +40,23 @@ class Row:
     line: int
     record: Record
     cells: list[str]
+
+
+def with_spacing(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limits: Limits) -> Dialect:
+    """Note in the dialect whether the first records have a space after every delimiter, as people type them."""
+    if layout.as_stored or dialect.trims or b" " in dialect.delimiter:
+        return dialect
+    spaced = replace(dialect, is_spaced=True)
+    rows = [row for row in first_rows(buffer, spaced, limits, FEW_ROWS) if row.cells]
+    width = headers.usual_width([row.cells for row in rows])
+    delimiter = re.escape(dialect.delimiter)
+    followers = set()
+    for row in rows:
+        if len(row.cells) == width:
+            parts = buffer.data[row.record.start : row.record.end].split(dialect.quote or b"\n")
+            # An empty field needs no space.
+            followers |= set(re.findall(b"%b(?!%b)(.)" % (delimiter, delimiter), b"x".join(parts[::2])))
+    return spaced if followers == {b" "} else dialect
 
 
 def read_head(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limits: Limits) -> Head:
@@ -155,7 +173,7 @@ def _header_cells(row: Row, layout: DelimitedSettings) -> list[str]:
         raise DataError(f"The header on line {row.line} cannot be read. {row.record.fault}")
     if not row.cells:
         raise DataError(f"Line {row.line} should name the columns, but holds no names. Set `num_header_lines` to auto.")
-    return row.cells
+    return row.cells if layout.as_stored else [unprotected(cell) for cell in row.cells]
 
 
 def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSettings) -> RecordShape:

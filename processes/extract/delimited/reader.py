@@ -12,9 +12,10 @@ from processes.extract.decoding import BLOCK_BYTES, utf8_blocks
 from processes.extract.delimited.body import Body
 from processes.extract.delimited.buffer import SPACES, Buffer, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
-from processes.extract.delimited.head import read_head
+from processes.extract.delimited.head import read_head, with_spacing
 from processes.extract.delimited.settings import DelimitedSettings, unescaped
 from processes.extract.headers import named_batch
+from processes.extract.values.text import unprotected_column
 
 # Each column costs some fixed time in each window, so wide files get larger ones.
 WINDOW_BYTES_PER_COLUMN = 32 * 1024
@@ -28,6 +29,7 @@ def read(
     """Yield a chunk for each window of the file. `window_bytes` changes the speed, and never the rows."""
     with closing(utf8_blocks(source, layout)) as blocks:
         buffer, dialect = open_text(blocks, layout, limits, summary)
+        dialect = with_spacing(buffer, dialect, layout, limits)
         head = read_head(buffer, dialect, layout, limits)
         summary.skipped += head.skipped
         summary.notes += head.notes
@@ -36,7 +38,10 @@ def read(
             window_bytes = min(max(2 * BLOCK_BYTES, width * WINDOW_BYTES_PER_COLUMN), LARGEST_WINDOW)
         body = Body(buffer, dialect, head.shape, layout, limits, summary)
         for window in body.windows(window_bytes, WINDOW_LINES):
-            rows = named_batch(window.columns, head.names, head.named) if width else pa.record_batch({})
+            columns = window.columns
+            if not layout.as_stored and b"=" in window.data:
+                columns = [unprotected_column(column) for column in columns]
+            rows = named_batch(columns, head.names, head.named) if width else pa.record_batch({})
             rejects = [Reject(source.name, line, "line", raw, "", reason) for line, raw, reason in window.faults]
             lines = pa.array(window.lines, pa.int64())
             yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";")

@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from processes.extract.field import NUMBERS, TEMPORAL_TYPES, Field, expand_format
+from processes.extract.values.currencies import ColumnCurrency
 from processes.extract.values.datetimes import DateTimeParser
 from processes.extract.values.numbers import NumberParser
 from processes.extract.values.text import Converted, InvalidValue, as_text, parse_remaining, to_mask
@@ -29,9 +30,10 @@ class Converter:
         self._own_spelling = replace(field, format=None, decimal_separator="." if field.type in NUMBERS else None)
         self._parsers: dict[Field, Callable[[pa.Array], Converted]] = {}
         self._is_point_ambiguous = False
+        self._currency = ColumnCurrency()
 
     def start_file(self, is_point_ambiguous: bool = False) -> None:
-        """Forget the decimal mark, since each file may have its own."""
+        """Forget the decimal mark, since each file may have its own. The currency is the same for all."""
         self._is_point_ambiguous = is_point_ambiguous
         if self._field.type in NUMBERS:
             self._parsers.clear()
@@ -56,6 +58,9 @@ class Converter:
         if pa.types.is_boolean(kind) and field.type in NUMBERS:
             column = column.cast(pa.int64())
         text = as_text(column)
+        if pa.types.is_floating(kind):
+            # Arrow writes 4.00638e+12 for a float that has lost nothing.
+            text = pc.replace_substring(text, "e+", "e")
         if field.format and not pa.types.is_temporal(kind):
             # A date kept as a number has lost its leading zeros.
             return self._parse(pc.utf8_lpad(text, _digits_in(field.format), "0"), field)
@@ -64,7 +69,7 @@ class Converter:
     def _parse(self, text: pa.Array, field: Field) -> Converted:
         if field not in self._parsers:
             if field.type in NUMBERS:
-                self._parsers[field] = NumberParser(field, self._is_point_ambiguous)
+                self._parsers[field] = NumberParser(field, self._currency, self._is_point_ambiguous)
             else:
                 self._parsers[field] = DateTimeParser(field) if field.type in TEMPORAL_TYPES else _booleans
         return self._parsers[field](text)

@@ -1,4 +1,4 @@
-"""Parses one date or time as people write it. Month names are English whatever the machine's locale."""
+"""Parses one date or time as people write it. The machine's locale plays no part."""
 
 import re
 from collections.abc import Mapping
@@ -6,13 +6,15 @@ from datetime import date, timedelta
 from functools import cache
 
 from processes.extract.field import Field, expand_format
+from processes.extract.values.languages import in_english
 from processes.extract.values.text import InvalidValue
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 EPOCH = date(1970, 1, 1).toordinal()
-# As in C: 69 is 1969, and 68 is 2068.
-CENTURY_PIVOT = 69
+# With no `first_year`, 69 is 1969 and 39 is 2039. The years between could be births or due dates.
+USUAL_FIRST_YEAR = 1969
+OPEN_YEARS = range(40, 69)
 LONGEST = 100
 MONTH_NAMES = "january february march april may june july august september october november december"
 MONTHS = {name[:length]: number for number, name in enumerate(MONTH_NAMES.split(), 1) for length in (3, 9)} | {
@@ -38,6 +40,7 @@ DB2 = rf"{CALENDARS[0]}[- ](?P<H>\d\d)\.(?P<M>\d\d)\.(?P<S>\d\d)(?:\.(?P<f>\d{{1
 # Days since 1900 or 1904, for the years from 1927 on.
 DAY_NUMBER = re.compile(r"\d{5}([.,]\d+)?")
 SHORT_YEAR = re.compile(r"\d\d?[-/. ](\d\d?|[A-Za-z]{3,9})[-/. ]\d\d(?!\d)")
+FOREIGN_MONTH = re.compile(r"\d\W+[a-zA-Z]*[^\W\da-zA-Z_][^\W\d]+\W+\d\d")
 FLAGS = re.ASCII | re.IGNORECASE
 
 
@@ -60,7 +63,13 @@ def match_datetime(text: str, field: Field) -> re.Match[str] | None:
 
 def parse_datetime(text: str, field: Field) -> tuple[int, int | None]:
     """Parse a value to microseconds on the clock since 1970 (a time: since midnight), and any offset from UTC."""
-    found = match_datetime(" ".join(text.split()), field)
+    spaced = " ".join(text.split())
+    if field.language and len(spaced) <= LONGEST:
+        spaced = in_english(spaced, field.language, keeps_fillers=field.format is not None)
+    found = match_datetime(spaced, field)
+    month = found and (found.groupdict().get("b") or found.groupdict().get("B"))
+    if month.lower() not in MONTHS if month else (found is None and FOREIGN_MONTH.search(spaced)):
+        raise InvalidValue(f"has no month's name in {field.language or 'English'}. Set `language`, such as de or fr.")
     if found is None:
         if field.type != "time" and DAY_NUMBER.fullmatch(text):
             raise InvalidValue(
@@ -74,8 +83,8 @@ def parse_datetime(text: str, field: Field) -> tuple[int, int | None]:
         raise InvalidValue(f"is not a {field.type} in a known spelling. If it is one, set `format`.")
     parts = {name: value for name, value in found.groupdict().items() if value is not None}
     try:
-        clock = _clock(parts)
-        days = 0 if field.type == "time" else _day(parts).toordinal() - EPOCH
+        clock = _clock(parts, field.round)
+        days = 0 if field.type == "time" else _day(parts, field.first_year).toordinal() - EPOCH
         offset = _offset(parts["z"]) if "z" in parts else None
     except (ValueError, KeyError, OverflowError):
         raise InvalidValue(f"is not a {field.type} that exists.") from None
@@ -83,12 +92,22 @@ def parse_datetime(text: str, field: Field) -> tuple[int, int | None]:
         raise InvalidValue("has a time of day, which a date would lose. Use a datetime.")
     if field.type == "time" and offset is not None:
         raise InvalidValue("has a time zone, which a time would lose.")
+    if field.type == "time" or days == date.max.toordinal() - EPOCH:
+        # Rounding up stops at the last moment that there is.
+        clock = min(clock, DAY - 1)
     return days * DAY + clock, offset
 
 
-def _day(parts: Mapping[str, str]) -> date:
+def _year(digits: int, first_year: int | None) -> int:
+    if first_year is None and digits in OPEN_YEARS:
+        raise InvalidValue(f"may be in 19{digits} or 20{digits}. Set `first_year` to the earliest year that occurs.")
+    first = first_year or USUAL_FIRST_YEAR
+    return first + (digits - first) % 100
+
+
+def _day(parts: Mapping[str, str], first_year: int | None) -> date:
     """Make a date of matched parts. A day and a month that could be swapped are refused."""
-    year = int(parts["Y"]) if "Y" in parts else int(parts["y"]) + (1900 if int(parts["y"]) >= CENTURY_PIVOT else 2000)
+    year = int(parts["Y"]) if "Y" in parts else _year(int(parts["y"]), first_year)
     if "j" in parts:
         day = date(year, 1, 1) + timedelta(int(parts["j"]) - 1)
         if day.year != year:
@@ -104,7 +123,7 @@ def _day(parts: Mapping[str, str]) -> date:
     return date(year, month, int(parts.get("d", 1)))
 
 
-def _clock(parts: Mapping[str, str]) -> int:
+def _clock(parts: Mapping[str, str], rounds: bool) -> int:
     hour, minute, second = int(parts.get("H") or parts.get("I", "0")), int(parts.get("M", 0)), int(parts.get("S", 0))
     if "p" in parts:
         if not 1 <= hour <= 12:
@@ -113,9 +132,9 @@ def _clock(parts: Mapping[str, str]) -> int:
     if hour > 23 or minute > 59 or second > 59:
         raise ValueError
     fraction = parts.get("f", "")
-    if fraction[6:].strip("0"):
-        raise InvalidValue("is finer than a microsecond. Keep it as text.")
-    return (hour * 3600 + minute * 60 + second) * SECOND + int(fraction[:6].ljust(6, "0"))
+    if fraction[6:].strip("0") and not rounds:
+        raise InvalidValue("is finer than a microsecond. Set `round`, or keep it as text.")
+    return (hour * 3600 + minute * 60 + second) * SECOND + int(fraction[:6].ljust(6, "0")) + (fraction[6:7] >= "5")
 
 
 def _offset(zone: str) -> int:

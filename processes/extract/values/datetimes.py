@@ -13,7 +13,14 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from processes.extract.field import Field
-from processes.extract.values.datetime_spelling import CENTURY_PIVOT, DAY, SECOND, match_datetime, parse_datetime
+from processes.extract.values.datetime_spelling import (
+    DAY,
+    OPEN_YEARS,
+    SECOND,
+    USUAL_FIRST_YEAR,
+    match_datetime,
+    parse_datetime,
+)
 from processes.extract.values.text import (
     Converted,
     InvalidValue,
@@ -128,15 +135,18 @@ class DateTimeParser:
             is_sure &= (hour >= 1) & (hour <= 12)
             hour = hour % 12 + 12 * (model[parts["p"][0]] in "pP")
         picos = number("f") * 10 ** (12 - len(range(*parts.get("f", (0, 0)))))
-        is_sure &= picos % SECOND == 0
-        micros = (hour * 3600 + minute * 60 + second) * SECOND + picos // SECOND
+        micros = (hour * 3600 + minute * 60 + second) * SECOND + (picos + SECOND // 2) // SECOND
+        is_sure &= micros < DAY if self._field.round else picos % SECOND == 0
         if self._field.type == "time":
             return micros, is_sure
         if self._field.type == "date":
             is_sure &= micros == 0
         year, month, day = number("Y"), number("m"), number("d", 1)
         if "Y" not in parts:
-            year = number("y") + np.where(number("y") >= CENTURY_PIVOT, 1900, 2000)
+            digits, first = number("y"), self._field.first_year or USUAL_FIRST_YEAR
+            year = first + (digits - first) % 100
+            if self._field.first_year is None:
+                is_sure &= (digits < OPEN_YEARS.start) | (digits >= OPEN_YEARS.stop)
         elif not self._field.format and parts["Y"][1] == parts["m"][0]:
             is_sure &= (year >= 1900) & (year < 2100)
         months = year * 12 + month.clip(1, 12) - 1

@@ -9,21 +9,24 @@ import pyarrow.compute as pc
 
 from processes.extract.field import MAX_PRECISION, Field
 from processes.extract.headers import WHITESPACE
-from processes.extract.values.number_spelling import CURRENCY, OTHER_MARK, parse_number
+from processes.extract.values.currencies import ColumnCurrency
+from processes.extract.values.number_spelling import AFFIX, OTHER_MARK, parse_number, spelling_of
 from processes.extract.values.text import Converted, null_unless, offsets_of, parse_remaining, text_bytes, to_mask
 
 # The most digits that always fit.
 INTEGER_DIGITS = 18
 FLOAT_DIGITS = 15
+NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 TWO_READINGS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
 
 class NumberParser:
     """Parses one column of one file, and remembers which decimal mark it uses."""
 
-    def __init__(self, field: Field, is_point_ambiguous: bool = False) -> None:
+    def __init__(self, field: Field, currency: ColumnCurrency, is_point_ambiguous: bool) -> None:
         """With `is_point_ambiguous`, 12.500 has two readings until the column shows its mark."""
         self._field = field
+        self._currency = currency
         self._is_point_ambiguous = is_point_ambiguous and field.type != "integer"
         self._mark: str | None = field.decimal_separator
         self._type = field.arrow_type
@@ -34,14 +37,15 @@ class NumberParser:
             self._mark = evident_decimal_mark(text)
             if self._mark is None:
                 done = self._cast_usual(null_unless(text, ~to_mask(pc.match_substring(text, "."))), data)
-                return parse_remaining(text, done, lambda one: parse_number(one, self._field, _comma_if_ambiguous(one)))
+                return parse_remaining(text, done, lambda one: self._parse_one(one, _comma_if_ambiguous(one)))
         if (done := self._cast_all(text, data)) is not None:
             return done, {}
         if self._mark is None and self._field.type != "integer":
             self._mark = _usual_mark(text, data)
-        return parse_remaining(
-            text, self._cast_usual(text, data), lambda one: parse_number(one, self._field, self._mark)
-        )
+        return parse_remaining(text, self._cast_usual(text, data), lambda one: self._parse_one(one, self._mark))
+
+    def _parse_one(self, text: str, mark: str | None) -> object:
+        return parse_number(text, self._field, mark, self._currency)
 
     def _cast_all(self, text: pa.Array, data: bytes) -> pa.Array | None:
         """Cast the whole column at once. None unless it is nothing but digits, minus signs and decimal points."""
@@ -63,7 +67,9 @@ class NumberParser:
         gap = OTHER_MARK[mark]
         if b" " in data:
             text = pc.utf8_trim(text, WHITESPACE)
-        text = _without_accounting_marks(text, data)
+        if not self._currency.written and (first := spelling_of(_first_value(text))).values and first.currency:
+            self._currency.meet(first.currency)
+        text = _without_accounting_marks(text, data, self._currency.written)
         if field.type == "float":
             digits, fraction = FLOAT_DIGITS, rf"([{mark}]\d{{1,40}})?([eE][-+]?\d{{1,2}})?"
         elif field.type == "integer":
@@ -89,14 +95,19 @@ class NumberParser:
         return text.cast(self._type)
 
 
-def _without_accounting_marks(text: pa.Array, data: bytes) -> pa.Array:
-    """Write (5) and 5- as -5, and take off currency signs."""
+def _first_value(text: pa.Array) -> str:
+    return (text[int(to_mask(text.is_valid()).argmax())].as_py() or "") if len(text) else ""
+
+
+def _without_accounting_marks(text: pa.Array, data: bytes, currency: str) -> pa.Array:
+    """Write (5) and 5- as -5, and take off the column's currency."""
     if b"(" in data:
         text = pc.replace_substring_regex(text, r"^\((.+)\)$", r"-\1")
     if b"-" in data and pc.any(pc.ends_with(text, "-")).as_py():
         text = pc.replace_substring_regex(text, r"^(.+)-$", r"-\1")
-    if b"$" in data or not data.isascii():
-        text = pc.replace_substring_regex(text, f"^(-?){CURRENCY} ?| ?{CURRENCY}$", r"\1", max_replacements=1)
+    if currency:
+        sign = re.escape(currency)
+        text = pc.replace_substring_regex(text, f"^(-?){sign} ?| ?{sign}$", r"\1", max_replacements=1)
     return text
 
 
@@ -115,6 +126,8 @@ def evident_decimal_mark(text: pa.Array) -> str | None:
     data = text_bytes(text)
     if b"," not in data and b"." not in data:
         return None
+    if data.translate(None, NO_LETTERS):
+        text = pc.replace_substring_regex(text, AFFIX, "")
     # Compiling the class of all letters takes longer than reading a small file.
     letters = "A-Za-z" if data.isascii() else r"\pL"
     sure = text.filter(pc.invert(pc.match_substring_regex(text, TWO_READINGS)))

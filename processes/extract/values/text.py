@@ -1,5 +1,6 @@
 """Turns any column into text that loses nothing, and holds what the parsers of text columns share."""
 
+import re
 from collections.abc import Callable
 
 import numpy as np
@@ -12,6 +13,8 @@ from processes.extract.headers import WHITESPACE
 # A column of the declared type, and the reason for each row that has no value in it.
 Converted = tuple[pa.Array, dict[int, str]]
 Mask = NDArray[np.bool_]
+# How an export keeps a spreadsheet from taking the zeros off 001: it writes the formula ="001".
+PROTECTED = re.compile(r'^="((?:[^"]|"")*)"$')
 
 
 class InvalidValue(Exception):
@@ -31,6 +34,20 @@ def as_text(column: pa.Array) -> pa.Array:
     if pa.types.is_decimal(kind) and b"E" in text_bytes(text):
         return pa.array([None if value is None else f"{value:f}" for value in column.to_pylist()], pa.string())
     return text
+
+
+def unprotected(text: str) -> str:
+    """Give 001 for ="001", and any other text as it is."""
+    found = PROTECTED.fullmatch(text)
+    return found[1].replace('""', '"') if found else text
+
+
+def unprotected_column(text: pa.Array) -> pa.Array:
+    """As `unprotected`, for a whole column."""
+    if b'="' not in text_bytes(text):
+        return text
+    inner = pc.replace_substring(pc.utf8_slice_codeunits(text, 2, -1), '""', '"')
+    return pc.if_else(pc.match_substring_regex(text, PROTECTED.pattern), inner, text)
 
 
 def offsets_of(text: pa.Array) -> NDArray[np.int32]:

@@ -1,1 +1,1 @@
-from tests.upgrade.scenes import actions, batches, deliveries, finished, handlers, rows, stopped, waiting  # noqa: F401
+from tests.upgrade.scenes import actions, batches, deliveries, finished, handlers, layouts, rows, stopped, waiting  # noqa: F401

@@ -30,6 +30,7 @@ layouts:
     record_delimiter: "\r\n"
     field_optionally_enclosed_by: null
     escape: \
+    as_stored: true
     num_header_lines: auto
     headers: [order_id, null, amount, ordered_on, seen_at, note]
     num_trailer_lines: 1
@@ -37,8 +38,8 @@ layouts:
     comment_prefix: "# "
     fields:
       order_id: {type: text, required: true, source: Order No}
-      amount: {type: decimal, scale: 2, precision: 12, decimal_separator: ","}
-      ordered_on: {type: date, format: "%d/%m/%Y"}
+      amount: {type: decimal, scale: 2, precision: 12, decimal_separator: ",", negative_mark: DR, round: true}
+      ordered_on: {type: date, format: "%d/%m/%Y", first_year: 1930, language: de}
       seen_at: {type: datetime, timezone: Europe/Berlin}
       "007": integer
   - {name: messages, record_type: json, records_path: data.items, include_columns: [id]}

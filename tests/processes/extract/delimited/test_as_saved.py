@@ -24,6 +24,9 @@ SAVED = {
     "trailing delimiter in the header alone": CLEAN.replace("city", "city,"),
     "trailing delimiter in the rows alone": CLEAN.replace("Leeds", "Leeds,").replace("York", "York,"),
     "spaced header": CLEAN.replace("id,name,city", " id , name,city "),
+    "a space after each delimiter": CLEAN.replace(",", ", "),
+    "spaces before quotes": 'id; "name"; city\n1;  Ann; "Leeds"\n"2"; "Bob"; York\n',
+    "protected from a spreadsheet": '="id",name,city\n="1",Ann,Leeds\n"=""2""",Bob,="York"\n',
     "all quoted": '"id","name","city"\n"1","Ann","Leeds"\n"2","Bob","York"\n',
     "comment on top": "# exported, today\n" + CLEAN,
 }
@@ -106,7 +109,7 @@ def test_a_header_with_no_delimiter_means_one_column():
         (CLEAN.encode("utf-16"), {"num_header_lines": 1}, "`encoding`"),
         (CLEAN.encode("utf-16"), {"num_header_lines": "auto"}, "`encoding`"),
         (CLEAN.encode("utf-16-le"), {"num_header_lines": "auto"}, "`encoding`"),
-        ('id, "name"\n1, "Ann"\n', {"num_header_lines": 1, "fields": {"name": "text"}}, "`trim_whitespace`"),
+        ('id, "name"\n1,"Ann"\n', {"num_header_lines": 1, "fields": {"name": "text"}}, "`trim_whitespace`"),
         ("", {}, "in.csv: The file is empty"),
         ("\ufeff \r\n", {"num_header_lines": 1}, "in.csv: The file is empty"),
     ],
@@ -114,3 +117,20 @@ def test_a_header_with_no_delimiter_means_one_column():
 def test_settings_that_do_not_fit_are_named(text, layout, message):
     with pytest.raises(DataError, match=message):
         read(text, **layout)
+
+
+def test_spaces_are_values_unless_one_follows_every_delimiter():
+    assert read_headed("a,b\n1, x\n").rows == [("1", " x")]
+    assert read_headed('a, b, c\n1,, " x, y"\n2, " z", w \n').rows == [("1", None, " x, y"), ("2", " z", "w ")]
+
+
+def test_a_backslash_escape_knows_null_and_control_characters():
+    lines = [r"1,\N", r"2,a\tb\nc\rd\0", r"3,\\N", r"4,N\,\x", r'5,"\N\t"', "6,"]
+    outcome = read("\n".join(lines), escape="\\", empty_as_null=False)
+    assert [value for _, value in outcome.rows] == [None, "a\tb\nc\rd\0", "\\N", "N,x", "N\t", ""]
+    assert read("1,^N^t", escape="^").rows == [("1", "Nt")]
+
+
+def test_values_are_taken_as_stored_on_request():
+    outcome = read('1, \\N\\t\n="2", x\n', escape="\\", as_stored=True)
+    assert outcome.rows == [("1", " Nt"), ('="2"', " x")]

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from exports.common.errors import SettingError
 from processes.extract.field import Field
 from processes.extract.values.convert import Converter
 from tests.support.reading import seeded
@@ -115,3 +116,51 @@ def test_values_that_look_alike_are_judged_as_strptime_judges_them(texts):
 )
 def test_db2_and_year_first_locales_need_no_format(text, value):
     assert Converter(Field(type="datetime"))(pa.array([text] * 2))[0].to_pylist() == [value] * 2
+
+
+@pytest.mark.parametrize("spelling", ["%d.%m.%y", "%d.%b.%y"])
+def test_two_digit_years_from_40_to_68_need_the_first_year(spelling):
+    texts = [date(2000 + digits, 2, 14).strftime(spelling) for digits in (39, 69, 40, 68)]
+    *settled, early, late = convert(texts, type="date", format=spelling)
+    assert settled == [date(2039, 2, 14), date(1969, 2, 14)]
+    assert "1940 or 2040. Set `first_year`" in early and "`first_year`" in late
+    years = [day.year for day in convert(texts, type="date", format=spelling, first_year=1940)]
+    assert years == [2039, 1969, 1940, 1968]
+
+
+@pytest.mark.parametrize(
+    ("language", "texts"),
+    [
+        ("de", ["3. März 2026", "03-MRZ-2026", "Dienstag, 3. Mär. 2026", "Di., 3. Maerz 2026 um 00:00 Uhr"]),
+        ("fr", ["3 mars 2026", "mar. 3 mars 2026"]),
+        ("es", ["3 de marzo de 2026", "mar, 3 mar 2026", "mar 3, 2026"]),
+        ("pt-BR", ["terça-feira, 3 de março de 2026"]),
+        ("nl", ["3 mrt. 2026", "3 maart 2026"]),
+        ("pl", ["3 marca 2026 r."]),
+        ("ru", ["3 марта 2026 г."]),
+    ],
+)
+def test_month_names_are_read_in_the_fields_language(language, texts):
+    assert convert([*texts, "2026-03-03"], type="date", language=language) == [date(2026, 3, 3)] * (len(texts) + 1)
+
+
+def test_a_language_goes_with_a_format_and_is_asked_for_where_it_lacks():
+    assert convert(["1er févr. 26"], type="date", language="fr", format="%der %b %y") == [date(2026, 2, 1)]
+    assert convert(["1er aout 2026", "1 juil. 2026"], type="date", language="fr") == [
+        date(2026, 8, 1),
+        date(2026, 7, 1),
+    ]
+    assert all("`language`" in reason for reason in convert(["3. März 2026", "9. Okt. 2026"], type="date"))
+    with pytest.raises(SettingError, match="not a language"):
+        Field(type="date", language="german")
+
+
+def test_parts_of_a_microsecond_are_rounded_on_request():
+    texts = ["2026-03-04 13:05:09.1234567", "2026-03-04 13:05:09.1234564", "2026-03-04 23:59:59.9999999"]
+    assert convert([*texts, "9999-12-31 23:59:59.9999999"], type="datetime", round=True) == [
+        datetime(2026, 3, 4, 13, 5, 9, 123457),
+        datetime(2026, 3, 4, 13, 5, 9, 123456),
+        datetime(2026, 3, 5),
+        datetime(9999, 12, 31, 23, 59, 59, 999999),
+    ]
+    assert convert(["23:59:59.9999999"], type="time", round=True) == [time.max]

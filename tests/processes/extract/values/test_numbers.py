@@ -7,9 +7,10 @@ from hypothesis import strategies as st
 
 from processes.extract.field import Field
 from processes.extract.values.convert import Converter
+from processes.extract.values.currencies import ColumnCurrency
 from processes.extract.values.number_spelling import parse_number
 from processes.extract.values.text import InvalidValue
-from tests.support.reading import seeded
+from tests.support.reading import read_files, seeded
 
 
 def convert(values, **field):
@@ -118,7 +119,66 @@ def test_the_column_paths_agree_with_the_parser_of_one_number(texts, settings, m
     field = Field(**settings, decimal_separator=mark)
     for text in filter(str.strip, texts):
         try:
-            expected = parse_number(text.strip(), field, None)
+            expected = parse_number(text.strip(), field, None, ColumnCurrency())
         except InvalidValue:
             expected = None
         assert Converter(field)(pa.array([text]))[0].to_pylist() == [expected]
+
+
+@pytest.mark.parametrize("kind", ["integer", "decimal"])
+def test_digits_that_a_spreadsheet_cut_off_are_a_fault_in_an_exact_field(kind):
+    for reason in convert(["4.00638E+12", "1E+15", "1.23E+08", "4.00638e+12"], type=kind):
+        assert "lost its last digits" in reason
+    assert "lost its last digits" in convert(["4,00638E+12"], type=kind)[0]
+    assert convert(["1.5E+03", "1e+09", "1.23456789E+08"], type=kind) == [1500, 10**9, 123456789]
+    assert convert([4.00638e12], type=kind) == convert(["4.00638E+12"], type=kind, round=True) == [4006380000000]
+    assert convert(["4.00638E+12"], type="float") == [4.00638e12]
+
+
+def test_debit_and_credit_marks_need_the_setting_that_says_which_is_negative():
+    texts = ["5.00 DR", "7.50CR", "Dr. $1,200.00", "3 db", "4"]
+    assert convert(texts, type="decimal", negative_mark="DR") == [-5, Decimal("7.5"), -1200, -3, 4]
+    assert convert(texts, type="float", negative_mark="CR") == [5, -7.5, 1200, 3, 4]
+    assert all("`negative_mark`" in reason for reason in convert(texts[:4], type="decimal"))
+    assert convert(["-5 DR"], type="decimal", negative_mark="DR") == ["'-5 DR' is not a number."]
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["12,50 EUR", "-1.200,00 EUR"],
+        ["EUR12.50", "(€1,200.00)"],
+        ["CHF 12.50", "Fr. -1'200.00"],
+        ["12,50 zł", "-1 200,00 PLN"],
+        ["R$ 12,50", "-R$ 1.200,00"],
+        ["$12.50 USD", "-US$1,200.00"],
+        ["12,50 kr.", "1.200,00- DKK"],
+    ],
+)
+def test_a_currency_may_be_a_sign_or_a_code(texts):
+    assert convert(texts, type="decimal") == [Decimal("12.5"), -1200]
+
+
+def test_letters_that_are_no_currency_are_no_part_of_a_number():
+    assert convert(["5 PCS", "$5 EUR", "12,-"], type="decimal") == [
+        f"{text!r} is not a number." for text in ("5 PCS", "$5 EUR", "12,-")
+    ]
+    assert "`decimal_separator`" in convert(["12,50 EUR", "1.200 EUR"], type="decimal")[1]
+
+
+@pytest.mark.parametrize("texts", [["$5", "6", "€7"], ["5 EUR", "6 €", "7 USD"], ["$5", "6 CAD", "7 USD"]])
+def test_a_second_currency_in_a_column_is_a_fault(texts):
+    first, second, third = convert(texts, type="decimal")
+    assert (first, second) == (5, 6) and "others in its column are in" in third
+
+
+def test_the_currency_is_the_same_in_all_files_of_an_input():
+    outcome = read_files({"a.csv": "$5\n", "b.csv": "£6\n"}, headers=["due"], fields={"due": "decimal"})
+    assert (outcome.rows, [reject.file for reject in outcome.rejects]) == ([(5,)], ["b.csv"])
+
+
+def test_rounding_takes_halves_away_from_zero():
+    texts = ["1.005", "-1.005", "1.0049", "2.5", "1e-400"]
+    assert convert(texts, type="decimal", round=True) == list(map(Decimal, ["1.01", "-1.01", "1.00", "2.50", "0"]))
+    assert convert(["2.5", "-0.4"], type="integer", round=True) == [3, 0]
+    assert "`precision`" in convert(["9.999"], type="decimal", precision=3, round=True)[0]
