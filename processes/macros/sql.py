@@ -8,21 +8,30 @@ from exports.common.errors import DataError
 from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, MACRO, MacroValues, macros_in
 from processes.macros.values import PLACEHOLDER, Values
 
-# A placeholder may hold a quote or a bracket, so each is taken whole wherever it stands.
-HOLE = re.sub(r"\?P<\w+>", "?:", PLACEHOLDER.pattern)
-ONE = re.sub(r"\?P<\w+>", "?:", MACRO.pattern)
-PIECE = re.compile(
-    rf"""
-      (?P<comment> --[^\n]* | /\*.*?\*/ )
-    | (?P<opening> \{{ \s* (?P<escape> d | ts ) \s* ) '(?P<escaped> [^']* )' (?P<closing> \s* \}} )
-    | (?: (?P<type> \b (?: date | timestamp | interval ) \s* ) | \bn )? '(?P<text> (?: {HOLE} | '' | [^'] )*+ )'
-    | \be'(?P<backslashed> (?:[^'\\]|\\.|'')* )'
-    | (?P<quoted> "[^"]*" | `[^`]*` | (?P<tag> \$(?:[^\W\d]\w*)?\$ ) (?!\{{) .*? (?P=tag) )
-    | (?P<bare> (?: {ONE} - {ONE} - {ONE} | (?:{ONE})+ ) (?![\w&$]) )
-    | (?P<word> (?: {HOLE} | \w )+ )
-    """,
-    re.VERBOSE | re.DOTALL | re.IGNORECASE,
-)
+
+def _sql_pieces(placeholder: re.Pattern[str]) -> re.Pattern[str]:
+    """Gives the pattern that cuts SQL into comments, texts and names.
+
+    A placeholder may hold a quote or a bracket, so each is taken whole wherever it stands.
+    """
+    hole, macro = (re.sub(r"\?P<\w+>", "?:", each.pattern) for each in (placeholder, MACRO))
+    return re.compile(
+        rf"""
+          (?P<comment> --[^\n]* | /\*.*?\*/ )
+        | (?P<opening> \{{ \s* (?P<escape> d | ts ) \s* ) '(?P<escaped> [^']* )' (?P<closing> \s* \}} )
+        | (?: (?P<type> \b (?: date | timestamp | interval ) \s* ) | \bn )? '(?P<text> (?: {hole} | '' | [^'] )*+ )'
+        | \be'(?P<backslashed> (?:[^'\\]|\\.|'')* )'
+        | (?P<quoted> "[^"]*" | `[^`]*` | (?<![\w$]) (?P<tag> \$(?:[^\W\d]\w*)?\$ ) (?!\{{) .*? (?P=tag) )
+        | (?P<bare> (?: {macro} - {macro} - {macro} | (?:{macro})+ ) (?![\w&$]) )
+        | (?P<word> (?: {hole} | \w )+ )
+        """,
+        re.VERBOSE | re.DOTALL | re.IGNORECASE,
+    )
+
+
+# A query has no ${} values, so there a ${ is plain text.
+QUERY_PIECE = _sql_pieces(MACRO)
+STATEMENT_PIECE = _sql_pieces(PLACEHOLDER)
 Parameter = Callable[[Values], object]
 # These come from a person or a file, and may hold anything.
 NAMES = INPUT_MACROS | FIXED_MACROS
@@ -48,7 +57,7 @@ def bind_macros(sql: str, macros: MacroValues) -> tuple[str, list[object]]:
         parameters.append(_typed(kind, macros.in_text(written.replace("''", "'"))))
         return "CAST(? AS INTERVAL)" if kind == "interval" else "?"
 
-    return PIECE.sub(replace, sql), parameters
+    return QUERY_PIECE.sub(replace, sql), parameters
 
 
 def bind_values(statement: str, values: Values) -> tuple[str, list[Parameter]]:
@@ -79,7 +88,7 @@ def bind_values(statement: str, values: Values) -> tuple[str, list[Parameter]]:
             "Only the macros of the run's time, &[run] and &[job] may be part of a name."
         )
 
-    return PIECE.sub(replace, statement), parameters
+    return STATEMENT_PIECE.sub(replace, statement), parameters
 
 
 def _is_safe_in_a_name(hole: re.Match[str], values: Values) -> bool:

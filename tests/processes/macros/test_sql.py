@@ -22,6 +22,9 @@ MACROS = MacroValues(datetime(2027, 1, 4, 6), process="it's; --", project="12")
         ("a = &[process] OR b = &[project]", "a = ? OR b = ?", ["it's; --", "12"]),
         ('FROM t_&[yyyy], "&[mm] b", &[yy]_c', 'FROM t_2027, "01 b", 27_c', []),
         ("/* it's &[dd] */ a = &[dd] -- &[dd]", "/* it's &[dd] */ a = ? -- &[dd]", [4]),
+        ("a LIKE '%${%' AND b = '&[yy]' AND a LIKE '%}'", "a LIKE '%${%' AND b = ? AND a LIKE '%}'", ["27"]),
+        ("SELECT a$b$c, '&[date]' WHERE a$b$c = 1", "SELECT a$b$c, ? WHERE a$b$c = 1", ["2027-01-04"]),
+        ("SELECT $$it's$$, '&[date]'", "SELECT $$it's$$, ?", ["2027-01-04"]),
     ],
 )
 def test_macros_become_parameters(written, sql, parameters):

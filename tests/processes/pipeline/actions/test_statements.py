@@ -25,6 +25,7 @@ VALUES = Values(
         ("VALUES ('&[yyyy]', &[date])", "VALUES (?, ?)", ["2027", "2027-01-04"]),
         ('DELETE FROM t_&[yyyy]&[mm], "u &[dd]"', 'DELETE FROM t_202701, "u 04"', []),
         ("-- don't ${a}\n/* ${b} */ SELECT $$it's$$, ${item.id}", "-- don't ${a}\n/* ${b} */ SELECT $$it's$$, ?", [7]),
+        ("SET a$b$c = ${item.id} WHERE a$b$c = 1", "SET a$b$c = ? WHERE a$b$c = 1", [7]),
     ],
 )
 def test_values_become_parameters(statement, sql, parameters):
