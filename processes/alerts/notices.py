@@ -31,7 +31,7 @@ def tell(
     job: Job | None = None,
     missing: Sequence[str] = (),
 ) -> None:
-    """One message for each alert that lists any of the news. Alerts are always today's, not the run's."""
+    """Adds a message for each of the process's alerts that lists any of the news. They are today's, not the run's."""
     process = load_snapshot(Process.objects.values_list("snapshot", flat=True).get(pk=process_id)).process
     notices = []
     for alert in process.alerts:

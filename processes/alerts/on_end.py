@@ -15,7 +15,7 @@ MOST_TOLD_SINGLY = 10
 
 
 def on_job_end(job: Job) -> None:
-    """A sub-task's error reaches its parent, which tells of it. A person's Stop is no news."""
+    """Tells of a suspended job. A sub-task's error is told by its parent, and a person's Stop is no news."""
     if job.run and job.state == JobState.SUSPENDED and not job.parent_id and not job.stop_requested:
         Status.objects.filter(pk=job.run.process_id).update(is_troubled=True)
         count = len(_suspended_jobs(job.run).values("pk")[: MOST_TOLD_SINGLY + 1])
@@ -27,6 +27,7 @@ def on_job_end(job: Job) -> None:
 
 
 def on_run_end(run: Run) -> None:
+    """Tells how a run ended, and marks its process as troubled or recovered."""
     is_failure = run.state == RunState.FAILED and _has_failed(run)
     is_recovery = run.state == RunState.SUCCEEDED and deadlines.recover(run.process_id)
     if is_failure:
@@ -56,12 +57,12 @@ def _suspended_jobs(run: Run) -> QuerySet[Job]:
 
 
 def _has_failed(run: Run) -> bool:
-    """Rather than only been stopped by a person."""
+    """Whether the run has really failed, and was not only stopped by a person."""
     return own_jobs(run).filter(state__in=FAILED_JOBS, stop_requested=False).exists() or _has_other_cause(run)
 
 
 def _has_other_cause(run: Run) -> bool:
-    """Than suspended jobs, which have their own alerts."""
+    """Whether the run failed for anything but suspended jobs, which have their own alerts."""
     errors = own_jobs(run).filter(state=JobState.SUSPENDED)
     unmet = [
         progress.reason for name in run.progress if (progress := run.progress_of(name)).state == ProjectState.FAILED
@@ -74,7 +75,7 @@ def _has_other_cause(run: Run) -> bool:
 
 
 def _newly_rejected(run: Run, knows_suspensions: bool) -> int:
-    """A restarted run ends again, and must not tell again of the jobs that had ended before."""
+    """Counts the rejects of the jobs that ended since the run last did, so a restarted run tells of none twice."""
     endings = run.events.filter(job=None).exclude(state__in=("", *ACTIVE_RUNS)).order_by("-id")
     since = next(iter(endings.values_list("id", flat=True)[1:2]), 0)
     ended = run.events.filter(id__gt=since, job__isnull=False).exclude(state__in=("", *ACTIVE_JOBS))

@@ -37,7 +37,7 @@ class Sender:
                     _send(notice)
 
     def _free(self, node_id: int) -> QuerySet[Notice]:
-        """A claim of our own is left from a round that the database cut short."""
+        """Gives the due notices that no other living node has claimed. Our own claim is left from a round cut short."""
         others = Node.objects.alive().exclude(pk=node_id).values("pk")
         return self.notices.filter(next_try_at__lte=timezone.now()).exclude(sender__in=others)
 
@@ -68,6 +68,7 @@ def _send(notice: Notice) -> None:
 
 
 def _put_off(notice: Notice, what: str, error: str) -> None:
+    """Plans a notice's next try, each after twice the delay, or gives it up once it is too old."""
     now = timezone.now()
     if now - notice.created_at >= GIVE_UP_AFTER:
         message = f"Gave up on the {what} after {notice.tries:,} tries. {error}"

@@ -1,3 +1,5 @@
+"""The base class of all handlers, and their log."""
+
 import logging
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
@@ -33,14 +35,14 @@ class Handler:
             self.log.addHandler(_JobLog(attempt))
 
     def fingerprint(self) -> str | None:
-        """While a submission with the same one is unfinished, a further one is dropped."""
+        """Names the work, if it must not be queued twice. While one of that name is unfinished, another is dropped."""
         return None
 
     def get_priority(self) -> int:
         return self.priority
 
     def progress(self, done: int, total: int | None = None) -> None:
-        """Raises once a stop is asked for. Let that pass."""
+        """Reports progress. It raises once a stop is asked for: let that pass."""
         self.attempt.progress(done, total)
 
     @property

@@ -17,7 +17,7 @@ SAVED_AT_ONCE = 500
 
 
 def await_children(attempt: Attempt) -> None:
-    """Returns only when all the job's children have succeeded."""
+    """Makes the job wait, unless all its children have succeeded."""
     children = attempt.job.children
     if children.exclude(state=JobState.SUCCEEDED).exists():
         tasks = "sub-task" if (count := children.count()) == 1 else f"{count:,} sub-tasks"
@@ -26,11 +26,11 @@ def await_children(attempt: Attempt) -> None:
 
 class SimpleJob(Handler):
     def split(self) -> Iterable[Any] | None:
-        """The data of each sub-task. None makes this a leaf."""
+        """Gives the data of each sub-task. None makes this a leaf."""
         return None
 
     def map(self) -> Any:
-        """The work, on each leaf."""
+        """Does the work of one leaf, and gives its result."""
         raise NotImplementedError(f"The handler {self.key} has no map method.")
 
     def execute(self) -> object:
@@ -42,6 +42,7 @@ class SimpleJob(Handler):
             return self._conclude(self._gather())
 
     def _has_split(self) -> bool:
+        """Makes the sub-tasks unless that is done, and tells whether there are any."""
         if not self.job.checkpoint.has_split:
             parts = [as_json(data, "The data of a sub-task") for data in self.split() or ()]
             checkpoint = Checkpoint(is_sub_task=True, retry=self.job.checkpoint.retry)
@@ -67,11 +68,11 @@ class SimpleJob(Handler):
 
 class JobChain(SimpleJob):
     def reduce(self, results: list[Any]) -> Any:
-        """On each parent: its children's results, in the order of `split`."""
+        """Combines the results of a parent's children, which come in the order of `split`."""
         return results
 
     def finalize(self, result: Any) -> Any:
-        """Once for a submission, when the whole tree is done."""
+        """Gives the submission's result. It is called on the top job, when the whole tree is done."""
         return result
 
     def _gather(self) -> object:

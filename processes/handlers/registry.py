@@ -40,7 +40,7 @@ class Registry:
 
 
 def handlers() -> Registry:
-    """A changed file is loaded anew, so a mended handler needs no restart of the server."""
+    """Gives all the handlers. A changed file is loaded anew, so a mended one needs no restart of the server."""
     files = sorted((settings.HOME / "handlers").glob("*.py"))
     versions = tuple((file, file.stat().st_mtime_ns, file.stat().st_size) for file in files if file.exists())
     with _discovering:
@@ -53,6 +53,7 @@ def handlers() -> Registry:
 
 
 def submittable(key: str) -> type[Handler]:
+    """Gives the handler of this key, or raises if there is none or it is disabled."""
     registry = handlers()
     if key not in registry.by_key:
         broken = "".join(f" {source} did not load: {error}" for source, error in registry.errors.items())
@@ -75,7 +76,7 @@ def _discover(files: tuple[tuple[Path, int, int], ...]) -> Registry:
     registry = Registry()
     for source, loader in loaders.items():
         try:
-            for handler in _handlers_in(_in_time(loader, source)):
+            for handler in _handlers_in(_load_within_time_limit(loader, source)):
                 _register(registry, handler, source)
         except (Exception, SystemExit) as error:
             registry.errors[source] = (
@@ -85,7 +86,8 @@ def _discover(files: tuple[tuple[Path, int, int], ...]) -> Registry:
     return registry
 
 
-def _in_time(loader: Callable[[], object], source: str) -> object:
+def _load_within_time_limit(loader: Callable[[], object], source: str) -> object:
+    """Runs a loader in a thread, and gives it up if it takes too long."""
     outcome: Future[object] = Future()
 
     def run() -> None:
@@ -107,13 +109,13 @@ def _in_time(loader: Callable[[], object], source: str) -> object:
 
 @functools.cache
 def _try_again(source: str) -> None:
-    """Once for each source, or one that is always slow would hold everything up for ever."""
+    """Has the handlers loaded anew. Only once for each source, or one that is always slow would hold up everything."""
     with _discovering:
         _discover.cache_clear()
 
 
 def _run_file(file: Path) -> types.ModuleType:
-    """By its path, since a file's name need not be one that Python can import."""
+    """Imports a file by its path, since its name need not be one that Python can import."""
     name = f"{PACKAGE}.{file.stem}"
     if name not in sys.modules:
         module = sys.modules[name] = types.ModuleType(name)

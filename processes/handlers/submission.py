@@ -1,3 +1,5 @@
+"""Makes jobs of handlers."""
+
 import contextlib
 import contextvars
 import hashlib
@@ -42,7 +44,7 @@ def submit(
     submitter = _running.get()
     user = user if isinstance(user, User) and user.pk else submitter.job.user if submitter else None
     handler = new_handler(key, data, user)
-    with _blaming(key):
+    with _as_setting_error(key):
         fingerprint = handler.fingerprint()
         priority = handler.get_priority() if priority is None else priority
     if not isinstance(priority, int) or not 0 <= priority <= 100:
@@ -75,7 +77,7 @@ def job_fields(handler: Handler) -> dict[str, object]:
 
 
 def policy_of(handler: type[Handler], job: Job) -> Policy:
-    """That of the action that runs it, or else the handler's own, or else its project's."""
+    """Gives a job's retry policy: that of the action that runs it, or else the handler's own, or else its project's."""
     if job.checkpoint.retry is not None:
         return Policy(load(Retry, job.checkpoint.retry))
     if handler.retry is not None:
@@ -88,6 +90,7 @@ def policy_of(handler: type[Handler], job: Job) -> Policy:
 
 @contextlib.contextmanager
 def running_as(attempt: "Attempt") -> Iterator[None]:
+    """Makes this attempt the submitter of all that its handler submits."""
     token = _running.set(attempt)
     try:
         yield
@@ -96,7 +99,7 @@ def running_as(attempt: "Attempt") -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def _blaming(key: str) -> Iterator[None]:
+def _as_setting_error(key: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
@@ -111,12 +114,16 @@ def _moment(when: datetime | date) -> datetime:
 
 
 def _give_up_fingerprint(running: Job, successor: Job) -> None:
-    """A handler may submit itself for later. The successor takes the fingerprint, so a repeated attempt adds none."""
+    """Frees the running job's fingerprint if its successor has the same, so that a handler may submit itself.
+
+    The successor then holds it, so a repeated attempt adds no second one.
+    """
     own = Job.objects.filter(pk=running.root_id or running.pk, handler=successor.handler)
     own.filter(fingerprint=successor.fingerprint).update(fingerprint="")
 
 
 def _insert(job: Job) -> Job:
+    """Saves the job, or gives the unfinished one that has its fingerprint."""
     while True:
         if job.fingerprint and (
             first := Job.objects.filter(handler=job.handler, fingerprint=job.fingerprint)

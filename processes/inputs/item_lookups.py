@@ -27,16 +27,18 @@ class ItemLookups:
 
     @property
     def hash_name(self) -> str:
-        """Empty if nothing is remembered."""
+        """The name of the lookups of delivered items. It is empty if nothing is remembered."""
         split = self.source.items_per_run
         return self.source.hash_name or (f"delivered/{self.project_key}" if split and not split.disable_skip else "")
 
     @property
     def remembers(self) -> bool:
+        """Whether delivered items are noted in lookups."""
         return bool(self.hash_name) and self.source.check_processed
 
     @property
     def skips(self) -> bool:
+        """Whether items that are noted as delivered are passed over."""
         split = self.source.items_per_run
         return self.remembers and not (split and split.disable_skip)
 
@@ -48,7 +50,7 @@ class ItemLookups:
         return f"{item} -> {self.project_key}/{export}"
 
     def lacking(self, hashes: Mapping[str, str]) -> dict[str, set[str]]:
-        """For each export, those of these items that it does not have with this hash."""
+        """Gives, for each export, those of these items that it does not have with this hash."""
         lacking = {}
         for export in self.export_names:
             known = lookups.get_many(self.hash_name, (self.key_for(item, export) for item in hashes))
@@ -59,6 +61,6 @@ class ItemLookups:
         lookups.put_many(self.hash_name, {self.key_for(item, export): value for item, value in hashes.items()})
 
     def needs_all_items(self, export: ExportDef) -> bool:
-        """Changed items alone must not replace a whole target."""
+        """Whether the export overwrites one fixed target, which the changed items alone must not replace."""
         has_fixed_name = macros_in(export.destination) <= FIXED_MACROS
         return export.mode == "overwrite" and has_fixed_name and not self.source.items_per_run

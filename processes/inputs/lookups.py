@@ -26,13 +26,13 @@ def get(name: str, key: str) -> str | None:
 
 
 def get_many(name: str, keys: Iterable[str]) -> dict[str, str]:
-    """Without the keys that have no lookup."""
+    """Gives the values of these keys. A key that has no lookup is left out."""
     keys_by_digest = {digest_of(key): key for key in keys}
     return {keys_by_digest[digest]: value for digest, value in by_digest(name, sorted(keys_by_digest)).items()}
 
 
 def by_digest(name: str, digests: Iterable[str]) -> dict[str, str]:
-    """In plain SQL, like `put_many`: the ORM would take several times as long as the database."""
+    """Gives values by the digests of their keys. It is plain SQL, as the ORM would take several times as long."""
     found: dict[str, str] = {}
     with connection.cursor() as cursor:
         for group in in_groups(digests):
@@ -68,7 +68,7 @@ def put_many(name: str, values: Mapping[str, str]) -> None:
 
 
 def give_way() -> None:
-    """Between the transactions of a long write. SQLite's other writers only look for the lock now and then."""
+    """Pauses between the transactions of a long write, as SQLite's other writers try the lock only now and then."""
     if connection.vendor == "sqlite":
         time.sleep(0.005)
 
@@ -79,7 +79,7 @@ def delete_many(name: str, keys: Iterable[str]) -> int:
 
 
 def delete(name: str, key: str | None = None) -> int:
-    """One lookup, or all of that name. Gives how many there were."""
+    """Deletes one lookup, or all of that name, and gives how many there were."""
     if key is not None:
         return delete_many(name, [key])
     count = 0

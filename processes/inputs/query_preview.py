@@ -14,14 +14,14 @@ PATIENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Trial:
+class QueryPreview:
     columns: list[str]
     # Each row as text, and whether the filter leaves it out.
     rows: list[tuple[list[str | None], bool]]
 
 
-def try_on_query(database: Database, query: str, filters: str, macros: MacroValues, most: int = 50) -> Trial:
-    """Raises an AutomatorError for a bad filter or query."""
+def try_on_query(database: Database, query: str, filters: str, macros: MacroValues, most: int = 50) -> QueryPreview:
+    """Gives a query's first rows, and which the filter leaves out. A bad filter or query is an AutomatorError."""
     parsed = parse_filter(filters) if filters else None
     impatient = replace(database, statement_seconds=PATIENCE_SECONDS, lock_seconds=PATIENCE_SECONDS)
     batches = databases.query(impatient, *bind_macros(query, macros))
@@ -29,4 +29,4 @@ def try_on_query(database: Database, query: str, filters: str, macros: MacroValu
         first = next(batches).slice(0, most)
     excluded = parsed.excluded_rows(first).to_pylist() if parsed else [False] * len(first)
     rows = zip(*(as_text(column).to_pylist() for column in first.columns), strict=True)
-    return Trial(first.schema.names, list(zip(map(list, rows), excluded, strict=True)))
+    return QueryPreview(first.schema.names, list(zip(map(list, rows), excluded, strict=True)))

@@ -17,7 +17,7 @@ ALL_ROWS = "\\*"
 
 
 def keys_of(batch: pa.RecordBatch, key: Sequence[str]) -> pa.Array:
-    """As people would write them: 1042, or "north, 1042" for two columns."""
+    """Gives each row's key as people would write it: 1042, or "north, 1042" for two columns."""
     if not key:
         return pa.repeat("", len(batch))
     names = [find_name(name, batch.schema.names) for name in key]
@@ -28,7 +28,7 @@ def keys_of(batch: pa.RecordBatch, key: Sequence[str]) -> pa.Array:
 
 
 def hashes_of(batch: pa.RecordBatch) -> pa.Array:
-    """The order of the columns does not count."""
+    """Gives a hash of each row's values. The order of the columns does not count."""
     rows = _joined([batch[name] for name in sorted(batch.schema.names)]).cast(pa.binary()).to_pylist()
     return pa.array([hashlib.blake2b(row, digest_size=12).hexdigest() for row in rows], pa.string())
 

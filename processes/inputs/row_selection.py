@@ -38,29 +38,34 @@ def column_for(export: str) -> str:
     return f"for {export}"
 
 
-def select_rows(items: pa.Table, memory: ItemLookups, *, force: bool) -> RowSelection:
-    if memory.remembers:
-        _refuse_repeated_keys(items["key"], memory)
+def select_rows(items: pa.Table, item_lookups: ItemLookups, *, force: bool) -> RowSelection:
+    """Chooses the rows that a run takes, and the exports that get each."""
+    if item_lookups.remembers:
+        _refuse_repeated_keys(items["key"], item_lookups)
     listed = len(items)
-    items = items.filter(pc.invert(are_quarantined(items, memory)))
-    whole = {export.name for export in memory.project.exports if memory.remembers and memory.needs_all_items(export)}
+    items = items.filter(pc.invert(are_quarantined(items, item_lookups)))
+    whole = {
+        export.name
+        for export in item_lookups.project.exports
+        if item_lookups.remembers and item_lookups.needs_all_items(export)
+    }
     whole_hash = digest_of_rows(items, "key", "hash") if whole else ""
     exports, is_taken = [], pa.repeat(False, len(items))
-    for export in memory.export_names:
-        known = known_for(items, memory, export)
-        lacks = pc.not_equal(known, items["hash"]) if memory.skips and not force else pa.repeat(True, len(items))
+    for export in item_lookups.export_names:
+        known = _delivered_hashes(items, item_lookups, export)
+        lacks = pc.not_equal(known, items["hash"]) if item_lookups.skips and not force else pa.repeat(True, len(items))
         is_due = bool(pc.any(lacks).as_py())
         if export in whole:
-            before = lookups.get(memory.hash_name, memory.key_for(ALL_ROWS, export))
+            before = lookups.get(item_lookups.hash_name, item_lookups.key_for(ALL_ROWS, export))
             is_due |= before not in (None, whole_hash)
             lacks = pa.repeat(is_due, len(items))
         # With nothing to pass over, a query of no rows is delivered like any other.
-        if is_due or not (listed or memory.skips or memory.source.items_per_run):
+        if is_due or not (listed or item_lookups.skips or item_lookups.source.items_per_run):
             exports.append(export)
         items = items.append_column(column_for(export), pc.if_else(lacks, known, None))
         is_taken = pc.or_(is_taken, lacks)
     due = items.filter(is_taken)
-    taken = due.slice(0, memory.source.items_per_run.size) if memory.source.items_per_run else due
+    taken = due.slice(0, item_lookups.source.items_per_run.size) if item_lookups.source.items_per_run else due
     if len(taken) < len(due):
         exports = [export for export in exports if len(rows_for(taken, export))]
     return RowSelection(taken, exports, whole_hash, listed - len(items), len(items) - len(due), len(due) - len(taken))
@@ -70,41 +75,42 @@ def rows_for(taken: pa.Table, export: str) -> pa.Table:
     return taken.filter(taken[column_for(export)].is_valid())
 
 
-def narrowed(taken: pa.Table, memory: ItemLookups, export: str) -> pa.Table:
-    """The export no longer gets the rows that have been quarantined since, or that another run has delivered to it."""
+def narrowed(taken: pa.Table, item_lookups: ItemLookups, export: str) -> pa.Table:
+    """Takes from an export the rows that have been quarantined since, or that another run has delivered to it."""
     name = column_for(export)
-    stays = pc.invert(are_quarantined(taken, memory))
-    if not any(each.name == export and memory.needs_all_items(each) for each in memory.project.exports):
-        now = known_for(taken, memory, export)
+    stays = pc.invert(are_quarantined(taken, item_lookups))
+    if not any(each.name == export and item_lookups.needs_all_items(each) for each in item_lookups.project.exports):
+        now = _delivered_hashes(taken, item_lookups, export)
         stays = pc.and_(stays, pc.or_kleene(pc.equal(now, taken[name]), pc.equal(now, "")))
     return taken.set_column(taken.schema.get_field_index(name), name, pc.if_else(stays, taken[name], None))
 
 
-def are_quarantined(items: pa.Table, memory: ItemLookups) -> pa.Array:
-    """A row with other values than its lookup's is a new item. A lookup with no value stands for any."""
-    if not (memory.source.key and lookups.exist(memory.quarantine_name)):
+def are_quarantined(items: pa.Table, item_lookups: ItemLookups) -> pa.Array:
+    """Marks the quarantined rows. One with other values than its lookup's is new; an empty lookup stands for any."""
+    if not (item_lookups.source.key and lookups.exist(item_lookups.quarantine_name)):
         return pa.repeat(False, len(items))
-    bad = _values(memory.quarantine_name, items["key"], "")
+    bad = _values(item_lookups.quarantine_name, items["key"], "")
     return pc.or_(pc.equal(bad, items["hash"]), pc.equal(bad, "")).fill_null(False)
 
 
-def known_for(items: pa.Table, memory: ItemLookups, export: str) -> pa.Array:
-    if not (memory.skips and lookups.exist(memory.hash_name)):
+def _delivered_hashes(items: pa.Table, item_lookups: ItemLookups, export: str) -> pa.Array:
+    """Gives the hash with which each row was last delivered to the export, or empty text."""
+    if not (item_lookups.skips and lookups.exist(item_lookups.hash_name)):
         return pa.repeat(pa.scalar("", TEXT), len(items))
-    return _values(memory.hash_name, items["key"], memory.key_for("", export)).fill_null("")
+    return _values(item_lookups.hash_name, items["key"], item_lookups.key_for("", export)).fill_null("")
 
 
-def hashes_to_remember(taken: pa.Table, memory: ItemLookups, export: str) -> Iterator[dict[str, str]]:
-    """In the order of the lookups' index, so that each group touches few of its pages."""
+def hashes_to_remember(taken: pa.Table, item_lookups: ItemLookups, export: str) -> Iterator[dict[str, str]]:
+    """Yields the hashes of an export's rows by key, in groups that each touch few pages of the lookups' index."""
     rows = rows_for(taken, export).select(["key", "hash"]).combine_chunks()
-    order = pc.sort_indices(_digests(rows["key"], memory.key_for("", export)))
+    order = pc.sort_indices(_digests(rows["key"], item_lookups.key_for("", export)))
     for start in range(0, len(order), AT_ONCE):
         some = rows.take(order.slice(start, AT_ONCE))
         yield dict(zip(some["key"].to_pylist(), some["hash"].to_pylist(), strict=True))
 
 
 def digest_of_rows(items: pa.Table, *columns: str) -> str:
-    """Whatever their order."""
+    """Gives one digest of these columns of all the rows, whatever the rows' order."""
     digest = hashlib.blake2b(digest_size=16)
     for batch in items.select(columns).sort_by([(name, "ascending") for name in columns]).to_batches(AT_ONCE):
         rows = zip(*(column.to_pylist() for column in batch.columns), strict=True)
@@ -113,7 +119,7 @@ def digest_of_rows(items: pa.Table, *columns: str) -> str:
 
 
 def _values(name: str, keys: pa.ChunkedArray, suffix: str) -> pa.Array:
-    """Each key's lookup, or null. They are asked for in the order of the index."""
+    """Gives each key's lookup, or null. They are asked for in the order of the index."""
     digests = _digests(keys, suffix)
     order = pc.sort_indices(digests)
     values = []
@@ -129,12 +135,12 @@ def _digests(keys: pa.ChunkedArray, suffix: str) -> pa.Array:
     return pa.chunked_array(arrays, TEXT).combine_chunks()
 
 
-def _refuse_repeated_keys(keys: pa.ChunkedArray, memory: ItemLookups) -> None:
-    """Two rows would share one lookup, so one of them would seem new in every run."""
+def _refuse_repeated_keys(keys: pa.ChunkedArray, item_lookups: ItemLookups) -> None:
+    """Raises if two rows have one key. They would share a lookup, so one of them would seem new in every run."""
     if pc.count_distinct(keys).as_py() < len(keys):
         counts = pc.value_counts(keys)
         repeated = counts.filter(pc.greater(counts.field("counts"), 1))[0].as_py()
         raise DataError(
-            f"{repeated['counts']:,} rows have the key {repeated['values']!r} in {', '.join(memory.source.key)}. "
+            f"{repeated['counts']:,} rows have the key {repeated['values']!r} in {', '.join(item_lookups.source.key)}. "
             "`key` must name columns that tell every row from the others."
         )

@@ -32,29 +32,33 @@ def without_filtered(files: Iterable[FileInfo], filters: str) -> list[FileInfo]:
     return [file for file in files if not parsed.excludes_file(file)]
 
 
-def select(files: list[FileInfo], store: Store, memory: ItemLookups, *, force: bool, job_per_file: bool) -> Selection:
-    """`files` are filtered and in order."""
-    suspects = lookups.get_many(memory.quarantine_name, (file.path for file in files))
+def select(
+    files: list[FileInfo], store: Store, item_lookups: ItemLookups, *, force: bool, job_per_file: bool
+) -> Selection:
+    """Chooses the files that a run takes, from `files`, which are already filtered and in order."""
+    suspects = lookups.get_many(item_lookups.quarantine_name, (file.path for file in files))
     quarantined = {
         file.path for file in files if file.path in suspects and _has_content(store, file, suspects[file.path])
     }
     selection = Selection([file for file in files if file.path not in quarantined])
     selection.quarantined = [file for file in files if file.path in quarantined]
-    if memory.skips and not force:
-        lacking = memory.lacking({file.path: size_and_time(file) for file in selection.taken})
+    if item_lookups.skips and not force:
+        lacking = item_lookups.lacking({file.path: size_and_time(file) for file in selection.taken})
         wanted = set().union(*lacking.values())
-        takes_all = any(lacking[export.name] and memory.needs_all_items(export) for export in memory.project.exports)
+        takes_all = any(
+            lacking[export.name] and item_lookups.needs_all_items(export) for export in item_lookups.project.exports
+        )
         if job_per_file or not takes_all:
             selection.unchanged = [file for file in selection.taken if file.path not in wanted]
             selection.taken = [file for file in selection.taken if file.path in wanted]
-    if split := memory.source.items_per_run:
+    if split := item_lookups.source.items_per_run:
         selection.remaining = max(len(selection.taken) - split.size, 0)
         selection.taken = selection.taken[: split.size]
     return selection
 
 
 def _has_content(store: Store, file: FileInfo, quarantined: str) -> bool:
-    """A lookup holds the bad content's hash or, where the file was never read, its size and time."""
+    """Whether the file is still the quarantined one: by its hash or, if it was never read, by its size and time."""
     if ":" in quarantined or not quarantined:
         return quarantined in ("", size_and_time(file))
     with tempfile.TemporaryDirectory() as scratch, store.fetch(file.path, Path(scratch)) as path:

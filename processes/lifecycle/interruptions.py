@@ -13,7 +13,7 @@ from processes.support.locks import job_lock
 
 
 def rescue() -> None:
-    """Any node may do this, at any time."""
+    """Removes the nodes that are lost, and frees their jobs and runs. Any node may do this, at any time."""
     if (expired := Node.objects.filter(lease_until__lte=Now())).exists():
         expired.delete()
     for node_id, pid in Node.objects.filter(machine=this_machine()).values_list("id", "pid"):
@@ -30,7 +30,10 @@ def rescue() -> None:
 
 
 def interrupt(job: Job, why: str, *, uses_attempt: bool = True) -> None:
-    """For a job whose worker is dead, or fenced out by this very step."""
+    """Queues a running job again, unless it is to be cancelled or has used its attempts.
+
+    Its worker is dead, or is fenced out by this very step.
+    """
     with job_lock(job):
         current = Job.objects.filter(pk=job.pk, claim=job.claim, state=JobState.RUNNING).first()
         if current is None:
@@ -50,7 +53,7 @@ def interrupt(job: Job, why: str, *, uses_attempt: bool = True) -> None:
 
 
 def _wake_forgotten() -> None:
-    """The job that was woken for a resource may have ended without taking it, and so woke no other."""
+    """Wakes a job for each free resource that is waited for. The last one woken may have ended without taking it."""
     waiting = Job.objects.filter(state=JobState.WAITING, waits_for__startswith=WaitsFor.RESOURCE)
     for waits_for in waiting.order_by().values_list("waits_for", flat=True).distinct():
         transitions.wake_if_free(waits_for.removeprefix(WaitsFor.RESOURCE))

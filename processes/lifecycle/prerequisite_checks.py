@@ -23,7 +23,10 @@ PAUSE_AFTER_FAULT = timedelta(minutes=1)
 
 
 def check_run(run_id: int, node_id: int) -> None:
-    """Folders are listed and commands run outside any transaction. The result counts if the run is still as it was."""
+    """Tests a due run's prerequisites, and records the result unless the run has changed meanwhile.
+
+    Folders are listed and commands run outside any transaction.
+    """
     free = Q(checker=None) | Q(checker=node_id)
     if not Run.objects.filter(free, pk=run_id, next_check_at__lte=timezone.now()).update(checker=node_id):
         return

@@ -1,3 +1,5 @@
+"""Starts a run, for whichever trigger asks."""
+
 from collections.abc import Mapping, Sequence
 from datetime import date, datetime
 

@@ -48,7 +48,7 @@ def bind_macros(sql: str, macros: MacroValues) -> tuple[str, list[object]]:
             return macros.in_text(piece[0], _part_of_a_name)
         if piece["bare"]:
             text = macros.in_text(piece[0])
-            parameters.append(text if macros_in(piece[0]) & NAMES else _natural(text))
+            parameters.append(text if macros_in(piece[0]) & NAMES else _as_number_or_date(text))
             return "?"
         if "\\" in (piece["backslashed"] or ""):
             raise DataError(f"Macros cannot share the text {piece[0]} with backslashes. Join two texts with ||.")
@@ -106,7 +106,8 @@ def _part_of_a_name(value: str) -> str:
     return value
 
 
-def _natural(text: str) -> object:
+def _as_number_or_date(text: str) -> object:
+    """Gives a bare macro's value as the number or date that it spells, or else as text."""
     if re.fullmatch(r"[0-9]{1,18}", text):
         return int(text)
     return _typed("date", text) if re.fullmatch(r"[0-9]{4}-[0-9]{2}-[0-9]{2}", text) else text

@@ -84,7 +84,7 @@ def as_json(value: object) -> object:
 
 
 def _choices(value: object) -> Mapping[str, object]:
-    """A list's entries are known by their number, from 0, and by their name if they have one."""
+    """Gives what a value holds, by name. A list's entries go by their number, from 0, and by any name they have."""
     if isinstance(value, list):
         named = {each["name"]: each for each in value if isinstance(each, dict) and isinstance(each.get("name"), str)}
         return named | {str(index): each for index, each in enumerate(value)}
@@ -92,7 +92,7 @@ def _choices(value: object) -> Mapping[str, object]:
 
 
 def _next_key(choices: Mapping[str, object], rest: str) -> str | None:
-    """The longest that `rest` begins with, since names may hold dots. Letter case counts only where it must."""
+    """Finds the longest key that `rest` begins with, since names may hold dots. Case counts only where it must."""
     start = rest
     while start:
         if start in choices:

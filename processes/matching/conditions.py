@@ -25,7 +25,7 @@ EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 @dataclass(frozen=True)
 class Condition:
-    """One pair. A negative operator is held as its positive one, `negated`. A value of None stands for null."""
+    """One `attribute=value` of a filter. A negative operator is held as its positive one, `negated`. None is null."""
 
     position: int
     attribute: str

@@ -20,7 +20,7 @@ SUBJECTS = ("extractItem", "item")
 
 @dataclass(frozen=True)
 class Filter:
-    """An item is left out if it meets every condition of any one group."""
+    """A parsed filter. It leaves out an item that meets every condition of any one group."""
 
     groups: tuple[tuple[Condition, ...], ...]
 
@@ -34,7 +34,7 @@ class Filter:
         return any(all(condition.matches_file(file) for condition in group) for group in self.groups)
 
     def excluded_rows(self, batch: "pa.RecordBatch") -> "pa.BooleanArray":
-        """True for each row to leave out, and never null."""
+        """Gives true for each row to leave out, and never null."""
         from processes.matching.row_filters import excluded_rows
 
         return excluded_rows(self.groups, batch)

@@ -22,7 +22,7 @@ def timestamp_pattern(time_format: str) -> re.Pattern[str]:
 
 
 def in_order(files: Iterable[FileInfo], sort: str, time_format: str = "", *, strict: bool = True) -> list[FileInfo]:
-    """Unless `strict`, a name that lacks its timestamp goes last, and holds up no other."""
+    """Sorts files as `sort` says. A name that lacks its timestamp is an error if `strict`, and otherwise goes last."""
     by_name = sorted(files, key=lambda file: (file.path.lower(), file.path))
     if sort == "modified":
         return sorted(by_name, key=lambda file: file.modified_ns)

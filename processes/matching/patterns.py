@@ -19,7 +19,7 @@ ANY_DEPTH = "**"
 
 
 def folded(path: str) -> str:
-    """macOS spells accents apart from their letters."""
+    """Gives a path as it is compared: in lower case, with accents joined to their letters. macOS spells them apart."""
     return unicodedata.normalize("NFC", path).lower()
 
 

@@ -9,7 +9,7 @@ from processes.matching.patterns import Pattern, folded
 
 
 def scan_all(store: Store, patterns: Collection[Pattern]) -> dict[Pattern, list[FileInfo] | str]:
-    """For each pattern its files, or why they cannot be known."""
+    """Gives each pattern's files, or the reason why they cannot be known."""
     try:
         return {**_scan_together(store, patterns)}
     except (AutomatorError, OSError) as error:

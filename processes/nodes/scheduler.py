@@ -38,7 +38,7 @@ logger = logging.getLogger(__name__)
 
 
 class Scheduler:
-    """Each duty has a thread, and is a function that does one round and tells how many seconds to pause."""
+    """Runs each duty in a thread. A duty is a function that does one round and tells how many seconds to pause."""
 
     def __init__(self, scope: Scope = EVERYTHING) -> None:
         self.scope = scope
@@ -75,7 +75,10 @@ class Scheduler:
         return settings.LEASE.total_seconds() / RENEWALS_PER_LEASE
 
     def tend_runs(self) -> float:
-        """Slots first: a new day's must end the last day's waiting before that run looks for files again."""
+        """Fires the slots that have come, and starts the checks of the runs that are due.
+
+        Slots go first: a new day's must end the last day's waiting before that run looks for files again.
+        """
         next_slot = None if self.scope.is_temporary else fire_schedules()
         for run_id in [run_id for run_id, check in self.checks.items() if check.done()]:
             self.checks.pop(run_id).result()
@@ -116,13 +119,13 @@ class Scheduler:
         def loop() -> None:
             with listener:
                 while not self.is_stopping:
-                    listener.wait(_once(duty))
+                    listener.wait(_do_round(duty))
             connection.close()
 
         threading.Thread(target=loop, daemon=True).start()
 
 
-def _once(duty: Callable[[], float]) -> float:
+def _do_round(duty: Callable[[], float]) -> float:
     try:
         return duty()
     except DATABASE_AWAY as error:

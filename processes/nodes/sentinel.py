@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 
 class Sentinel(StockSentinel):
-    """`start` returns when it has been stopped and has drained. Make it in the main thread."""
+    """Looks after a node's workers. Make it in the main thread; `start` returns once it is stopped and drained."""
 
     def __init__(self, workers: int | None, scope: Scope, on_tick: Callable[[], None] = lambda: None) -> None:
         super().__init__(threading.Event(), threading.Event(), uuid.uuid4(), start=False)
@@ -53,7 +53,7 @@ class Sentinel(StockSentinel):
         on_child_exit(lambda *_: self.listener.wake())
 
     def stop(self, *signal_arguments: object) -> None:
-        """Running jobs get the drain time to finish. A second Ctrl-C cuts that short."""
+        """Begins to shut down. Running jobs get the drain time to finish, and a second Ctrl-C cuts that short."""
         if self.drain_until is None:
             self.drain_until = time.monotonic() + settings.DRAIN.total_seconds()
         elif signal_arguments[:1] == (signal.SIGINT,):
@@ -128,7 +128,10 @@ class Sentinel(StockSentinel):
                     self._end_job(job, child)
 
     def _end_job(self, job: Job, child: Subprocess) -> None:
-        """Under the family's lock the worker cannot finish this job and take up another, which the kill would hit."""
+        """Kills the worker of a job that is cancelled or overdue, and ends the job.
+
+        Under the job's lock the worker cannot finish it and take up another, which the kill would hit.
+        """
         with job_lock(job):
             current = self._running_jobs().filter(pk=job.pk, claim=job.claim).first()
             if current is None:

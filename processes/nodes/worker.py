@@ -56,6 +56,7 @@ class Claims:
         self.listener.wake()
 
     def get(self) -> dict[str, Any] | str:
+        """Waits for a job and claims it. Gives it as a task of django-q2, or "STOP"."""
         while not self.is_stopping and time.monotonic() < self.retire_at:
             try:
                 next_due = wake_due(self.scope)
@@ -71,7 +72,7 @@ class Claims:
         return "STOP"
 
     def put(self, task: dict[str, Any]) -> None:
-        """The job has recorded its own end. If it could not, we end, and the sentinel has it run again."""
+        """Stops the worker if the job could not record its own end. The sentinel then has the job run again."""
         self.retire_at = time.monotonic() + RETIRE_AFTER_SECONDS
         if not task["success"]:
             logger.error("%s was interrupted: %s", task["name"], task["result"])
@@ -79,7 +80,7 @@ class Claims:
 
 
 class Timer:
-    """django-q2 counts a task's time down in this. Ours is in the job's deadline."""
+    """Stands in for django-q2's countdown of a task's time, and does nothing. Our limit is the job's deadline."""
 
     value = -1
 
@@ -111,7 +112,7 @@ def work(orders: str) -> None:
 
 
 def _obey_sentinel(claims: Claims) -> None:
-    """A line on standard input means: finish the job and go. Its end means that the sentinel is dead."""
+    """Listens on standard input. A line means: finish the job and go. Its end means that the sentinel is dead."""
     line = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 

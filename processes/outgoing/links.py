@@ -6,7 +6,7 @@ USUAL_URL = "http://127.0.0.1:8000"
 
 
 def announce(url: str) -> None:
-    """The web server says where it listens, for installations that have not set AUTOMATOR_URL."""
+    """Records where the web server listens, for the links of installations that have not set AUTOMATOR_URL."""
     (settings.HOME / "url").write_text(url, encoding="utf-8")
 
 

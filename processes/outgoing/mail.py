@@ -40,7 +40,10 @@ class Mail:
         return f"<{self.key}@automator>"
 
     def as_bytes(self) -> bytes:
-        """With the older classes: EmailMessage decodes an encoded word in a header, and so a line break within it."""
+        """Gives the message as it is sent.
+
+        It uses the older classes: EmailMessage decodes an encoded word in a header, and so a line break within it.
+        """
         is_plain = self.body.isascii() and all(len(line) < LONGEST_LINE for line in self.body.splitlines())
         message: MIMEBase = MIMEText(self.body, "plain", "us-ascii" if is_plain else "utf-8")
         if self.attachments:
@@ -56,9 +59,9 @@ class Mail:
 
 
 def send_mail(mail: Mail, on_start: Callable[[], None] = lambda: None) -> dict[str, str]:
-    """Gives the addresses that the server refused for good, with its reasons. The others have the message.
+    """Sends a message, and gives the addresses that the server refused for good, with its reasons.
 
-    `on_start` is called at the last moment at which nothing has been sent.
+    The others have the message. `on_start` is called at the last moment at which nothing has been sent.
     """
     if not settings.SMTP_HOST:
         raise AutomatorError("No mail server is set. Set AUTOMATOR_SMTP_HOST on every node, and start it again.")
@@ -116,7 +119,10 @@ def _sign_in(stack: contextlib.ExitStack) -> smtplib.SMTP:
 
 
 def _address(session: smtplib.SMTP, addresses: Sequence[str]) -> dict[str, str]:
-    """One who is refused for now stops the message, so that a retry reaches everybody, and nobody twice."""
+    """Names the sender and the recipients to the server, and gives those that it refuses for good.
+
+    One who is refused for now stops the message, so that a retry reaches everybody, and nobody twice.
+    """
     _expect_ok(*session.mail(_sender()[1]))
     refused = {}
     for address in addresses:

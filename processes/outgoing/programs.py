@@ -23,7 +23,7 @@ BATCH_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
 
 
 def as_argument(command: Sequence[str], text: str) -> str:
-    """Refuses a value that cannot stay one."""
+    """Gives a value as one argument of a command, or refuses it if it would not stay one."""
     if "\0" in text:
         raise DataError(f"{text!r} holds a NUL character, which no argument of a command can.")
     if command[0].lower().endswith(BATCH_FILES) and BATCH_SYNTAX.search(text):
@@ -32,9 +32,10 @@ def as_argument(command: Sequence[str], text: str) -> str:
 
 
 def run_program(command: Sequence[str], seconds: float | None = None) -> tuple[int, str]:
-    """Gives its exit status and output. Raises OSError if it cannot start, and TimeoutExpired after ending it.
+    """Runs a program, and gives its exit status and output.
 
-    With no time limit of its own it stays in the caller's process group, and so ends with a worker that is killed.
+    It raises OSError if the program cannot start, and TimeoutExpired after ending it. With no time limit of its own
+    the program stays in the caller's process group, and so ends with a worker that is killed.
     """
     process = subprocess.Popen(
         command,

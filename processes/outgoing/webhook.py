@@ -22,12 +22,12 @@ NOT_NOW = (408, 429, 503)
 
 
 def host_of(url: str) -> str:
-    """All that logs show of an address, since its path is often its secret."""
+    """Gives the host, which is all that logs show of an address, since its path is often its secret."""
     return urlsplit(url).netloc
 
 
 def post(url: str, payload: Any, key: str) -> dict[str, Any]:
-    """Gives the answer's `status` and `body`. The receiver can tell a repeat by `key`."""
+    """Posts the payload, and gives the answer's `status` and `body`. The receiver can tell a repeat by `key`."""
     parts = urlsplit(url)
     path, query = (quote(text, safe=string.punctuation) for text in (parts.path, parts.query))
     request = urllib.request.Request(
@@ -60,7 +60,7 @@ def post(url: str, payload: Any, key: str) -> dict[str, Any]:
 
 
 def _within_time_limit(request: urllib.request.Request) -> tuple[int, str]:
-    """A socket's time-out starts afresh with each byte, so a server that trickles needs a limit on the whole."""
+    """Sends the request with a limit on the whole exchange. A socket's time-out starts afresh with each byte."""
     seconds = settings.SEND_TIMEOUT.total_seconds()
     outcome: Future[tuple[int, str]] = Future()
 

@@ -13,7 +13,7 @@ HIDDEN = "."
 
 
 def attach(attempt: Attempt, name: str, path: Path) -> None:
-    """In place of any of that name. Each part ends at a line end."""
+    """Stores a file with the job, in place of any of that name. Each stored part ends at a line end."""
     with attempt.fenced():
         Attachment.objects.filter(job=attempt.job, name=name).delete()
     with path.open("rb") as file:

@@ -42,7 +42,7 @@ class Attempt:
         self._deferred.append(write)
 
     def save(self, **fields: object) -> None:
-        """Writes now."""
+        """Writes these columns and all that is pending, now."""
         with self.fenced(**fields):
             pass
 

@@ -54,7 +54,10 @@ def wake_due(scope: Scope = EVERYTHING) -> datetime | None:
 
 
 def open_queues_with_work(scope: Scope) -> list[tuple[Queue, int | None]]:
-    """With their limits, the one with the best job first. It takes no lock, so idle workers hold up nobody."""
+    """Lists the open queues that have room and a queued job, with their limits, the best job's first.
+
+    It takes no lock, so idle workers hold up nobody.
+    """
     now = timezone.now()
     found = []
     for queue in Queue.objects.filter(name__in=scope.queues) if scope.queues else Queue.objects.all():
@@ -65,6 +68,7 @@ def open_queues_with_work(scope: Scope) -> list[tuple[Queue, int | None]]:
 
 
 def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str, scope: Scope) -> Job | None:
+    """Starts the best job of the first of these queues that still has room and work."""
     for queue, limit in queues:
         with transaction.atomic():
             candidates = _queued(scope, queue).select_related("run").defer("run__progress")

@@ -19,6 +19,7 @@ class Opening:
 
 
 def opening_of(queue: Queue, now: datetime) -> Opening:
+    """Tells whether a queue is open now, and with which limit, by its pause and its operating hours."""
     if queue.paused:
         return Opening(False, queue.concurrency, f"The queue {queue.name} is paused.")
     minute = now.replace(second=0, microsecond=0)

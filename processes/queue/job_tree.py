@@ -24,7 +24,7 @@ INHERITED = (
 
 
 def child_of(parent: Job, **fields: object) -> Job:
-    """Unsaved. Once saved, it starts when its parent waits for its children."""
+    """Gives an unsaved child of a job. Once saved, it starts when its parent waits for its children."""
     return Job(
         **{name: getattr(parent, name) for name in INHERITED}
         | {"parent_id": parent.pk, "root_id": parent.root_id or parent.pk}
@@ -38,6 +38,7 @@ def waiting_their_turn(jobs: QuerySet[Job]) -> QuerySet[Job]:
 
 
 def under_way(jobs: QuerySet[Job]) -> QuerySet[Job]:
+    """Narrows jobs to the active ones that wait neither for their turn nor for prerequisites."""
     return jobs.filter(state__in=ACTIVE_JOBS).exclude(waits_for__in=(WaitsFor.TURN, WaitsFor.PREREQUISITES)).order_by()
 
 
@@ -61,7 +62,7 @@ def error_of_children(parent: Job) -> str | None:
 
 
 def afresh() -> dict[str, object]:
-    """What a restart forgets."""
+    """Gives the column values that a restart resets."""
     flags = dict.fromkeys(("stop_requested", "is_resuming", "found_nothing"), False)
     return flags | {
         "error": "",
@@ -74,7 +75,7 @@ def afresh() -> dict[str, object]:
 
 
 def reopen_children(job: Job, message: str) -> None:
-    """Each goes on when its parent has come back to waiting for it."""
+    """Reopens a job's stopped descendants. Each goes on when its parent has come back to waiting for it."""
     stopped = job.children.filter(state__in=RESTARTABLE_JOBS)
     reopen_leaves(stopped, message)
     for child in stopped:
@@ -83,6 +84,7 @@ def reopen_children(job: Job, message: str) -> None:
 
 
 def cancel_leaves(jobs: QuerySet[Job], message: str) -> list[int]:
+    """Cancels those of these jobs that have no children and are not running, and gives their numbers."""
     idle = jobs.exclude(state=JobState.RUNNING)
     return _move_leaves(idle, JobState.CANCELLED, message, finished_at=timezone.now(), held_for="")
 
@@ -92,7 +94,10 @@ def reopen_leaves(jobs: QuerySet[Job], message: str, **fields: object) -> None:
 
 
 def _move_leaves(jobs: QuerySet[Job], state: JobState, message: str, **fields: object) -> list[int]:
-    """Those with no children of their own, of which there may be thousands. Their parent needs no word of it."""
+    """Moves those of these jobs that have no children, of which there may be thousands.
+
+    No `after_job` follows, so the caller moves their parent or run on.
+    """
     leaves = list(jobs.filter(~Exists(Job.objects.filter(parent=OuterRef("pk")))).only("id", "run_id", "state"))
     for old in {job.state for job in leaves}:
         check_transition(JobState(old), state)

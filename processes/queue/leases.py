@@ -35,7 +35,7 @@ class Lease:
 
     @property
     def age(self) -> float:
-        """How much of it has been used, from 0 to 1."""
+        """The share of the lease that has passed since it was renewed. At 1 it has run out."""
         return (time.monotonic() - self.renewed_at) / settings.LEASE.total_seconds()
 
     @property
@@ -43,7 +43,7 @@ class Lease:
         return self.age * RENEWALS_PER_LEASE >= 1
 
     def renew(self, **fields: object) -> bool:
-        """False if others have given this node up, and with it all that it had claimed."""
+        """Extends the lease. False if others have given this node up, and with it all that it had claimed."""
         self.fields |= fields
         self.renewed_at, previous = time.monotonic(), self.renewed_at
         try:

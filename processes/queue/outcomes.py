@@ -7,7 +7,7 @@ from processes.models import HeldFor
 
 
 class Wait(BaseException):
-    """Frees the worker, and uses no attempt. The job goes on from what it has saved."""
+    """Makes the job wait, which frees the worker and uses no attempt. It goes on from its checkpoint."""
 
     def __init__(
         self, reason: str, *, until: datetime | None = None, waits_for: str = "", queue_id: int | None = None
@@ -24,7 +24,7 @@ class Stopped(BaseException):
 
 
 class HeldError(AutomatorError):
-    """Needs a person's decision, so no policy retries it."""
+    """Suspends the job for a person's decision, so no policy retries it."""
 
     def __init__(self, held_for: HeldFor, message: str) -> None:
         super().__init__(message)

@@ -19,6 +19,8 @@ WHILE_AWAY = Retry(limit=3, delay=timedelta(seconds=10))
 
 @dataclass(frozen=True)
 class Policy:
+    """The retry settings that hold for the step that a job is in."""
+
     retry: Retry | None = None
     # Retries under `retry` are counted for this step.
     step: str = "job"
@@ -30,6 +32,7 @@ class Policy:
 
 
 def fail(job: Job, error: BaseException, message: str, policy: Policy, **fields: Any) -> None:
+    """Quarantines a job that has failed, has it wait for a retry, or suspends it."""
     retry = policy.retry or Retry()
     held_for = (
         HeldFor.DOUBT if isinstance(error, InDoubtError) else error.held_for if isinstance(error, HeldError) else ""
@@ -49,6 +52,7 @@ def _mentions(message: str, parts: tuple[str, ...]) -> bool:
 
 
 def _retry(job: Job, error: BaseException, policy: Policy, fields: dict[str, Any]) -> bool:
+    """Has the job wait for its next retry, and tells whether the policy allows one."""
     delay: timedelta
     # Rows that do not fit will not fit next time either, so an endless export retry is not for them.
     if policy.export_retry and not isinstance(error, DataError):

@@ -102,7 +102,7 @@ def wake_next_for(resource: str) -> None:
     """Queues the best job that waits for a resource. Only one, since the others would find it taken again."""
     waiting = Job.objects.filter(state=JobState.WAITING, waits_for=WaitsFor.RESOURCE + resource)
     if connection.features.has_select_for_update:
-        # It may be of another family, whose lock we do not hold.
+        # It may be of another process, whose lock we do not hold.
         waiting = waiting.select_for_update(skip_locked=True, no_key=True)
     if job := first_of(waiting.order_by("-priority", "process_priority", "id")):
         enqueue(job, "What it waited for is free.")

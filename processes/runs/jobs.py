@@ -14,6 +14,7 @@ from processes.runs.progress import jobs_awaiting_prerequisites
 
 
 def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection: Selection) -> None:
+    """Makes a project's jobs, and records the files that each takes and those that are passed over."""
     process = snapshot.process
     # What an earlier turn of this project had chosen, before a restart, or what the run was started with.
     Item.objects.filter(run=run, project=project.name).delete()
@@ -35,7 +36,10 @@ def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection
 
 
 def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: list[str]) -> list[Job]:
-    """A job that waits for this turn goes on: the one job of all projects, or one that was restarted."""
+    """Gives a job for each name.
+
+    A job that waits for these prerequisites is used first: the one job of all projects, or one that was restarted.
+    """
     process = snapshot.process
     waiting = jobs_awaiting_prerequisites(run)
     resumed = first_of(waiting if process.has_one_job else waiting.filter(project=project.name))
@@ -81,7 +85,7 @@ def _item(run: Run, project: ProjectDef, file: FileInfo, **fields: object) -> It
 
 
 def _tie_to_quarantine(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, files: list[FileInfo]) -> None:
-    """So that deleting the lookup gives this version, too, back to the monitor."""
+    """Links these versions in the ledger to their quarantine lookup. Deleting that gives them back to the monitor."""
     key = snapshot.project_key(project)
     for file in files:
         name = ItemLookups(project, key).quarantine_name

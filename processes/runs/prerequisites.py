@@ -47,7 +47,7 @@ class Findings:
 def look(
     snapshot: LoadedSnapshot, process_id: int, project: ProjectDef, macros: MacroValues, *, with_input: bool = True
 ) -> Findings:
-    """Everything but the commands, which cost more and may have effects."""
+    """Tests a project's input and prerequisites, except the commands, which cost more and may have effects."""
     findings = Findings()
     if with_input and project.input and project.input.path:
         source = project.input
@@ -71,6 +71,7 @@ def try_commands(project: ProjectDef, macros: MacroValues) -> list[Finding]:
 
 
 def has_run_well_since(other: int, waiter: int) -> bool:
+    """Whether the process `other` has ended well since the last good run of `waiter` started."""
     statuses = Status.objects.in_bulk([other, waiter])
     done = statuses[other].last_good_end if other in statuses else None
     since = statuses[waiter].last_good_start if waiter in statuses else None
@@ -87,6 +88,7 @@ def _find(
     filters: str = "",
     required: bool = True,
 ) -> list[FileInfo]:
+    """Gives the files that match a path, and adds to `findings` whether any was there."""
     pattern = pattern_for(path, matcher, macros)
     wanted = f"{macros.in_path(path)} in the location {location}"
     try:

@@ -18,12 +18,15 @@ from processes.runs import transitions
 
 
 def own_jobs(run: Run) -> QuerySet[Job]:
-    """Without their sub-tasks."""
+    """Gives a run's jobs, without their sub-tasks."""
     return Job.objects.filter(run=run, root=None)
 
 
 def _deciding_jobs(run: Run) -> QuerySet[Job]:
-    """Once the job that failed is mended, it no longer matters how the actions after its failure went."""
+    """Gives the jobs that decide how the run ends.
+
+    Stopped `on_failure` jobs are left out: once the job that failed is mended, they no longer matter.
+    """
     return own_jobs(run).exclude(handler=ON_FAILURE, state__in=RESTARTABLE_JOBS)
 
 
@@ -32,7 +35,7 @@ def jobs_awaiting_prerequisites(run: Run) -> QuerySet[Job]:
 
 
 def due_projects(run: Run) -> list[ProjectDef]:
-    """Those whose prerequisites are to be tested now."""
+    """Lists the projects whose prerequisites are to be tested now."""
     process = load_snapshot(run.snapshot_id).process
     states = {project.name: run.progress_of(project.name).state for project in process.projects}
     waiting = [project for project in process.projects if states[project.name] == ProjectState.WAITING]
@@ -51,7 +54,7 @@ def due_projects(run: Run) -> list[ProjectDef]:
 
 
 def keep_jobs_going(run: Run) -> bool:
-    """Whether any job is under way."""
+    """Queues the jobs whose turn it is, and tells whether any job is under way."""
     jobs = own_jobs(run)
     if load_snapshot(run.snapshot_id).process.allow_parallel_jobs:
         job_transitions.enqueue_all(list(waiting_their_turn(jobs).only("run_id")))
@@ -67,6 +70,7 @@ def keep_jobs_going(run: Run) -> bool:
 
 
 def verdict(run: Run) -> tuple[RunState, str]:
+    """Gives the state that the run ends in, and the words for it."""
     progresses = [run.progress_of(name) for name in run.progress]
     jobs = _deciding_jobs(run).order_by("id")
     outcomes = set(jobs.order_by().values_list("state", "found_nothing").distinct())

@@ -27,7 +27,7 @@ from processes.support.storable import storable
 LOOKS_WHILE_AWAY = PrerequisiteRetry(every=WHILE_AWAY.delay, at_most=WHILE_AWAY.limit)
 
 # In a folder where files never stop arriving, late ones are left to the next run after this many size checks.
-PATIENCE = 4
+MOST_SIZE_CHECK_ROUNDS = 4
 
 logger = logging.getLogger(__name__)
 
@@ -41,12 +41,13 @@ class Outcome:
 
 
 def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef) -> Outcome:
+    """Gives a project's new progress and, if it can start, its files. Only our own database's errors are raised."""
     progress = run.progress_of(project.name)
     try:
         return _look(run, snapshot, project, progress)
     except (UnavailableError, OSError) as error:
         findings = Findings(is_server_away=isinstance(error, ServerAwayError))
-        return _lacking(snapshot, progress, [f"its input ({error})"], findings)
+        return _wait_or_fail(snapshot, progress, [f"its input ({error})"], findings)
     except (DatabaseError, InterfaceError):
         raise
     except Exception as error:
@@ -66,7 +67,7 @@ def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: Pro
     if not missing and not progress.sizes:
         missing = [finding.text for finding in try_commands(project, macros) if not finding.is_met]
     if missing:
-        return _lacking(snapshot, progress, missing, findings)
+        return _wait_or_fail(snapshot, progress, missing, findings)
     progress.missing_files, progress.missing_processes = [], []
     is_first_look = not progress.sizes
     stable = _stable_files(progress, findings.versions, snapshot.process.size_check, timezone.now())
@@ -81,7 +82,10 @@ def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: Pro
     return _choose(run, snapshot, project, progress, files)
 
 
-def _lacking(snapshot: LoadedSnapshot, progress: ProjectProgress, missing: list[str], findings: Findings) -> Outcome:
+def _wait_or_fail(
+    snapshot: LoadedSnapshot, progress: ProjectProgress, missing: list[str], findings: Findings
+) -> Outcome:
+    """Has the project wait for what is missing, or fail if its tries are used up."""
     what = storable("; ".join(missing))
     tries = progress.tries
     policy = snapshot.process.prerequisite_retry or (LOOKS_WHILE_AWAY if findings.is_server_away else None)
@@ -123,7 +127,7 @@ def _stable_files(
     unstable = size_check.unstable(sightings, check)
     stable = sightings.keys() - unstable.keys()
     only_latecomers = bool(stable) and all(each.first_look for each in unstable.values())
-    if not unstable or (only_latecomers and progress.size_checks >= check.times * PATIENCE):
+    if not unstable or (only_latecomers and progress.size_checks >= check.times * MOST_SIZE_CHECK_ROUNDS):
         return stable
     progress.reason = size_check.reason_to_wait(
         {name.partition("/")[2]: each for name, each in unstable.items()}, check
@@ -136,12 +140,13 @@ def _stable_files(
 def _choose(
     run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress, files: list[FileInfo]
 ) -> Outcome:
-    memory = ItemLookups(project, snapshot.project_key(project))
-    source = memory.source
+    """Selects the files that the project takes. With none left, it is skipped."""
+    item_lookups = ItemLookups(project, snapshot.project_key(project))
+    source = item_lookups.source
     job_per_file = snapshot.process.has_job_per_file(project, monitored=run.has_own_items)
     with snapshot.open(source.location) as store:
         ordered = files if run.has_own_items else in_order(files, source.sort, source.sort_format)
-        selection = select(ordered, store, memory, force=run.force, job_per_file=job_per_file)
+        selection = select(ordered, store, item_lookups, force=run.force, job_per_file=job_per_file)
     counts = {
         "quarantined": len(selection.quarantined),
         "unchanged": len(selection.unchanged),

@@ -15,6 +15,7 @@ def log(run: Run, message: str, level: str = Event.Level.INFO, state: str = "") 
 
 
 def update(run: Run, **fields: object) -> None:
+    """Changes a run's columns. It raises if the run is no longer in the state that it was loaded in."""
     if not Run.objects.filter(pk=run.pk, state=run.state).update(**fields):
         raise RuntimeError(f"{run} was changed without its process's lock.")
     for name, value in fields.items():
@@ -28,11 +29,13 @@ def move(run: Run, state: RunState, message: str, level: str = Event.Level.INFO,
 
 
 def look_again(run: Run) -> None:
+    """Has a scheduler test the run's prerequisites at once."""
     update(run, next_check_at=timezone.now())
     wakeups.wake(wakeups.RUNS)
 
 
 def end(run: Run, state: RunState, message: str) -> None:
+    """Records a run's end and its row counts. `lifecycle.advancing.end_run` calls it, and does all that follows."""
     is_failure = state == RunState.FAILED
     move(
         run,
@@ -51,5 +54,5 @@ def end(run: Run, state: RunState, message: str) -> None:
 
 
 def rows_so_far(run: Run) -> dict[str, int]:
-    """A job's counts include those of its batches."""
+    """Adds up the row counts of a run's jobs. A job's counts already include those of its batches."""
     return run.jobs.filter(root=None).aggregate(**{name: Sum(f"rows_{name}", default=0) for name in ROW_COUNTS})

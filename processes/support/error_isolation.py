@@ -24,9 +24,9 @@ class Fault:
 
 @contextlib.contextmanager
 def isolating_errors(what: str) -> Iterator[Fault]:
-    """An error in one process's step must not keep the loop from the others. Use it outside transactions.
+    """Catches and logs an error in one process's step, so that the loop goes on to the others.
 
-    The step comes up again each round, so the same error is logged once.
+    Use it outside transactions. The step comes up again each round, so the same error is logged once.
     """
     fault = Fault()
     try:

@@ -13,8 +13,11 @@ PATIENCE_SECONDS = 30.0
 IDLE_SECONDS = 300
 
 
-class Reader:
-    """It stays for a few minutes, since starting one takes most of a second and previews come in bursts."""
+class IsolatedProcess:
+    """Runs calls in a child process, which is killed if one takes too long.
+
+    It stays for a few minutes, since starting one takes most of a second and previews come in bursts.
+    """
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -68,4 +71,4 @@ def _serve(pipe: Any) -> None:
         pass
 
 
-isolated = Reader().call
+isolated = IsolatedProcess().call

@@ -15,7 +15,10 @@ SHORTEST_LIFE_SECONDS = 2.0
 
 
 class Subprocess:
-    """It leads its own process group, so Ctrl-C reaches only the parent, and a kill takes its subprocesses too."""
+    """Runs one of our modules as a child process.
+
+    It leads its own process group, so Ctrl-C reaches only the parent, and a kill takes its subprocesses too.
+    """
 
     def __init__(self, module: str, *arguments: str) -> None:
         paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(CHECKOUT)]))

@@ -12,7 +12,7 @@ T = TypeVar("T")
 
 
 class Threads:
-    """Unlike the standard pool's, they do not keep the process from ending."""
+    """A pool of threads. Unlike the standard pool's, they do not keep the process from ending."""
 
     def __init__(self, most: int) -> None:
         self.room = threading.Semaphore(most)

@@ -59,30 +59,30 @@ class Listener:
         self.socket.bind((LOOPBACK, 0))
         self.socket.setblocking(False)
         self.address = self.socket.getsockname()
-        self.card = _folder() / "-".join([str(os.getpid()), str(self.address[1]), *channels])
+        self.port_file = _folder() / "-".join([str(os.getpid()), str(self.address[1]), *channels])
         self.database: Any = None
         if connection.vendor == "postgresql":
             self._listen()
         elif channels:
             _folder().mkdir(mode=0o700, exist_ok=True)
-            self.card.touch()
+            self.port_file.touch()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
-        self.card.unlink(missing_ok=True)
+        self.port_file.unlink(missing_ok=True)
         self.socket.close()
         if self.database:
             self.database.close()
 
     def wake(self) -> None:
-        """For other threads and signal handlers of this process."""
+        """Ends this listener's wait. Other threads and signal handlers of this process may call it."""
         with contextlib.suppress(OSError):
             self.socket.sendto(b"!", self.address)
 
     def wait(self, seconds: float) -> bool:
-        """Whether it was woken."""
+        """Waits for a wake-up, for at most this long, and tells whether one came."""
         if connection.vendor == "postgresql" and self.database is None:
             self._listen()
         ready, _, _ = select.select([self.socket, *filter(None, [self.database])], [], [], max(seconds, 0))

@@ -61,6 +61,7 @@ def zone_of(name: str | None) -> ZoneInfo:
 
 
 def fires_after(cron: str, zone: ZoneInfo, after: datetime) -> Iterator[datetime]:
+    """Yields the times at which the expression fires. A fixed time that autumn's clock change repeats fires once."""
     expression = five_fields(cron)
     is_fixed_time = "*" not in "".join(expression.split()[:2])
     times = croniter(expression, after.astimezone(zone))

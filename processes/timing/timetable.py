@@ -53,9 +53,9 @@ class Timetable:
 
     def next_slot(self, after: datetime) -> datetime | None:
         best = None
-        fires = fires_after(self.cron, self.zone, self._earliest_cause(after))
+        fires = fires_after(self.cron, self.zone, self._search_start(after))
         while (fire := next(fires)) < (best or after + HORIZON):
-            slot = self._place(fire)
+            slot = self._slot_of(fire)
             if slot is None:
                 fires = fires_after(self.cron, self.zone, self._just_before(self.day_of(fire) + DAY))
             elif slot > after:
@@ -63,7 +63,7 @@ class Timetable:
         return best
 
     def latest_slot(self, moment: datetime) -> datetime | None:
-        """The last slot at or before `moment`, found by looking back over growing spans."""
+        """Gives the last slot at or before `moment`, by looking back over growing spans."""
         span = timedelta(minutes=1)
         while span < HORIZON * 4:
             latest = None
@@ -85,15 +85,16 @@ class Timetable:
     def is_business_day(self, day: date) -> bool:
         return day.weekday() not in getattr(self.holidays, "weekend", SATURDAY_AND_SUNDAY) and not self.is_holiday(day)
 
-    def _earliest_cause(self, after: datetime) -> datetime:
-        """A slot may have been moved here from the days off just before."""
+    def _search_start(self, after: datetime) -> datetime:
+        """Gives the time from which to look for fires, since one from the days off just before may be moved here."""
         day = first = self.day_of(after)
         while self.moves and not self.is_business_day(first - DAY):
             first -= DAY
         is_affected = self.moves and (first < day or not self.is_business_day(day))
         return self._just_before(first) if is_affected else after
 
-    def _place(self, fire: datetime) -> datetime | None:
+    def _slot_of(self, fire: datetime) -> datetime | None:
+        """Gives the slot that the calendar makes of a fire, or None if it drops it."""
         day = self.day_of(fire)
         if self.moves:
             while not self.is_business_day(day):
