@@ -125,5 +125,8 @@ def _process_report(process: Any) -> dict[str, object]:
         **{name: getattr(process, name) for name in ("id", "name", "description", "enabled", "monitoring")},
         "last_run": process.last_id and {"id": process.last_id, "state": process.last_state},
         "next_run_at": process.next_slot,
-        **{name: getattr(status, name, None) or None for name in ("late_since", "late_reason", "monitor_error")},
+        **{
+            name: getattr(status, name, None) or None
+            for name in ("late_since", "late_reason", "monitor_error", "monitor_reason")
+        },
     }

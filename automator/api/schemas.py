@@ -127,6 +127,7 @@ class Process(Schema):
     late_since: datetime | None
     late_reason: str | None
     monitor_error: str | None
+    monitor_reason: str | None = Field(description="Why the monitor does not yet take a new file.")
 
 
 class LogLine(Schema):

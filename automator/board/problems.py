@@ -11,7 +11,7 @@ from automator.board.process_states import Overview
 from processes.admin.operations.buttons import RUN_BUTTONS, Button, resolving_buttons
 from processes.admin.operations.panels import shown_state
 from processes.handlers.registry import handlers
-from processes.models import Job, JobState, Notice, Process, Run, Status
+from processes.models import Job, JobState, Notice, Process, Run, Status, WatchedInput
 from processes.operations.activity import LARGE_COLUMNS
 from processes.permissions import AnyUser, visible
 
@@ -56,8 +56,13 @@ def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
         shown.append(
             Problem(f"handler-{source}", "failed", source, reverse("admin:handlers"), error, label="Broken handler")
         )
+    grown = list(visible(user, WatchedInput.objects.exclude(reason="").exclude(process=None)).order_by("pk"))
+    for each in grown[:MOST_SHOWN]:
+        details = names.get(each.process_id or 0, ""), _run_url(each.run_number), each.reason
+        shown.append(Problem(f"grown-{each.pk}", "suspended", *details, label="Input has grown"))
     unsent = _unsent_alerts(user, names)
-    return shown + unsent, sum(map(len, (found.late, found.suspended, failures, unreadable, broken, unsent)))
+    kinds = (found.late, found.suspended, failures, unreadable, broken, grown, unsent)
+    return shown + unsent, sum(map(len, kinds))
 
 
 def _late(statuses: QuerySet[Status], found: Overview, names: dict[int, str]) -> list[Problem]:

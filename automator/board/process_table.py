@@ -50,7 +50,7 @@ class TableRow:
 def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow]:
     """The table's rows for these processes of the overview, in a fixed number of queries."""
     runs = Run.objects.filter(process=OuterRef("pk")).order_by("-id").values("pk")
-    statuses = ("status__next_deadline", "status__late_reason", "status__monitor_error")
+    statuses = ("status__next_deadline", "status__late_reason", "status__monitor_error", "status__monitor_reason")
     processes = (
         Process.objects.select_related("status")
         .only("name", "enabled", "monitoring", *statuses)

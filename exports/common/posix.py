@@ -5,8 +5,10 @@ import ctypes
 import errno
 import os
 import signal
+import stat
+import struct
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import psutil
@@ -14,6 +16,10 @@ import psutil
 PR_SET_PDEATHSIG = 1
 AT_FDCWD = -100
 RENAME_NOREPLACE = 1
+AT_STATX_DONT_SYNC = 0x4000
+STATX_INO = 0x100
+# `struct statx` has 256 bytes: the inode is at 32, and the two numbers of its device are at 136.
+STATX = struct.Struct("=32xQ96xII112x")
 
 
 def sync_folder(folder: Path) -> None:
@@ -38,6 +44,34 @@ def rename_to_new(source: Path, target: Path) -> None:
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
     source.rename(target)
+
+
+def files_being_written() -> dict[tuple[int, int], int]:
+    """By device and inode, the files that programs have open for writing, each with one such program's PID.
+
+    Linux lists them under /proc, for the programs that our user may inspect. Other systems give none. A lease on the
+    file would tell as well, but it holds up a writer that comes meanwhile, and signals us.
+    """
+    statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+    if statx is None:
+        return {}
+    found, answer = {}, ctypes.create_string_buffer(STATX.size)
+    for pid, link in _writing_descriptors():
+        # Not stat, which would flush the writer's data to a share, and hang if that is away.
+        if statx(AT_FDCWD, os.fsencode(link), AT_STATX_DONT_SYNC, STATX_INO, answer) == 0:
+            inode, major, minor = STATX.unpack(answer.raw)
+            found[os.makedev(major, minor), inode] = pid
+    return found
+
+
+def _writing_descriptors() -> Iterator[tuple[int, str]]:
+    """Each descriptor is a link whose own mode says how it was opened. It or its program may go at any moment."""
+    for pid in psutil.pids():
+        with contextlib.suppress(OSError), os.scandir(f"/proc/{pid}/fd") as links:
+            for link in links:
+                with contextlib.suppress(FileNotFoundError):
+                    if link.stat(follow_symlinks=False).st_mode & stat.S_IWUSR:
+                        yield pid, link.path
 
 
 def kill_family(pid: int) -> None:

@@ -36,6 +36,8 @@ class FileInfo:
     created_ns: int = 0
     # Tells apart two contents of one size and time, where the location can: an inode, an ETag.
     tag: str = ""
+    # Its device and inode, where it lies on this machine or on a share that is mounted here.
+    identity: tuple[int, int] | None = field(default=None, compare=False)
 
     @property
     def version(self) -> str:
@@ -45,6 +47,9 @@ class FileInfo:
 
 class Store(ABC):
     """An open location. A path that would leave it is a DataError; one that cannot be reached, an UnavailableError."""
+
+    # Whether a file can be seen while it is being written, and goes on growing when it is renamed.
+    files_can_grow = True
 
     def __enter__(self) -> Self:
         return self

@@ -144,4 +144,5 @@ class LocalStore(Store):
 
 def _info(path: str, found: os.stat_result, born_ns: int | None = None) -> FileInfo:
     # The change time shows new content that was copied in under the old size and modification time.
-    return FileInfo(path, found.st_size, found.st_mtime_ns, born_ns or found.st_ctime_ns, str(found.st_ctime_ns))
+    tag, identity = str(found.st_ctime_ns), (found.st_dev, found.st_ino)
+    return FileInfo(path, found.st_size, found.st_mtime_ns, born_ns or found.st_ctime_ns, tag, identity)

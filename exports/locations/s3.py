@@ -26,6 +26,8 @@ FAILURES = (OSError, BotoCoreError, ClientError, Boto3Error, RetriesExceededErro
 class S3Store(RemoteStore):
     """An open prefix. S3 cannot rename, so a rename is a copy and then a delete."""
 
+    files_can_grow = False
+
     def __init__(self, address: Address, bucket: str, folder: str, timeout: float) -> None:
         if bool(address.setting("access_key")) != bool(address.password):
             raise SettingError(f"The location {address.name!r} needs both an access key and a secret key, or neither.")

@@ -8,6 +8,7 @@ from processes.models.project import Action, Check, Export, Prerequisite, Projec
 from processes.models.runs import Run
 from processes.models.states import HeldFor, JobState, RunState, Trigger, WaitsFor
 from processes.models.times import Calendar, OperatingHours, Queue
+from processes.models.watched_inputs import WatchedInput
 
 __all__ = [
     "Action",
@@ -43,4 +44,5 @@ __all__ = [
     "Status",
     "Trigger",
     "WaitsFor",
+    "WatchedInput",
 ]

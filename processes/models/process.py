@@ -91,6 +91,8 @@ class Status(models.Model):
     last_good_start = models.DateTimeField(null=True)
     last_good_end = models.DateTimeField(null=True)
     monitor_error = models.TextField(blank=True)
+    # Why the monitor does not yet take a new file.
+    monitor_reason = models.TextField(blank=True, db_default="")
     next_deadline = models.DateTimeField(null=True, db_index=True)
     deadline_basis = models.CharField(max_length=64, blank=True)
     late_since = models.DateTimeField(null=True)

@@ -27,6 +27,8 @@ class Sighting(Struct, array_like=True, frozen=True):
     first_look: int = 0
     # A look before this time does not count.
     due: datetime | None = None
+    # The program that has it open for writing, as people are told.
+    writer: str = ""
 
 
 class MissingFile(Struct, array_like=True, frozen=True):

@@ -87,6 +87,11 @@ class Run(Work):
     def is_active(self) -> bool:
         return self.state in ACTIVE_RUNS
 
+    @property
+    def has_job_per_file(self) -> bool:
+        """Whether its files stand alone. Those that are taken again after growth belong together."""
+        return self.has_own_items and self.trigger != Trigger.GROWTH
+
     def progress_of(self, project: str) -> ProjectProgress:
         """Gives a copy, which the caller may change."""
         return copy.copy(self.progress.get(project) or ProjectProgress())

@@ -65,6 +65,8 @@ class Trigger(models.TextChoices):
     MONITOR = "monitor"
     # Queued by the run before it, to take the next items.
     CONTINUATION = "continuation"
+    # An input grew after it was moved or deleted.
+    GROWTH = "growth"
 
 
 class HeldFor(models.TextChoices):

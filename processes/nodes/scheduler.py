@@ -24,6 +24,7 @@ from processes.queue.leases import RENEWALS_PER_LEASE, Lease
 from processes.support import wakeups
 from processes.support.error_isolation import DATABASE_AWAY
 from processes.support.threads import Threads
+from processes.triggers.growth import GrowthWatcher
 from processes.triggers.poller import Poller
 from processes.triggers.schedules import fire_schedules
 
@@ -58,6 +59,7 @@ class Scheduler:
         if not self.scope.is_temporary:
             self._keep_doing(self.watch_deadlines)
             self._keep_doing(self.prune_history)
+            self._keep_doing(GrowthWatcher().watch)
 
     def stop(self) -> None:
         self.is_stopping = True

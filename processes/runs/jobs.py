@@ -23,7 +23,7 @@ def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection
         items += [_item(run, project, file, passed_over="It is unchanged.") for file in selection.unchanged]
     _tie_to_quarantine(run, snapshot, project, selection.quarantined)
     if selection.taken or not project.reads_files:
-        per_file = process.has_job_per_file(project, monitored=run.has_own_items)
+        per_file = process.has_job_per_file(project, monitored=run.has_job_per_file)
         groups = [[file] for file in selection.taken] if per_file else [selection.taken]
         jobs = _jobs_for(
             run,

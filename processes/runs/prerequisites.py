@@ -31,8 +31,8 @@ class Finding:
 class Findings:
     all: list[Finding] = field(default_factory=list)
     inputs: list[FileInfo] = field(default_factory=list)
-    # The version of each file that has to be stable, by location and path.
-    versions: dict[str, str] = field(default_factory=dict)
+    # Each file that has to be stable, by location and path.
+    files: dict[str, FileInfo] = field(default_factory=dict)
     # An input that is not required, and has no file.
     has_nothing_to_read: bool = False
     is_server_away: bool = False
@@ -103,7 +103,7 @@ def _find(
         text = f"a file that matches {wanted}" + (f" (filters leave out the {len(found)} found)" if found else "")
         if files or not required:
             findings.all.append(Finding(True, f"{len(files):,} file{'' if len(files) == 1 else 's'} for {wanted}"))
-            findings.versions |= {f"{location}/{file.path}": file.version for file in files}
+            findings.files |= {f"{location}/{file.path}": file for file in files}
             return files
     findings.all.append(Finding(False, text))
     findings.missing_files.append(MissingFile(location, pattern.text, matcher, filters))

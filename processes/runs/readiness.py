@@ -70,7 +70,7 @@ def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: Pro
         return _wait_or_fail(snapshot, progress, missing, findings)
     progress.missing_files, progress.missing_processes = [], []
     is_first_look = not progress.sizes
-    stable = _stable_files(progress, findings.versions, snapshot.process.size_check, timezone.now())
+    stable = _stable_files(progress, findings.files, snapshot.process.size_check, timezone.now())
     if stable is None:
         return Outcome(progress, news=progress.reason if is_first_look else "")
     if project.input is None or not project.reads_files:
@@ -118,12 +118,12 @@ def _count_try(progress: ProjectProgress, policy: PrerequisiteRetry | None, now:
 
 
 def _stable_files(
-    progress: ProjectProgress, versions: Mapping[str, str], check: SizeCheck, now: datetime
+    progress: ProjectProgress, files: Mapping[str, FileInfo], check: SizeCheck, now: datetime
 ) -> set[str] | None:
     """Gives the files to go on with, or None while they are still being checked."""
     if progress.next_size_check and now < progress.next_size_check:
         return None
-    sightings = size_check.look(progress.sizes, versions, check, now, progress.size_checks)
+    sightings = size_check.look(progress.sizes, files, check, now, size_check.Writers(), progress.size_checks)
     unstable = size_check.unstable(sightings, check)
     stable = sightings.keys() - unstable.keys()
     only_latecomers = bool(stable) and all(each.first_look for each in unstable.values())
@@ -143,7 +143,7 @@ def _choose(
     """Selects the files that the project takes. With none left, it is skipped."""
     item_lookups = ItemLookups(project, snapshot.project_key(project))
     source = item_lookups.source
-    job_per_file = snapshot.process.has_job_per_file(project, monitored=run.has_own_items)
+    job_per_file = snapshot.process.has_job_per_file(project, monitored=run.has_job_per_file)
     with snapshot.open(source.location) as store:
         ordered = files if run.has_own_items else in_order(files, source.sort, source.sort_format)
         selection = select(ordered, store, item_lookups, force=run.force, job_per_file=job_per_file)

@@ -58,7 +58,7 @@ class Watch:
             self.source.path, self.source.matcher, macros_now(self.snapshot.process.name, self.project.name, now)
         )
 
-    def see(self, found: list[FileInfo] | str, now: datetime) -> None:
+    def see(self, found: list[FileInfo] | str, now: datetime, writers: size_check.Writers) -> None:
         """Takes the files that a scan found, or its error."""
         self.error = found if isinstance(found, str) else ""
         files = [] if isinstance(found, str) else without_filtered(found, self.source.filters)
@@ -72,8 +72,12 @@ class Watch:
             (unknown[digest].path, unknown[digest].version) for digest, is_kept in known.items() if is_kept
         }
         self.new = {digest: file for digest, file in unknown.items() if digest not in known}
-        versions = {digest: file.version for digest, file in self.new.items()}
-        self.sightings = size_check.look(self.sightings, versions, self.snapshot.process.size_check, now)
+        self.sightings = size_check.look(self.sightings, self.new, self.snapshot.process.size_check, now, writers)
+
+    def reason_to_wait(self) -> str:
+        """Names a new file that is open for writing. No run exists yet that could say so."""
+        opened = {self.new[digest].path: each for digest, each in self.sightings.items() if each.writer}
+        return size_check.reason_to_wait(opened, self.snapshot.process.size_check) if opened else ""
 
     def stable(self) -> dict[str, FileInfo]:
         unstable = size_check.unstable(self.sightings, self.snapshot.process.size_check)

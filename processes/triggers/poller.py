@@ -19,6 +19,7 @@ from processes.models import Process, Revision, Run, Status
 from processes.models.progress import MissingFile, ProjectProgress
 from processes.queue.claims import EVERYTHING, Scope
 from processes.runs.prerequisites import has_run_well_since
+from processes.runs.size_check import Writers
 from processes.support import wakeups
 from processes.support.error_isolation import isolating_errors
 from processes.support.storable import storable
@@ -58,7 +59,8 @@ class Poller:
         self.sites: dict[LocationDef, Site] = {}
         self.watches: dict[int, list[Watch]] = {}
         self.revision: int | None = -1
-        self.errors: dict[int, str] = {}
+        # By process, the error and the reason to wait that its status has.
+        self.shown: dict[int, tuple[str, str]] = {}
         self.latest: dict[tuple[LocationDef, Pattern], list[FileInfo] | str] = {}
 
     def poll(self) -> float:
@@ -81,13 +83,13 @@ class Poller:
             for missing in waiter.progress.missing_files:
                 _, patterns = wanted.setdefault(_place(waiter.snapshot, missing.location), (waiter.snapshot, set()))
                 patterns.add(compile_pattern(missing.pattern, missing.matcher))
-        scans = self._scan(wanted)
+        scans, writers = self._scan(wanted), Writers()
         for place, pattern, watch in watched:
             if pattern in scans.get(place, ()):
                 with isolating_errors(f"Monitoring process {watch.process_id}") as fault:
-                    watch.see(scans[place][pattern], self.sites[place].began)
+                    watch.see(scans[place][pattern], self.sites[place].began, writers)
                 if fault.message:
-                    watch.see(fault.message, now)
+                    watch.see(fault.message, now, writers)
         self._start_runs({watch.process_id for place, _, watch in watched if place in scans})
         self._wake(waiters)
         return self._pause([watch for _, _, watch in watched])
@@ -110,8 +112,9 @@ class Poller:
             if fault.message:
                 faults[pk] = fault.message
         self.watches = dict(sorted(watches.items(), key=lambda entry: entry[1][0].rank))
-        self.errors = dict(Status.objects.exclude(monitor_error="").values_list("pk", "monitor_error"))
-        for pk in (self.errors.keys() | faults.keys()) - watches.keys():
+        telling = Status.objects.exclude(monitor_error="", monitor_reason="")
+        self.shown = {status.pk: (status.monitor_error, status.monitor_reason) for status in telling}
+        for pk in (self.shown.keys() | faults.keys()) - watches.keys():
             self._show(pk, faults.get(pk, ""))
         self.revision = revision
 
@@ -153,12 +156,13 @@ class Poller:
             with isolating_errors(f"Monitoring process {process_id}") as fault:
                 start_monitored_run(watches)
             errors = [*(watch.error for watch in watches), fault.message]
-            self._show(process_id, " ".join(dict.fromkeys(filter(None, errors))))
+            reason = next(filter(None, (watch.reason_to_wait() for watch in watches)), "")
+            self._show(process_id, " ".join(dict.fromkeys(filter(None, errors))), reason)
 
-    def _show(self, process_id: int, error: str) -> None:
-        if error != self.errors.get(process_id, ""):
-            Status.objects.filter(pk=process_id).update(monitor_error=storable(error))
-            self.errors[process_id] = error
+    def _show(self, process_id: int, error: str, reason: str = "") -> None:
+        if (error, reason) != self.shown.get(process_id, ("", "")):
+            Status.objects.filter(pk=process_id).update(monitor_error=storable(error), monitor_reason=reason)
+            self.shown[process_id] = error, reason
 
     def _wake(self, waiters: list[Waiter]) -> None:
         def has_come(waiter: Waiter, missing: MissingFile) -> bool:

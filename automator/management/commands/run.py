@@ -8,9 +8,10 @@ from automator.wait_for_end import wait_for_end
 from exports.models import Delivery, DeliveryState
 from processes.definitions.records import named_row
 from processes.lifecycle.starting import start_run
-from processes.models import Process, Run, Trigger
+from processes.models import Node, Process, Run, Trigger
 from processes.models.states import ACTIVE_RUNS, GOOD_RUNS
 from processes.operations.reports import Explainer, RunReport, run_report, with_details
+from processes.triggers.growth import GrowthWatcher
 
 
 def moment(text: str) -> date | datetime:
@@ -33,7 +34,10 @@ class Command(base.Command):
     def handle(
         self, *, process: str, no_wait: bool, force: bool, as_of: date | None, json: bool, **options: object
     ) -> None:
-        run = start_run(named_row(Process, process), force=force, as_of=as_of)
+        row = named_row(Process, process)
+        if not (no_wait or Node.objects.alive().filter(role=Node.Role.SCHEDULER, is_temporary=False).exists()):
+            GrowthWatcher(row).catch_up()
+        run = start_run(row, force=force, as_of=as_of)
         if not no_wait:
             try:
                 wait_for_end(run, quiet=json)

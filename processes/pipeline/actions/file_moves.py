@@ -1,7 +1,7 @@
 """Takes files from one place to another, so that a crash loses none and doubles none.
 
 Every destination is recorded before anything happens. Within a file system a move is one rename. Otherwise a hidden
-draft is written and verified, that is recorded, the draft is renamed, and only then is the source deleted. So after a
+draft is written and verified, that is recorded, the draft is renamed, and only then is the source removed. So after a
 crash each file is whole at its source, its destination or both, and the files themselves show what is left to do.
 """
 
@@ -24,6 +24,7 @@ from exports.models import Delivery, DeliveryState
 from exports.models.intents import File, FileMove, MoveFiles, MoveState
 from processes.models import Event
 from processes.pipeline.actions.files import files_of, hash_at, is_unchanged, miss
+from processes.pipeline.actions.removal import Removal
 from processes.pipeline.actions.step import Step
 
 # Each record holds the whole list, so only a fixed number of records keeps the cost linear.
@@ -44,6 +45,7 @@ class Transfer:
         self.is_recovering = bool(self.moves)
         self.names = {(each.location, each.path.casefold()) for each in self.moves}
         self.changed_folders: set[Path] = set()
+        self.removal = Removal(step)
 
     def run(self) -> list[dict[str, str]]:
         """Moves or copies the files, and lists those that have arrived."""
@@ -72,6 +74,7 @@ class Transfer:
         self._record()
 
     def _round(self, moves: list[FileMove], done: int) -> None:
+        self._watch(moves)
         try:
             for number, move in enumerate(moves, done):
                 if move.state == MoveState.PLANNED:
@@ -83,6 +86,7 @@ class Transfer:
             raise
         if drafted := [move for move in moves if move.state == MoveState.DRAFTED]:
             self._record()
+            self.removal.watch_removed(move.file for move in drafted)
         for move in drafted:
             self._arrive(move)
         self._sync()
@@ -152,7 +156,7 @@ class Transfer:
         move.file, move.state = structs.replace(file, sha256=sha256), MoveState.DRAFTED
 
     def _arrive(self, move: FileMove) -> None:
-        context, file, store = self.context, move.file, self.context.store(move.location)
+        file, store = move.file, self.context.store(move.location)
         has_draft = not self.is_recovering or store.stat(move.draft) is not None
         has_arrived = self.is_recovering and self._has_arrived(move)
         if has_arrived:
@@ -164,7 +168,7 @@ class Transfer:
             return
         if has_draft or has_arrived:
             self._sync()
-            context.store(file.location).delete(file.path)
+            self.removal.remove(file)
         else:
             # Most likely its receiver has taken the copy. But only a copy that is seen may cost the original.
             self.step.log(f"{move.path} was written and has since gone, so {file.path} is kept.", Event.Level.WARNING)
@@ -186,6 +190,12 @@ class Transfer:
                 return store.rename(path, move.path)
             move.path = self._free_name(move.location, move.file)
             self._record()
+            self._watch([move])
+
+    def _watch(self, moves: list[FileMove]) -> None:
+        """Has those that may yet be renamed watched at their destination. A copied one is watched at its source."""
+        planned = (move for move in moves if move.state == MoveState.PLANNED)
+        self.removal.watch_moved((move.file, move.location, move.path) for move in planned)
 
     def _has_arrived(self, move: FileMove) -> bool:
         file, found = move.file, self.context.store(move.location).stat(move.path)
@@ -213,6 +223,7 @@ class Transfer:
         move.state = MoveState.LEFT
 
     def _sync(self) -> None:
+        self.removal.sync()
         while self.changed_folders:
             sync_folder(self.changed_folders.pop())
 

@@ -11,6 +11,7 @@ from processes.macros.naming import file_name_text
 from processes.pipeline.actions.file_moves import Transfer
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
 from processes.pipeline.actions.message import done_deliveries
+from processes.pipeline.actions.removal import Removal
 from processes.pipeline.actions.step import Step
 from processes.pipeline.context import ProjectContext
 
@@ -21,14 +22,19 @@ def delete(step: Step) -> None:
     with _holding(step, []), _translated("delete"):
         files = files_of(step)
         step.journal.record(DeliveryState.PREPARED)
+        removal = Removal(step)
+        removal.watch_removed(files)
         for number, file in enumerate(files):
             store = context.store(file.location)
-            if is_unchanged(step, file) or (is_recovering and store.stat(file.path) is None):
-                store.delete(file.path)
+            is_done = is_recovering and (store.stat(file.path) is None or removal.is_set_aside(file))
+            if is_done or is_unchanged(step, file):
+                if not is_done:
+                    removal.remove(file)
                 deleted.append({"location": file.location, "path": file.path})
             else:
                 miss(step, file.path)
             context.attempt.progress(number, len(files))
+        removal.sync()
         step.finish(f"Deleted {_counted(deleted)}.", files=deleted, count=len(deleted))
 
 

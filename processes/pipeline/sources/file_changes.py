@@ -3,6 +3,7 @@
 from django.utils import timezone
 
 from exports.common.errors import DataError
+from exports.locations import FileInfo
 from processes.inputs import ledger
 from processes.models import Item, Trigger
 from processes.pipeline.context import ProjectContext
@@ -14,11 +15,14 @@ from processes.runs import size_check
 class FileChanges:
     def __init__(self, context: ProjectContext) -> None:
         self.context = context
+        # The items as the last look found them, by path.
+        self._found: dict[str, FileInfo] = {}
 
     def _changed_items(self) -> list[Item]:
         changed = []
         for item in self.context.items:
             now = self.context.store(self.context.input.location).stat(item.path)
+            self._found[item.path] = now or item.file
             if now and now.version == item.file.version:
                 continue
             changed.append(item)
@@ -36,8 +40,8 @@ class FileChanges:
         return changed
 
     def await_stability(self) -> None:
-        """Waits out the size check again, for files that changed after the run's own."""
-        self._look()
+        """Waits out the size check again, for files that changed after the run's own or are open for writing."""
+        self._look(for_writers=True)
         check, changing = self.context.process.size_check, self.context.checkpoint.files.changing
         if unstable := size_check.unstable(changing, check):
             raise Wait(size_check.reason_to_wait(unstable, check), until=size_check.next_look(unstable, check))
@@ -56,14 +60,15 @@ class FileChanges:
                 until=timezone.now() + context.process.size_check.every,
             )
 
-    def _look(self) -> list[Item]:
+    def _look(self, *, for_writers: bool = False) -> list[Item]:
         """Gives the items that have changed since the last look, and keeps them under the size check."""
         context, files = self.context, self.context.checkpoint.files
         if changed := self._changed_items():
             context.save_items()
         watched = files.changing.keys() | {item.path for item in changed}
-        versions = {item.path: item.file.version for item in context.items if item.path in watched}
-        files.changing = size_check.look(files.changing, versions, context.process.size_check, timezone.now())
+        writers, found = size_check.Writers(), [self._found[item.path] for item in context.items]
+        doubtful = {file.path: file for file in found if file.path in watched or (for_writers and writers.of(file))}
+        files.changing = size_check.look(files.changing, doubtful, context.process.size_check, timezone.now(), writers)
         if any(not item.passed_over for item in changed):
             # What a person released was another version.
             context.attempt.set(released=[])

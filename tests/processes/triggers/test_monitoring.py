@@ -10,6 +10,7 @@ from processes.definitions.editing import editing
 from processes.inputs import lookups
 from processes.models import Job, Project, Run, Status
 from processes.operations.controls import restart_job, restart_run
+from processes.runs.size_check import Writers
 from processes.triggers.monitoring import start_monitored_run
 from processes.triggers.poller import Poller
 
@@ -184,7 +185,8 @@ def test_a_file_is_not_lost_when_its_project_is_renamed_during_the_scan(site, sc
     poller.poll()
     (watches,) = poller.watches.values()
     site.write("inbox/a.csv", "id\n1\n")
-    watches[0].see(watches[0].pattern(timezone.now()).find(watches[0].snapshot.open("default")), timezone.now())
+    found = watches[0].pattern(timezone.now()).find(watches[0].snapshot.open("default"))
+    watches[0].see(found, timezone.now(), Writers())
     rename_project("renamed")
     start_monitored_run(watches)
     site.settle()

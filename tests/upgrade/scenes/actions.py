@@ -55,7 +55,7 @@ def a_delete_under_way(s):
     yield
     s.ends()
     s.expect(DELIVERED)
-    assert s.inputs() == []
+    assert [name.rpartition("-")[2] for name in s.inputs()] == ["1.deleted"]
 
 
 @scene

@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from processes.lifecycle.interruptions import interrupt
-from processes.models import Job
+from processes.models import Job, WatchedInput
 
 
 class Crash(BaseException):
@@ -38,4 +38,10 @@ def add_connection(site, database, name="dw"):
 
 def contents(site):
     files = (file for file in site.files.rglob("*") if file.is_file())
-    return {file.relative_to(site.files).as_posix(): file.read_bytes() for file in files}
+    return unwatched({file.relative_to(site.files).as_posix(): file.read_bytes() for file in files})
+
+
+def unwatched(files):
+    """Leaves out the inputs that are set aside, and on record to be removed."""
+    hidden = set(WatchedInput.objects.filter(is_set_aside=True).values_list("path", flat=True))
+    return {path: content for path, content in files.items() if path not in hidden}

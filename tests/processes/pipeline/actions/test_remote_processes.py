@@ -7,7 +7,7 @@ import pytest
 from exports.locations.s3 import S3Store
 from exports.locations.sftp import SftpStore
 from processes.models import Run
-from tests.processes.pipeline.actions.helpers import add_location, contents
+from tests.processes.pipeline.actions.helpers import add_location, contents, unwatched
 from tests.support.server import wait_for, wait_until
 from tests.support.site import log_of
 
@@ -75,7 +75,7 @@ def test_a_dropped_connection_is_retried_and_loses_no_file(site, remote_place, c
     site.pass_time(clock, run, minutes=1)
 
     assert run.state == "succeeded"
-    assert remote_place.contents() == {"out/all.csv": content, "kept/a.csv": content}
+    assert unwatched(remote_place.contents()) == {"out/all.csv": content, "kept/a.csv": content}
     assert contents(site) == {"archive/a.csv": content}
 
 
@@ -99,7 +99,7 @@ def test_a_server_monitors_sftp_and_s3_and_moves_files_between_them(live, sftp_p
     wait_for(lambda: Run.objects.count() == 2, "both runs")
     for run in Run.objects.all():
         wait_until(run, "succeeded")
-    assert (sftp_place.contents(), s3_place.contents()) == ({"archive/b.csv": B}, {"archive/a.csv": A})
+    assert (unwatched(sftp_place.contents()), s3_place.contents()) == ({"archive/b.csv": B}, {"archive/a.csv": A})
     assert sorted(live.rows("all.csv")) == [["1"], ["2"], ["id"]]
 
 

@@ -189,7 +189,7 @@ def test_a_crash_after_any_step_neither_loses_nor_doubles_a_file(site, place, mo
 
         expected |= {f"archive/{run.pk}/a.csv": A, f"archive/{run.pk}/b.csv": B}
         assert (run.state, place.contents()) == ("succeeded", expected)
-        assert site.names("inbox") == ([] if kind == "move" else ["a.csv", "b.csv"])
+        assert contents(site) == ({} if kind == "move" else {"inbox/a.csv": A, "inbox/b.csv": B})
         if was_done:
             break
     assert steps >= 4
