@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 # Called right before each commit of rows, with whether a ledger guards it. If it raises, the rows are rolled back.
 BeforeCommit = Callable[[bool], None]
-# The last column of displaced rows: a digest of the delivered key that matched the row.
+# The last column of displaced rows: the delivered key that matched the row, as bytes.
 DISPLACED_BY = "automator_displaced_by"
 
 

@@ -41,17 +41,20 @@ class DisplacedRows:
         for chunk in stored.chunks(f"SELECT {listed} FROM {stored.name} t JOIN {source} s ON {on}{self.locking}"):
             arrays = stored.arrays(chunk, [*self.columns, *keys])
             self.count += len(chunk)
-            self._write(arrays[:width], stored.digests(arrays[width:], keys, len(chunk)))
+            self._write(arrays[:width], stored.joined(arrays[width:], keys).cast(pa.binary()))
 
-    def digests_of(self, fitted_keys: pa.RecordBatch) -> list[bytes]:
-        return self.stored.fitted_digests(fitted_keys.columns, self.keys, len(fitted_keys))
+    def joined(self, fitted_keys: pa.RecordBatch) -> list[bytes]:
+        """Each key as `DISPLACED_BY` holds it."""
+        return self.stored.joined(
+            list(map(self.stored.as_stored, fitted_keys.columns, self.keys)), self.keys
+        ).to_pylist()
 
-    def collect(self, where: str, parameters: Sequence[object], digest: bytes) -> None:
+    def collect(self, where: str, parameters: Sequence[object], key: bytes) -> None:
         """Collects the rows of one key."""
         sql = f"SELECT {', '.join(self.readings)} FROM {self.stored.name} t WHERE {where}{self.locking}"
         for chunk in self.session.select(sql, parameters).chunks:
             self.count += len(chunk)
-            self.held += [(row, digest) for row in chunk]
+            self.held += [(row, key) for row in chunk]
             if len(self.held) >= HELD_ROWS:
                 self._write_held()
 
@@ -72,8 +75,8 @@ class DisplacedRows:
     def _write_held(self) -> None:
         if self.held:
             chunk: Chunk = [row for row, _ in self.held]
-            self._write(self.stored.arrays(chunk, self.columns), [digest for _, digest in self.held])
+            self._write(self.stored.arrays(chunk, self.columns), pa.array([key for _, key in self.held], pa.binary()))
             self.held = []
 
-    def _write(self, arrays: list[pa.Array], digests: list[bytes]) -> None:
-        self.writer.write_batch(pa.record_batch([*arrays, pa.array(digests, pa.binary())], schema=self.schema))
+    def _write(self, arrays: list[pa.Array], keys: pa.Array) -> None:
+        self.writer.write_batch(pa.record_batch([*arrays, keys], schema=self.schema))

@@ -43,10 +43,10 @@ class RowMatcher:
         before = part.before
         for batch in self.target.fitted(part):
             new = []
-            digests = self.displaced.digests_of(batch.select(self.keys)) if self.displaced else []
+            joined = self.displaced.joined(batch.select(self.keys)) if self.displaced else []
             for index, row in enumerate(self._bound_rows(batch.select(self.others + self.keys))):
                 if self.displaced:
-                    self.displaced.collect(where, row[len(self.others) :], digests[index])
+                    self.displaced.collect(where, row[len(self.others) :], joined[index])
                 if changes and self._displace(f"UPDATE {name} SET {changes} WHERE {where}", row) > 0:
                     continue
                 # MariaDB counts only the rows that an update changed.
@@ -69,10 +69,10 @@ class RowMatcher:
             names = [*names, exactly]
         deleted = 0
         for batch in self.target.fitted(part, self.keys):
-            digests = self.displaced.digests_of(batch) if self.displaced else [b""] * len(batch)
-            for row, digest in dict(zip(self._bound_rows(batch.select(names)), digests, strict=True)).items():
+            joined = self.displaced.joined(batch) if self.displaced else [b""] * len(batch)
+            for row, key in dict(zip(self._bound_rows(batch.select(names)), joined, strict=True)).items():
                 if self.displaced:
-                    self.displaced.collect(where, row, digest)
+                    self.displaced.collect(where, row, key)
                 deleted += max(self._displace(f"DELETE FROM {self.target.name} WHERE {where}", row), 0)
         return deleted
 

@@ -1,5 +1,6 @@
 """Takes earlier deliveries back out of a table, or finds out whether that could be done."""
 
+import hashlib
 import marshal
 from collections.abc import Callable, Iterator, Sequence
 from itertools import repeat
@@ -150,7 +151,7 @@ class _Step:
             own, rest = (self._digests(arrays, columns, len(batch)) for columns in (self.keys, self.rest))
             self.sieve[_holes(own)] = True
             rows = zip(*(array.to_numpy(zero_copy_only=False) for array in old), strict=True)
-            self.plan.add("displaced", batch[DISPLACED_BY].to_pylist(), own, rest, map(marshal.dumps, rows))
+            self.plan.add("displaced", _hashed(batch[DISPLACED_BY]), own, rest, map(marshal.dumps, rows))
 
     def _read(self, ending: str, parameters: list[object]) -> Iterator[Chunk]:
         stored = self.stored
@@ -182,7 +183,9 @@ class _Step:
         )
 
     def _digests(self, arrays: dict[Column, pa.Array], columns: Sequence[Column], count: int) -> list[bytes]:
-        return self.stored.digests([arrays[column] for column in columns], columns, count)
+        return (
+            _hashed(self.stored.joined([arrays[column] for column in columns], columns)) if columns else [b""] * count
+        )
 
     def apply(self, editor: RowEditor) -> None:
         plan, width = self.plan, len(self.ids)
@@ -232,6 +235,10 @@ class _Step:
             f"{str(self.stored.table)!r}, so nothing was taken back: {'; '.join(lines)}"
             f"{'; and more' if count > SHOWN_ROWS == len(first) else ''}."
         )
+
+
+def _hashed(joined: pa.Array) -> list[bytes]:
+    return [hashlib.blake2s(row, digest_size=16).digest() for row in joined.to_numpy(zero_copy_only=False)]
 
 
 def _holes(digests: list[bytes]) -> np.ndarray:

@@ -3,7 +3,6 @@
 A stored value is text, or else bytes. Text holds what no type of ours does, such as the date `infinity`.
 """
 
-import hashlib
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -133,20 +132,13 @@ class StoredTable:
             return pc.replace_substring_regex(pc.utf8_lower(stored), "[-{}]", "")
         return stored
 
-    def digests(self, stored: Sequence[pa.Array], columns: Sequence[Column], count: int) -> list[bytes]:
-        """16 bytes for each of `count` rows, which are the same for rows that hold the same in these columns."""
-        if not columns:
-            return [b""] * count
+    def joined(self, stored: Sequence[pa.Array], columns: Sequence[Column]) -> pa.Array:
+        """Bytes for each row, which are the same only for rows that hold the same in these columns."""
         parts = []
         for array, column in zip(stored, columns, strict=True):
             value = self.comparable(array, column).cast(pa.large_binary())
             parts += [pc.binary_length(value).cast(pa.string()).cast(pa.large_binary()), value]
-        joined = pc.binary_join_element_wise(*parts, pa.scalar(b":", pa.large_binary()), null_handling="replace")
-        return [hashlib.blake2s(row, digest_size=16).digest() for row in joined.to_numpy(zero_copy_only=False)]
-
-    def fitted_digests(self, fitted: Sequence[pa.Array], columns: Sequence[Column], count: int) -> list[bytes]:
-        """The `digests` that fitted rows have once they are stored."""
-        return self.digests([self.as_stored(*pair) for pair in zip(fitted, columns, strict=True)], columns, count)
+        return pc.binary_join_element_wise(*parts, pa.scalar(b":", pa.large_binary()), null_handling="replace")
 
     def shown(self, stored: object) -> object:
         """A stored value as a message shows it."""
