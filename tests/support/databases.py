@@ -160,9 +160,13 @@ class PostgresServer(Server):
 class MariaDbServer(Server):
     OPTIONS = ("--no-defaults", "--innodb-log-file-size=32M", "--innodb-flush-log-at-trx-commit=2")
 
+    def options(self):
+        # A server that starts deletes the temporary tables in its tmpdir, also those of another server.
+        return [*self.OPTIONS, f"--datadir={self.folder}/data", f"--tmpdir={self.folder}"]
+
     def initialise(self):
         require(find_program("mariadbd") and has_driver("MariaDB Unicode"), "mariadb-server, unixodbc and odbc-mariadb")
-        self.run(find_program("mariadb-install-db"), *self.OPTIONS, f"--datadir={self.folder}/data", "--skip-test-db")
+        self.run(find_program("mariadb-install-db"), *self.options(), "--skip-test-db")
         script = self.folder / "users.sql"
         script.write_text(
             f"SET NAMES utf8mb4;\nGRANT ALL ON *.* TO {USER}@'{HOST}' IDENTIFIED BY '{PASSWORD}' WITH GRANT OPTION;\n",
@@ -173,8 +177,7 @@ class MariaDbServer(Server):
     def command(self):
         return [
             find_program("mariadbd"),
-            *self.OPTIONS,
-            f"--datadir={self.folder}/data",
+            *self.options(),
             f"--socket={self.folder}/socket",
             f"--init-file={self.folder}/users.sql",
             f"--bind-address={HOST}",
