@@ -35,6 +35,13 @@ class Source:
 
 
 @dataclass(frozen=True)
+class Part(Source):
+    """One table of a file that may have several, such as a workbook's sheet. Its name does not tell its type."""
+
+    record_type: str
+
+
+@dataclass(frozen=True)
 class Reject:
     """A record that could not be read exactly, with its place and the reason."""
 
@@ -65,6 +72,10 @@ class Chunk:
     raw: Callable[[int], str] | None = None
     # Semicolons part the fields where the comma is the decimal mark.
     has_semicolons: bool = False
+    # The types that some columns of text would have but for the labels of totals, should those rows be left out.
+    types_without_totals: Mapping[str, pa.DataType] = field(default_factory=dict)
+    # How many totals were left out of it. They are no records, and count as skipped.
+    skipped: int = 0
 
 
 @dataclass

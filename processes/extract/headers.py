@@ -1,12 +1,9 @@
-"""Finds the header among the first rows of a table, and names its columns. Cells come as text, or None."""
+"""Names a table's columns from its header. Cells come as text, or None."""
 
 import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
-from statistics import median_high
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -17,40 +14,12 @@ from processes.extract.settings import TableSettings
 
 Cells = Sequence[str | None]
 
-# How many rows `find_header` wants to see.
+# How many rows are looked at to find the header.
 SAMPLE_ROWS = 200
 # NUL and the other control characters count as whitespace.
 WHITESPACE = "".join(map(chr, [*range(0x21), *range(0x7F, 0xA1), *range(0x2000, 0x200C), 0x202F, 0x3000, 0xFEFF]))
 POSITIONAL = re.compile(r"\$\d+")
 VALUE = re.compile(r"[-+−(]?[$€£]?[.,]?\d[-\d.,:/' T]*[)%Z]?")
-DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
-YEAR = re.compile(r"(19|20)\d\d")
-
-
-@dataclass(frozen=True)
-class Header:
-    """Where a table's data starts: `skip` rows stand above it, and `cells` is the row of names, if there is one."""
-
-    skip: int
-    cells: Cells | None
-
-
-def find_header(rows: Sequence[Cells], layout: TableSettings, default: int | str = 0) -> Header:
-    """Find the header by `num_header_lines`, or else by `default`. `rows` are the first rows, blank ones too."""
-    count = default if layout.num_header_lines is None else layout.num_header_lines
-    if isinstance(count, int):
-        return Header(count, rows[count - 1] if 0 < count <= len(rows) else None)
-    cleaned = [[clean(cell) for cell in row] for row in rows]
-    if not any(map(any, cleaned)):
-        return Header(len(rows), None)
-    declared = declared_names(layout)
-    index = find_row_with_names(cleaned, declared)
-    # One name beside numbers may be the label of a totals row.
-    if index is None or (len(declared) == 1 and any(map(VALUE.fullmatch, cleaned[index]))):
-        index = _first_below_titles(cleaned)
-        if _is_data(cleaned[index], cleaned[index + 1 :]):
-            return Header(index, None)
-    return Header(index + 1, rows[index])
 
 
 def column_names(cells: Cells | None, width: int, layout: TableSettings) -> list[str | None]:
@@ -149,55 +118,6 @@ def usual_width(rows: Sequence[Cells]) -> int:
     widths = [len(row) for row in rows if any(map(clean, row))] or [len(row) for row in rows] or [0]
     lower, overall = Counter(widths[len(widths) // 2 :]), Counter(widths)
     return max(overall, key=lambda width: (lower[width], overall[width] * width))
-
-
-def _first_below_titles(rows: list[list[str]]) -> int:
-    """Find the table's first row, below any titles, labels and notes. It may be a header or data."""
-    filled = [sum(map(bool, row)) for row in rows]
-    used = [index for index, count in enumerate(filled) if count]
-    width = usual_width(rows)
-    typical = median_high(filled[index] for index in used[len(used) // 2 :])
-    fullest = max(filled[index] for index in used if len(rows[index]) == width)
-    best = used[0]
-    for index in used[1:]:
-        top, row = rows[best], rows[index]
-        is_label = filled[best] <= 2 and next(filter(None, top)).endswith(":")
-        if filled[best] >= typical and filled[best] * 2 > fullest and not is_label:
-            break
-        if len(row) < width - 1 or filled[index] < filled[best] + (not is_label):
-            continue
-        stands_apart = len(top) < width or 0 in filled[best:index]
-        if any(map(VALUE.fullmatch, row)):
-            is_title = filled[best] == 1 and (stands_apart or fullest > 2)
-        else:
-            # A header may lack the name of its first column, and little else.
-            has_gaps = bool(top[0]) or filled[best] < filled[index] - 1
-            is_in_notes = best > used[0] and filled[best - 1] > 0
-            is_title = is_label or stands_apart or any(map(VALUE.fullmatch, top))
-            is_title |= has_gaps and (is_in_notes or filled[best] * 2 <= filled[index])
-        if is_title:
-            best = index
-        elif filled[index] * 2 > fullest and not is_label:
-            break
-    return best
-
-
-def _is_data(row: list[str], below: list[list[str]]) -> bool:
-    """Whether a row is like those below it. Years, dates and 1, 2, 3 may also head columns of numbers."""
-    values = [cell for cell in row if VALUE.fullmatch(cell)]
-    if not values:
-        return False
-    for index, cell in enumerate(row):
-        under = [other[index] for other in below[:20] if index < len(other) and other[index]]
-        is_over_values = bool(under) and all(map(VALUE.fullmatch, under))
-        if cell and is_over_values and not VALUE.fullmatch(cell):
-            return False
-        if DATE.match(cell) and under and not any(map(DATE.match, under)):
-            return False
-        if YEAR.fullmatch(cell) and under and not any(map(YEAR.fullmatch, under)) and index:
-            return False
-    counts_up = all(a.isdecimal() and len(a) < 9 and b == str(int(a) + 1) for a, b in pairwise(values))
-    return not (len(values) > 2 and counts_up and not VALUE.fullmatch(row[0]))
 
 
 def _has_no_values(column: pa.Array) -> bool:

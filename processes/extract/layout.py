@@ -65,8 +65,7 @@ class Layout(TableSettings, TextSettings):
 
     def _refuse_keys_of_other_types(self) -> None:
         for key in keys_of(Layout).values():
-            # A workbook states its own encoding, so one that is given can do no harm.
-            only = () if key.name in keys_of(TextSettings) else key.metadata["only"]
+            only = key.metadata["only"]
             if only and self.record_type not in only and getattr(self, key.attribute) != key.default:
                 raise SettingError(f"This is for {' or '.join(only)} layouts, not for {self.record_type}.", key.name)
 

@@ -1,13 +1,14 @@
 """Finds a file's record type, and runs its reader."""
 
 import codecs
-from collections.abc import Generator
-from contextlib import nullcontext
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from processes.extract.archives import inner_name, on_disk, open_bytes
-from processes.extract.contract import Chunk, Limits, Source, Summary
+from exports.common.errors import DataError
+from processes.extract.archives import inner_name, members, on_disk, open_bytes
+from processes.extract.contract import Chunk, Limits, Part, Source, Summary
 from processes.extract.delimited.record_type import DELIMITED
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.json_records.record_type import JSON
@@ -17,6 +18,8 @@ from processes.extract.record_types import PICKED_BY_EXTENSION, RECORD_TYPES
 
 def record_type_of(source: Source, layout: Layout) -> str:
     """Name a file's record type: the layout's, or else its extension's. Other files are delimited text or JSON."""
+    if isinstance(source, Part):
+        return source.record_type
     if layout.record_type:
         return layout.record_type
     extension = PurePosixPath(inner_name(source)).suffix.lower()
@@ -30,6 +33,30 @@ def record_type_of(source: Source, layout: Layout) -> str:
             start = file.read(1024).removeprefix(codecs.BOM_UTF8).lstrip()
         return JSON.name if start.startswith((b"{", b"[")) else DELIMITED.name
     return JSON.name
+
+
+def tables(
+    source: Source, layout: Layout, limits: Limits, scratch: Path | None = None
+) -> Generator[Source, None, None]:
+    """Yield the file itself, or what it holds: an archive's files, a workbook's sheets. Each lasts until the next."""
+    with closing(members(source, limits)) as files:
+        for file in files:
+            with naming(file):
+                split = RECORD_TYPES[record_type_of(file, layout)].split
+                if split is None:
+                    yield file
+                    continue
+                with on_disk(file, scratch) as readable:
+                    yield from split(Source(readable.path, file.name), layout, limits)
+
+
+@contextmanager
+def naming(file: Source) -> Iterator[None]:
+    """Let the message of a DataError start with the file's name."""
+    try:
+        yield
+    except DataError as error:
+        raise (error if str(error).startswith(file.name) else DataError(f"{file.name}: {error}")) from None
 
 
 def read_raw(

@@ -1,9 +1,9 @@
 """What a record type declares about itself."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
-from processes.extract.contract import Limits, Reader, Source
+from processes.extract.contract import Limits, Part, Reader, Source
 from processes.extract.settings import CommonSettings, TextLineSettings, codec_name
 
 MessageTest = Callable[[bytes], bool]
@@ -24,6 +24,8 @@ class RecordType:
     # Files that end so are of this type, where the layout names none.
     extensions: tuple[str, ...] = ()
     read: Reader
+    # Yields the tables of a file that may have several. Each is read, and accounted for, as a file is.
+    split: Callable[[Source, CommonSettings, Limits], Generator[Part, None, None]] | None = None
     # Gives the settings, other than fields, that fit a sample, or None if it is not of this type. A type with no
     # extensions is tried on text in which no delimiter is found.
     propose: Callable[[Source, Limits], CommonSettings | None] | None = None
@@ -37,8 +39,6 @@ class RecordType:
     # Each record names its own values, which may be nested. So a column may first appear in the last record,
     # `address` stands for `address.city` too, and empty text is not null.
     has_keyed_records: bool = False
-    # People make and join such files, so a row of totals or a repeated header may stand among the rows.
-    may_have_total_rows: bool = False
     # Numbers are written as in the sender's country, so the file as a whole is asked what 12.500 means.
     may_have_decimal_commas: bool = False
     # Columns are set by their offsets in a line, so a preview shows the lines under a ruler.

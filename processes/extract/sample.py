@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from exports.common.errors import DataError
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.layout import Layout
-from processes.extract.reading import read_raw, record_type_of
+from processes.extract.reading import naming, read_raw, record_type_of, tables
 from processes.extract.shaping import Shaper
 from processes.extract.values.widening import Widening, conform
 
@@ -61,11 +60,10 @@ class FirstChunks:
             count += len(chunk.positions) + len(chunk.rejects)
 
 
-def read_sample(file: Source, layout: Layout, limits: Limits) -> Sample:
-    """Read the first chunks. A fault of the file is a DataError that names it."""
+def read_sample(source: Source, layout: Layout, limits: Limits) -> Sample:
+    """Read the first chunks of a file's first table. A fault of the file is a DataError that names it."""
     summary = Summary()
-    try:
-        with closing(read_raw(file, layout, limits, summary)) as raw:
+    with closing(tables(source, layout, limits)) as files:
+        file = next(files)
+        with naming(file), closing(read_raw(file, layout, limits, summary)) as raw:
             return Sample(list(FirstChunks(Shaper(layout).shape(raw, record_type_of(file, layout)), summary)), summary)
-    except DataError as error:
-        raise DataError(f"{file.name}: {error}") from None

@@ -61,7 +61,16 @@ class PresentedSettings(CommonSettings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class LineSettings(CommonSettings):
+class TotalRowSettings(CommonSettings):
+    """The settings of files that people make and join, so that totals or a second header may stand among the rows."""
+
+    total_rows: Literal["reject", "skip", "keep"] = setting(
+        "reject", help="What becomes of subtotals and totals; skip leaves them out once their sums are checked."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class LineSettings(TotalRowSettings):
     """The settings of files whose rows stand one below another, between header and trailer lines."""
 
     num_header_lines: int | Literal["auto"] | None = setting(
@@ -70,10 +79,10 @@ class LineSettings(CommonSettings):
         help="Lines above the rows, of which the last names the columns; auto finds the header below any titles.",
         minimum=0,
     )
-    num_trailer_lines: int = setting(
+    num_trailer_lines: int | Literal["auto"] = setting(
         0,
         label="Trailer lines",
-        help="Lines at the end that are kept out of the rows and given to checks.",
+        help="Lines at the end that are kept out of the rows and given to checks; auto takes any notice there.",
         minimum=0,
         maximum=10_000,
     )
@@ -87,6 +96,9 @@ class TableSettings(LineSettings, PresentedSettings):
     """The settings of files whose header names the columns."""
 
     headers: tuple[str | None, ...] = setting((), help="Column names, left to right; an empty name drops its column.")
+    header_rows: int | None = setting(
+        None, minimum=1, maximum=2, help="How many rows make up the names; if empty, two where the header shows that."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from operator import attrgetter
 
 import numpy as np
@@ -14,7 +15,8 @@ from processes.extract.field import NUMBERS
 from processes.extract.headers import WHITESPACE, repeats_of_header
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
-from processes.extract.total_rows import TotalRowFinder
+from processes.extract.settings import TotalRowSettings
+from processes.extract.total_rows import TOTAL, WRONG_TOTAL, TotalRowFinder
 from processes.extract.values.convert import Converter
 from processes.extract.values.numbers import evident_decimal_mark
 from processes.extract.values.text import as_text, null_unless, offsets_of, to_mask
@@ -44,14 +46,15 @@ class Shaper:
         """
         matcher, traits = self._matcher, RECORD_TYPES[record_type] if record_type else None
         is_keyed = bool(traits and traits.has_keyed_records)
-        has_total_rows = bool(traits and traits.may_have_total_rows)
+        is_handmade = bool(traits and issubclass(traits.settings, TotalRowSettings))
         has_local_numbers = bool(traits and traits.may_have_decimal_commas)
         empty_as_null = self._layout.empty_as_null
         if empty_as_null is None:
             empty_as_null = record_type is not None and not is_keyed
         matcher.start_file(is_nested=is_keyed)
         numbers = [name for name in matcher.fields if self._layout.fields[name].type in NUMBERS]
-        totals = TotalRowFinder(numbers if has_total_rows else [])
+        policy = self._layout.total_rows if is_handmade else "keep"
+        totals = None
         has_rows = False
         for chunk in chunks:
             matcher.add_columns(chunk.rows.schema.names)
@@ -62,8 +65,9 @@ class Shaper:
                 is_point_ambiguous = has_local_numbers and self._may_have_decimal_commas(chunk, numbers)
                 for converter in self._converters.values():
                     converter.start_file(is_point_ambiguous)
+                totals = None if policy == "keep" else TotalRowFinder(policy == "skip", chunk.has_semicolons)
             has_rows |= len(chunk.positions) > 0
-            yield self._shape_one(chunk, empty_as_null, totals, has_total_rows)
+            yield self._shape_one(chunk, empty_as_null, totals, is_handmade)
         if has_rows:
             matcher.check_complete()
 
@@ -73,44 +77,58 @@ class Shaper:
             self._layout.fields[name].decimal_separator or evident_decimal_mark(chunk.rows[source][:FIRST_VALUES])
             for name in numbers
             if (source := self._matcher.sources.get(name)) in chunk.rows.schema.names
+            and pa.types.is_string(chunk.rows[source].type)
         }
         return "," in marks or (chunk.has_semicolons and "." not in marks)
 
-    def _shape_one(self, chunk: Chunk, empty_as_null: bool, totals: TotalRowFinder, may_repeat_header: bool) -> Chunk:
+    def _shape_one(
+        self, chunk: Chunk, empty_as_null: bool, totals: TotalRowFinder | None, may_repeat_header: bool
+    ) -> Chunk:
         """Convert one chunk. A row with several faults is rejected for one of them."""
         count = len(chunk.positions)
         read = dict(zip(chunk.rows.schema.names, chunk.rows.columns, strict=True))
         columns: dict[str, pa.Array] = {}
         faults: dict[int, tuple[str, str]] = {}
+        # The file's columns with the fields' conversions, and those in which text is left.
+        typed, texts = dict(read), {name: column for name, column in read.items() if pa.types.is_string(column.type)}
         for name in self._matcher.fields:
             source = self._matcher.sources.get(name)
             column = self._tidy(read[source], empty_as_null) if source in read else pa.nulls(count)
             columns[name], reasons = self._converters[name](column)
+            if source in read and self._layout.fields[name].type != "text":
+                typed[source] = columns[name]
+                if not reasons:
+                    texts.pop(source, None)
             for row, reason in reasons.items():
                 faults.setdefault(row, (name, reason))
         for source, name in self._matcher.others.items():
             if source in read:
                 columns[name] = self._tidy(read[source], empty_as_null)
-        faults = totals.faults(columns) | faults
+        sums = totals.find(typed, texts) if totals else {}
+        skipped = {row for row, is_right in sums.items() if is_right and self._layout.total_rows == "skip"}
+        faults |= {row: ("", TOTAL if is_right else WRONG_TOTAL) for row, is_right in sums.items()}
         if may_repeat_header:
             faults |= dict.fromkeys(repeats_of_header(chunk.rows), REPEATED_HEADER)
-        rows, positions, rejects = pa.record_batch(columns), chunk.positions, chunk.rejects
+        positions, rejects = chunk.positions, chunk.rejects
         if faults:
             places = positions.to_numpy()
             rejects = rejects + [
                 Reject(chunk.file, int(places[row]), chunk.unit, _raw(chunk, row), *faults[row])
-                for row in sorted(faults)
+                for row in sorted(faults.keys() - skipped)
             ]
             rejects.sort(key=attrgetter("position"))
             is_good = np.ones(count, bool)
             is_good[list(faults)] = False
             keep = pa.array(is_good)
-            rows = pa.record_batch({name: column.filter(keep) for name, column in columns.items()})
+            columns = {name: column.filter(keep) for name, column in columns.items()}
             positions = positions.filter(keep)
-        if not columns:
-            # A batch of no columns can still count its rows.
-            rows = pa.record_batch({"": positions}).select([])
-        return Chunk(chunk.file, rows, positions, chunk.unit, rejects)
+        for source, kind in chunk.types_without_totals.items():
+            if name := self._matcher.others.get(source, ""):
+                with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                    columns[name] = columns[name].cast(kind)
+        # A batch of no columns can still count its rows.
+        rows = pa.record_batch(columns) if columns else pa.record_batch({"": positions}).select([])
+        return Chunk(chunk.file, rows, positions, chunk.unit, rejects, skipped=len(skipped))
 
     def _tidy(self, column: pa.Array, empty_as_null: bool) -> pa.Array:
         """Trim a column's text, and make null what the layout says is null."""

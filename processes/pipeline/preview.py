@@ -7,10 +7,9 @@ from itertools import islice
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.archives import members
 from processes.extract.contract import Limits, Reject, Source, Summary
 from processes.extract.layout import Layout
-from processes.extract.reading import read_raw, record_type_of
+from processes.extract.reading import read_raw, record_type_of, tables
 from processes.extract.sample import SAMPLE_RECORDS, FirstChunks
 from processes.pipeline.prepare import Steps, Streams, prepare, temporary_workspace
 from processes.staging import POSITION, Stream
@@ -36,11 +35,11 @@ class Preview:
 
 
 def preview(source: Source, layout: Layout, limits: Limits, rows: int = 50) -> Preview:
-    """Gives the first `rows` rows and rejects; of an archive, those of its first file.
+    """Gives the first `rows` rows and rejects; of an archive or a workbook, those of its first file or sheet.
 
     A fault of the file is a DataError.
     """
-    with closing(members(source, limits)) as files, temporary_workspace(limits) as workspace:
+    with closing(tables(source, layout, limits)) as files, temporary_workspace(limits) as workspace:
         file, summary = next(files), Summary()
         record_type = record_type_of(file, layout)
         try:

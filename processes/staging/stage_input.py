@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.archives import members
 from processes.extract.contract import Chunk, Limits, Source, Summary
 from processes.extract.field import FILE, POSITION
 from processes.extract.headers import check_width
 from processes.extract.layout import Layout
-from processes.extract.reading import read_raw, record_type_of
+from processes.extract.reading import naming, read_raw, record_type_of, tables
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.shaping import Shaper
 from processes.staging.manifest import StagedFile
@@ -53,10 +52,10 @@ def stage_files(
     with StageWriter(folder) as writer:
         stager = _InputStager(writer, layout, progress)
         for source in sources:
-            with _as_file_error(source, source), closing(members(source, limits)) as files:
+            with _as_file_error(source), closing(tables(source, layout, limits, folder)) as files:
                 for file in files:
                     summary = Summary()
-                    with _as_file_error(source, file), ExitStack() as stack:
+                    with naming(file), ExitStack() as stack:
                         record_type = record_type_of(file, layout)
                         chunks = stack.enter_context(closing(read_raw(file, layout, limits, summary, folder)))
                         if RECORD_TYPES[record_type].is_read_ahead:
@@ -87,7 +86,7 @@ class _InputStager:
 
     def add(self, stream: Stream) -> None:
         """Write one file's rows, each with its origin, and its rejects."""
-        staged, rejected, unit = 0, 0, "row"
+        staged, rejected, skipped, unit = 0, 0, 0, "row"
         summary, record_type = stream.summary, stream.record_type
         for chunk in self._shaper.shape(stream.chunks, record_type):
             index = pa.array(np.full(len(chunk.positions), len(self.files), np.int32))
@@ -95,6 +94,7 @@ class _InputStager:
             self._writer.write(pa.RecordBatch.from_arrays(columns, [*chunk.rows.schema.names, FILE, POSITION]))
             self._writer.reject(chunk.rejects)
             staged, rejected, unit = staged + len(index), rejected + len(chunk.rejects), chunk.unit
+            skipped += chunk.skipped
             self._progress(self._read + staged + rejected + summary.filtered)
         file = StagedFile(
             name=stream.name,
@@ -103,7 +103,7 @@ class _InputStager:
             filtered=summary.filtered,
             rejected=rejected,
             staged=staged,
-            skipped=summary.skipped,
+            skipped=summary.skipped + skipped,
             trailer_lines=tuple(summary.trailer_lines),
             header_values=dict(summary.header_values),
             trailer_values=dict(summary.trailer_values),
@@ -116,14 +116,9 @@ class _InputStager:
 
 
 @contextmanager
-def _as_file_error(source: Source, member: Source) -> Iterator[None]:
-    """Turn a DataError into a FileError of `source`, whose message starts with the member's name."""
+def _as_file_error(source: Source) -> Iterator[None]:
     try:
-        yield
-    except FileError:
-        raise
+        with naming(source):
+            yield
     except DataError as error:
-        message = str(error)
-        raise FileError(
-            source.name, message if message.startswith(member.name) else f"{member.name}: {message}"
-        ) from None
+        raise FileError(source.name, str(error)) from None

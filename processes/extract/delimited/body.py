@@ -1,12 +1,12 @@
 """Reads the records below the header, a window at a time, and merges the two parsers' rows in the file's order."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from exports.common.errors import DataError
 from processes.extract.contract import Limits, Summary
 from processes.extract.decoding import shown, wrong_encoding_reason
 from processes.extract.delimited.buffer import SPACES, Buffer
@@ -14,9 +14,8 @@ from processes.extract.delimited.dialect import Dialect
 from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Null, Record
 from processes.extract.delimited.fast_parser import FastParser, Positions, RecordShape
 from processes.extract.delimited.settings import DelimitedSettings
-
-# An order such as #1042 with a field too few is a bad record, and no comment.
-NUMBERED = re.compile(rb"#\w*\d[\w-]*")
+from processes.extract.headers import VALUE
+from processes.extract.notices import is_sentence
 
 
 @dataclass(frozen=True)
@@ -140,11 +139,16 @@ class Body:
             return line
         record = self._exact.record(line, self._most)
         fault = record.fault or self._field_count_fault(record.fields)
-        if fault and not dialect.comment and text.startswith(b"#") and not self._is_numbered(text):
+        if fault and self._is_comment(text):
             self._summary.skipped += 1
             return line
         if fault and self._spans_whole_records(line, record):
             record, fault = line, UNCLOSED
+        elif fault and self._may_pad(record):
+            record.fields += [b""] * (shape.width - len(record.fields))
+            fault = ""
+        if not fault and record.end > line.end:
+            self._check_quotes(line, record, number)
         if not fault:
             try:
                 values = record.fields[: shape.width - shape.spare]
@@ -157,9 +161,36 @@ class Body:
             exact.faults.append((number, shown(raw), fault))
         return record
 
-    def _is_numbered(self, text: bytes) -> bool:
-        first, delimiter, _ = text.partition(self._dialect.delimiter)
-        return bool(delimiter and NUMBERED.fullmatch(first))
+    def _is_comment(self, text: bytes) -> bool:
+        """Whether a line that is no sound record is a comment, where the layout names no prefix."""
+        is_cut_short = self._shape.has_hashes and b" " not in text
+        return not self._dialect.comment and self._dialect.looks_like_comment(text) and not is_cut_short
+
+    def _may_pad(self, record: Record) -> bool:
+        if not self._shape.pads or not 0 < len(record.fields) < self._shape.width:
+            return False
+        is_spare_empty = not any(
+            value.strip(SPACES) for value in record.fields[self._shape.width - self._shape.spare :]
+        )
+        return is_spare_empty and not is_sentence([shown(value) for value in record.fields])
+
+    def _check_quotes(self, line: Record, record: Record, number: int) -> None:
+        """Refuse a record of several lines if each is a whole record: its quotes may be text that swallows the rest."""
+        dialect, shape, data = self._dialect, self._shape, self._buffer.data
+        # A writer that quotes another field of the line means this quote too.
+        if self._layout.trust_quotes or not dialect.quote or data.count(dialect.quote, line.start, line.end) != 1:
+            return
+        lines = [text for text in dialect.line_end.split(data[line.start : record.end]) if text.strip()]
+        before = lines[0].partition(dialect.quote)[0].count(dialect.delimiter)
+        rows = [text.split(dialect.delimiter) for text in lines]
+        widths = range(before + 1 if shape.pads else shape.width, shape.width + 1)
+        kinds = {tuple(bool(VALUE.fullmatch(shown(cell).strip())) for cell in row[: min(before, 1)]) for row in rows}
+        if len(kinds) == 1 and all(len(row) in widths for row in rows) and all(map(dialect.has_tight_delimiter, lines)):
+            raise DataError(
+                f"A quote on line {number:,} takes in {len(lines):,} lines, each of which could be a record. "
+                "If quotes are only text in this file, set `field_optionally_enclosed_by` to null. "
+                "If those lines are one record, set `trust_quotes`."
+            )
 
     def _field_count_fault(self, fields: list[bytes]) -> str:
         """Say why a record has the wrong number of fields. Empty if it has the right one."""

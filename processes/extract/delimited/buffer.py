@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from typing import Literal
 
 from processes.extract.contract import Limits, Summary
 from processes.extract.decoding import shown, too_long_error
 from processes.extract.delimited.dialect import SPACE, Dialect
+from processes.extract.notices import LAST_LINES, notice_length
 
 SPACES = bytes([*range(0x21), 0x7F])
 
@@ -35,9 +37,10 @@ class Buffer:
 
 
 def without_tail(
-    blocks: Iterator[bytes], dialect: Dialect, trailers: int, limits: Limits, summary: Summary
+    blocks: Iterator[bytes], dialect: Dialect, count: int | Literal["auto"], limits: Limits, summary: Summary
 ) -> Iterator[bytes]:
-    """Pass on the blocks without the blank lines at the end and the `trailers` lines, which go to the summary."""
+    """Pass on the blocks without the blank lines at the end and `count` trailer lines, which go to the summary."""
+    trailers = LAST_LINES if count == "auto" else count
     held = b""
     block = next(blocks, None)
     lines = 1
@@ -46,6 +49,9 @@ def without_tail(
         block = next(blocks, None)
         start, end = _tail(held, dialect, trailers)
         if block is None:
+            if count == "auto":
+                trailers = notice_length([_cells(line, dialect) for line in dialect.line_end.split(held[start:end])])
+                start, end = _tail(held, dialect, trailers)
             trailer = dialect.line_end.split(held[start:end]) if start < end and trailers else []
             is_ended = held.endswith(dialect.terminator or (b"\n", b"\r"))
             blanks = dialect.count_line_ends(held, end, len(held)) + (not is_ended) - bool(end) if held else 0
@@ -61,6 +67,15 @@ def without_tail(
             lines += dialect.count_line_ends(held, 0, start)
         yield held[:start]
         held = held[start:]
+
+
+def _cells(line: bytes, dialect: Dialect) -> list[str]:
+    """Cut one line into cells, roughly. Part of a record of several lines gives two, so that it is no notice."""
+    parts = line.split(dialect.quote or b"\n")
+    if len(parts) % 2 == 0:
+        return ["?", "?"]
+    parts[1::2] = [part.replace(dialect.delimiter, b" ") for part in parts[1::2]]
+    return [shown(cell) for cell in b"".join(parts).split(dialect.delimiter)]
 
 
 def _tail(data: bytes, dialect: Dialect, trailers: int) -> tuple[int, int]:

@@ -14,6 +14,8 @@ SAMPLE_LINES = 200
 SPACE = rb"[\x00-\x20\x7f]"
 # Excel's way to state the delimiter. Once saved again, the line may be quoted or padded.
 SEP_LINE = re.compile(rb'"?sep=([^\r\n"])"?[,;\t]*(?:\r\n|\r|\n|\Z)', re.IGNORECASE)
+# An order's number, such as #1042.
+NUMBERED = re.compile(rb"#\w*\d[\w-]*")
 COMMA_OUTSIDE_NUMBER_OR_PROSE = re.compile(rb"(?<!\d),(?! )|,(?![\d ])")
 
 
@@ -52,6 +54,19 @@ class Dialect:
     @cached_property
     def blank(self) -> re.Pattern[bytes]:
         return re.compile(b"(?:%b|%b)*+" % (re.escape(self.delimiter), SPACE))
+
+    def has_tight_delimiter(self, text: bytes) -> bool:
+        """Whether text has a delimiter as records have them. In prose, a space follows a comma."""
+        is_prose = self.delimiter in b",;" and not self.is_spaced and not self.trims
+        return text.count(self.delimiter) > (text.count(self.delimiter + b" ") if is_prose else 0)
+
+    def looks_like_comment(self, text: bytes) -> bool:
+        """Whether a line that is no sound record is a comment, and no bad record such as #sales,1,204."""
+        if text.startswith((b"# ", b"##")):
+            return True
+        first, delimiter, _ = text.partition(self.delimiter)
+        is_numbered = delimiter and NUMBERED.fullmatch(first)
+        return text.startswith(b"#") and not is_numbered and not self.has_tight_delimiter(text)
 
     def count_line_ends(self, data: bytes, start: int, end: int) -> int:
         if self.terminator:
@@ -107,6 +122,6 @@ def _lines_without_quotes(sample: bytes, layout: DelimitedSettings) -> list[byte
         quoted = rb"(?<![^,;|\s])%(q)b(?:[^%(q)b]++|%(q)b%(q)b)*+%(q)b(?![^,;|\s])"
         text = re.sub(quoted % {b"q": re.escape(dialect.quote)}, b"x", text)
     lines = [line for line in dialect.line_end.split(text, maxsplit=SAMPLE_LINES)[:SAMPLE_LINES] if line.strip()]
-    unsure = layout.num_trailer_lines + (len(sample) > SAMPLE_BYTES)
+    unsure = (0 if layout.num_trailer_lines == "auto" else layout.num_trailer_lines) + (len(sample) > SAMPLE_BYTES)
     lines = lines[: max(1, len(lines) - unsure)]
     return list(dropwhile(lambda line: line.startswith(dialect.comment or b"# "), lines)) or lines

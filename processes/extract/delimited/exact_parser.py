@@ -10,7 +10,10 @@ from processes.extract.delimited.buffer import Buffer
 from processes.extract.delimited.dialect import SPACE, Dialect
 
 UNCLOSED = "A quote is opened and not closed."
-AFTER_QUOTE = "Text follows a closing quote. A quote inside a quoted field must be doubled, or `escape` must be set."
+AFTER_QUOTE = (
+    "Text follows a closing quote. A quote inside a quoted field must be doubled, or `escape` must be set. "
+    "If quotes are only text in this file, set `field_optionally_enclosed_by` to null."
+)
 # A line end or a mark may lie across the end of what has been read.
 MARGIN = 64
 SEQUENCES = {b"\\t": b"\t", b"\\n": b"\n", b"\\r": b"\r", b"\\0": b"\0"}

@@ -29,6 +29,10 @@ class RecordShape:
     width: int
     spare: int = 0
     skips_blanks: bool = True
+    # Records start with #, so a line that is one such word may be what is left of a record.
+    has_hashes: bool = False
+    # A record may lack its last fields.
+    pads: bool = False
 
 
 class FastParser:
@@ -90,6 +94,9 @@ class FastParser:
         odd = np.flatnonzero(count & 1)
         self.last[odd[:-1]] = odd[1:]
         self.plain[odd[-1:]] = False
+        # Where both lines could be whole records, the exact parser sees whether the quotes are only text.
+        is_whole = _between(delimiters, starts[odd], self.ends[odd])[1] == self._shape.width - 1
+        self.plain[odd[:-1]] &= ~((is_whole[:-1] & is_whole[1:]) | self._shape.pads)
         ends = self.ends[self.last]
         past_quotes = (first_quote + count)[self.last]
 

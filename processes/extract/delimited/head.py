@@ -13,6 +13,7 @@ from processes.extract.delimited.dialect import Dialect, usual_delimiters
 from processes.extract.delimited.exact_parser import ExactParser, Record
 from processes.extract.delimited.fast_parser import RecordShape
 from processes.extract.delimited.settings import DelimitedSettings
+from processes.extract.header_finding import Header, UnsureTitleError, find_header, two_row_names
 from processes.extract.values.text import unprotected
 
 SAMPLE_BYTES = 256 * 1024
@@ -69,22 +70,26 @@ def read_head(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limit
         raise DataError(f"The first {MOST_LINES:,} lines are blank or comments. Set `num_header_lines` to pass them.")
     _clear_comments(rows)
     if count == "auto":
-        header = headers.find_header([row.cells for row in rows], layout)
-        skip, has_names = header.skip if any(row.cells for row in rows) else 0, header.cells is not None
+        header = _found_header(rows, buffer, dialect, layout)
     else:
         skip = _given_header(rows, buffer, dialect, layout, any(row.cells for row in above)) if count else 0
-        has_names = skip > 0
+        upper = [row.cells for row in above if skip == 1 and row.line == rows[0].line - 1]
+        joined = two_row_names([*upper, *(row.cells for row in rows)], layout, {}) if upper else None
+        header = Header(skip, joined, 2 if joined else min(skip, 1))
+    skip, has_names = header.skip, header.height > 0
     if layout.headers:
         # Where no line is set aside for a header, the first may be one all the same.
         for row in rows[skip - has_names :][:1]:
-            headers.check_order(row.cells, layout.headers)
+            headers.check_order(header.cells or row.cells, layout.headers)
     header_row = rows[skip - 1] if has_names and not layout.headers else None
     cells = _header_cells(header_row, layout) if header_row else None
+    if cells and header.height == 2:
+        cells = [name or "" for name in header.cells or ()]
     shape = _shape(cells, [row.cells for row in rows[skip:] if row.cells], layout)
     headers.check_width(shape.width, limits)
     names = headers.column_names(cells, shape.width - shape.spare, layout)
     notes = _check_fit(names, header_row, above, buffer, dialect, layout, limits)
-    if count == "auto" and (titles := [row for row in rows[: skip - has_names] if row.cells]):
+    if count == "auto" and (titles := [row for row in rows[: skip - header.height] if row.cells]):
         notes.append(f"Lines {titles[0].line} to {titles[-1].line} were skipped as titles.")
     if shape.width == 1 and layout.skip_blank_lines is None:
         # Blank lines count only among the rows.
@@ -146,6 +151,18 @@ def _clear_comments(rows: list[Row]) -> None:
             row.cells.clear()
 
 
+def _found_header(rows: list[Row], buffer: Buffer, dialect: Dialect, layout: DelimitedSettings) -> Header:
+    if not any(row.cells for row in rows):
+        return Header(0, None, 0)
+    header = find_header([row.cells for row in rows], [f"Line {row.line}" for row in rows], layout)
+    for index, row in enumerate(rows[: 0 if header.height else header.skip]):
+        text = buffer.data[row.record.start : row.record.end]
+        if row.record.fields and not row.cells and not dialect.looks_like_comment(text):
+            # With no header below it, this is a bad record that starts with #.
+            return Header(index, None, 0)
+    return header
+
+
 def _given_header(
     rows: list[Row], buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, has_titles: bool
 ) -> int:
@@ -179,16 +196,18 @@ def _header_cells(row: Row, layout: DelimitedSettings) -> list[str]:
 def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSettings) -> RecordShape:
     """Work out how many fields a record has. The header or the rows may end in delimiters that the other lacks."""
     usual, _ = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-    stated = len(layout.headers or cells or ()) or usual
+    pads = layout.short_rows == "pad"
+    stated = len(layout.headers or cells or ()) or (max(map(len, rows), default=0) if pads else usual)
     width, spare = stated, 0
-    if headers.named_width(cells, stated, layout) <= usual < stated:
+    if headers.named_width(cells, stated, layout) <= usual < stated and not pads:
         width = usual
     elif usual > stated and all(len(row) != stated for row in rows):
         padded = [row for row in rows if len(row) == usual and not any(map(headers.clean, row[stated:]))]
         if len(padded) * 2 > len(rows):
             width, spare = usual, usual - stated
     skips_blanks = width != 1 if layout.skip_blank_lines is None else layout.skip_blank_lines
-    return RecordShape(width, spare, skips_blanks)
+    has_hashes = any(row[0].startswith("#") and len(row) == width for row in rows)
+    return RecordShape(width, spare, skips_blanks, has_hashes, pads)
 
 
 def _check_fit(
@@ -246,7 +265,10 @@ def _is_quoted_after_space(cell: str, dialect: Dialect) -> bool:
 
 def _check_not_title(header_row: Row, rows: list[Row]) -> None:
     """Raise DataError if the line taken for the header is a title above the real one."""
-    header = headers.find_header([row.cells for row in rows], DelimitedSettings(num_header_lines="auto"))
+    try:
+        header = find_header([row.cells for row in rows], [""] * len(rows), DelimitedSettings())
+    except UnsureTitleError:
+        return
     below = [row.cells for row in rows[header.skip :] if row.cells]
     if header.cells and below and rows[header.skip - 1].line > header_row.line and headers.usual_width(below) > 1:
         line = rows[header.skip - 1].line

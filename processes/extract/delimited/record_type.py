@@ -38,7 +38,6 @@ DELIMITED = RecordType(
     propose=_propose,
     is_streamed=True,
     is_read_ahead=True,
-    may_have_total_rows=True,
     may_have_decimal_commas=True,
     one_record_test=_one_record_test,
 )

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
@@ -21,6 +22,12 @@ class DelimitedSettings(TableSettings, TextLineSettings):
     )
     escape: str | None = setting(
         None, help="A character that makes the next one literal; a doubled quote always works."
+    )
+    trust_quotes: bool = setting(
+        False, help="A quoted field may hold line ends even where each of its lines looks like a whole record."
+    )
+    short_rows: Literal["reject", "pad"] = setting(
+        "reject", help="What becomes of a row that lacks its last fields; pad reads them as empty."
     )
 
     def __post_init__(self) -> None:

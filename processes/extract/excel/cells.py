@@ -1,8 +1,9 @@
 """Turns a column of cells into Arrow. Cells of one kind keep their type; a mix becomes text, and loses nothing."""
 
-from collections.abc import Iterable, Sequence
+import builtins
+from collections.abc import Iterable, Sequence, Set
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from types import EllipsisType
@@ -10,7 +11,11 @@ from types import EllipsisType
 import pyarrow as pa
 
 from processes.extract.excel.settings import ExcelSettings
-from processes.extract.field import Field, expand_format
+from processes.extract.field import NUMBERS, Field, expand_format
+from processes.extract.total_labels import label_of
+from processes.extract.values.datetime_spelling import parse_datetime
+from processes.extract.values.number_spelling import without_dust
+from processes.extract.values.text import InvalidValue
 
 # `...` stands for a formula with no saved result.
 Cell = str | int | float | bool | date | time | timedelta | EllipsisType | None
@@ -19,6 +24,7 @@ Cell = str | int | float | bool | date | time | timedelta | EllipsisType | None
 LARGEST_EXACT = 2**53
 # Excel shows so many digits. Those behind them are the residue of binary arithmetic.
 SHOWN_DIGITS = 15
+CUT_FROM = 10**SHOWN_DIGITS
 TYPES: list[tuple[set[type], pa.DataType]] = [
     ({int}, pa.int64()),
     ({int, float}, pa.float64()),
@@ -39,17 +45,23 @@ class CellColumn:
     # Text that means null, and so does not make a column mixed.
     nulls: set[str] = field(default_factory=set)
     has_fractions: bool = False
+    # Whether it has text other than that which means null and the labels of totals.
+    has_text: bool = False
 
     def observe(self, cells: Sequence[Cell]) -> None:
         """Note the kinds of some of the column's cells."""
         kinds = set(map(type, cells)) - {type(None)}
-        if str in kinds and str not in self.kinds:
+        if str in kinds and not self.has_text:
             texts = {cell for cell in cells if type(cell) is str}
             if all(map(self._is_null, texts)):
                 self.nulls |= texts
                 kinds.remove(str)
+            self.has_text = not all(self._is_null(text) or label_of(text) for text in texts)
         if kinds & {int, float} and not self.has_fractions:
-            self.has_fractions = not all(_is_whole(cell) for cell in cells if type(cell) is float or type(cell) is int)
+            # The field is to see, as text, a number so long that its last digits may be lost.
+            largest = CUT_FROM - 1 if self.declared and self.declared.type == "integer" else LARGEST_EXACT
+            numbers = [cell for cell in cells if type(cell) is float or type(cell) is int]
+            self.has_fractions = any(number % 1 for number in numbers) or max(map(abs, numbers)) > largest
         self.kinds |= kinds
 
     @property
@@ -59,13 +71,16 @@ class CellColumn:
     @property
     def type(self) -> pa.DataType:
         """The type that holds all cells observed. It is text where the declared field has to convert them."""
-        kinds = self.kinds - {type(...)}
-        if kinds and kinds <= {int, float}:
-            kinds = {float if self.has_fractions else int}
-        kind = next((kind for holds, kind in TYPES if kinds and kinds <= holds), pa.string())
+        kind = self._type_of(self.kinds)
         if self.declared and not (kind == self.declared.arrow_type or self._is_declared_date(kind)):
             return pa.string()
         return kind
+
+    @property
+    def type_without_totals(self) -> pa.DataType | None:
+        """The type that the column would have but for the labels of totals in it, if that is another."""
+        kind = self._type_of(self.kinds - {str})
+        return None if self.has_text or self.declared or kind == self.type else kind
 
     def array(self, cells: Sequence[Cell]) -> pa.Array:
         kind = self.type
@@ -80,6 +95,12 @@ class CellColumn:
             return pa.array(cells, pa.float64()).cast(kind)
         return pa.array(cells, kind)
 
+    def _type_of(self, kinds: Set[builtins.type]) -> pa.DataType:
+        kinds = kinds - {EllipsisType}
+        if kinds and kinds <= {int, float}:
+            kinds = {float if self.has_fractions else int}
+        return next((kind for holds, kind in TYPES if kinds and kinds <= holds), pa.string())
+
     def _is_declared_date(self, kind: pa.DataType) -> bool:
         return bool(self.declared and self.declared.type in ("date", "datetime") and pa.types.is_temporal(kind))
 
@@ -92,17 +113,26 @@ class CellColumn:
         declared, text = self.declared, as_text(cell)
         if declared is None or text is None or type(cell) is str or text in self.layout.null_strings:
             return text
-        if type(cell) is float and declared.type in ("integer", "decimal", "float") and not _is_whole(cell):
-            text = text if declared.type == "float" else _plain(f"{cell:.{SHOWN_DIGITS}g}")
-            text += "0" * (text[-4:-3] == ".")
-            return text.replace(".", declared.decimal_separator or ".")
+        if (type(cell) is float or type(cell) is int) and declared.type in NUMBERS:
+            return _as_number(cell, text, declared).replace(".", declared.decimal_separator or ".")
+        if type(cell) is float and declared.type == "text" and not self.layout.as_stored and not _is_whole(cell):
+            return _plain(f"{without_dust(cell, 6):.{SHOWN_DIGITS}g}")
         if declared.format and isinstance(cell, date | time):
             moment = cell if type(cell) is datetime else _as_datetime(cell)
-            spelling = expand_format(declared.format)
-            with suppress(ValueError):
-                if _same_moment(datetime.strptime(moment.strftime(spelling), spelling), moment, type(cell)):
-                    return moment.strftime(spelling)
+            spelled = moment.strftime(expand_format(declared.format))
+            with suppress(InvalidValue):
+                if parse_datetime(spelled, declared) == parse_datetime(text, replace(declared, format=None)):
+                    return spelled
         return text
+
+
+def _as_number(cell: float, text: str, declared: Field) -> str:
+    """Write a number for a field of numbers. 1.234 gets a fourth place, so that it cannot be a thousand."""
+    if declared.type != "float" and abs(cell) >= CUT_FROM and (abs(cell) > LARGEST_EXACT or cell % 10 == 0):
+        return f"{cell:.{SHOWN_DIGITS - 1}E}"
+    if declared.type != "float" and len(text) > 12 and not _is_whole(cell):
+        text = _plain(f"{without_dust(cell, declared.places if declared.type == 'decimal' else 0):.{SHOWN_DIGITS}g}")
+    return text + "0" * (text[-4:-3] == ".")
 
 
 def as_text(cell: Cell) -> str | None:
@@ -138,7 +168,3 @@ def _plain(number: str) -> str:
 
 def _as_datetime(cell: date | time) -> datetime:
     return datetime.combine(date(2000, 1, 1), cell) if isinstance(cell, time) else datetime.combine(cell, time())
-
-
-def _same_moment(one: datetime, other: datetime, kind: type) -> bool:
-    return one.time() == other.time() if kind is time else one == other

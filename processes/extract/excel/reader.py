@@ -1,61 +1,103 @@
-"""Reads `excel`: one sheet of an xlsx, xlsm, xlsb, xls or ods workbook."""
+"""Reads `excel`: the table on a sheet."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from itertools import islice, zip_longest
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract import total_rows
 from processes.extract.column_matching import is_wanted
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
+from processes.extract.delimited import reader as delimited
+from processes.extract.delimited.settings import DelimitedSettings
+from processes.extract.excel.appearance import as_seen
 from processes.extract.excel.cells import Cell, CellColumn, as_line
 from processes.extract.excel.settings import ExcelSettings
-from processes.extract.excel.sheet import Row, Sheet, open_sheet
+from processes.extract.excel.sheet import Row, Sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
+from processes.extract.excel.workbook import SheetPart, damage_as_data_error, parts
 from processes.extract.headers import clean, column_names, fold
+from processes.extract.settings import CommonSettings
 
 BATCH_CELLS = 200_000
-UNCALCULATED = "The cell's formula has no saved result. Open the workbook in a spreadsheet program, and save it."
+UNCALCULATED = (
+    "The cell's formula was never calculated. Open the workbook in a spreadsheet program, have it calculated, "
+    "and save it."
+)
 
 
-def read(source: Source, layout: ExcelSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+def read(source: Source, layout: CommonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
+    """Yield the chunks of one part of a workbook, or of all its parts."""
+    settings = layout.narrowed_to(ExcelSettings)
+    if not isinstance(source, SheetPart):
+        with closing(parts(source, settings, limits)) as found:
+            for part in found:
+                yield from read(part, layout, limits, summary)
+    elif source.sheet:
+        yield from _read_sheet(source.name, source.sheet, settings, limits, summary)
+    elif settings.range:
+        raise DataError("This is text under a workbook's name, and has no `range`. Set `num_header_lines` instead.")
+    else:
+        count = "auto" if settings.num_header_lines is None else settings.num_header_lines
+        yield from delimited.read(
+            source, replace(layout.narrowed_to(DelimitedSettings), num_header_lines=count), limits, summary
+        )
+
+
+def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     """Yield the table on a sheet. Its rows are gone through twice, first to settle each column's type."""
-    with open_sheet(source, layout, limits) as sheet:
-        table = find_table(sheet, layout, limits)
-        names = column_names(table.header, table.width, layout)
-        declared = {fold(field.source or name): field for name, field in layout.fields.items()}
-        columns = [CellColumn(layout, declared.get(fold(name or ""))) for name in names]
-        for rows in _batches(sheet, table, keeps_blanks=False):
-            for column, cells in zip(columns, _transposed(rows, table), strict=True):
-                column.observe(cells)
-        kept = {
-            index: name
-            for index, name in enumerate(names)
-            if name is not None and not (columns[index].is_empty and _is_unnamed(index, table, layout))
-        }
-        if not kept:
-            raise DataError("No column is left. Give at least one name in `headers`.")
-        keeps_blanks = len(kept) == 1 if layout.skip_blank_lines is None else not layout.skip_blank_lines
-        summary.trailer_lines = [as_line(cells[table.left :]) for _, cells in table.trailer]
-        below = [table.totals, *table.trailer] if table.totals else table.trailer
-        summary.skipped += max([table.last, *(number for number, _ in below)]) - table.top - bool(table.totals)
-        if layout.sheet is None and len(sheet.names) > 1:
-            if declared and not declared.keys() & map(fold, kept.values()):
-                choices = ", ".join(map(repr, sheet.names))
-                missing = ", ".join(map(repr, layout.fields))
+    table = find_table(sheet, layout, limits)
+    names = column_names(table.header, table.width, layout)
+    columns = _observed(sheet, table, names, layout)
+    with damage_as_data_error():
+        _check_unread(sheet, table)
+        seen = sheet if layout.as_stored else as_seen(sheet, table, columns)
+    if seen is not sheet:
+        sheet, columns = seen, _observed(seen, table, names, layout)
+    kept = {
+        index: name
+        for index, name in enumerate(names)
+        if name is not None and not (columns[index].is_empty and _is_unnamed(index, table, layout))
+    }
+    if not kept:
+        raise DataError("No column is left. Give at least one name in `headers`.")
+    keeps_blanks = len(kept) == 1 if layout.skip_blank_lines is None else not layout.skip_blank_lines
+    summary.trailer_lines = [as_line(cells[table.left :]) for _, cells in table.trailer]
+    summary.skipped += max([table.last, *(number for number, _ in table.trailer)]) - table.top
+    if layout.sheet is None and len(sheet.names) > 1:
+        if layout.fields and not any(columns[index].declared for index in kept):
+            choices, missing = ", ".join(map(repr, sheet.names)), ", ".join(map(repr, layout.fields))
+            raise DataError(f"Sheet {sheet.name!r} has none of the columns {missing}. Set `sheet` to one of {choices}.")
+        summary.notes.append(f"Read sheet {sheet.name!r}, one of {len(sheet.names)}. Set `sheet` for another.")
+    for rows in _batches(sheet, table, keeps_blanks):
+        summary.skipped -= len(rows)
+        yield _chunk(file, rows, table, kept, columns)
+
+
+def _observed(sheet: Sheet, table: Table, names: list[str | None], layout: ExcelSettings) -> list[CellColumn]:
+    declared = {fold(field.source or name): field for name, field in layout.fields.items()}
+    columns = [CellColumn(layout, declared.get(fold(name or ""))) for name in names]
+    for rows in _batches(sheet, table, keeps_blanks=False):
+        for column, cells in zip(columns, _transposed(rows, table), strict=True):
+            column.observe(cells)
+    return columns
+
+
+def _check_unread(sheet: Sheet, table: Table) -> None:
+    """Refuse to read one sheet where another has rows under the same header: they would be lost unnoticed."""
+    rows = (cells for number, cells in sheet.rows() if number >= table.after)
+    cells = next(rows, []) if table.header and sheet.unread else []
+    names = {fold(clean(cell)) for cell in cells if type(cell) is str and clean(cell)}
+    for other, head in sheet.unread.items() if names else ():
+        for texts in head()[:-1]:
+            found = {fold(clean(text)) for text in texts if clean(text)}
+            if names == found or (len(names) > 1 and names < found):
                 raise DataError(
-                    f"Sheet {sheet.name!r} has none of the columns {missing}. Set `sheet` to one of {choices}."
+                    f"Sheets {sheet.name!r} and {other!r} have the same header. "
+                    "Set `sheet` to the one to read, to a list of them, or to a pattern such as * for all."
                 )
-            summary.notes.append(f"Read sheet {sheet.name!r}, one of {len(sheet.names)}. Set `sheet` for another.")
-        for rows in _batches(sheet, table, keeps_blanks):
-            summary.skipped -= len(rows)
-            yield _chunk(source.name, rows, table, kept, columns)
-        if table.totals:
-            number, cells = table.totals
-            reject = Reject(source.name, number, "row", as_line(cells[table.left :]), "", total_rows.REASON)
-            yield replace(_chunk(source.name, [], table, kept, columns), rejects=[reject])
 
 
 def _is_unnamed(index: int, table: Table, layout: ExcelSettings) -> bool:
@@ -105,4 +147,13 @@ def _chunk(file: str, rows: list[Row], table: Table, kept: dict[int, str], colum
         batch = batch.filter(pa.array([at not in faults for at in range(len(rows))]))
         rows = [row for at, row in enumerate(rows) if at not in faults]
     positions = pa.array([number for number, _ in rows], pa.int64())
-    return Chunk(file, batch, positions, "row", rejects, lambda index: as_line(rows[index][1][table.left :]))
+    types = {name: kind for index, name in kept.items() if (kind := columns[index].type_without_totals)}
+    return Chunk(
+        file,
+        batch,
+        positions,
+        "row",
+        rejects,
+        lambda index: as_line(rows[index][1][table.left :]),
+        types_without_totals=types,
+    )

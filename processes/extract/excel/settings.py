@@ -5,21 +5,24 @@ from dataclasses import dataclass
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
-from processes.extract.settings import TableSettings
+from processes.extract.settings import TableSettings, TextSettings
 
 CELL_RANGE = re.compile(r"([A-Z]{1,3})?([1-9][0-9]{0,6})?(?::([A-Z]{1,3})?([1-9][0-9]{0,6})?)?")
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExcelSettings(TableSettings):
-    sheet: str | None = setting(
-        None, help="The sheet's name, or its number from 1; the first visible sheet if not set."
+class ExcelSettings(TableSettings, TextSettings):
+    sheet: str | tuple[str, ...] | None = setting(
+        None,
+        help="A sheet's name, its number from 1 or a pattern such as 2026-*, or several; the first visible if not set.",
     )
     range: str | None = setting(None, help="The cells to read, such as A5:F15, A5:F or A5.")
 
     def __post_init__(self) -> None:
         if self.range is not None:
             cell_bounds(self.range)
+        if self.sheet == ():
+            raise SettingError("Name at least one sheet, or leave this out.", "sheet")
         super().__post_init__()
 
 

@@ -1,141 +1,106 @@
-"""Gets a sheet's rows out of a workbook.
+"""A sheet's rows in a temporary file, and what its workbook knows of its cells besides their values."""
 
-calamine holds the whole rectangle between a sheet's farthest cells, and a failed allocation ends its process. So it
-runs in a process of its own, which may take memory and time in proportion to the workbook's size and no more.
-"""
-
-import json
+import heapq
 import pickle
-import subprocess
-import sys
-import tempfile
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
-from pathlib import Path
-from typing import IO
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import chain, groupby
+from operator import itemgetter
+from typing import IO, NamedTuple
 
-import psutil
-
-from exports.common.errors import DataError
-from exports.common.shapes import nearest
-from processes.extract.contract import Limits, Source
 from processes.extract.excel.cells import Cell
-from processes.extract.excel.settings import ExcelSettings, cell_bounds
+from processes.extract.excel.dump_sheet import Bounds, within, write
 
 Row = tuple[int, list[Cell]]
+# Here and below, rows count from 1 and columns from 0, as on the whole sheet.
+Place = tuple[int, int]
+Change = tuple[int, int, Cell]
+# A number's row and column, its value, and its format.
+Formatted = tuple[int, int, float, str]
+FormatTest = Callable[[str], bool]
 
-PROGRAM = Path(__file__).with_name("dump_sheet.py")
-LEAST_MEMORY, MEMORY_PER_BYTE = 192 * 1024**2, 24
-LEAST_CPU_SECONDS, BYTES_PER_CPU_SECOND = 20, 250_000
-WATCH_SECONDS = 0.01
-ZIP_START, COMPOUND_FILE_START = b"PK", b"\xd0\xcf\x11\xe0"
+
+class Merge(NamedTuple):
+    """Merged cells, from the first to the last."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
+
+
+class Details:
+    """What calamine does not tell of a workbook. Each kind of workbook has its own way to find out."""
+
+    def marks(self, sheet: str) -> tuple[list[Merge], Iterable[Place]]:
+        """Give a sheet's merged cells, and its formulas that were never calculated, from the top down."""
+        return [], []
+
+    def numbers(
+        self, sheet: str, columns: Collection[int], is_wanted: FormatTest, skips_fractions: bool
+    ) -> Iterator[Formatted]:
+        """Yield the numbers with a wanted format in these columns, from the top down.
+
+        With `skips_fractions`, those between 0 and 1 may be left out.
+        """
+        return iter(())
+
+    def head(self, sheet: str) -> list[list[str]]:
+        """Give the texts in each of a sheet's first rows."""
+        return []
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """A sheet's rows in a temporary file, which can be read many times."""
+    """The rows within `bounds`, which can be read many times."""
 
     name: str
     # Every worksheet of the workbook.
     names: list[str]
     file: IO[bytes]
+    # Where each batch of rows starts in the file.
+    starts: list[int]
+    bounds: Bounds
+    details: Details
+    merges: list[Merge]
+    # The visible sheets that go unread because the layout names none, each with a way to its first rows.
+    unread: Mapping[str, Callable[[], list[list[str]]]] = field(default_factory=dict)
 
-    def batches(self) -> Iterator[list[Row]]:
-        """Yield the rows that are not empty, from the start. Only one such pass can be under way at a time."""
-        self.file.seek(0)
-        with suppress(EOFError):
-            while True:
-                yield pickle.load(self.file)
+    def rows(self) -> Iterator[Row]:
+        """Yield the rows that are not empty."""
+        return chain.from_iterable(map(self._batch, self.starts))
 
+    def last_row(self) -> int:
+        return self._batch(self.starts[-1])[-1][0] if self.starts else 0
 
-@dataclass(frozen=True)
-class _Outcome:
-    """What the program reports at its end: the sheet that it found among all, or an error."""
+    def with_rows(self, rows: Iterator[Row]) -> "Sheet":
+        return replace(self, starts=write(within(rows, 0, 0, None, None), self.file))
 
-    sheet: str | None = None
-    sheets: list[str] = field(default_factory=list)
-    error: str | None = None
-    has_password: bool = False
-
-
-@contextmanager
-def open_sheet(source: Source, layout: ExcelSettings, limits: Limits) -> Iterator[Sheet]:
-    """Dump the layout's sheet to a temporary file. An xlsx that is too spread out is tried again sparsely."""
-    size, is_xlsx = _inspect(source.path, limits)
-    request = {"path": str(source.path), "sheet": layout.sheet, "bounds": cell_bounds(layout.range or "A1")}
-    with tempfile.TemporaryFile() as file:
-        result = _dump({**request, "sparse": False}, file, size)
-        if result and "Cell limit exceeded" in (result.error or ""):
-            result = None
-        if result is None and is_xlsx:
-            result = _dump({**request, "sparse": True}, file, size)
-        if result is None:
-            raise DataError(
-                "The workbook takes far more memory or time than its size explains. It is damaged, or has cells far "
-                "from the rest: delete those, or save it as xlsx."
-            )
-        if result.has_password:
-            raise DataError("The workbook has a password. Save it without one.")
-        if result.error is not None:
-            raise DataError(f"The workbook is damaged, or is none: {result.error[:200]}")
-        if result.sheet is None:
-            raise DataError(f"There is no sheet {layout.sheet or 1!r}. {nearest(layout.sheet or '', result.sheets)}")
-        yield Sheet(result.sheet, result.sheets, file)
-
-
-def _inspect(path: Path, limits: Limits) -> tuple[int, bool]:
-    """Give the workbook's unpacked size, and whether it is an xlsx. Refuses what is none, or too large."""
-    with path.open("rb") as file:
-        start = file.read(4)
-    if not start:
-        raise DataError("The file is empty.")
-    size, is_xlsx = path.stat().st_size, False
-    if start.startswith(ZIP_START):
-        try:
-            with zipfile.ZipFile(path) as archive:
-                size = sum(part.file_size for part in archive.infolist())
-                is_xlsx = "xl/workbook.xml" in archive.namelist()
-        except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
-            raise DataError(f"The workbook is damaged or cut short: {error}") from None
-    elif start != COMPOUND_FILE_START:
-        raise DataError(
-            f"This is no workbook: it starts with {start.decode('latin-1')!r}. "
-            "If it is text under a workbook's name, set record_type to delimited; if a web page, save it as xlsx."
+    def with_changes(self, changes: Iterable[Change]) -> "Sheet":
+        """Give the sheet with other values in some cells, which come from the top down. With none, it is this one."""
+        top, left, bottom, right = self.bounds
+        inside = (
+            (number, index - left, cell)
+            for number, index, cell in changes
+            if top < number <= (bottom or number) and left <= index < (right or index + 1)
         )
-    if size > limits.unpacked_bytes:
-        raise DataError(f"The workbook unpacks to {size:,} bytes, and the limit is {limits.unpacked_bytes:,}.")
-    return size, is_xlsx
+        first = next(inside, None)
+        return self if first is None else self.with_rows(_changed(self.rows(), chain([first], inside)))
+
+    def _batch(self, start: int) -> list[Row]:
+        self.file.seek(start)
+        batch: list[Row] = pickle.load(self.file)
+        return batch
 
 
-def _dump(request: dict[str, object], file: IO[bytes], size: int) -> _Outcome | None:
-    """Run the program that writes the rows to `file`. None if it died, or had to be stopped."""
-    file.seek(0)
-    file.truncate()
-    memory = min(LEAST_MEMORY + MEMORY_PER_BYTE * size, LEAST_MEMORY + psutil.virtual_memory().available * 3 // 4)
-    seconds = LEAST_CPU_SECONDS + size / BYTES_PER_CPU_SECOND
-    with tempfile.TemporaryFile() as messages:
-        command = [sys.executable, "-P", str(PROGRAM), json.dumps(request)]
-        program = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=file, stderr=messages)
-        try:
-            _watch(program, memory, seconds)
-        finally:
-            program.kill()
-        if program.wait():
-            return None
-        messages.seek(0)
-        return _Outcome(**json.loads(messages.read().splitlines()[-1]))
-
-
-def _watch(program: subprocess.Popen[bytes], memory: int, seconds: float) -> None:
-    """Wait for the program to end, and kill it if it passes its memory or its CPU time."""
-    while program.poll() is None:
-        with suppress(psutil.Error):
-            process = psutil.Process(program.pid)
-            # On Windows, a virtual environment's python.exe only starts the real one.
-            for each in [process, *(process.children() if psutil.WINDOWS else ())]:
-                if each.memory_info().rss > memory or each.cpu_times().user > seconds:
-                    each.kill()
-        with suppress(subprocess.TimeoutExpired):
-            program.wait(WATCH_SECONDS)
+def _changed(rows: Iterator[Row], changes: Iterator[Change]) -> Iterator[Row]:
+    both: Iterator[Row | Change] = heapq.merge(rows, changes, key=itemgetter(0))
+    for number, group in groupby(both, itemgetter(0)):
+        cells: list[Cell] = []
+        for item in group:
+            if len(item) == 2:
+                cells = item[1]
+            else:
+                cells += [None] * (item[1] + 1 - len(cells))
+                cells[item[1]] = item[2]
+        yield number, cells

@@ -1,15 +1,17 @@
 """Finds the table on a sheet: its header, its extent, and what stands below it."""
 
+from bisect import bisect_left
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain, islice, pairwise
+from itertools import islice, pairwise
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.excel.cells import Cell, as_text
-from processes.extract.excel.settings import ExcelSettings, cell_bounds
+from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Row, Sheet
+from processes.extract.header_finding import FEW_ROWS, Spans, find_header, two_row_names
 from processes.extract.headers import (
     SAMPLE_ROWS,
     WHITESPACE,
@@ -18,9 +20,8 @@ from processes.extract.headers import (
     check_width,
     clean,
     declared_names,
-    find_header,
 )
-from processes.extract.total_rows import could_be_total_row, is_total_row
+from processes.extract.notices import LAST_LINES, notice_length
 
 
 @dataclass(frozen=True)
@@ -34,20 +35,20 @@ class Table:
     width: int
     header: Cells | None
     trailer: list[Row]
-    # A last row that adds up the others. It stands below `last`.
-    totals: Row | None
 
 
 def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
-    """Find the table's header, columns, trailer and row of totals. An empty sheet is a DataError."""
-    top, first_column, _, right = cell_bounds(layout.range or "A1")
+    """Find the table's header, columns and trailer. An empty sheet is a DataError."""
+    top, first_column, _, right = sheet.bounds
     first = list(islice(filled_rows(sheet), SAMPLE_ROWS))
     if not first:
         others = ", ".join(repr(name) for name in sheet.names if name != sheet.name)
         where = f"Range {layout.range} of sheet" if layout.range else "Sheet"
         raise DataError(f"{where} {sheet.name!r} is empty." + f" Set `sheet` for another: {others}." * bool(others))
     end = 0
-    ending: deque[Row] = deque(maxlen=layout.num_trailer_lines + 2)
+    ending: deque[Row] = deque(
+        maxlen=LAST_LINES if layout.num_trailer_lines == "auto" else layout.num_trailer_lines + 1
+    )
     left = 0 if layout.range else len(first[0][1])
     for number, cells in filled_rows(sheet):
         end = max(end, len(cells))
@@ -61,44 +62,62 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
             )
     width = max(end - left, len(layout.headers), right - first_column if right else 0)
     check_width(width, limits)
-    after, header = _find_header(sheet, first, top, slice(left, end), layout)
+    after, header = _find_header(sheet, first, slice(left, end), layout)
     # Where no row is set aside for a header, the first may be one all the same.
-    check_order(header or [_name(cell) for cell in first[0][1][left:end]], layout.headers)
+    check_order(header or [one_line(cell) for cell in first[0][1][left:end]], layout.headers)
     below = [row for row in ending if row[0] > after]
-    trailer = below[max(len(below) - layout.num_trailer_lines, 0) :]
-    rows = below[: len(below) - len(trailer)]
-    totals = rows.pop() if rows and _is_totals_row(sheet, rows[-1], after, slice(left, end)) else None
+    rows = below[: len(below) - _trailer_length(below, layout, slice(left, end))]
     last = rows[-1][0] if rows else min(after, ending[-1][0])
-    return Table(top, after, last, left, width, header, trailer, totals)
+    return Table(top, after, last, left, width, header, below[len(rows) :])
 
 
-def _find_header(
-    sheet: Sheet, first: list[Row], top: int, span: slice, layout: ExcelSettings
-) -> tuple[int, Cells | None]:
-    """Give the number of the last row above the data, and the names in it."""
+def _trailer_length(below: list[Row], layout: ExcelSettings, span: slice) -> int:
+    if layout.num_trailer_lines != "auto":
+        return min(layout.num_trailer_lines, len(below))
+    numbers, rows = _with_blanks(below, span)
+    notice = numbers[len(numbers) - notice_length(rows) :]
+    return sum(number in notice for number, _ in below)
+
+
+def _find_header(sheet: Sheet, first: list[Row], span: slice, layout: ExcelSettings) -> tuple[int, Cells | None]:
+    """Give the number of the last row above the data, and the names there."""
     if isinstance(layout.num_header_lines, int):
-        after = top + layout.num_header_lines
-        number, cells = next((row for row in filled_rows(sheet) if row[0] >= after), (0, []))
-        return after, [_name(cell) for cell in cells[span]] if number == after else None
-    numbers: list[int] = []
-    sample: list[Cells] = []
-    width = max(len(cells[span]) for _, cells in first)
-    for number, cells in first:
-        if numbers and number > numbers[-1] + 1:
-            numbers.append(number - 1)
-            sample.append([None] * width)
-        numbers.append(number)
-        sample.append([*map(_name, cells[span]), *[None] * (width - len(cells[span]))])
-    header = find_header(sample, layout, "auto")
-    below_notes = _header_below_notes(first, span, width)
-    if (
-        below_notes
-        and header.cells
-        and not declared_names(layout)
-        and below_notes > numbers[header.skip - 1] > first[0][0]
-    ):
+        after = sheet.bounds[0] + layout.num_header_lines
+        numbers, rows = _with_blanks(
+            list(islice((row for row in filled_rows(sheet) if row[0] >= after - 1), FEW_ROWS)), span
+        )
+        joined = two_row_names(rows, layout, _spans(sheet, after - 1, span)) if numbers[:1] == [after - 1] else None
+        return after, joined or (
+            rows[numbers.index(after)] if after in numbers and any(rows[numbers.index(after)]) else None
+        )
+    numbers, sample = _with_blanks(first, span)
+    spans = {index: _spans(sheet, number, span) for index, number in enumerate(numbers[:FEW_ROWS])}
+    below_notes = None if declared_names(layout) else _header_below_notes(first, span, len(sample[0]))
+    places = [f"Row {number}" for number in numbers]
+    header = find_header(sample, places, layout, spans)
+    if below_notes and header.height == 1 and below_notes > numbers[header.skip - 1] > first[0][0]:
         return below_notes, sample[numbers.index(below_notes)]
     return numbers[header.skip - 1] if header.cells else numbers[header.skip] - 1, header.cells
+
+
+def _with_blanks(rows: list[Row], span: slice) -> tuple[list[int], list[Cells]]:
+    """Give rows as text of one width, with a blank one for each gap between them, and their numbers."""
+    numbers: list[int] = []
+    texts: list[Cells] = []
+    width = max((len(cells[span]) for _, cells in rows), default=0)
+    for number, cells in rows:
+        if numbers and number > numbers[-1] + 1:
+            numbers.append(number - 1)
+            texts.append([None] * width)
+        numbers.append(number)
+        texts.append([*map(one_line, cells[span]), *[None] * (width - len(cells[span]))])
+    return numbers, texts
+
+
+def _spans(sheet: Sheet, number: int, span: slice) -> Spans:
+    left = sheet.bounds[1] + span.start
+    merges = sheet.merges[bisect_left(sheet.merges, (number,)) : bisect_left(sheet.merges, (number + 1,))]
+    return {each.left - left: (each.right + 1 - each.left, each.bottom + 1 - each.top) for each in merges}
 
 
 def _header_below_notes(first: list[Row], span: slice, width: int) -> int | None:
@@ -111,7 +130,7 @@ def _header_below_notes(first: list[Row], span: slice, width: int) -> int | None
     return None
 
 
-def _name(cell: Cell) -> str | None:
+def one_line(cell: Cell) -> str | None:
     """Give a heading's text on one line, since it is often wrapped within its cell."""
     text = as_text(cell)
     return text and " ".join(line.strip() for line in text.splitlines())
@@ -119,27 +138,8 @@ def _name(cell: Cell) -> str | None:
 
 def filled_rows(sheet: Sheet) -> Iterator[Row]:
     """Yield the rows that hold more than whitespace."""
-    for row in chain.from_iterable(sheet.batches()):
+    for row in sheet.rows():
         cells, last = row[1], row[1][-1]
         # The last cell is never None, and most often settles it.
         if type(last) is not str or last.strip(WHITESPACE) or any(clean(as_text(cell)) for cell in cells):
             yield row
-
-
-def _is_totals_row(sheet: Sheet, row: Row, after: int, span: slice) -> bool:
-    number, cells = row
-    numbers = {index: cell for index, cell in enumerate(cells) if type(cell) is float or type(cell) is int}
-    sums = dict.fromkeys(numbers, 0.0)
-    others = [
-        cells[index] if index < len(cells) else None for index in range(span.start, span.stop) if index not in sums
-    ]
-    if not sums or not could_be_total_row(others):
-        return False
-    count = 0
-    for other, above in filled_rows(sheet):
-        if after < other < number:
-            count += 1
-            for index in sums:
-                cell = above[index] if index < len(above) else None
-                sums[index] += cell if type(cell) is float or type(cell) is int else 0
-    return is_total_row(others, [(numbers[index], total) for index, total in sums.items()], count)

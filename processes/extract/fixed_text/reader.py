@@ -20,7 +20,8 @@ from processes.extract.fixed_width.numbers import Decoded, Mask
 from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.settings import Column
 from processes.extract.fixed_width.strings import unpadded
-from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, fold
+from processes.extract.header_finding import check_titles
+from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, clean, fold
 from processes.extract.report.lines import Line, numbered_lines, shown
 
 BLOCK_CHARACTERS = 2 * 1024**2
@@ -30,7 +31,7 @@ def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Sum
     check_width(len(layout.columns), limits)
     lines = _below_header(numbered_lines(source, layout, limits), layout, summary)
     lines = _records(lines, layout, summary)
-    if layout.num_trailer_lines:
+    if isinstance(layout.num_trailer_lines, int) and layout.num_trailer_lines:
         lines = _above_trailer(lines, layout.num_trailer_lines, summary)
     yield from ChunkBuilder(source.name, layout, summary).chunks(_blocks(lines, layout))
 
@@ -44,6 +45,9 @@ def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Sum
         _check_order(text, layout)
     if count == "auto":
         count = next((number for number, text in first if _names_columns(text, layout)), 0)
+        cells = [[clean(text[each.offset : each.end]) for each in layout.columns.values()] for _, text in first]
+        places = [f"Line {number}" for number, _ in first]
+        check_titles(cells[: max(count - 1, 0)], places, cells[count:], is_header_sure=True, least_filled=2)
         # A header is often underlined.
         count += 0 < count < len(first) and set(first[count][1]) - {" ", "+"} in ({"-"}, {"="})
     summary.skipped += sum(1 for _ in islice(lines, count))

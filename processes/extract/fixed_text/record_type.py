@@ -24,7 +24,6 @@ FIXED_TEXT = RecordType(
     label="Fixed-width text",
     settings=FixedTextSettings,
     read=_read,
-    may_have_total_rows=True,
     has_ruler=True,
     one_record_test=_one_record_test,
 )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest, setting
-from processes.extract.settings import TextSettings
+from processes.extract.settings import TextSettings, TotalRowSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -89,7 +89,7 @@ class Footer(Template):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportSettings(TextSettings):
+class ReportSettings(TotalRowSettings, TextSettings):
     detail: Detail | None = setting(None, help="The template of the lines that make a row.")
     carry: tuple[Carry, ...] = setting((), help="Templates of headings whose values go down into rows.")
     footers: tuple[Footer, ...] = setting((), help="Templates of total lines, whose values feed checks.")

@@ -127,6 +127,13 @@ def _to_exact(value: Decimal, field: Field) -> int | Decimal:
     return Decimal(f"{'-' * sign}{significant}e{exponent}") if significant else Decimal(0)
 
 
+def without_dust(number: float, places: int) -> float:
+    """Round a float that is off these places only by the error of binary arithmetic, as 100.10 - 100 is."""
+    rounded = round(number, places)
+    has_long_tail = len(f"{number:.15e}".partition("e")[0].rstrip("0")) > 12
+    return rounded + 0.0 if has_long_tail and abs(number - rounded) < min(1e-6, 10.0 ** -(places + 4)) else number
+
+
 def _choose(text: str, values: dict[str, Decimal], field: Field, column_mark: str | None) -> Decimal:
     """Pick one of a value's readings, or raise InvalidValue where nothing settles which is meant."""
     if not values:

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from processes.extract.field import MAX_PRECISION, Field, FieldType
 from processes.extract.headers import WHITESPACE
 from processes.extract.values.convert import Converter
-from processes.extract.values.number_spelling import readings
+from processes.extract.values.number_spelling import readings, without_dust
 
 # Codes that look like numbers: a leading zero, a telephone number, 12E3, or as many digits as a card number.
 CODE = r"^[-(]?0\d|^\+\d{7}|^\d{16,}$|^\d+[eE]\d+$"
@@ -63,7 +63,9 @@ def decimal_mark(column: pa.Array) -> Mark | None:
 
 def _could_be_money(column: pa.Array) -> bool:
     """Whether no value has more than two decimal places, in the 15 digits that a spreadsheet shows of a float."""
-    return all(re.fullmatch(r"-?\d+(\.\d\d?)?", f"{value:.15g}") for value in column.drop_null().to_pylist())
+    return all(
+        re.fullmatch(r"-?\d+(\.\d\d?)?", f"{without_dust(value, 2):.15g}") for value in column.drop_null().to_pylist()
+    )
 
 
 def _of_type(kind: pa.DataType) -> Field:

@@ -3,16 +3,7 @@
 import pytest
 
 from exports.common.errors import DataError
-from tests.support.reading import read, workbook
-
-
-@pytest.fixture(params=["csv", "xlsx"])
-def table(request):
-    def read_table(text, **layout):
-        rows = [[cell or None for cell in line.split(",")] for line in text.splitlines()]
-        return read(text if request.param == "csv" else workbook(rows), f"in.{request.param}", **layout)
-
-    return read_table
+from tests.support.reading import read
 
 
 @pytest.mark.parametrize("count", [0, 1, "auto"])
@@ -35,3 +26,72 @@ def test_fixed_columns_fail_under_a_header_that_has_them_in_another_order(count)
     assert read("amount fee\n200    2\n", num_header_lines=count or 1, **layout).rows == [("200", "2")]
     with pytest.raises(DataError, match="`columns` in another order: fee, amount"):
         read("fee    amount\n2      200\n", num_header_lines=count, **layout)
+
+
+@pytest.mark.parametrize(
+    ("text", "layout"),
+    [
+        ("name,,\nAda,,Leeds\nBo,vip,Oslo\nCy,new,Bern\n", {}),
+        ("name,,\nAda,vip,Leeds\nBo,vip,Oslo\nCy,new,Bern\n", {}),
+        ("7,,\n8,Bob,York\n9,Cy,Bern\n", {}),
+        ("1,Ann,5\n2,Bo,6\nid,name,n\n3,Cy,7\n", {"fields": {"id": "text", "n": "text"}}),
+    ],
+)
+def test_a_line_that_could_be_a_record_is_no_title(table, text, layout):
+    with pytest.raises(DataError, match=r"could be a title, the header or a record\. Set `num_header_lines`"):
+        table(text, **layout)
+
+
+def test_a_stated_header_may_leave_columns_unnamed(table):
+    outcome = table("name,,\nAda,,Leeds\nBo,vip,Oslo\n", num_header_lines=1)
+    assert (outcome.columns, outcome.rows) == (["name", "$1", "$2"], [("Ada", None, "Leeds"), ("Bo", "vip", "Oslo")])
+
+
+def test_records_above_a_fixed_width_header_are_no_titles():
+    columns = {"id": {"offset": 0, "width": 3}, "name": {"offset": 3, "width": 9}}
+    layout = {"record_type": "fixed_width_text", "columns": columns, "num_header_lines": "auto"}
+    assert read("Staff list\nid name\n2  Bo\n", **layout).rows == [("2", "Bo")]
+    with pytest.raises(DataError, match="Line 1 could be"):
+        read("1  Ann\nid name\n2  Bo\n", **layout)
+
+
+@pytest.mark.parametrize("titles", ["", "Sales,,,,\n,,,,\n"])
+@pytest.mark.parametrize("is_counted", [False, True])
+@pytest.mark.parametrize("fields", [{}, {"Branch": "text"}, {"Branch": "text", "2026 Plan": "text"}])
+def test_a_header_may_have_two_rows(table, titles, is_counted, fields):
+    text = f"{titles}Branch,2026,,2027,\n,Plan,Actual,Plan,Actual\nB1,1,2,3,4\nB2,5,6,7,8\n"
+    outcome = table(text, fields=fields, num_header_lines=2 + titles.count("\n") if is_counted else "auto")
+    assert outcome.columns == ["Branch", "2026 Plan", "2026 Actual", "2027 Plan", "2027 Actual"]
+    assert outcome.rows == [("B1", "1", "2", "3", "4"), ("B2", "5", "6", "7", "8")]
+
+
+def test_the_rows_of_a_header_may_be_stated(table):
+    assert table("Order,Net\nnumber,amount\n1,2\n", header_rows=2).columns == ["Order number", "Net amount"]
+    text = "Branch,Sales,\n,Plan,Actual\nB1,1,2\n"
+    for keys in ({"header_rows": 1}, {"as_stored": True}):
+        assert table(text, num_header_lines=2, **keys).columns == ["$0", "Plan", "Actual"]
+
+
+@pytest.mark.parametrize("top", ["Sales,,,", "Sales,,March,"])
+def test_a_title_is_no_row_of_the_header(table, top):
+    assert table(f"{top}\nid,name,n,m\n1,Ann,5,6\n").columns == ["id", "name", "n", "m"]
+
+
+@pytest.mark.parametrize(
+    ("ending", "notice"),
+    [
+        ("", 0),
+        ("\nFigures may be delayed\nDownloaded 04/01/2026\n", 2),
+        ("Source: the shop,,\n* estimated,,\n", 2),
+        ("\nExported by:,Ann,\n\n", 1),
+    ],
+)
+def test_a_notice_below_the_table_is_found_whatever_its_length(table, ending, notice):
+    outcome = table(f"name,n,m\nAnn,1,2\n\nOld Mill,,\n{ending}", num_trailer_lines="auto")
+    assert (outcome.rows, outcome.rejects) == ([("Ann", "1", "2"), ("Old Mill", None, None)], [])
+    assert len(outcome.files[0].trailer_lines) == notice
+
+
+def test_a_last_record_that_is_cut_short_or_has_several_lines_is_no_notice():
+    assert read("a,1,2\nb,3,4\nc,5", num_trailer_lines="auto").bad_lines == [3]
+    assert len(read('a,x\nb,"Note:\n\nCall: before noon"\n', num_trailer_lines="auto").rows) == 2

@@ -31,6 +31,10 @@ layouts:
     field_optionally_enclosed_by: null
     escape: \
     as_stored: true
+    header_rows: 2
+    total_rows: skip
+    short_rows: pad
+    trust_quotes: true
     num_header_lines: auto
     headers: [order_id, null, amount, ordered_on, seen_at, note]
     num_trailer_lines: 1
@@ -44,6 +48,7 @@ layouts:
       "007": integer
   - {name: messages, record_type: json, records_path: data.items, include_columns: [id]}
   - {name: workbook, record_type: excel, sheet: "2", range: "A5:F", encoding: cp1252, num_header_lines: 2}
+  - {name: months, record_type: excel, sheet: [Jan, "2026-*"], num_trailer_lines: auto}
   - name: settlement
     record_type: fixed_width_binary
     encoding: cp037

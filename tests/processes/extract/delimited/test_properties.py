@@ -28,10 +28,11 @@ SETTINGS = st.fixed_dictionaries(
         "escape": st.just("\\"),
         "trim_whitespace": st.booleans(),
         "skip_blank_lines": st.booleans(),
+        "short_rows": st.just("pad"),
         "comment_prefix": st.just("#"),
         "record_delimiter": st.sampled_from(["\n", "\r\n", "~~"]),
         "field_optionally_enclosed_by": st.none(),
-        "num_trailer_lines": st.integers(0, 2),
+        "num_trailer_lines": st.sampled_from([0, 1, 2, "auto"]),
     },
 )
 
@@ -72,7 +73,7 @@ def test_the_fast_and_the_exact_parser_agree_at_any_block_size(data, settings, w
 def test_what_csv_writes_is_read_back(table, quoting, window_bytes):
     text = io.StringIO()
     csv.writer(text, quoting=quoting).writerows([["x"] * len(table[0]), *table])
-    layout = Layout(field_delimiter=",", skip_blank_lines=False, num_header_lines=1)
+    layout = Layout(field_delimiter=",", skip_blank_lines=False, num_header_lines=1, trust_quotes=True)
     rows, rejects, _ = parse(text.getvalue().encode(), layout, window_bytes)
     assert ([cells for _, cells, _ in rows], rejects) == (table, [])
 

@@ -1,5 +1,6 @@
 import pytest
 
+from exports.common.errors import DataError
 from processes.extract.contract import Limits, Reject
 from tests.support.reading import read, read_headed
 
@@ -79,7 +80,7 @@ def test_lines_joined_by_an_escape_share_their_records_fate():
         (",,6,9\n", [5]),
         (",,6,4\n", []),
         ("Total,EUR,6,4\n", []),
-        ("Total,EUR,6,9\nBP,EUR,1,1\n", []),
+        ("Total,EUR,6,9\nBP,EUR,1,1\n", [5]),
     ],
 )
 def test_a_row_filled_as_data_is_no_totals_row_for_one_chance_sum(last, bad_lines):
@@ -115,3 +116,51 @@ def test_a_point_may_group_thousands_in_a_file_that_suggests_decimal_commas(text
 def test_the_header_of_a_second_file_joined_on_is_no_row():
     outcome = read_headed("id,name\n1,name\n\ufeffid,name\nid,Bo\n")
     assert (outcome.rows, outcome.bad_lines) == ([("1", "name"), ("id", "Bo")], [3])
+
+
+@pytest.mark.parametrize("header", [1, "auto"])
+def test_a_line_that_could_be_a_record_is_no_comment(header):
+    outcome = read(
+        "channel,posts\n#sales,1\n#support,1,204\n#ops\n#see also, the wiki, page 2\n#hr,2\n", num_header_lines=header
+    )
+    assert (outcome.rows, outcome.bad_lines) == ([("#sales", "1"), ("#hr", "2")], [3, 4])
+    assert read("#support,1,204\n#ops,2\n#hr,3\n", num_header_lines="auto").bad_lines == [1]
+
+
+@pytest.mark.parametrize(
+    "text",
+    ['1\ten\t"Stop, he said.\n2\ten\tNobody moved.\n3\ten\tThen go."\n', '1,",x\n2,",y\n', 'a;"1\n\nb;2"\n'],
+)
+def test_a_quote_that_swallows_whole_records_is_refused(text):
+    names = ["a", "b", "c"][: 2 if ";" in text else 3]
+    settings = {"headers": names, "field_delimiter": next(mark for mark in "\t;," if mark in text), "short_rows": "pad"}
+    with pytest.raises(DataError, match=r"line 1 takes in .*`field_optionally_enclosed_by`.*`trust_quotes`"):
+        read(text, **settings)
+    assert len(read(text, field_optionally_enclosed_by=None, **settings).rows) == len(
+        list(filter(None, text.splitlines()))
+    )
+    assert len(read(text, trust_quotes=True, **settings).rows) == 1
+
+
+def test_swallowed_records_are_found_among_plain_ones():
+    with pytest.raises(DataError, match="line 52 takes in 2 lines"):
+        read_headed("id,text\n" + "1,a\n" * 50 + '2,"b\n3,c"\n' + "4,d\n" * 50)
+
+
+@pytest.mark.parametrize("value", ["12 High St\nLeeds, UK", "12 High St\nLeeds,UK", "one\ntwo"])
+def test_an_ordinary_value_of_several_lines_is_read(value):
+    assert read_headed(f'id,address\n1,"{value}"\n').rows == [("1", value)]
+
+
+@pytest.mark.parametrize("header", [1, "auto"])
+def test_short_rows_are_padded_on_request(header):
+    text = "day,text,out,in\n1,Rent,900\n2,Gas,5\n3,Pay,,21\n4\n5,a,1,2,3\nThis is the end of the list\n"
+    outcome = read(text, num_header_lines=header, short_rows="pad")
+    assert outcome.rows == [
+        ("1", "Rent", "900", None),
+        ("2", "Gas", "5", None),
+        ("3", "Pay", None, "21"),
+        ("4", None, None, None),
+    ]
+    assert outcome.bad_lines == [6, 7]
+    assert read("1\n2\n3,a\n", short_rows="pad").rows == [("1", None), ("2", None), ("3", "a")]

@@ -1,5 +1,3 @@
-import io
-import zipfile
 from datetime import date, datetime, time, timedelta
 
 import pytest
@@ -7,14 +5,12 @@ from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
+from tests.processes.extract.excel import workbooks
 from tests.processes.extract.positional import reader_of
 from tests.support.reading import workbook
 
 TABLE = [["id", "name"], [1, "Ann"], [2, "Bo"]]
 ROWS = [(1, "Ann"), (2, "Bo")]
-ODS_CONTENT = """<office:document-content xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0"
- xmlns:table="urn:oasis:names:tc:opendocument:xmlns:table:1.0"><office:body><office:spreadsheet>
-<table:table table:name="S">{}</table:table></office:spreadsheet></office:body></office:document-content>"""
 
 
 @pytest.fixture
@@ -24,13 +20,7 @@ def read(tmp_path):
 
 def ods(rows, columns):
     cell = f'<table:table-cell office:value-type="float" office:value="7" table:number-columns-repeated="{columns}"/>'
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
-        archive.writestr("META-INF/manifest.xml", "<manifest/>")
-        row = f'<table:table-row table:number-rows-repeated="{rows}">{cell}</table:table-row>'
-        archive.writestr("content.xml", ODS_CONTENT.format(row))
-    return file.getvalue()
+    return workbooks.ods([f'<table:table-row table:number-rows-repeated="{rows}">{cell}</table:table-row>'])
 
 
 def test_a_column_of_one_kind_keeps_its_type(read):
@@ -84,13 +74,6 @@ def test_trailer_rows_go_to_checks_and_every_row_is_counted(read):
     assert (result.rows, result.summary.trailer_lines, result.counted) == (ROWS, ["Total,2"], 6)
 
 
-def test_a_totals_row_is_a_reject_and_a_customer_called_total_is_not(read):
-    rows = [["name", "amount"], ["Ann", 0.1], ["Bo", 0.2]]
-    result = read(workbook([*rows, [], ["Total:", 0.3]]))
-    assert (result.values, result.rejects[0].position, result.counted) == (["Ann", "Bo"], 5, 5)
-    assert read(workbook([*rows, ["Total", 0.4]])).values == ["Ann", "Bo", "Total"]
-
-
 def test_a_cover_sheet_in_front_points_at_the_setting(read):
     with pytest.raises(DataError, match="Set `sheet` to one of 'Sheet', 'Data'"):
         read(workbook([["Exported today"]], lambda book: book.create_sheet("Data")), fields={"id": "integer"})
@@ -132,7 +115,7 @@ def test_a_far_cell_costs_no_memory(read):
         (lambda: b"", {}, "file is empty"),
         (lambda: workbook([]), {}, "Sheet 'Sheet' is empty"),
         (lambda: workbook(TABLE), {"sheet": "Shet"}, "Did you mean 'Sheet'"),
-        (lambda: b"id,name\n", {}, "no workbook"),
+        (lambda: b"Access denied\n", {}, "no workbook"),
         (lambda: workbook(TABLE)[:900], {}, "cut short"),
         (lambda: b"\xd0\xcf\x11\xe0" + bytes(2000), {}, "damaged"),
         (lambda: workbook(TABLE), {"limits": Limits(unpacked_bytes=1000)}, "unpacks to"),

@@ -1,0 +1,157 @@
+"""Opens a workbook of any kind, and picks the sheets that a layout reads."""
+
+import re
+import struct
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+from xml.etree.ElementTree import ParseError
+
+from exports.common.errors import DataError
+from exports.common.shapes import nearest
+from processes.extract.contract import Limits, Part, Source
+from processes.extract.excel.dump_sheet import named
+from processes.extract.excel.dumping import Dump, dump_sheets
+from processes.extract.excel.markup import dump_markup, markup_kind
+from processes.extract.excel.ods_details import OdsDetails
+from processes.extract.excel.settings import ExcelSettings, cell_bounds
+from processes.extract.excel.sheet import Details, Merge, Sheet
+from processes.extract.excel.xls_details import XlsbDetails, XlsDetails
+from processes.extract.excel.xlsx_details import XlsxDetails
+
+ZIP_START, COMPOUND_FILE_START = b"PK", b"\xd0\xcf\x11\xe0"
+KINDS_BY_PART = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
+DETAILS = {"xlsx": XlsxDetails, "xlsb": XlsbDetails, "xls": XlsDetails, "ods": OdsDetails}
+DAMAGE = (
+    zipfile.BadZipFile,
+    zlib.error,
+    struct.error,
+    ParseError,
+    EOFError,
+    NotImplementedError,
+    LookupError,
+    ValueError,
+)
+SHEET_ROWS, NAME_LENGTH = 1_048_576, 31
+
+
+@dataclass(frozen=True)
+class SheetPart(Part):
+    # None for delimited text under a workbook's name.
+    sheet: Sheet | None
+
+
+def parts(source: Source, layout: ExcelSettings, limits: Limits) -> Generator[Part, None, None]:
+    """Yield the layout's sheets. Where there may be several, each is named as `book.xlsx/March`."""
+    kind, size = _inspect(source, limits)
+    if kind == "text":
+        yield SheetPart(source.path, source.name, "excel", None)
+        return
+    wanted = [layout.sheet] if isinstance(layout.sheet, str) else list(layout.sheet or ()) or None
+    with tempfile.TemporaryFile() as file:
+        book = _Workbook(source, layout, kind, size, file)
+        sheets = book.sheets(wanted) if wanted else book.first_sheets()
+        # A pattern may well match the empty sheets that a new workbook comes with.
+        for sheet in [sheet for sheet in sheets if sheet.starts] or sheets[:1]:
+            name = f"{source.name}/{sheet.name}" if len(sheets) > 1 else source.name
+            yield SheetPart(source.path, name, "excel", sheet)
+
+
+@contextmanager
+def damage_as_data_error() -> Iterator[None]:
+    """For the look into a workbook's details, which may meet damage that calamine has passed over."""
+    try:
+        yield
+    except DAMAGE as error:
+        raise DataError(f"The workbook is damaged: {str(error)[:200]}") from None
+
+
+@dataclass(frozen=True)
+class _Workbook:
+    source: Source
+    layout: ExcelSettings
+    kind: str
+    size: int
+    file: IO[bytes]
+
+    def sheets(self, wanted: list[str]) -> list[Sheet]:
+        dump, details = self._dump(wanted)
+        for sheet in wanted:
+            if not named(sheet, dump.names, dump.visible):
+                raise DataError(f"There is no sheet {sheet!r}. {nearest(sheet, dump.names)}")
+        return [self._sheet(name, dump, details) for name in dump.dumped]
+
+    def first_sheets(self) -> list[Sheet]:
+        """Give the first visible sheet and, while one is full, that in which our own exports go on."""
+        dump, details = self._dump(None)
+        if not dump.dumped:
+            raise DataError("The workbook has no sheet.")
+        sheets = [self._sheet(next(iter(dump.dumped)), dump, details)]
+        while not self.layout.as_stored:
+            ending = f" ({len(sheets) + 1})"
+            further = sheets[0].name[: NAME_LENGTH - len(ending)] + ending
+            if further not in dump.visible or sheets[-1].last_row() < SHEET_ROWS:
+                break
+            sheets += self.sheets([further])
+        others = [name for name in dump.visible if name not in [sheet.name for sheet in sheets]]
+        unread = {name: dump.heads[name].copy if name in dump.heads else partial(details.head, name) for name in others}
+        return [replace(sheets[0], unread=unread), *sheets[1:]]
+
+    def _dump(self, wanted: list[str] | None) -> tuple[Dump, Details]:
+        path, bounds = self.source.path, cell_bounds(self.layout.range or "A1")
+        if self.kind in ("html", "xml"):
+            return dump_markup(self.source, self.kind, self.layout, wanted, bounds, self.file)
+        dump = dump_sheets(path, self.kind, self.size, wanted, bounds, self.file)
+        with damage_as_data_error():
+            return dump, DETAILS[self.kind](path) if self.kind in DETAILS else Details()
+
+    def _sheet(self, name: str, dump: Dump, details: Details) -> Sheet:
+        found, bounds = dump.dumped[name], cell_bounds(self.layout.range or "A1")
+        with damage_as_data_error():
+            merges, uncalculated = details.marks(name)
+            merges += [Merge(top + 1, left, bottom + 1, right) for (top, left), (bottom, right) in found["merges"]]
+            sheet = Sheet(name, dump.names, self.file, found["batches"], bounds, details, sorted(merges))
+            return sheet.with_changes((number, index, ...) for number, index in uncalculated)
+
+
+def _inspect(source: Source, limits: Limits) -> tuple[str, int]:
+    """Give the workbook's kind, by its content, and its unpacked size. Refuses what is none, or too large."""
+    with source.path.open("rb") as file:
+        start = file.read(4096)
+    if not start:
+        raise DataError("The file is empty.")
+    size = source.path.stat().st_size
+    if start.startswith(ZIP_START):
+        kind, size = _inspect_zip(source.path)
+    else:
+        kind = "xls" if start.startswith(COMPOUND_FILE_START) else markup_kind(start) or _text_kind(source, start)
+    if size > limits.unpacked_bytes:
+        raise DataError(f"The workbook unpacks to {size:,} bytes, and the limit is {limits.unpacked_bytes:,}.")
+    return kind, size
+
+
+def _inspect_zip(path: Path) -> tuple[str, int]:
+    try:
+        with zipfile.ZipFile(path) as archive:
+            kind = next((kind for part, kind in KINDS_BY_PART.items() if part in archive.namelist()), "")
+            return kind, sum(part.file_size for part in archive.infolist())
+    except (zipfile.BadZipFile, NotImplementedError, ValueError, OSError) as error:
+        raise DataError(f"The workbook is damaged or cut short: {error}") from None
+
+
+def _text_kind(source: Source, start: bytes) -> str:
+    """Programs name delimited text .xls, so that Excel opens it. One plain line is rather a server's complaint."""
+    is_text = not re.search(rb"\0\0\0\0|^\s*(<|MIME-Version|%PDF)", start)
+    is_table = bool(re.search(rb"[\t;|]|,\S|[\r\n]\s*\S", start))
+    if is_text and is_table and source.name.lower().endswith((".xls", ".xls.gz")):
+        return "text"
+    raise DataError(
+        f"This is no workbook: it starts with {start[:20].decode('latin-1')!r}. "
+        "If it is text under a workbook's name, set record_type to delimited. Or else save it as xlsx."
+    )

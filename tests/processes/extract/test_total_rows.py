@@ -1,0 +1,125 @@
+from datetime import date
+
+import pytest
+
+from tests.support.reading import read, read_headed, workbook
+
+GROUPS = "dept,item,amount\nOps,rent,100\nOps,power,50\n{0},,150\nLab,glass,30\nLab,gas,5\n{1},,35\n{2},,185\n"
+RECORDS = [("Ops", "rent", "100"), ("Ops", "power", "50"), ("Lab", "glass", "30"), ("Lab", "gas", "5")]
+FIELDS = {"dept": "text", "item": "text", "amount": "integer"}
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("Ops Total", "Lab Total", "Grand Total"),
+        ("Zwischensumme", "Summe Lab:", "Gesamtergebnis"),
+        ("Sous-total", "Total Lab", "TOTAL GÉNÉRAL"),
+        ("Subtotale", "Totaal", "** Suma **"),
+        ("Razem", "Итого", "I alt"),
+        ("", "", ""),
+    ],
+    ids=lambda labels: labels[0],
+)
+@pytest.mark.parametrize("fields", [{}, FIELDS])
+def test_subtotals_are_rejected_anywhere_or_left_out_on_request(table, labels, fields):
+    text = GROUPS.format(*labels)
+    outcome = table(text, fields=fields)
+    assert (outcome.rows, outcome.bad_lines) == (RECORDS, [4, 7, 8])
+    assert "`total_rows`" in outcome.rejects[0].reason
+    outcome = table(text, fields=fields, total_rows="skip")
+    assert (outcome.rows, outcome.rejects) == (RECORDS, [])
+    assert (outcome.files[0].read, outcome.files[0].skipped) == (4, 4)
+
+
+def test_totals_are_kept_on_request(table):
+    assert table("firm,due\nShell,40\nTotal,40\n").bad_lines == [3]
+    assert table("firm,due\nShell,40\nTotal,40\n", total_rows="keep").rows == [("Shell", "40"), ("Total", "40")]
+
+
+@pytest.mark.parametrize("policy", ["reject", "skip"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "dept,item,amount\nOps,rent,100\nOps,power,50\nOps Total,,170\n",
+        "item,amount\nrent,100\npower,50\nSubtotal,999\n",
+        "item,amount\nrent,100\npower,50\nTotal,150.01\n",
+        "dept,item,net,tax\nOps,rent,100,19\nOps,power,50,9\nTotal,,150,40\n",
+    ],
+)
+def test_a_total_that_does_not_add_up_is_never_left_out(table, text, policy):
+    outcome = table(text, total_rows=policy)
+    assert (len(outcome.rows), outcome.bad_lines) == (2, [4])
+    assert "not the sum" in outcome.rejects[0].reason
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        (
+            "item,n\na,1\nb,2\nTotal A,3\nc,5\nTotal B,5\nNorth total,8\nd,1\nTotal C,1\nSouth total,1\nTotal,9",
+            [2, 3, 5, 8],
+        ),
+        ("item,n\nTotal,10\na,6\nb,4\n", [3, 4]),
+        ("id,item,n,price\n10,a,1,2\n20,b,3,4\nTotal,,4,3.5\n", [2, 3]),
+        ("year,item,n\n2026,a,1\n2026,b,5\n2026,Total,6\n2027,a,2\n", [2, 3, 5]),
+        ("day,item,n\n2026-03-04,a,1\n2026-03-04,b,5\n2026-03-04,Total,6\n", [2, 3]),
+        ("dept,item,n\nHR,pens,7\nOps,rent,100\nOps,power,50\nOps Total,,150\nTotal,,157\n", [2, 3, 4]),
+        ("dept,item,n\nOps,in,5\nOps,out,-5\nOps Total,,0\n", [2, 3]),
+    ],
+)
+def test_totals_of_every_shape_are_left_out(table, text, lines):
+    outcome = table(text, total_rows="skip")
+    assert (outcome.lines, outcome.rejects) == (lines, [])
+
+
+@pytest.mark.parametrize("policy", ["reject", "skip"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id,shop,tills\n1,Corner Shop,4\n2,Market Hall,2\n3,Total Wine,1\n",
+        "id,shop,tills\n1,Corner Shop,4\n2,Market Hall,2\n3,Total Wine,6\n",
+        "shop,city,tills\nCorner Shop,Leeds,4\nMarket Hall,York,2\nTotal Wine,Hull,6\n",
+        "day,firm,due\n2026-03-01,Shell,10\n2026-03-02,Eni,30\n2026-03-03,Total,40\n",
+        "firm,fuel,due\nShell,diesel,10\nEni,diesel,35\nTotal,diesel,40\n",
+        "team,points\nA,1\n,2\n,3\n",
+        "name,n\nAnn,1\nBo,2\nSummers,3\n",
+    ],
+)
+def test_a_chance_sum_or_a_name_is_no_total(table, text, policy):
+    assert table(text, total_rows=policy).lines == [2, 3, 4]
+
+
+def test_amounts_as_people_write_them_are_summed():
+    outcome = read_headed("Art;Betrag\na;1.200,50 €\nb;-0,25 €\nSumme;1.200,25 €\n", total_rows="skip")
+    assert (outcome.lines, outcome.rejects) == ([2, 3], [])
+
+
+@pytest.mark.parametrize("fields", [{}, {"amount": "decimal"}])
+def test_a_group_may_be_longer_than_a_chunk(fields):
+    group = "a rather long description,0.07\n" * 80_000 + "Total,5600.00\n"
+    text = f"item,amount\n{group}{group}Grand total,11200.00\n"
+    assert read_headed(text, fields=fields).bad_lines == [80_002, 160_003, 160_004]
+    outcome = read_headed(text, fields=fields, total_rows="skip")
+    assert (len(outcome.rows), outcome.rejects) == (160_000, [])
+
+
+def test_a_sheets_columns_keep_their_types_without_the_labels():
+    rows = [["id", "day", "n"], [7, date(2026, 3, 4), 1.5], [9, date(2026, 3, 5), 2], ["Total", "Summe", 3.5]]
+    assert read(workbook(rows), "in.xlsx", total_rows="skip").rows == [tuple(row) for row in rows[1:3]]
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        {
+            "record_type": "fixed_width_text",
+            "columns": {"item": {"offset": 0, "width": 6}, "n": {"offset": 6, "width": 3}},
+        },
+        {"record_type": "report", "detail": r"(?P<item>\w+) +(?P<n>\d+)"},
+    ],
+)
+def test_totals_are_found_in_fixed_width_text_and_reports(layout):
+    text = "a       5\nb       7\nTotal  12\nc       1\n"
+    assert read(text, **layout).bad_lines == [3]
+    assert read(text, total_rows="skip", **layout).rows == [("a", "5"), ("b", "7"), ("c", "1")]
