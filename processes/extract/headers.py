@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -89,6 +90,7 @@ def clean(cell: str | None) -> str:
     return (cell or "").strip(WHITESPACE)
 
 
+@lru_cache(4096)
 def fold(name: str) -> str:
     """Reduce a column's name to what its spellings have in common: no case, spaces or underscores."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFC", name)).casefold() or name

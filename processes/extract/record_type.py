@@ -4,9 +4,10 @@ from collections.abc import Callable, Generator
 from dataclasses import dataclass
 
 from processes.extract.contract import Limits, Part, Reader, Source
-from processes.extract.settings import CommonSettings, TextLineSettings, codec_name
+from processes.extract.settings import CommonSettings, TextLineSettings, TextSettings, codec_name
 
 MessageTest = Callable[[bytes], bool]
+Proposer = Callable[[Source, Limits, TextSettings], CommonSettings | None]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,9 +27,11 @@ class RecordType:
     read: Reader
     # Yields the tables of a file that may have several. Each is read, and accounted for, as a file is.
     split: Callable[[Source, CommonSettings, Limits], Generator[Part, None, None]] | None = None
-    # Gives the settings, other than fields, that fit a sample, or None if it is not of this type. A type with no
-    # extensions is tried on text in which no delimiter is found.
-    propose: Callable[[Source, Limits], CommonSettings | None] | None = None
+    # Gives the settings that fit a sample in a stated encoding, or None if it is not of this type. Fields are only
+    # named, not typed. A type with no extensions is tried on text in which no delimiter is found.
+    propose: Proposer | None = None
+    # As `propose`, for text that is plainly of this type though it has a delimiter.
+    recognize: Proposer | None = None
     # What a person should check in any proposal of this type.
     proposal_note: str = ""
 

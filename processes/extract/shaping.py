@@ -128,7 +128,9 @@ class Shaper:
                     columns[name] = columns[name].cast(kind)
         # A batch of no columns can still count its rows.
         rows = pa.record_batch(columns) if columns else pa.record_batch({"": positions}).select([])
-        return Chunk(chunk.file, rows, positions, chunk.unit, rejects, skipped=len(skipped))
+        return Chunk(
+            chunk.file, rows, positions, chunk.unit, rejects, has_semicolons=chunk.has_semicolons, skipped=len(skipped)
+        )
 
     def _tidy(self, column: pa.Array, empty_as_null: bool) -> pa.Array:
         """Trim a column's text, and make null what the layout says is null."""

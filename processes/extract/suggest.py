@@ -1,27 +1,33 @@
 """Proposes a layout for a sample file."""
 
 import re
+from collections.abc import Callable, Mapping
 from contextlib import closing, suppress
 from dataclasses import replace
+from operator import attrgetter
 
 import pyarrow as pa
 
-from exports.common.errors import DataError
-from exports.common.shapes import load
-from processes.extract.archives import inner_name, members, on_disk
+from exports.common.errors import DataError, SettingError
+from exports.common.shapes import dump, keys_of, load, load_key
+from processes.extract.archives import members, on_disk
 from processes.extract.contract import Limits, Source
+from processes.extract.decoding import wrong_encoding_reason
 from processes.extract.delimited.record_type import DELIMITED
-from processes.extract.delimited.settings import DelimitedSettings
+from processes.extract.encodings import lines_by_encoding, looks_like_mainframe_data
 from processes.extract.field import FILE, POSITION, Field
-from processes.extract.headers import POSITIONAL
+from processes.extract.headers import POSITIONAL, fold
 from processes.extract.layout import Layout, found_layout
-from processes.extract.reading import record_type_of
-from processes.extract.record_type import RecordType
+from processes.extract.reading import naming, record_type_of
+from processes.extract.record_type import Proposer, RecordType
 from processes.extract.record_types import RECORD_TYPES
-from processes.extract.sample import SAMPLE_RECORDS, read_sample
+from processes.extract.sample import SAMPLE_RECORDS, Sample, read_sample
+from processes.extract.settings import TableSettings, TextSettings
 from processes.extract.values.proposing import Mark, decimal_mark, propose
 
 UNIT_ROW_SAMPLE = 5
+# Keys of a layout, as plain data.
+Stated = Mapping[str, object]
 
 
 def suggest(source: Source, limits: Limits, copybook: str | None = None) -> Layout:
@@ -29,64 +35,128 @@ def suggest(source: Source, limits: Limits, copybook: str | None = None) -> Layo
     return suggest_with_notes(source, limits, copybook)[0]
 
 
-def suggest_with_notes(source: Source, limits: Limits, copybook: str | None = None) -> tuple[Layout, list[str]]:
-    """Propose a layout, with notes on what the sample leaves open. Of an archive, the first file is the sample."""
+def suggest_with_notes(
+    source: Source, limits: Limits, copybook: str | None = None, stated: Stated | None = None
+) -> tuple[Layout, list[str]]:
+    """Propose a layout, with notes on what the sample leaves open. Of an archive, the first file is the sample.
+
+    `stated` are settings that a person has given, such as `encoding` or some fields. The proposal keeps them.
+    """
+    stated = stated or {}
     with closing(members(source, limits)) as files:
         file = next(files)
-        if copybook is not None:
-            from processes.extract.binary.copybook import layout_settings
+        with naming(file), on_disk(file) as sample:
+            if copybook is not None:
+                from processes.extract.binary.copybook import layout_settings
 
-            notes: list[str] = []
-            with on_disk(file) as sample:
-                return load(Layout, layout_settings(copybook, sample, notes)), notes
-        try:
-            record_type = RECORD_TYPES[record_type_of(file, found_layout())]
-            untyped = _untyped(record_type, file, limits) or Layout(record_type=record_type.name)
-        except DataError as error:
-            raise DataError(f"{file.name}: {error}") from None
-        layout, notes = _with_fields(file, untyped, limits)
-        is_undivided = record_type is DELIMITED and len(layout.fields) <= 1
-        if is_undivided and not inner_name(file).lower().endswith((".csv", ".tsv")):
-            for other in RECORD_TYPES.values():
-                with suppress(DataError):
-                    if not other.extensions and (found := _untyped(other, file, limits)):
-                        return _with_fields(file, found, limits)
-        return layout, notes
+                notes: list[str] = []
+                settings = layout_settings(copybook, sample, notes, str(stated.get("encoding", "cp037")))
+                return load(Layout, {**settings, **stated}), notes
+            return _proposal(sample, stated, limits)
 
 
-def _untyped(record_type: RecordType, source: Source, limits: Limits) -> Layout | None:
-    """The record type's own proposal, as a layout with no fields yet."""
-    settings = record_type.propose(source, limits) if record_type.propose else None
-    return Layout(record_type=record_type.name, **vars(settings)) if settings else None
+def _proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, list[str]]:
+    # Every row is to have its say in the types, also one that is not in the encoding.
+    text = load(TextSettings, {"encoding": stated.get("encoding"), "replace_invalid_characters": True})
+    is_open = not stated.get("record_type")
+    name = load_key(keys_of(Layout)["record_type"], stated.get("record_type") or None)
+    record_type = RECORD_TYPES[name or record_type_of(source, found_layout())]
+    if is_open and text.encoding == "utf-8" and looks_like_mainframe_data(source, limits):
+        raise DataError("It looks like a mainframe file, which does not tell its columns. Give its copybook.")
+
+    def proposed(kind: RecordType, propose: Proposer | None) -> Layout | None:
+        settings = propose(source, limits, text) if propose else None
+        return load(Layout, {"record_type": kind.name, **dump(settings), **stated}) if settings else None
+
+    may_be_other = is_open and record_type is DELIMITED
+    others = [kind for kind in RECORD_TYPES.values() if may_be_other and not kind.extensions]
+
+    def other_proposal(proposer_of: Callable[[RecordType], Proposer | None]) -> tuple[Layout, list[str]] | None:
+        for kind in others:
+            with suppress(DataError, SettingError):
+                if found := proposed(kind, proposer_of(kind)):
+                    return _with_fields(source, found, stated, limits)
+        return None
+
+    if recognized := other_proposal(attrgetter("recognize")):
+        return recognized
+    is_delimited = source.name.lower().endswith((".csv", ".tsv"))
+    untyped = proposed(record_type, record_type.propose) or load(Layout, {"record_type": record_type.name, **stated})
+    try:
+        layout, notes = _with_fields(source, untyped, stated, limits)
+    except DataError:
+        if not is_delimited and (other := other_proposal(attrgetter("propose"))):
+            return other
+        raise
+    is_undivided = len(layout.fields) <= 1 and not is_delimited
+    return (other_proposal(attrgetter("propose")) if is_undivided else None) or (layout, notes)
 
 
-def _with_fields(source: Source, layout: Layout, limits: Limits) -> tuple[Layout, list[str]]:
+def _lenient_sample(source: Source, layout: Layout, limits: Limits) -> Sample:
+    """Read the sample with no conversion, so that no row is lost to a type or to the encoding."""
+    names = {name: Field(source=field.source) for name, field in layout.fields.items()}
+    return read_sample(source, replace(layout, fields=names, replace_invalid_characters=True), limits)
+
+
+def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits) -> tuple[Layout, list[str]]:
     """Add a field for each column of the sample, and note what stays in doubt or would be rejected."""
-    sample = read_sample(source, layout, limits)
     record_type = RECORD_TYPES[record_type_of(source, layout)]
+    sample = None
+    if issubclass(record_type.settings, TableSettings) and "num_trailer_lines" not in stated:
+        sample = _lenient_sample(source, replace(layout, num_trailer_lines="auto"), limits)
+        layout = replace(layout, num_trailer_lines="auto" if sample.summary.trailer_lines else 0)
+    sample = sample or _lenient_sample(source, layout, limits)
     rows = sample.table()[:SAMPLE_RECORDS]
+    if any("\ufffd" in name for name in rows.column_names) and not layout.replace_invalid_characters:
+        raise DataError(f"The header is not {layout.encoding} text. {_encoding_advice(source, limits)}")
     if not record_type.has_keyed_records and _starts_with_units(rows):
         rows = rows[1:]
+    fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons)
+    typed = load(Layout, {"fields": stated.get("fields")}).fields
+    for name, field in layout.fields.items():
+        fields[name] = typed.get(name) or replace(fields.get(name, field), source=field.source)
+    if layout.fields:
+        # Declared columns were read first. They go back to their places.
+        fields = _in_order(fields, _lenient_sample(source, replace(layout, fields={}), limits).table().column_names)
+    layout = replace(layout, fields=fields)
+    tried = read_sample(source, layout, limits)
+    if rejects := tried.rejects:
+        notes.append(f"This layout rejects {len(rejects):,} of {tried.read:,} rows. The first: {rejects[0]}")
+    if any(reject.reason == wrong_encoding_reason(layout) for reject in rejects):
+        notes.insert(0, f"The sample is not {layout.encoding} text. {_encoding_advice(source, limits)}")
+    return layout, [*filter(None, [record_type.proposal_note]), *sample.summary.notes, *notes]
+
+
+def _in_order(fields: dict[str, Field], columns: list[str]) -> dict[str, Field]:
+    places = {fold(name): place for place, name in enumerate(columns)}
+    return dict(sorted(fields.items(), key=lambda item: places.get(fold(item[1].source or item[0]), 0)))
+
+
+def _encoding_advice(source: Source, limits: Limits) -> str:
+    lines = "; ".join(f"{encoding} gives {line!r}" for encoding, line in lines_by_encoding(source, limits).items())
+    return f"Set `encoding` to the one in which it reads right: {lines}." if lines else "Set `encoding`."
+
+
+def _fields_for(rows: pa.Table, has_semicolons: bool) -> tuple[dict[str, Field], list[str]]:
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
     marks: set[Mark | None] = {decimal_mark(column) for column in columns.values()} - {None}
     usual_mark = marks.pop() if len(marks) == 1 else None
-    has_semicolons = layout.narrowed_to(DelimitedSettings).field_delimiter == ";"
-    proposals = {name: propose(column, usual_mark, has_semicolons) for name, column in columns.items()}
+    proposals = {name: propose(name, column, usual_mark, has_semicolons) for name, column in columns.items()}
     orders = {field.format[:2] for field, _ in proposals.values() if field.format and field.format[3:5] != "%b"}
+    # Whole numbers will have their thousands grouped once they are large enough, if the sender's other numbers do.
+    has_marks = usual_mark == "," or any(field.decimal_separator for field, _ in proposals.values())
     fields, notes = {}, []
     for name, (field, choices) in proposals.items():
         # An unnamed column may be empty tomorrow, and then it is dropped.
         if name.startswith((FILE, POSITION)) or (POSITIONAL.fullmatch(name) and field.type == "text" and not choices):
             continue
+        if field.type == "integer" and has_marks:
+            field = replace(field, decimal_separator=field.decimal_separator or usual_mark)
         like_others = [choice for choice in choices if choice.format and {choice.format[:2]} == orders]
         fields[name] = like_others[0] if like_others else field
         if choices and not like_others:
             notes.append(f"{name!r} is left as text, since it could be {' or '.join(map(_described, choices))}.")
-    layout = replace(layout, fields=fields)
-    tried = read_sample(source, layout, limits)
-    if rejects := tried.rejects:
-        notes.append(f"This layout rejects {len(rejects):,} of {tried.read:,} rows. The first: {rejects[0]}")
-    return layout, [*filter(None, [record_type.proposal_note]), *sample.summary.notes, *notes]
+    return fields, notes
 
 
 def _starts_with_units(rows: pa.Table) -> bool:
@@ -98,5 +168,5 @@ def _starts_with_units(rows: pa.Table) -> bool:
 
 
 def _described(field: Field) -> str:
-    setting = f"`format` {field.format!r}" if field.format else f"`decimal_separator` {field.decimal_separator!r}"
-    return f"{field.type} with {setting}"
+    key = next(key for key in ("format", "negative_mark", "decimal_separator") if getattr(field, key))
+    return f"{field.type} with `{key}` {getattr(field, key)!r}"

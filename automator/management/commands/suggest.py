@@ -15,12 +15,15 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("input", metavar="INPUT", type=base.existing_file)
         parser.add_argument("--copybook", metavar="FILE", type=base.existing_file, help="the sample's COBOL copybook")
+        parser.add_argument("--encoding", metavar="NAME", help="the sample's character set, such as windows-1252")
 
-    def handle(self, *, input: Path, copybook: Path | None, **options: object) -> None:
+    def handle(self, *, input: Path, copybook: Path | None, encoding: str | None, **options: object) -> None:
         from processes.extract.suggest import suggest_with_notes
 
         text = copybook.read_text(encoding="utf-8-sig", errors="replace") if copybook else None
-        layout, notes = suggest_with_notes(Source(input, input.name), limits(), text)
+        layout, notes = suggest_with_notes(
+            Source(input, input.name), limits(), text, {"encoding": encoding} if encoding else {}
+        )
         self.stdout.write(format_yaml(dump(layout)), ending="")
         for note in notes:
             self.stderr.write(note, style_func=str)

@@ -65,6 +65,11 @@ class FastParser:
             return [pa.array([], pa.string())] * (width - self._shape.spare)
         text = pa.py_buffer(self.data)
         first = self._first[lines]
+        # A row for each field. Where no line is left out, the delimiters need only be dealt out in turn.
+        if (np.diff(first) == width - 1).all():
+            ends = self._delimiters[first[0] : first[-1] + width - 1].astype(np.int32).reshape(len(lines), -1).T.copy()
+        else:
+            ends = self._delimiters[first + np.arange(width - 1)[:, None]]
         # Offsets go start, end, start, end: every other string is a field, and the rest are the gaps.
         offsets = np.empty(2 * len(lines), np.int32)
         fields = pa.array(np.arange(0, len(offsets), 2, dtype=np.int32))
@@ -72,9 +77,9 @@ class FastParser:
         columns = []
         start = self.starts[lines]
         for index in range(width - self._shape.spare):
-            end = self._delimiters[first + index] if index < width - 1 else self.ends[self.last[lines]]
+            end = ends[index] if index < width - 1 else self.ends[self.last[lines]]
             offsets[0::2], offsets[1::2] = start, end
-            is_quoted = len(self._quotes) and (quoted := self._is_quote[start]).any()
+            is_quoted = len(self._quotes) and (quoted := self._is_at(start, self._quotes, quote)).any()
             if is_quoted:
                 offsets[0::2] += quoted * len(quote)
                 offsets[1::2] -= quoted * len(quote)
@@ -100,10 +105,15 @@ class FastParser:
         ends = self.ends[self.last]
         past_quotes = (first_quote + count)[self.last]
 
-        self._is_quote = self._mask(quotes)
-        after_delimiters, after_quotes = delimiters + len(self._dialect.delimiter), quotes + len(self._dialect.quote)
-        can_open = self._mask(starts, after_delimiters, after_quotes)[quotes]
-        can_close = self._mask(self.ends, delimiters, quotes)[after_quotes]
+        delimiter, after_quotes = self._dialect.delimiter, quotes + len(self._dialect.quote)
+        can_open = self._is_at(quotes - len(delimiter), delimiters, delimiter)
+        can_close = self._is_at(after_quotes, delimiters, delimiter)
+        is_doubled = after_quotes[:-1] == quotes[1:]
+        can_open[1:] |= is_doubled
+        can_close[:-1] |= is_doubled
+        first, last = first_quote[count > 0], (first_quote + count - 1)[count > 0]
+        can_open[first] |= quotes[first] == starts[count > 0]
+        can_close[last] |= after_quotes[last] == self.ends[count > 0]
         is_odd_quote = (np.arange(len(quotes) + 1) & 1).astype(bool)
         delimiter_sides = np.repeat(is_odd_quote, np.diff(quotes, prepend=0, append=self.size))[delimiters]
 
@@ -143,11 +153,9 @@ class FastParser:
             spans = zip(starts[lines].tolist(), ends[lines].tolist(), strict=True)
             self.plain[lines] = [not dialect.blank.fullmatch(self.data, start, end) for start, end in spans]
 
-    def _mask(self, *positions: Positions) -> Mask:
-        mask = np.zeros(self.size + 1, bool)
-        for some in positions:
-            mask[some] = True
-        return mask
+    def _is_at(self, places: Positions, found: Positions, mark: bytes) -> Mask:
+        """Tell at which places a mark starts, of which `found` has all."""
+        return np.asarray(self._bytes[places] == mark[0]) & (places >= 0) if len(mark) == 1 else np.isin(places, found)
 
 
 def _lines(window: bytes, dialect: Dialect) -> tuple[Positions, Positions, int]:
@@ -182,6 +190,8 @@ def _find(data: bytes, mark: bytes) -> Positions:
 
 def _between(positions: Positions, starts: Positions, ends: Positions) -> tuple[Positions, Positions]:
     """For each span, the index of the first position in it, and how many there are."""
+    if not len(positions):
+        return np.zeros(len(starts), np.int64), np.zeros(len(starts), np.int64)
     first = np.searchsorted(positions, starts)
     return first, np.searchsorted(positions, ends) - first
 

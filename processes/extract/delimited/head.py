@@ -20,6 +20,8 @@ SAMPLE_BYTES = 256 * 1024
 # Enough to judge by where the header's line is given.
 FEW_ROWS = 20
 MOST_LINES = 20_000
+# A file with a space after every delimiter shows one by then.
+SPACING_BYTES = 4096
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,9 @@ class Row:
 def with_spacing(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, limits: Limits) -> Dialect:
     """Note in the dialect whether the first records have a space after every delimiter, as people type them."""
     if layout.as_stored or dialect.trims or b" " in dialect.delimiter:
+        return dialect
+    buffer.fill(SPACING_BYTES)
+    if dialect.delimiter + b" " not in buffer.data[:SPACING_BYTES]:
         return dialect
     spaced = replace(dialect, is_spaced=True)
     rows = [row for row in first_rows(buffer, spaced, limits, FEW_ROWS) if row.cells]

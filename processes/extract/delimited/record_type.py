@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from processes.extract.contract import Chunk, Limits, Source, Summary
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.record_type import MessageTest, RecordType, can_join_lines, is_one_line
-from processes.extract.settings import CommonSettings, codec_name
+from processes.extract.settings import CommonSettings, TextSettings, codec_name
 
 
 def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
@@ -14,10 +14,10 @@ def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summa
     return read(source, layout.narrowed_to(DelimitedSettings), limits, summary)
 
 
-def _propose(source: Source, limits: Limits) -> DelimitedSettings:
+def _propose(source: Source, limits: Limits, text: TextSettings) -> DelimitedSettings:
     from processes.extract.delimited.proposing import propose_delimited
 
-    return propose_delimited(source, limits)
+    return propose_delimited(source, limits, text)
 
 
 def _one_record_test(layout: CommonSettings) -> MessageTest | None:

@@ -27,7 +27,7 @@ EXCEL = RecordType(
     extensions=(".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"),
     read=_read,
     split=_split,
-    propose=lambda source, limits: ExcelSettings(num_header_lines="auto"),
+    propose=lambda source, limits, text: ExcelSettings(num_header_lines="auto"),
     may_have_decimal_commas=True,
     is_binary=True,
 )

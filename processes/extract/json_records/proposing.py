@@ -1,28 +1,29 @@
 """Proposes where the records are in a sample of JSON."""
 
-import codecs
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import ijson
 
-from processes.extract.archives import inner_name, open_bytes
+from processes.extract.archives import inner_name
 from processes.extract.contract import Source
+from processes.extract.decoding import utf8_blocks
 from processes.extract.json_records.settings import JsonSettings
+from processes.extract.settings import TextSettings
 
-SAMPLE_BYTES = 1024**2
 LONGEST_PATH = 1000
 
 
-def propose_json(source: Source) -> JsonSettings:
+def propose_json(source: Source, text: TextSettings) -> JsonSettings:
     is_lines = inner_name(source).lower().endswith((".jsonl", ".ndjson"))
-    return JsonSettings(records_path=None if is_lines else _records_path(source))
+    return JsonSettings(records_path=None if is_lines else _records_path(source, text))
 
 
-def _records_path(source: Source) -> str | None:
+def _records_path(source: Source, text: TextSettings) -> str | None:
     """Find the keys that lead to the longest array of objects. None unless the file is one object."""
-    with open_bytes(source) as file:
-        sample = file.read(SAMPLE_BYTES).removeprefix(codecs.BOM_UTF8)
+    with closing(utf8_blocks(source, text)) as blocks:
+        # The parser here knows no NaN. Within text, the change does no harm.
+        sample = next(blocks).replace(b"NaN", b"null")
     if not sample.lstrip().startswith(b"{"):
         return None
     counts: dict[str, int] = {}

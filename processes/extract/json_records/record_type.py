@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from processes.extract.contract import Chunk, Limits, Source, Summary
 from processes.extract.json_records.settings import JsonSettings
 from processes.extract.record_type import RecordType
-from processes.extract.settings import CommonSettings
+from processes.extract.settings import CommonSettings, TextSettings
 
 
 def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
@@ -14,10 +14,10 @@ def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summa
     return read(source, layout.narrowed_to(JsonSettings), limits, summary)
 
 
-def _propose(source: Source, limits: Limits) -> JsonSettings:
+def _propose(source: Source, limits: Limits, text: TextSettings) -> JsonSettings:
     from processes.extract.json_records.proposing import propose_json
 
-    return propose_json(source)
+    return propose_json(source, text)
 
 
 JSON = RecordType(

@@ -3,16 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from itertools import islice, pairwise
+from itertools import pairwise
 
 from exports.common.shapes import load
 from processes.extract.contract import Limits, Source
-from processes.extract.report.lines import numbered_lines
+from processes.extract.report.ruled_lists import first_lines, pattern_of_start
+from processes.extract.report.scanner import RULE
 from processes.extract.report.settings import ReportSettings
 from processes.extract.settings import TextSettings
 
-LINES_LOOKED_AT = 2000
-LONGEST_LINE = 1000
 LONGEST_WORD = 40
 MOST_KINDS = 20
 WORD_PART = re.compile(r"(\d+)|([^\W\d]+)|.")
@@ -20,10 +19,11 @@ TOTAL = re.compile(r"\W*(?:grand |sub-? ?)?totals?\b", re.IGNORECASE)
 WIDE_GAP = re.compile(r"\S  +\S")
 
 
-def propose_report(source: Source, limits: Limits) -> ReportSettings | None:
+def propose_report(source: Source, limits: Limits, text: TextSettings) -> ReportSettings | None:
     """Propose a detail template. None unless several lines are alike and have at least two columns."""
-    lines = [text[:LONGEST_LINE] for _, text in islice(numbered_lines(source, TextSettings(), limits), LINES_LOOKED_AT)]
-    kinds = Counter(_pattern_for(line) for line in lines if WIDE_GAP.search(line) and re.search(r"\d", line))
+    lines = first_lines(source, limits, text)
+    spread = [line for line in lines if WIDE_GAP.search(line) and re.search(r"\d", line) and not TOTAL.match(line)]
+    kinds = Counter(map(_pattern_for, spread))
     if not kinds or kinds.most_common(1)[0][1] < 2:
         return None
     matched = {kind: [line for line in lines if re.search(kind, line)] for kind, _ in kinds.most_common(MOST_KINDS)}
@@ -41,7 +41,25 @@ def propose_report(source: Source, limits: Limits) -> ReportSettings | None:
     for number, ((start, end), name) in enumerate(zip(pairwise([*starts, 0]), _names(heading, starts), strict=True), 1):
         width = {"width": end - start} if end else {}
         columns[name if name and name not in columns else f"column_{number}"] = {"offset": start, **width}
-    return load(ReportSettings, {"detail": {"pattern": pattern, "columns": columns}})
+    return load(
+        ReportSettings, {"detail": {"pattern": pattern, "columns": columns}, "ignore": _ignored(lines, pattern)}
+    )
+
+
+def _ignored(lines: list[str], detail: str) -> list[str]:
+    """Make patterns for titles, headings and totals. Any other line may be a row, and is left to be rejected."""
+    is_row = [bool(re.search(detail, line)) for line in lines]
+    first, last = is_row.index(True), len(lines) - is_row[::-1].index(True)
+    patterns = []
+    for number, line in enumerate(lines):
+        is_heading = not WIDE_GAP.search(line) and (not line.startswith("  ") or ":" in line or number >= last)
+        is_underlined = bool(RULE.fullmatch("".join(lines[number + 1 : number + 2]).strip())) and not re.search(
+            r"\d", line
+        )
+        is_other = number < first or is_heading or is_underlined or TOTAL.match(line)
+        if is_other and not is_row[number] and re.search(r"[^\W\d]", line):
+            patterns.append(pattern_of_start(line))
+    return list(dict.fromkeys(patterns))[:MOST_KINDS]
 
 
 def _pattern_for(line: str) -> str:

@@ -12,8 +12,9 @@ from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Reject, Source
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.headers import check_width
 from processes.extract.report.lines import numbered_lines, shown
-from processes.extract.report.scanner import Scanner, TemplateMatch, Values
+from processes.extract.report.scanner import Scanner, TemplateMatch
 from processes.extract.report.settings import Detail, Footer, ReportSettings
+from processes.extract.report.templates import CUT, Values, cut_fault
 from processes.extract.settings import CommonSettings
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 8192, 4 * 1024**2
@@ -21,6 +22,10 @@ CHUNK_ROWS, CHUNK_CHARACTERS = 8192, 4 * 1024**2
 FOOTER_LINES = 10_000
 # Past so many lines that are neither rows nor text, the fault is the file's.
 UNDECODABLE_LINES = 10_000
+UNMATCHED = (
+    "No template takes this line. If it is a row, widen the pattern of `detail`. If it is none, add a pattern to "
+    "`ignore`, or set `unmatched_lines` to skip."
+)
 
 
 @dataclass(frozen=True)
@@ -29,7 +34,7 @@ class LabelledLine:
 
     number: int
     text: str
-    # detail, carry, footer, section (its start or end), outside (the section), blank or unmatched.
+    # detail, carry, footer, section (its start or end), outside (the section), blank, rule, ignored or unmatched.
     kind: str
     # The name of the template that took it, if one did.
     template: str
@@ -61,12 +66,20 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
             for footer in carried_up:
                 found.values.update(footer.values_for(found.number))
             rows.add(found)
+        elif found.template is None:
+            rows.add_unmatched(found.number, found.lines[0])
+        elif fault := cut_fault(found.values):
+            summary.skipped -= len(found.lines)
+            rows.reject(found.number, found.lines, *fault)
         else:
             footer_lines.extend(map(shown, found.lines))
             footer_values.update({name: value and shown(value) for name, value in found.values.items()})
         if len(rows.found) + len(rows.rejects) >= CHUNK_ROWS or rows.size > CHUNK_CHARACTERS:
             yield rows.take()
     summary.trailer_lines, summary.trailer_values = list(footer_lines), footer_values
+    if rows.has_text and not rows.has_rows:
+        cause = f"The first reject: {rows.first_reject}" if rows.first_reject else "Check the pattern of `detail`."
+        raise DataError(f"The report has text, but no rows. {cause}")
     if rows.unmatched:
         first = rows.first_unmatched
         summary.notes.append(f"Lines that no template took: {rows.unmatched:,}. The first is line {first:,}.")
@@ -103,35 +116,45 @@ class _PendingRows:
     unmatched: int = 0
     first_unmatched: int = 0
     undecodable: int = 0
+    has_text: bool = False
+    has_rows: bool = False
+    first_reject: Reject | None = None
 
     def count_line(self, number: int, text: str, kind: str, template: str) -> None:
         if kind == "detail":
             return
-        if kind in ("unmatched", "outside") and INVALID in text:
-            # The bytes may be the very reason why no pattern matched.
-            self.undecodable += 1
-            if self.undecodable > UNDECODABLE_LINES:
-                raise DataError(wrong_encoding_reason(self.layout))
-            self._reject(number, [text], wrong_encoding_reason(self.layout))
-            return
-        self.summary.skipped += 1
-        if kind == "unmatched":
+        self.has_text |= kind not in ("blank", "rule")
+        if kind == "outside" and INVALID in text:
+            self._reject_undecodable(number, text)
+        elif kind != "unmatched":
+            self.summary.skipped += 1
+
+    def add_unmatched(self, number: int, text: str) -> None:
+        if INVALID in text:
+            self._reject_undecodable(number, text)
+        elif self.layout.unmatched_lines == "reject":
+            self.reject(number, [text], "", UNMATCHED)
+        else:
+            self.summary.skipped += 1
             self.unmatched += 1
             self.first_unmatched = self.first_unmatched or number
 
     def add(self, row: TemplateMatch) -> None:
-        """Join a row's wrapped values, and keep it. One that lacks a line or has invalid bytes is rejected."""
+        """Join a row's wrapped values, and keep it. One that lacks a line, or has a bad value, is rejected."""
         for name, parts in row.parts.items():
             row.values[name] = self.detail.join_with.join(filter(None, [row.values[name], *parts]))
-        everything = "".join([*row.lines, *filter(None, row.values.values())])
+        everything = "".join(filter(None, [*row.lines, *row.values.values()]))
         self.size += len(everything)
         if len(row.lines) < self.detail.height:
             reason = f"Line {len(row.lines) + 1} of the detail's {self.detail.height} is missing, or fits no pattern."
-            self._reject(row.number, row.lines, reason)
+            self.reject(row.number, row.lines, "", reason)
         elif INVALID in everything:
-            self._reject(row.number, row.lines, wrong_encoding_reason(self.layout))
+            self.reject(row.number, row.lines, "", wrong_encoding_reason(self.layout))
+        elif CUT in everything and (fault := cut_fault(row.values)):
+            self.reject(row.number, row.lines, *fault)
         else:
             self.found.append(row)
+            self.has_rows = True
 
     def take(self) -> Chunk:
         """Give what has been gathered as a chunk, and start the next."""
@@ -142,5 +165,14 @@ class _PendingRows:
         batch = pa.RecordBatch.from_arrays(columns, self.names)
         return Chunk(self.file, batch, positions, "line", rejects, lambda index: "\n".join(found[index].lines))
 
-    def _reject(self, number: int, lines: list[str], reason: str) -> None:
-        self.rejects.append(Reject(self.file, number, "line", shown("\n".join(lines))[:RAW_LENGTH], "", reason))
+    def reject(self, number: int, lines: list[str], column: str, reason: str) -> None:
+        self.rejects.append(Reject(self.file, number, "line", shown("\n".join(lines))[:RAW_LENGTH], column, reason))
+        self.size += len(self.rejects[-1].raw)
+        self.first_reject, self.has_text = self.first_reject or self.rejects[-1], True
+
+    def _reject_undecodable(self, number: int, text: str) -> None:
+        """The bytes may be the very reason why no pattern matched."""
+        self.undecodable += 1
+        if self.undecodable > UNDECODABLE_LINES:
+            raise DataError(wrong_encoding_reason(self.layout))
+        self.reject(number, [text], "", wrong_encoding_reason(self.layout))

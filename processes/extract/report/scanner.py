@@ -11,47 +11,24 @@ from processes.extract.contract import Limits
 from processes.extract.headers import WHITESPACE
 from processes.extract.report.lines import Line
 from processes.extract.report.settings import Carry, ReportSettings, Template
+from processes.extract.report.templates import TemplateMatcher, Values
 
-Values = dict[str, str | None]
 FORM_FEED = "\f"
+# A line that is only drawn, of dashes, stars or the like.
+RULE = re.compile(r"[-=_*+|~#.:,;\s\u2010-\u2015\u2500-\u259f]+")
 
 
 @dataclass(slots=True)
 class TemplateMatch:
-    """A row, or one appearance of a footer."""
+    """A row, one appearance of a footer, or a line that no template took."""
 
-    template: Template
+    template: Template | None
     number: int
     lines: list[str]
     values: Values
     # Wrapped parts, by column.
     parts: dict[str, list[str]] = field(default_factory=dict)
     size: int = 0
-
-
-class TemplateMatcher:
-    """A template with its patterns compiled."""
-
-    def __init__(self, template: Template, kind: str, name: str) -> None:
-        self.template, self.kind, self.name = template, kind, template.name or name
-        self.height = template.height
-        self.patterns = [re.compile(pattern) for pattern in (template.pattern, *template.next_lines)]
-        self.first = self.patterns[0].search
-        self.cuts: list[list[tuple[str, slice]]] = [[] for _ in range(self.height)]
-        for column_name, column in template.columns.items():
-            end = column.offset + column.width if column.width else None
-            self.cuts[column.line - 1].append((column_name, slice(column.offset, end)))
-
-    def values(self, index: int, text: str) -> Values | None:
-        """Give the columns on one of the template's lines, or None if the text is no such line."""
-        values: Values = {}
-        if index < len(self.patterns):
-            if not (match := self.patterns[index].search(text)):
-                return None
-            values = {name: value and value.strip() for name, value in match.groupdict().items()}
-        for name, cut in self.cuts[index]:
-            values[name] = text[cut].strip()
-        return values
 
 
 class Scanner:
@@ -64,15 +41,18 @@ class Scanner:
         if layout.detail is None:
             raise DataError("A report layout needs a detail template.")
         self.limits, self.on_line = limits, on_line
-        self.detail = TemplateMatcher(layout.detail, "detail", "detail")
-        self.others = [TemplateMatcher(each, "carry", f"carry {index}") for index, each in enumerate(layout.carry, 1)]
+        self.detail = TemplateMatcher(layout.detail, "detail", "detail", layout)
+        self.others = [
+            TemplateMatcher(each, "carry", f"carry {index}", layout) for index, each in enumerate(layout.carry, 1)
+        ]
         self.others += [
-            TemplateMatcher(each, "footer", f"footer {index}") for index, each in enumerate(layout.footers, 1)
+            TemplateMatcher(each, "footer", f"footer {index}", layout) for index, each in enumerate(layout.footers, 1)
         ]
         self.continuation, self.start, self.end = (
             re.compile(pattern).search if pattern else None
             for pattern in (layout.detail.continuation, layout.section_start, layout.section_end)
         )
+        self.ignored = [re.compile(pattern).search for pattern in layout.ignore]
         self.carried: Values = dict.fromkeys(name for template in layout.carry for name in template.names)
         self.is_inside = self.start is None
         self.row: TemplateMatch | None = None
@@ -82,7 +62,7 @@ class Scanner:
         self.found: list[TemplateMatch] = []
 
     def scan(self, lines: Iterator[Line]) -> Iterator[TemplateMatch]:
-        """Yield each row, and each appearance of a footer. A row with fewer lines than the detail has is incomplete."""
+        """Yield each row, footer and unmatched line. A row with fewer lines than the detail has is incomplete."""
         self.lines = _split_at_pages(lines)
         while line := self.ahead.popleft() if self.ahead else next(self.lines, None):
             self._take(*line)
@@ -104,12 +84,17 @@ class Scanner:
         is_blank = not text.lstrip(WHITESPACE)
         if is_edge or not self.is_inside:
             kind = "section" if is_edge else "blank" if is_blank else "outside"
+        elif self.ignored and any(search(text) for search in self.ignored) and not self.detail.first(text):
+            # As below a heading, a row may go on.
+            kind, self.is_in_page_break = "ignored", True
         elif self._take_detail(number, text, is_blank):
             kind, self.is_in_page_break = "detail", False
         else:
-            kind = "blank" if is_blank else "unmatched"
+            kind = "blank" if is_blank else "rule" if RULE.fullmatch(text) else "unmatched"
             if not (is_blank or self.is_in_page_break):
                 self._close_row()
+            if kind == "unmatched":
+                self.found.append(TemplateMatch(None, number, [text], {}))
         self.on_line(number, text, kind, self.detail.name if kind == "detail" else "")
 
     def _take_heading_or_footer(self, number: int, text: str) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest, setting
@@ -16,6 +17,7 @@ class ReportColumn:
     offset: int = setting(minimum=0, help="Where the column starts in the line, counted from 0.")
     width: int | None = setting(None, minimum=1, help="How many characters it takes; empty for the rest of the line.")
     line: int = setting(1, minimum=1, help="Which of the template's lines it is on.")
+    abuts: bool = setting(False, help="Its value may touch the text beside it, with no space between.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,12 +97,18 @@ class ReportSettings(TotalRowSettings, TextSettings):
     footers: tuple[Footer, ...] = setting((), help="Templates of total lines, whose values feed checks.")
     section_start: str | None = setting(None, help="Rows are read only after a line with this pattern.")
     section_end: str | None = setting(None, help="A line with this pattern ends the section.")
+    ignore: tuple[str, ...] = setting((), help="Patterns of lines that hold nothing to read, such as titles.")
+    unmatched_lines: Literal["reject", "skip"] = setting(
+        "reject", help="What becomes of any other line that no template takes; skip is for picking a few lines out."
+    )
 
     def __post_init__(self) -> None:
         if self.detail is None:
             raise SettingError("A report layout needs a detail template.", "detail")
         _group_names(self.section_start or "", "section_start")
         _group_names(self.section_end or "", "section_end")
+        for index, pattern in enumerate(self.ignore):
+            _group_names(pattern, "ignore", index)
         carried = [name for template in self.carry for name in template.names]
         for index, template in enumerate(self.carry):
             if twice := set(template.names) & set(self.detail.names):

@@ -8,16 +8,27 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from processes.extract.field import MAX_PRECISION, Field, FieldType
+from processes.extract.field import DATED_TYPES, MAX_PRECISION, Field, FieldType
 from processes.extract.headers import WHITESPACE
 from processes.extract.values.convert import Converter
-from processes.extract.values.number_spelling import readings, without_dust
+from processes.extract.values.number_spelling import readings, spelling_of, without_dust
 
-# Codes that look like numbers: a leading zero, a telephone number, 12E3, or as many digits as a card number.
-CODE = r"^[-(]?0\d|^\+\d{7}|^\d{16,}$|^\d+[eE]\d+$"
+# Codes that look like numbers: a leading zero, a telephone number, as many digits as a card number, 12E3, TOP10,
+# or a long number that a spreadsheet has shortened.
+CODE = r"^[-(]?0\d|^\+\d{7}|^\d{16,}$|^\d+[eE]\d+$|^[A-Z]{3}\d+$|^\d([.,]\d+)?E\+(0[89]|1\d)$"
+# Columns of such names hold codes, also where none in the sample starts with a zero.
+CODE_NAME = re.compile(
+    r"(?<![a-z])(zip|plz|cp|cep|cap|npa|blz|ean|gtin|upc|isbn|fax|tel)(?![a-z])"
+    r"|post(al|leitzahl|nummer|nr|.?code)|zip.?code|barcode|phone|telefon"
+)
+# An amount of 12,5 today is one of 12,55 tomorrow.
+LEAST_SCALE = 2
+# Month names are tried in these, which agree wherever they share one.
+LANGUAGES = ("de", "fr", "es", "it", "nl", "pt", "sv", "da", "pl")
 BOOLEAN_WORDS = ({"true", "false"}, {"yes", "no"})
 NUMERIC_DATE = re.compile(r"\d\d?([-/.])\d\d?\1(\d{4}|\d\d)(?!\d)")
 SHORT_NAMED_DATE = re.compile(r"\d\d?([-/ ])[A-Za-z]{3,9}\1\d\d(?!\d)")
+NAMED_MONTH = re.compile(r"\d.*[^\W\d]{3}.*\d{4}")
 CLOCKS = ("", " %H:%M:%S", " %H:%M", " %I:%M:%S %p", " %I:%M %p", " %H:%M:%S.%f")
 # A totals row or a stray note should become a reject, and not turn its column into text.
 VALUES_PER_INVALID = 50
@@ -25,8 +36,14 @@ FIRST_VALUES = 200
 Mark = Literal[".", ","]
 
 
-def propose(column: pa.Array, usual_mark: Mark | None, has_semicolons: bool) -> tuple[Field, list[Field]]:
+def propose(name: str, column: pa.Array, usual_mark: Mark | None, has_semicolons: bool) -> tuple[Field, list[Field]]:
     """Propose a field, and list the readings between which the sample cannot decide: the column then stays text."""
+    field, choices = _fitting(column, usual_mark, has_semicolons)
+    is_code = field.type == "integer" and CODE_NAME.search(re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
+    return Field() if is_code else field, choices
+
+
+def _fitting(column: pa.Array, usual_mark: Mark | None, has_semicolons: bool) -> tuple[Field, list[Field]]:
     if pa.types.is_floating(column.type) and _could_be_money(column):
         return Field(type="decimal", scale=2), []
     if not pa.types.is_string(column.type):
@@ -70,7 +87,7 @@ def _could_be_money(column: pa.Array) -> bool:
 
 def _of_type(kind: pa.DataType) -> Field:
     if pa.types.is_decimal(kind):
-        return Field(type="decimal", scale=kind.scale)
+        return Field(type="decimal", scale=kind.scale and max(kind.scale, LEAST_SCALE))
     if pa.types.is_timestamp(kind):
         return Field(type="datetime", timezone=kind.tz)
     plain: tuple[FieldType, ...] = ("integer", "float", "boolean", "date", "time")
@@ -107,11 +124,15 @@ def _number_candidates(
     for mark in marks:
         numbers = [found[mark] for found in read.values() if mark in found]
         scale = max((-int(number.as_tuple().exponent) for number in numbers), default=0)
-        if scale > MAX_PRECISION // 2 or any("e" in text.lower() for text, found in read.items() if found):
+        if scale > MAX_PRECISION // 2 or any(
+            re.search(r"\d[eE][-+]?\d", text) for text, found in read.items() if found
+        ):
             field = Field(type="float")
         else:
-            field = Field(type="decimal", scale=scale) if scale > 0 else Field(type="integer")
+            field = Field(type="decimal", scale=max(scale, LEAST_SCALE)) if scale > 0 else Field(type="integer")
         fields.append(replace(field, decimal_separator=mark if has_commas or mark == "," or needs_mark else None))
+    if any(spelling_of(text).mark for text in first):
+        fields = [replace(field, negative_mark=side) for field in fields for side in ("DR", "CR")]
     yield fields
 
 
@@ -137,10 +158,15 @@ def _datetime_candidates(distinct: list[str]) -> Iterator[list[Field]]:
         yield [Field(type="date")]
     yield [Field(type="datetime")]
     yield [Field(type="time")]
+    if any(NAMED_MONTH.search(text) for text in first):
+        for language in LANGUAGES:
+            yield [Field(type="datetime" if any(":" in text for text in first) else "date", language=language)]
 
 
 def _count_invalid(values: pa.Array, field: Field) -> int:
     """Count the values that do not convert. If most of the first fail, all are taken to."""
+    # A two-digit year is a date all the same, and its reject asks for the century.
+    field = replace(field, first_year=1950) if field.type in DATED_TYPES else field
     if len(Converter(field)(values[:FIRST_VALUES])[1]) > FIRST_VALUES // 2:
         return len(values)
     return len(Converter(field)(values)[1])

@@ -35,7 +35,7 @@ WITH_PAIRS = """
         settings=PairSettings,
         extensions=(".pairs",),
         read=read,
-        propose=lambda source, limits: PairSettings({key}=":"),
+        propose=lambda source, limits, text: PairSettings({key}=":"),
     )
 
     from processes.extract.layout import Layout

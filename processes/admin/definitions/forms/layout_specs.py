@@ -24,6 +24,7 @@ LAYOUT = FormSpec(
         Part("Columns", ("columns",), goes_with="columns"),
         Part("Detail lines", ("detail",), goes_with="detail"),
         Part("Headings", ("carry",), goes_with="carry"),
+        Part("Other lines", ("ignore", "unmatched_lines"), goes_with="ignore"),
         Part("Footers and sections", ("footers", "section_start", "section_end"), is_folded=True, goes_with="footers"),
         Part("Fields", ("fields",)),
         Part("Header, trailer and record types", ("select", "header", "trailer"), is_folded=True, goes_with="select"),

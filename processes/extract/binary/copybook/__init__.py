@@ -13,7 +13,9 @@ FLOAT_NOTES = {
 }
 
 
-def layout_settings(text: str, sample: Source | None = None, notes: list[str] | None = None) -> dict[str, object]:
+def layout_settings(
+    text: str, sample: Source | None = None, notes: list[str] | None = None, encoding: str = "cp037"
+) -> dict[str, object]:
     """Make a layout, as plain data, of a copybook. What it leaves out, or a person should check, goes to `notes`."""
     notes = [] if notes is None else notes
     limits = Limits()
@@ -25,7 +27,7 @@ def layout_settings(text: str, sample: Source | None = None, notes: list[str] | 
     if not record.columns:
         raise DataError(" ".join(["The copybook has no item that can be read.", *notes]))
     settings = {
-        "encoding": "cp037",
+        "encoding": encoding,
         "record_width": record.width,
         "columns": record.columns,
     }

@@ -13,6 +13,7 @@ from processes.extract.binary.reader import BinaryRecords
 from processes.extract.binary.settings import BinarySettings, FramingSettings
 from processes.extract.contract import Limits, Source
 from processes.extract.fixed_width.strings import code_page
+from processes.extract.settings import codec_name
 
 SAMPLE_BYTES = 1024**2
 # Blocks come first, since a block also passes for one long record.
@@ -32,14 +33,14 @@ def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, n
         data = file.read(max(SAMPLE_BYTES, 2 * record.width))
     if not data:
         raise DataError(f"{sample.name} is empty.")
-    if data.isascii():
+    if data.isascii() and settings["encoding"] == "cp037":
         notes.append("The sample is ASCII, and cp037 is for EBCDIC. Set `encoding` to ascii.")
     settings.update(_framing(data, size, record, notes))
     layout = load(BinarySettings, settings)
     block = next(frames(io.BytesIO(data), layout, layout.columns.values(), Limits()), None)
     if block is None or block.cut_short:
         return
-    records = BinaryRecords(block, layout, code_page(layout.encoding))
+    records = BinaryRecords(block, layout, code_page(codec_name(layout.encoding)))
     _detect_ibm_floats(record.columns, records)
     failing = [name for name in record.shared if _has_invalid_values(name, records)]
     for name in failing:

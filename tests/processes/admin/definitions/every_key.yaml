@@ -69,6 +69,8 @@ layouts:
     record_type: report
     section_start: "^BRANCH"
     section_end: "^END"
+    ignore: ["^PAGE \\d+"]
+    unmatched_lines: skip
     detail:
       name: sale
       pattern: '^ +(?P<item>\d{4}) '
@@ -76,7 +78,7 @@ layouts:
       lines: 2
       continuation: '^ {12}(?P<text>\S.*)'
       join_with: ""
-      columns: {amount: {offset: 30, width: 10}, remark: {offset: 40, line: 2}}
+      columns: {amount: {offset: 30, width: 10, abuts: true}, remark: {offset: 40, line: 2}}
     carry:
       - {name: branch, pattern: '^BRANCH (?P<branch>\w+)', clears: [clerk]}
       - {name: clerk, pattern: '^ CLERK (?P<clerk>\w+)', also_detail: true}

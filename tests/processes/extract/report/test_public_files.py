@@ -7,7 +7,7 @@ from tests.support.corpus import corpus
 
 
 def rows_of(name, **layout):
-    result = read_file(corpus(f"reports/{name}.txt"), "report", **layout)
+    result = read_file(corpus(f"reports/{name}.txt"), "report", unmatched_lines="skip", **layout)
     assert result.rejects == []
     return result.table.to_pylist()
 

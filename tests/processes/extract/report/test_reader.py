@@ -31,6 +31,7 @@ LAYOUT = {
         "^Rep: (?P<rep>.+)",
     ],
     "footers": [{"pattern": r"^  Total +(?P<total>\S+)", "carry_up": True}],
+    "unmatched_lines": "skip",
 }
 TWO_LINES = {"pattern": r"^(?P<id>\d+)$", "next_lines": [r"^ at (?P<city>\w+)"]}
 
@@ -73,18 +74,18 @@ def test_the_preview_tells_which_template_took_each_line(tmp_path):
 
 
 def test_a_row_of_several_lines_goes_on_across_a_page(read):
-    result = read("1\n\fTitle\nId City\n at Oslo\n2\n at Rome\n", detail=TWO_LINES)
+    result = read("1\n\fTitle\nId City\n at Oslo\n2\n at Rome\n", detail=TWO_LINES, ignore=["^Title", "^Id "])
     assert result.rows == [("1", "Oslo"), ("2", "Rome")]
 
 
 def test_a_row_that_lacks_a_line_is_rejected(read):
     result = read("1\n2\n at Rome\n3\nnoise\n at Bern\n4", detail=TWO_LINES)
-    assert (result.rows, [each.position for each in result.rejects]) == ([("2", "Rome")], [1, 4, 7])
+    assert (result.rows, [each.position for each in result.rejects]) == ([("2", "Rome")], [1, 4, 5, 6, 7])
 
 
 def test_further_lines_may_hold_anything(read):
     detail = {"pattern": r"^(?P<id>\d)", "lines": 2, "columns": {"note": {"offset": 2, "width": 2, "line": 2}}}
-    assert read("1\n  abc\n2\n\n", detail=detail).rows == [("1", "ab"), ("2", "")]
+    assert read("1\n  ab c\n2\n\n", detail=detail).rows == [("1", "ab"), ("2", "")]
 
 
 def test_a_heading_may_have_several_lines(read):
@@ -136,5 +137,71 @@ def test_an_impossible_template_is_refused_with_its_place(read, layout, message)
 @settings(max_examples=150, **SEEDED)
 @given(st.lists(st.sampled_from(SALES.encode().split(b"\n")) | st.binary(max_size=8).filter(lambda b: b"\f" not in b)))
 def test_any_bytes_are_read_and_every_line_is_counted(read, lines):
-    data = b"\n".join([b"first", *lines, b""])
+    data = b"\n".join([b"  1", b"Region: A", *lines, b""])
     assert read(data, **LAYOUT).counted == len(data.splitlines())
+
+
+LEDGER = {"pattern": r"^  \d{4} ", "columns": {"entry": {"offset": 2, "width": 4}, "amount": {"offset": 7}}}
+
+
+def test_a_line_that_no_template_takes_is_a_reject_unless_it_is_blank_a_rule_or_ignored(read):
+    text = "ENTRY  AMOUNT\n-----+ ══════\n  1017 5.00\n\n   998 9.00\n  1018 7.50\n"
+    result = read(text, detail=LEDGER, ignore=["^ENTRY ", "1018"])
+    assert (result.rows, result.counted) == ([("1017", "5.00"), ("1018", "7.50")], 6)
+    assert [(each.position, each.raw) for each in result.rejects] == [(5, "   998 9.00")]
+    assert "`ignore`" in result.rejects[0].reason
+    assert read(text, detail=LEDGER, unmatched_lines="skip").rejects == []
+
+
+def test_an_ignored_line_is_not_taken_for_a_rows_next(read):
+    detail = {"pattern": r"^(?P<id>\d)", "lines": 2, "columns": {"note": {"offset": 0, "line": 2}}}
+    assert read("1\nPAGE 2\nnote\n", detail=detail, ignore=["^PAGE"]).rows == [("1", "note")]
+
+
+@pytest.mark.parametrize("layout", [{}, {"unmatched_lines": "skip"}, {"ignore": ["."]}, {"section_start": "^BEGIN"}])
+def test_a_report_with_text_and_no_rows_fails(read, layout):
+    with pytest.raises(DataError, match="text, but no rows"):
+        read("LEDGER\n   998 9.00\n", detail=LEDGER, **layout)
+    assert read("\n\f\n", detail=LEDGER, **layout).rows == []
+
+
+@pytest.mark.parametrize(
+    ("line", "word"),
+    [
+        ("J    75.50-", "75.50-"),
+        ("J  125     ", None),
+        ("J125       ", "J125"),
+        ("J -1205.00 ", "-1205.00"),
+        ("J 1,205.00 ", "1,205.00"),
+        ("J   (5.00) ", None),
+        ("J    (5.00)", "(5.00)"),
+        ("J     5.00CR", "5.00CR"),
+        ("J      12.50", "12.50"),
+        ("J      Smith", "Smith"),
+        ("J |1205.00|", None),
+        ("J $1205.00*", None),
+    ],
+)
+def test_an_edge_that_cuts_a_word_or_a_number_is_a_reject_unless_the_column_abuts(read, line, word):
+    column = {"offset": 3, "width": 7}
+    result = read(f"J   1\n{line}\n", detail={"pattern": "^J", "columns": {"amount": column}})
+    assert [(each.column, each.reason.split("'")[1]) for each in result.rejects] == [("amount", word)] * bool(word)
+    result = read(f"{line}\n", detail={"pattern": "^J", "columns": {"amount": column | {"abuts": True}}})
+    assert result.values == [line[3:10].strip()]
+
+
+def test_a_column_that_abuts_or_is_left_out_speaks_for_the_edge_that_it_shares(read):
+    columns = {"day": {"offset": 0, "width": 2, "abuts": True}, "month": {"offset": 2, "width": 3}}
+    assert read("04MAR\n", detail={"pattern": r"^\d", "columns": columns}).rows == [("04", "MAR")]
+    assert read("04MARCH\n", detail={"pattern": r"^\d", "columns": columns}, exclude_columns=["month"]).rejects == []
+
+
+def test_a_cut_heading_costs_its_rows_and_a_cut_footer_its_line(read):
+    layout = {
+        "detail": r"^ (?P<n>\d)",
+        "carry": {"pattern": "^Shop", "columns": {"shop": {"offset": 5, "width": 2}}},
+        "footers": {"pattern": "^Sum", "columns": {"total": {"offset": 4, "width": 1}}},
+    }
+    result = read("Shop 125\n 1\nShop 7\n 2\nSum 3-\n", **layout)
+    assert (result.rows, result.summary.trailer_values, result.counted) == ([("7", "2")], {}, 5)
+    assert [(each.position, each.column) for each in result.rejects] == [(2, "shop"), (5, "total")]

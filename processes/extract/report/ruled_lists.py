@@ -1,0 +1,122 @@
+"""Proposes a layout for a list whose header is underlined or framed, as query tools and SAP print them."""
+
+import re
+from itertools import islice, pairwise
+
+from exports.common.shapes import load
+from processes.extract.contract import Limits, Source
+from processes.extract.headers import distinct
+from processes.extract.report.lines import numbered_lines
+from processes.extract.report.scanner import RULE
+from processes.extract.report.settings import ReportSettings
+from processes.extract.settings import TextSettings
+from processes.extract.total_labels import label_of
+
+LINES_LOOKED_AT = 2000
+LONGEST_LINE = 4000
+# The header stands within so many lines of the top.
+TOP_LINES = 30
+BARS = "|│┃║"
+# Such as "(3 rows affected)" and "1 row in set".
+ROW_COUNT = r"^\(?\d+ rows?\b"
+
+
+def first_lines(source: Source, limits: Limits, text: TextSettings) -> list[str]:
+    lines = islice(numbered_lines(source, text, limits), LINES_LOOKED_AT)
+    return [line[:LONGEST_LINE].lstrip("\f") for _, line in lines]
+
+
+def pattern_of_start(line: str) -> str:
+    """Make a pattern for the lines that start with this one's first words, whatever their figures."""
+    if re.search(ROW_COUNT, line):
+        return ROW_COUNT
+    start = re.match(r"[\W\d]*(?:[^\W\d]+(?: +[^\W\d]+){0,2}:?)?", line.strip())
+    return r"^\s*" + re.sub(r"\d+", r"\\d+", _spaced(start[0] if start else ""))
+
+
+def propose_ruled_list(source: Source, limits: Limits, text: TextSettings) -> ReportSettings | None:
+    """None unless a header stands on a rule, and the lines below it are rows, up to any notice at the end.
+
+    The header starts the section, so a file whose columns have changed gives no rows, and fails.
+    """
+    lines = first_lines(source, limits, text)
+    for index, (header, rule) in enumerate(pairwise(lines[:TOP_LINES])):
+        if re.search(r"\w", header) and re.search(r"[-=─━═]{2}", rule) and RULE.fullmatch(rule):
+            below = [line for line in lines[index + 2 :] if line != header]
+            if settings := _parted(header, rule, below) or _underlined(header, rule, below):
+                has_nulls = any(re.search(r"\bNULL\b", line) for line in below)
+                has_totals = any(label_of(re.split(rf"[{BARS}]|  ", line.strip(f" {BARS}"))[0]) for line in below)
+                usual = {"null_strings": ["NULL"] * has_nulls, "total_rows": "skip" if has_totals else "reject"}
+                return load(ReportSettings, settings | usual)
+            if len(rule.split()) > 1:
+                # This is no underlined title, but a table. A later one must not be read in its place.
+                break
+    return None
+
+
+def _parted(header: str, rule: str, below: list[str]) -> dict[str, object] | None:
+    """The settings for values between bars, or between the marks that part the rule."""
+    bar = next((mark for mark in BARS if mark in header), "") or next((mark for mark in ",;\t" if mark in rule), "")
+    is_framed = header.strip().startswith(bar) and header.strip().endswith(bar)
+    names = [name.strip() for name in (header.strip()[1:-1] if is_framed else header).split(bar or "\n")]
+    if not bar or len(names) < 2:
+        return None
+    groups = distinct([re.sub(r"^(?=\d)|\W+", "_", name, flags=re.ASCII).rstrip("_") or "column" for name in names])
+    mark = re.escape(bar)
+    frame = rf"\s*{mark}" * is_framed
+    cells = mark.join(f"(?P<{group}>[^{mark}]*)" for group in groups)
+    notices = _notices([line for line in below if bar not in line])
+    return {
+        "section_start": rf"^{frame}\s*" + rf"\s*{mark}\s*".join(map(_spaced, names)) + rf"{frame}\s*$",
+        "detail": rf"^(?=.*\w){frame}{cells}{mark * is_framed}\s*$",
+        "ignore": notices,
+        "fields": {
+            name: {"source": group}
+            for name, group in zip(distinct(names), groups, strict=True)
+            if name and name != group
+        },
+    }
+
+
+def _underlined(header: str, rule: str, below: list[str]) -> dict[str, object] | None:
+    """The settings for values above which the rule has a stretch for each column."""
+    stretches = [found.span() for found in re.finditer(r"\S+", rule)]
+    gaps = [slice(end, start) for (_, end), (start, _) in pairwise(stretches)]
+    ends = next((number for number, line in enumerate(below) if not line.strip()), len(below))
+    rows = [line for line in below[:ends] if not re.search(ROW_COUNT, line)]
+    names = [header[start:end].strip() for start, end in stretches]
+    if not gaps or not all(names) or any(line[gap].strip() for line in [header, *rows] for gap in gaps):
+        return None
+    others = [line for line in below[ends:] if any(line[gap].strip() for gap in gaps) or not line[gaps[0].stop :]]
+    # Titles between the rows are those of a report with pages or groups.
+    if any(re.search(r"\S  +\S", line) for line in others) or any(
+        not line[gaps[0].stop :].strip() for line in rows[:1]
+    ):
+        return None
+    notices = _notices(others)
+    starts = [0, *(gap.stop for gap in gaps)]
+    widths = [*({"width": end - start} for start, end in pairwise(starts)), {}]
+    columns = {
+        name: {"offset": start, **width} for name, start, width in zip(distinct(names), starts, widths, strict=True)
+    }
+    unless = "|".join(pattern.removeprefix("^") for pattern in notices)
+    return {
+        "section_start": "^"
+        + re.sub(r" {3,}", lambda spaces: f" {{{len(spaces[0])}}}", _escaped(header.rstrip()))
+        + r"\s*$",
+        "detail": {"pattern": rf"^(?!{unless}).*\w", "columns": columns},
+        "ignore": notices,
+    }
+
+
+def _notices(lines: list[str]) -> list[str]:
+    patterns = [pattern_of_start(line) for line in lines if re.search(r"[^\W\d]", line)]
+    return list(dict.fromkeys([ROW_COUNT, *patterns]))[:TOP_LINES]
+
+
+def _spaced(text: str) -> str:
+    return r"\s+".join(map(re.escape, text.split()))
+
+
+def _escaped(text: str) -> str:
+    return re.escape(text).replace("\\ ", " ")

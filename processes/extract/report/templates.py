@@ -1,0 +1,66 @@
+"""Takes a template's values out of a line."""
+
+import re
+
+from processes.extract.column_matching import is_wanted
+from processes.extract.report.settings import ReportSettings, Template
+
+Values = dict[str, str | None]
+# A value that an edge cuts stands as this lone surrogate and the whole word, and goes wherever the value would.
+CUT = "\udcfe"
+# The places within a word or a number: between its letters or digits, at a mark that joins them, or at its sign.
+WITHIN_WORD = (
+    r"(?<=\w)(?=\w|[-./']\w)|(?<=\w[-./'])(?=\w)|(?<=\d)(?=[,:]\d|[-−+)%])|(?<=\d[,:])(?=\d)"
+    r"|(?<=[-−(])(?<![-−]{2})(?=[$€£.]?\d)|(?<=[-−(][$€£])(?=\d)|(?<=[ (-][.,])(?=\d)"
+)
+
+
+class TemplateMatcher:
+    """A template with its patterns compiled."""
+
+    def __init__(self, template: Template, kind: str, name: str, layout: ReportSettings) -> None:
+        self.template, self.kind, self.name = template, kind, template.name or name
+        self.height = template.height
+        self.patterns = [re.compile(pattern) for pattern in (template.pattern, *template.next_lines)]
+        self.first = self.patterns[0].search
+        self.cuts: list[list[tuple[str, slice]]] = [[] for _ in range(self.height)]
+        # For each line, the offsets at which no word may be cut, each with a column that starts or ends there.
+        self.edges: list[dict[int, str]] = [{} for _ in range(self.height)]
+        for column_name, column in template.columns.items():
+            end = column.offset + column.width if column.width else None
+            self.cuts[column.line - 1].append((column_name, slice(column.offset, end)))
+            if kind == "footer" or is_wanted(column_name, layout):
+                self.edges[column.line - 1] |= dict.fromkeys(filter(None, (column.offset, end)), column_name)
+        for column in template.columns.values():
+            for edge in (column.offset, column.offset + (column.width or 0)) if column.abuts else ():
+                self.edges[column.line - 1].pop(edge, None)
+        self.cut_words = [_cut_word_pattern(edges).match if edges else None for edges in self.edges]
+
+    def values(self, index: int, text: str) -> Values | None:
+        """Give the columns on one of the template's lines, or None if the text is no such line."""
+        values: Values = {}
+        if index < len(self.patterns):
+            if not (match := self.patterns[index].search(text)):
+                return None
+            if match.re.groups:
+                values = {name: value and value.strip() for name, value in match.groupdict().items()}
+        for name, cut in self.cuts[index]:
+            values[name] = text[cut].strip()
+        if (cut_word := self.cut_words[index]) and (found := cut_word(text)):
+            word = text[: found.end()].split()[-1][-40:] + text[found.end() :].split()[0][:40]
+            values[self.edges[index][found.end()]] = CUT + word
+        return values
+
+
+def cut_fault(values: Values) -> tuple[str, str] | None:
+    """Give the first column whose edge cuts a word, with the reason for a reject."""
+    for name, value in values.items():
+        if value and value.startswith(CUT):
+            advice = "Change its `offset` or `width`. If values touch each other in this report, set `abuts`."
+            return name, f"An edge of the column cuts {value[1:]!r}. {advice}"
+    return None
+
+
+def _cut_word_pattern(edges: dict[int, str]) -> re.Pattern[str]:
+    offsets = "|".join(f".{{{min(edge, 2**30)}}}" for edge in sorted(edges))
+    return re.compile(rf"(?:{offsets})(?<=\S)(?=\S)(?:{WITHIN_WORD})", re.DOTALL)
