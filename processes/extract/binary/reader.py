@@ -13,9 +13,10 @@ from processes.extract.binary.framing import Frames, frames
 from processes.extract.binary.settings import BinarySettings
 from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
 from processes.extract.fixed_width import numbers
+from processes.extract.fixed_width.column import MAX_DIGITS, Column
+from processes.extract.fixed_width.decoder import null_where_not
 from processes.extract.fixed_width.numbers import Bytes, Decoded, Mask
-from processes.extract.fixed_width.records import ChunkBuilder, null_where_not
-from processes.extract.fixed_width.settings import MAX_DIGITS, Column
+from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.strings import CodePage, code_page, unpadded
 from processes.extract.headers import check_width
 from processes.extract.settings import codec_name
@@ -33,7 +34,7 @@ def read(source: Source, layout: BinarySettings, limits: Limits, summary: Summar
     check_width(len(layout.columns), limits)
     page = code_page(codec_name(layout.encoding))
     with source.path.open("rb") as file:
-        found = frames(file, layout, layout.columns.values(), limits)
+        found = frames(file, layout, limits)
         first = next(found, None)
         if first is None:
             raise DataError("The file is empty.")
@@ -64,6 +65,9 @@ class BinaryRecords:
     def __getitem__(self, which: slice | Mask) -> "BinaryRecords":
         return BinaryRecords(self.frames[which], self.layout, self.page)
 
+    def moved(self, shifts: NDArray[np.int64]) -> "BinaryRecords":
+        return BinaryRecords(self.frames.moved(shifts), self.layout, self.page)
+
     @cached_property
     def _shortest(self) -> int:
         return int(self.frames.lengths.min()) if len(self) else 0
@@ -84,8 +88,9 @@ class BinaryRecords:
         sizes = np.clip(self.frames.lengths - column.offset, 0, column.width)
         values, invalid = self._decode(field, sizes, column)
         is_present = sizes > 0 if column.data_type == "string" else sizes == column.width
-        # An occurrence that the record counts as in use must be there.
-        is_lacking = ~is_present & ((sizes > 0) | (column.depends_on is not None and column.data_type != "string"))
+        # An occurrence that the record counts as in use must be there, and so must what follows its table.
+        is_counted = bool(column.depends_on or column.moved_by)
+        is_lacking = ~is_present & ((sizes > 0) | (is_counted and column.data_type != "string"))
         return null_where_not(is_present, values), (invalid & is_present) | is_lacking
 
     def _decode(self, field: Bytes, sizes: NDArray[np.int64] | None, column: Column) -> Decoded:

@@ -16,7 +16,7 @@ def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summa
 
 def _one_record_test(layout: CommonSettings) -> MessageTest | None:
     settings = layout.narrowed_to(BinarySettings)
-    if settings.header or settings.trailer or settings.record_format != "fixed":
+    if any(settings.other_records()) or settings.record_format != "fixed":
         return None
     return lambda message: len(message) == settings.record_width
 

@@ -1,7 +1,7 @@
 """Reads the records below the header, a window at a time, and merges the two parsers' rows in the file's order."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
@@ -13,6 +13,7 @@ from processes.extract.delimited.buffer import SPACES, Buffer
 from processes.extract.delimited.dialect import Dialect
 from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Null, Record
 from processes.extract.delimited.fast_parser import FastParser, Positions, RecordShape
+from processes.extract.delimited.record_kinds import RecordSorter
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.headers import VALUE
 from processes.extract.notices import is_sentence
@@ -65,7 +66,10 @@ class Body:
         self._summary = summary
         self._exact = ExactParser(buffer, dialect, limits)
         # Parsing a record goes this far, to say how many fields it has.
-        self._most = 2 * shape.width + 16
+        self._most = limits.columns if shape.is_mixed else 2 * shape.width + 16
+        self._sorter = RecordSorter(layout) if shape.is_mixed else None
+        # The columns of the parents, which stand in front of the record's own.
+        self.carried = self._sorter.names if self._sorter else []
 
     def windows(self, size: int, most_lines: int) -> Iterator[Window]:
         """Yield the rest of the file in windows, at least one.
@@ -116,7 +120,7 @@ class Body:
 
     def _merge(self, fast: FastParser, plain: Positions, exact: _ExactRecords) -> Window:
         """Put the rows of both parsers in the order of their lines."""
-        columns = fast.columns(plain)
+        columns = [pa.array([], pa.string())] * len(self.carried) + fast.columns(plain)
         places = [plain + self._buffer.line, fast.starts[plain], fast.ends[fast.last[plain]]]
         if exact.rows:
             places = [np.concatenate(both) for both in zip(places, np.array(exact.places).T, strict=True)]
@@ -142,6 +146,13 @@ class Body:
         if fault and self._is_comment(text):
             self._summary.skipped += 1
             return line
+        if self._sorter:
+            if self._takes_in_wanted(self._sorter, line, record):
+                record, fault = replace(line, fault=UNCLOSED), UNCLOSED
+            fields = record.fields or [value.strip(dialect.quote) for value in text.split(dialect.delimiter)]
+            if not self._sorter.is_row(fields, number, record.fault):
+                self._summary.filtered += 1
+                return record
         if fault and self._spans_whole_records(line, record):
             record, fault = line, UNCLOSED
         elif fault and self._may_pad(record):
@@ -149,10 +160,12 @@ class Body:
             fault = ""
         if not fault and record.end > line.end:
             self._check_quotes(line, record, number)
+        fault = fault or (self._sorter.fault if self._sorter else "")
         if not fault:
             try:
                 values = record.fields[: shape.width - shape.spare]
-                exact.rows.append([None if type(value) is Null else value.decode() for value in values])
+                row = [None if type(value) is Null else value.decode() for value in values]
+                exact.rows.append(self._sorter.values + row if self._sorter else row)
                 exact.places.append((number, start, record.end))
             except UnicodeDecodeError:
                 fault = wrong_encoding_reason(self._layout)
@@ -160,6 +173,13 @@ class Body:
             raw = self._buffer.data[start : record.end]
             exact.faults.append((number, shown(raw), fault))
         return record
+
+    def _takes_in_wanted(self, sorter: RecordSorter, line: Record, record: Record) -> bool:
+        """Whether a quote runs over a line that starts as a row or a parent does."""
+        if record.end == line.end or self._layout.trust_quotes or not self._layout.select:
+            return False
+        inner = self._dialect.line_end.split(self._buffer.data[line.after : record.end])
+        return any(sorter.is_wanted(text.split(self._dialect.delimiter)) for text in inner)
 
     def _is_comment(self, text: bytes) -> bool:
         """Whether a line that is no sound record is a comment, where the layout names no prefix."""

@@ -28,6 +28,7 @@ class Dialect:
     quote: bytes = b'"'
     escape: bytes = b""
     comment: bytes = b""
+    suffix: bytes = b""
     trims: bool = False
     # A space follows each delimiter, and is no part of the value.
     is_spaced: bool = False
@@ -43,6 +44,7 @@ class Dialect:
             quote=quote.encode(),
             escape=b"" if escape == (quote or '"') else escape.encode(),
             comment=(layout.comment_prefix or "").encode(),
+            suffix=(layout.record_suffix or "").encode(),
             trims=layout.trim_whitespace,
             has_sequences=escape == "\\" and not layout.as_stored,
         )

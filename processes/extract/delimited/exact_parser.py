@@ -78,6 +78,12 @@ class ExactParser:
 
     def record(self, line: Record, most: int) -> Record:
         """Parse the record that starts with `line`, up to just past `most` fields. A broken one is that line alone."""
+        record, suffix = self._record(line, most), self._dialect.suffix
+        if suffix and record.fields and (last := record.fields[-1].rstrip(b" ")).endswith(suffix):
+            record.fields[-1] = last.removesuffix(suffix)
+        return record
+
+    def _record(self, line: Record, most: int) -> Record:
         buffer, dialect = self._buffer, self._dialect
         text = buffer.data[line.start : line.end]
         if not (dialect.quote and dialect.quote in text) and not (dialect.escape and dialect.escape in text):

@@ -33,6 +33,8 @@ class RecordShape:
     has_hashes: bool = False
     # A record may lack its last fields.
     pads: bool = False
+    # Records are of several types, which only the exact parser's caller tells apart.
+    is_mixed: bool = False
 
 
 class FastParser:
@@ -132,7 +134,7 @@ class FastParser:
         """Leave to the exact parser what is too long, escaped, invalid, a comment or blank."""
         dialect, shape, starts = self._dialect, self._shape, self.starts
         ends = self.ends[self.last]
-        self.plain &= ends - starts <= longest
+        self.plain &= (ends - starts <= longest) & (not shape.is_mixed and not dialect.suffix)
         # Spaces at the start of a quoted value are kept, and `columns` would take them off.
         quoted_spaces = _find(self.data, dialect.quote + b" ") if dialect.is_spaced and dialect.quote else NO_POSITIONS
         for positions in (_find(self.data, dialect.escape), _invalid_bytes(self.data), quoted_spaces):

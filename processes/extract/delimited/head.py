@@ -200,6 +200,8 @@ def _header_cells(row: Row, layout: DelimitedSettings) -> list[str]:
 
 def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSettings) -> RecordShape:
     """Work out how many fields a record has. The header or the rows may end in delimiters that the other lacks."""
+    is_mixed = bool(layout.select or layout.parents)
+    rows = [] if is_mixed else rows
     usual, _ = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     pads = layout.short_rows == "pad"
     stated = len(layout.headers or cells or ()) or (max(map(len, rows), default=0) if pads else usual)
@@ -212,7 +214,7 @@ def _shape(cells: list[str] | None, rows: list[list[str]], layout: DelimitedSett
             width, spare = usual, usual - stated
     skips_blanks = width != 1 if layout.skip_blank_lines is None else layout.skip_blank_lines
     has_hashes = any(row[0].startswith("#") and len(row) == width for row in rows)
-    return RecordShape(width, spare, skips_blanks, has_hashes, pads)
+    return RecordShape(width, spare, skips_blanks, has_hashes, pads, is_mixed)
 
 
 def _check_fit(

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
+from typing import Literal
 
 import pyarrow as pa
 
@@ -13,6 +14,7 @@ from processes.extract.delimited.body import Body
 from processes.extract.delimited.buffer import SPACES, Buffer, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
 from processes.extract.delimited.head import read_head, with_spacing
+from processes.extract.delimited.record_kinds import take_control_record
 from processes.extract.delimited.settings import DelimitedSettings, unescaped
 from processes.extract.headers import named_batch
 from processes.extract.values.text import unprotected_column
@@ -30,6 +32,10 @@ def read(
     with closing(utf8_blocks(source, layout)) as blocks:
         buffer, dialect = open_text(blocks, layout, limits, summary)
         dialect = with_spacing(buffer, dialect, layout, limits)
+        if layout.header:
+            line = buffer.line
+            summary.header_values = take_control_record(buffer, dialect, layout.header, "header", limits)
+            summary.skipped += buffer.line - line
         head = read_head(buffer, dialect, layout, limits)
         summary.skipped += head.skipped
         summary.notes += head.notes
@@ -41,10 +47,19 @@ def read(
             columns = window.columns
             if not layout.as_stored and b"=" in window.data:
                 columns = [unprotected_column(column) for column in columns]
-            rows = named_batch(columns, head.names, head.named) if width else pa.record_batch({})
+            rows = (
+                named_batch(columns, [*body.carried, *head.names], len(body.carried) + head.named)
+                if width
+                else pa.record_batch({})
+            )
             rejects = [Reject(source.name, line, "line", raw, "", reason) for line, raw, reason in window.faults]
             lines = pa.array(window.lines, pa.int64())
             yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";")
+        if layout.trailer:
+            # With fewer lines than this, the file had none left for the trailer.
+            has_line = len(summary.trailer_lines) == _trailer_lines(layout)
+            last = Buffer(iter([line.encode() for line in summary.trailer_lines[:has_line]]))
+            summary.trailer_values = take_control_record(last, dialect, layout.trailer, "trailer", limits)
 
 
 def open_text(
@@ -64,6 +79,12 @@ def open_text(
         summary.skipped += 1
     dialect = Dialect.of(layout, delimiter or find_delimiter(top.data, layout))
     blocks = chain([top.data], blocks)
-    if layout.num_trailer_lines or layout.skip_blank_lines is not False:
-        blocks = without_tail(blocks, dialect, layout.num_trailer_lines, limits, summary)
+    if _trailer_lines(layout) or layout.skip_blank_lines is not False:
+        blocks = without_tail(blocks, dialect, _trailer_lines(layout), limits, summary)
     return Buffer(blocks, top.line), dialect
+
+
+def _trailer_lines(layout: DelimitedSettings) -> int | Literal["auto"]:
+    """The last lines that are no rows. A trailer record is the first of them."""
+    count = layout.num_trailer_lines
+    return count if count == "auto" else count + bool(layout.trailer)

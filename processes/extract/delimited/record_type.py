@@ -26,6 +26,8 @@ def _one_record_test(layout: CommonSettings) -> MessageTest | None:
     quote, codec = settings.field_optionally_enclosed_by, codec_name(settings.encoding)
     if settings.record_delimiter or settings.escape not in (None, quote or '"') or not can_join_lines(settings):
         return None
+    if any(settings.other_records()):
+        return None
     return lambda message: is_one_line(message) and not (quote and message.count(quote.encode(codec)) % 2)
 
 

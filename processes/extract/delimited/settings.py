@@ -6,11 +6,12 @@ from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
+from processes.extract.other_records import OtherRecordSettings
 from processes.extract.settings import TableSettings, TextLineSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class DelimitedSettings(TableSettings, TextLineSettings):
+class DelimitedSettings(TableSettings, TextLineSettings, OtherRecordSettings):
     field_delimiter: str | None = setting(
         None, help="What separates fields (\\t is a tab); if empty, the first records decide."
     )
@@ -23,6 +24,9 @@ class DelimitedSettings(TableSettings, TextLineSettings):
     escape: str | None = setting(
         None, help="A character that makes the next one literal; a doubled quote always works."
     )
+    record_suffix: str | None = setting(
+        None, help="Text that may end a record and is no part of its last field, such as /."
+    )
     trust_quotes: bool = setting(
         False, help="A quoted field may hold line ends even where each of its lines looks like a whole record."
     )
@@ -32,6 +36,9 @@ class DelimitedSettings(TableSettings, TextLineSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        self.check_other_records("headers", list(filter(None, self.headers)))
+        if self.trailer and self.num_trailer_lines == "auto":
+            raise SettingError("With a `trailer` record, give the number of lines below it.", "num_trailer_lines")
         quote, escape = unescaped(self.field_optionally_enclosed_by), unescaped(self.escape)
         between, after = unescaped(self.field_delimiter), unescaped(self.record_delimiter)
         for key, mark in (("field_optionally_enclosed_by", quote), ("escape", escape)):

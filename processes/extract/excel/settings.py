@@ -12,7 +12,7 @@ CELL_RANGE = re.compile(r"([A-Z]{1,3})?([1-9][0-9]{0,6})?(?::([A-Z]{1,3})?([1-9]
 
 @dataclass(frozen=True, kw_only=True)
 class ExcelSettings(TableSettings, TextSettings):
-    sheet: str | tuple[str, ...] | None = setting(
+    sheet: tuple[str, ...] | str | None = setting(
         None,
         help="A sheet's name, its number from 1 or a pattern such as 2026-*, or several; the first visible if not set.",
     )

@@ -16,6 +16,7 @@ from xml.etree.ElementTree import ParseError
 from exports.common.errors import DataError
 from exports.common.shapes import nearest
 from processes.extract.contract import Limits, Part, Source
+from processes.extract.excel.cells import as_text
 from processes.extract.excel.dump_sheet import named
 from processes.extract.excel.dumping import Dump, dump_sheets
 from processes.extract.excel.markup import dump_markup, markup_kind
@@ -24,6 +25,7 @@ from processes.extract.excel.settings import ExcelSettings, cell_bounds
 from processes.extract.excel.sheet import Details, Merge, Sheet
 from processes.extract.excel.xls_details import XlsbDetails, XlsDetails
 from processes.extract.excel.xlsx_details import XlsxDetails
+from processes.extract.headers import clean, declared_names, find_row_with_names, fold
 
 ZIP_START, COMPOUND_FILE_START = b"PK", b"\xd0\xcf\x11\xe0"
 KINDS_BY_PART = {"xl/workbook.xml": "xlsx", "xl/workbook.bin": "xlsb", "content.xml": "ods"}
@@ -88,20 +90,33 @@ class _Workbook:
         return [self._sheet(name, dump, details) for name in dump.dumped]
 
     def first_sheets(self) -> list[Sheet]:
-        """Give the first visible sheet and, while one is full, that in which our own exports go on."""
+        """Give the first visible sheet that is no cover and, while one is full, that in which our own exports go on."""
         dump, details = self._dump(None)
         if not dump.dumped:
             raise DataError("The workbook has no sheet.")
         sheets = [self._sheet(next(iter(dump.dumped)), dump, details)]
+        heads = {
+            name: dump.heads[name].copy if name in dump.heads else partial(details.head, name) for name in dump.visible
+        }
+        if self._is_cover(sheets[0]):
+            declared = declared_names(self.layout)
+            with damage_as_data_error():
+                fitting = [name for name, head in heads.items() if find_row_with_names(head(), declared) is not None]
+            sheets = self.sheets(fitting[:1]) if fitting else sheets
         while not self.layout.as_stored:
             ending = f" ({len(sheets) + 1})"
             further = sheets[0].name[: NAME_LENGTH - len(ending)] + ending
             if further not in dump.visible or sheets[-1].last_row() < SHEET_ROWS:
                 break
             sheets += self.sheets([further])
-        others = [name for name in dump.visible if name not in [sheet.name for sheet in sheets]]
-        unread = {name: dump.heads[name].copy if name in dump.heads else partial(details.head, name) for name in others}
+        unread = {name: head for name, head in heads.items() if name not in [sheet.name for sheet in sheets]}
         return [replace(sheets[0], unread=unread), *sheets[1:]]
+
+    def _is_cover(self, sheet: Sheet) -> bool:
+        """Whether none of the columns that the layout declares is named anywhere on a sheet."""
+        declared = set() if self.layout.headers or len(sheet.names) < 2 else set(map(fold, declared_names(self.layout)))
+        texts = (text for _, cells in sheet.rows() for text in map(as_text, cells) if text)
+        return bool(declared) and not any(fold(clean(text)) in declared for text in texts)
 
     def _dump(self, wanted: list[str] | None) -> tuple[Dump, Details]:
         path, bounds = self.source.path, cell_bounds(self.layout.range or "A1")

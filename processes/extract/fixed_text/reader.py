@@ -16,9 +16,9 @@ from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summar
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.fixed_text.settings import FixedTextSettings
 from processes.extract.fixed_width import numbers
+from processes.extract.fixed_width.column import Column
 from processes.extract.fixed_width.numbers import Decoded, Mask
 from processes.extract.fixed_width.records import ChunkBuilder
-from processes.extract.fixed_width.settings import Column
 from processes.extract.fixed_width.strings import unpadded
 from processes.extract.header_finding import check_titles
 from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, clean, fold
@@ -129,6 +129,10 @@ class TextRecords:
     def __getitem__(self, which: slice | Mask) -> "TextRecords":
         lines = self.lines[which] if isinstance(which, slice) else list(compress(self.lines, which))
         return TextRecords(lines, self.positions[which], self.layout)
+
+    def moved(self, shifts: NDArray[np.int64]) -> "TextRecords":
+        lines = [line[shift:] for line, shift in zip(self.lines, shifts.tolist(), strict=True)]
+        return TextRecords(lines, self.positions, self.layout)
 
     @cached_property
     def _is_ascii(self) -> bool:

@@ -16,7 +16,7 @@ def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summa
 
 def _one_record_test(layout: CommonSettings) -> MessageTest | None:
     settings = layout.narrowed_to(FixedTextSettings)
-    return is_one_line if can_join_lines(settings) and not (settings.header or settings.trailer) else None
+    return is_one_line if can_join_lines(settings) and not any(settings.other_records()) else None
 
 
 FIXED_TEXT = RecordType(

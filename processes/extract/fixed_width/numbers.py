@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from processes.extract.fixed_width.settings import MAX_DIGITS, Column
+from processes.extract.fixed_width.column import MAX_DIGITS, Column
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]

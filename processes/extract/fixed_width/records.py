@@ -1,52 +1,18 @@
-"""What fixed-width records have in common, as bytes or as text: selection, tables, rejects and control records."""
+"""What fixed-width records have in common, as bytes or as text: selection, parents, rejects and control records."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from decimal import Decimal
-from typing import Protocol, Self
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from exports.common.errors import DataError
 from processes.extract.column_matching import is_wanted
 from processes.extract.contract import Chunk, Reject, Summary
-from processes.extract.fixed_width.numbers import Decoded, Mask
-from processes.extract.fixed_width.settings import Column, FixedWidthSettings
-from processes.extract.fixed_width.strings import DEFAULT_PADDING
-
-
-class Records(Protocol):
-    """A block of fixed-width records, whose columns are decoded one at a time."""
-
-    @property
-    def unit(self) -> str: ...
-
-    @property
-    def positions(self) -> NDArray[np.int64]: ...
-
-    @property
-    def is_cut_short(self) -> bool: ...
-
-    def __len__(self) -> int: ...
-
-    def __getitem__(self, which: slice | Mask) -> Self: ...
-
-    def decode(self, column: Column) -> Decoded: ...
-
-    def reason(self, index: int, column: Column) -> str:
-        """Why `decode` found this value invalid."""
-
-    def faults(self) -> dict[int, str]:
-        """The records that are bad as a whole, with the reasons."""
-
-    def raw(self, index: int) -> str:
-        """The record as a reject shows it."""
-
-    def text(self, index: int) -> str:
-        """The record as a check's pattern sees it."""
+from processes.extract.fixed_width.decoder import Decoder, Fault, Records
+from processes.extract.fixed_width.numbers import Mask
+from processes.extract.fixed_width.settings import FixedWidthSettings
+from processes.extract.other_records import ControlRecord, ParentRecord, unread_parent_reason
 
 
 @dataclass
@@ -60,10 +26,14 @@ class ChunkBuilder:
 
     def chunks(self, blocks: Iterable[Records]) -> Iterator[Chunk]:
         """Yield a chunk for each block. There must be at least one, and the first is empty only if all are."""
-        # A column that is left out later stands as null, so that its bytes reject no record.
-        columns = {name: column for name, column in self.layout.columns.items() if is_wanted(name, self.layout)}
+        wanted = [name for name in self.layout.columns if is_wanted(name, self.layout)]
+        parents = [_Parent(parent, self.layout) for parent in self.layout.parents]
         for records in self._between_control_records(iter(blocks)):
-            yield self._chunk(self._selected(records) if self.layout.select else records, columns)
+            if self.layout.select or parents:
+                records, carried, faults = self._rows_among(records, parents)
+                yield self._chunk(records, wanted, carried, faults)
+            else:
+                yield self._chunk(records, wanted, {}, {})
         if self.nulled:
             self.summary.notes.append(f"Values that null_if_invalid read as null: {self.nulled:,}.")
 
@@ -72,7 +42,7 @@ class ChunkBuilder:
         header, trailer = self.layout.header, self.layout.trailer
         held = next(blocks)
         if header:
-            self.summary.header_values = self._control_values(held[:1], header.columns, "header")
+            self.summary.header_values = self._control_values(held[:1], header, "header")
             held = held[1:]
         for records in blocks:
             if len(records):
@@ -80,47 +50,64 @@ class ChunkBuilder:
                 held = records
         if trailer:
             last = held[-1:]
-            self.summary.trailer_values = self._control_values(last, trailer.columns, "trailer")
+            self.summary.trailer_values = self._control_values(last, trailer, "trailer")
             self.summary.trailer_lines.insert(0, last.text(0))
             held = held[:-1]
         yield held
 
-    def _control_values(self, record: Records, columns: Mapping[str, Column], role: str) -> dict[str, object]:
+    def _control_values(self, record: Records, control: ControlRecord, role: str) -> dict[str, object]:
         """Decode the header or the trailer. A fault in it is one of the whole file."""
         if not len(record):
             raise DataError(f"The {role} record is missing: the file is cut short.")
-        faults = {0: ("", record.faults()[0])} if record.is_cut_short else {}
-        values = self._decode(record, columns, faults)
-        if faults:
-            column, reason = faults[0]
-            named = f", column {column!r}" if column else ""
-            raise DataError(f"The {role} record at {record.unit} {record.positions[0]:,}{named}: {reason}")
+        control.check(record.text(0), role)
+        decoder = Decoder(record, control.columns, self.layout)
+        values = {name: decoder.values(name)[0].as_py() for name in control.columns}
+        if fault := ("", record.faults()[0]) if record.is_cut_short else decoder.faults.get(0):
+            named = f", column {fault[0]!r}" if fault[0] else ""
+            raise DataError(f"The {role} record at {record.unit} {record.positions[0]:,}{named}: {fault[1]}")
         self.summary.skipped += 1
-        return {name: array[0].as_py() for name, array in values.items()}
+        self.nulled += decoder.nulled
+        return values
 
-    def _selected(self, records: Records) -> Records:
-        """Keep the records that `select` picks.
+    def _rows_among(
+        self, records: Records, parents: list["_Parent"]
+    ) -> tuple[Records, dict[str, pa.Array], dict[int, Fault]]:
+        """Keep the records that `select` picks, and give their parents' values and faults.
 
         One whose type cannot be read may be wanted, so it is kept and rejected.
         """
-        keep = np.ones(len(records), bool)
-        for name, choices in self.layout.select.items():
-            column = self.layout.columns[name]
-            values, invalid = records.decode(column)
-            wanted = _as_values([choices] if isinstance(choices, str) else choices, values.type, self.layout)
-            keep &= pc.is_in(values, wanted).to_numpy(zero_copy_only=False) | (invalid & (not column.null_if_invalid))
-        keep |= records.is_cut_short
+        decoder = Decoder(records, self.layout.columns, self.layout)
+        keep, are_parents = decoder.meets(self.layout.select), [decoder.meets(each.record.select) for each in parents]
+        is_unknown = np.full(len(records), records.is_cut_short)
+        is_unknown[list(decoder.faults)] = True
+        keep = (keep & ~np.any(are_parents, axis=0)) | is_unknown
         self.summary.filtered += len(records) - int(keep.sum())
-        return records[keep]
+        carried: dict[str, pa.Array] = {}
+        faults: dict[int, Fault] = {}
+        is_outer = np.zeros(len(records), bool)
+        for parent, is_parent in zip(parents, are_parents, strict=True):
+            values, own_faults = parent.carry(records, is_parent & ~is_unknown, is_outer, keep)
+            carried, faults, is_outer = carried | values, own_faults | faults, is_outer | is_parent
+        types = (
+            {
+                at: decoder.faults[index]
+                for at, index in enumerate(np.flatnonzero(keep).tolist())
+                if index in decoder.faults
+            }
+            if decoder.faults
+            else {}
+        )
+        return records[keep], carried, faults | types
 
-    def _chunk(self, records: Records, columns: Mapping[str, Column]) -> Chunk:
-        faults = {index: ("", reason) for index, reason in records.faults().items()}
-        selectors = {name: self.layout.columns[name] for name in self.layout.select}
-        values = self._decode(records, {**selectors, **columns}, faults, self.layout.columns)
-        arrays = [
-            values[name] if name in values else pa.nulls(len(records), pa.string()) for name in self.layout.columns
-        ]
-        rows = pa.RecordBatch.from_arrays(arrays, list(self.layout.columns))
+    def _chunk(
+        self, records: Records, wanted: list[str], carried: dict[str, pa.Array], faults: dict[int, Fault]
+    ) -> Chunk:
+        decoder = Decoder(records, self.layout.columns, self.layout)
+        # A column that is left out later stands as null, so that its bytes reject no record.
+        values = dict.fromkeys(self.layout.columns, pa.nulls(len(records), pa.string()))
+        rows = pa.record_batch(carried | values | {name: decoder.values(name) for name in wanted})
+        faults = decoder.faults | faults | {index: ("", reason) for index, reason in records.faults().items()}
+        self.nulled += decoder.nulled
         positions = records.positions
         rejects = [
             Reject(self.file, int(positions[index]), records.unit, records.raw(index), *faults[index])
@@ -132,55 +119,44 @@ class ChunkBuilder:
             rows, records = rows.filter(pa.array(good)), records[good]
         return Chunk(self.file, rows, pa.array(records.positions, pa.int64()), records.unit, rejects, records.raw)
 
-    def _decode(
-        self,
-        records: Records,
-        columns: Mapping[str, Column],
-        faults: dict[int, tuple[str, str]],
-        siblings: Mapping[str, Column] | None = None,
-    ) -> dict[str, pa.Array]:
-        """Decode these columns, and add each record's first fault to `faults`."""
-        siblings = siblings or columns
-        counters = dict.fromkeys(column.depends_on for column in columns.values() if column.depends_on)
-        counts = {name: self._counts(records, name, siblings, faults) for name in counters}
-        arrays = {}
-        for name, column in columns.items():
-            values, invalid = records.decode(column)
-            if column.depends_on:
-                in_use = counts[column.depends_on] >= column.occurrence
-                values, invalid = null_where_not(in_use, values), invalid & in_use
-            if column.null_if_invalid:
-                self.nulled += int(invalid.sum())
-                values = null_where_not(~invalid, values)
-            elif invalid.any():
-                for index in set(np.flatnonzero(invalid).tolist()) - faults.keys():
-                    faults[index] = (name, records.reason(index, column))
-            arrays[name] = values
-        return arrays
 
-    def _counts(
-        self, records: Records, name: str, columns: Mapping[str, Column], faults: dict[int, tuple[str, str]]
-    ) -> NDArray[np.float64]:
-        """Decode the column that counts a table's occurrences. A count beyond the table is a fault."""
-        values = self._decode(records, {name: columns[name]}, faults)[name]
-        counts = values.cast(pa.float64(), safe=False).fill_null(0).to_numpy()
-        room = max(column.occurrence for column in columns.values() if column.depends_on == name)
-        if not columns[name].null_if_invalid:
-            for index in np.flatnonzero((counts < 0) | (counts > room)).tolist():
-                faults.setdefault(index, (name, f"The count is {values[index]}, but the table holds 0 to {room}."))
-        return np.asarray(counts)
+@dataclass
+class _Parent:
+    """Carries the values of one type of parent record down, from block to block."""
 
+    record: ParentRecord
+    layout: FixedWidthSettings
+    # Those that hold at the end of the last block, each as an array of one.
+    _values: dict[str, pa.Array] = field(default_factory=dict)
+    _fault: Fault | None = None
 
-def null_where_not(keep: Mask, values: pa.Array) -> pa.Array:
-    """Give the values, with null for those not kept."""
-    return values if keep.all() else pc.if_else(pa.array(keep), values, pa.scalar(None, values.type))
-
-
-def _as_values(choices: Iterable[str], kind: pa.DataType, layout: FixedWidthSettings) -> pa.Array:
-    if kind == pa.string():
-        padding = DEFAULT_PADDING if layout.padding_character is None else layout.padding_character
-        return pa.array([choice.strip(padding) for choice in choices], kind)
-    try:
-        return pa.array([Decimal(choice) for choice in choices]).cast(kind)
-    except pa.ArrowInvalid:
-        raise DataError(f"The column in `select` cannot hold {', '.join(choices)}.") from None
+    def carry(
+        self, records: Records, is_parent: Mask, is_outer: Mask, is_row: Mask
+    ) -> tuple[dict[str, pa.Array], dict[int, Fault]]:
+        """Give each row the values of the parent above it, or its fault. An outer parent ends those within it."""
+        parents = records[is_parent]
+        decoder = Decoder(parents, self.record.columns, self.layout)
+        decoded = {name: decoder.values(name) for name in self.record.columns if is_wanted(name, self.layout)}
+        own_faults = decoder.faults | {index: ("", reason) for index, reason in parents.faults().items()}
+        # Parents count from 1 here, and 0 is the one from the last block.
+        faults = {
+            index + 1: (column, unread_parent_reason(f"{parents.unit} {parents.positions[index]:,}", reason))
+            for index, (column, reason) in own_faults.items()
+        } | ({0: self._fault} if self._fault else {})
+        numbers = np.cumsum(np.concatenate([[False], is_parent]))
+        is_ended = numbers == np.maximum.accumulate(np.where(np.concatenate([[False], is_outer]), numbers, -1))
+        # After the rows comes the block's end, which the next goes on from.
+        places = np.append(np.flatnonzero(is_row) + 1, len(records))
+        which = pa.array(numbers[places], mask=is_ended[places])
+        carried = {
+            name: pa.concat_arrays([self._values.get(name, pa.nulls(1, values.type)), values]).take(which)
+            for name, values in decoded.items()
+        }
+        row_faults = {
+            at: faults[number] for at, number in enumerate(which.to_pylist() if faults else ()) if number in faults
+        }
+        self._values, self._fault = (
+            {name: values[-1:] for name, values in carried.items()},
+            row_faults.pop(len(places) - 1, None),
+        )
+        return {name: values[:-1] for name, values in carried.items()}, row_faults

@@ -11,9 +11,11 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.field import MAX_PRECISION, NUMBERS
 from processes.extract.headers import check_width, distinct, fold
+from processes.extract.json_records.parents import PARENTS, ROOT, WRAPPER, DeclaredNames
 from processes.extract.json_records.scanner import JsonObject, Number
 from processes.extract.settings import CommonSettings
 from processes.extract.values.text import offsets_of, text_bytes
@@ -30,13 +32,17 @@ class Columns:
         self._fields = {fold(field.source or name): field for name, field in layout.fields.items()}
         # By the keys that lead to a column, its name.
         self._names: dict[tuple[str, ...], str] = {}
+        self._outer_names: dict[tuple[str, ...], str] = {}
+        self._declared = DeclaredNames(layout)
 
     def batch(self, records: Sequence[JsonObject]) -> pa.RecordBatch:
-        columns = {}
-        for path, values, kinds in self._flatten(records, ()):
-            name = self._name(path)
-            columns[name] = self._array(name, values, kinds)
-        return pa.record_batch(columns)
+        """Make the records' columns, with those of the objects around them in front."""
+        found = list(self._flatten(records, ()))
+        own = {self._name(path): (values, kinds) for path, values, kinds in found if path[0] not in (PARENTS, WRAPPER)}
+        outer = {
+            self._outer_name(path): (values, kinds) for path, values, kinds in found if path[0] in (PARENTS, WRAPPER)
+        }
+        return pa.record_batch({name: self._array(name, *column) for name, column in (outer | own).items() if name})
 
     def _flatten(
         self, records: Sequence[JsonObject], parents: tuple[str, ...]
@@ -58,8 +64,24 @@ class Columns:
         if path not in self._names:
             check_width(len(self._names) + 1, self._limits)
             name = ".".join(path) or f"${len(self._names)}"
+            if name in self._outer_names.values():
+                raise DataError(
+                    f"Both the records and the object around them have a value {name!r}. "
+                    f"Declare a field with the `source` {ROOT + name!r} for the outer one."
+                )
             self._names[path] = distinct([*self._names.values(), name])[-1] if name in self._names.values() else name
         return self._names[path]
+
+    def _outer_name(self, path: tuple[str, ...]) -> str:
+        """Name a value around the records by its path, from the root if they have that name. Empty to leave it out."""
+        if path not in self._outer_names:
+            name = ".".join(path[1:])
+            if fold(name) in map(fold, self._names.values()) or fold(ROOT + name) in self._declared.all:
+                name = ROOT + name
+            is_kept = len(path) > 1 and (path[0] == PARENTS or self._declared.reached_by(name))
+            check_width(len(self._names) + len(self._outer_names), self._limits)
+            self._outer_names[path] = name if is_kept else ""
+        return self._outer_names[path]
 
     def _array(self, name: str, values: list[object], kinds: set[type]) -> pa.Array:
         """Make a column of the type that its values share. Mixed values become text."""

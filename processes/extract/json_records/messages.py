@@ -7,11 +7,13 @@ import msgspec
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.json_records.columns import depth_of
+from processes.extract.json_records.parents import carry
 from processes.extract.json_records.scanner import JsonObject, Number
 from processes.extract.json_records.settings import JsonSettings
 from processes.extract.settings import codec_name
 
 DECODER = msgspec.json.Decoder(float_hook=Number)
+TEXT_OR_NAN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)|NaN')
 
 
 class MessageDecoder:
@@ -25,26 +27,40 @@ class MessageDecoder:
         layout, deepest = self._layout, self._limits.json_depth
         try:
             text = value.decode(self._codec, "replace" if layout.replace_invalid_characters else "strict")
-            found = [DECODER.decode(text.removeprefix("\ufeff"))]
+            found = _decoded(text.removeprefix("\ufeff"))
         except UnicodeError:
             raise DataError(f"It holds bytes that are not {layout.encoding}. Check `encoding`.") from None
         except (msgspec.MsgspecError, ValueError, RecursionError) as error:
             raise DataError(f"It is not valid JSON: {str(error).removeprefix('JSON is malformed: ')}.") from None
-        for key in filter(None, re.sub(r"^\$|\[\*?\]", "", layout.records_path or "").split(".")):
-            wrappers = _as_objects(found)
-            if wrappers is None or not all(key in each for each in wrappers):
-                raise DataError(f"It has nothing at the `records_path` {layout.records_path!r}.")
-            found = [each[key] for each in wrappers]
-        records = _as_objects(found)
-        if records is None:
-            raise DataError("It is not a JSON object.")
+        keys = [key for key in re.sub(r"^\$|\[\*?\]", "", layout.records_path or "").split(".") if key]
+        records = self._records(found, keys, "", is_element=False)
         if text.count("[") + text.count("{") > deepest and any(depth_of(each) > deepest for each in records):
             raise DataError(f"It is nested deeper than the limit of {deepest}.")
         return records
 
+    def _records(self, value: object, keys: list[str], passed: str, is_element: bool) -> list[JsonObject]:
+        """Give the records that these keys lead to, with the values of the objects around them."""
+        items, is_element = (value, True) if isinstance(value, list) else ([value], is_element)
+        records: list[JsonObject] = []
+        for item in items:
+            if not isinstance(item, dict) or (keys and keys[0] not in item):
+                path = self._layout.records_path
+                raise DataError(
+                    f"It has nothing at the `records_path` {path!r}." if keys else "It is not a JSON object."
+                )
+            inner = self._records(item[keys[0]], keys[1:], f"{passed}{keys[0]}.", is_element) if keys else [item]
+            if keys and len(item) > 1 and not self._layout.as_stored:
+                values = {passed + key: other for key, other in item.items() if key != keys[0]}
+                for record in inner:
+                    carry(record, values, is_element)
+            records += inner
+        return records
 
-def _as_objects(values: list[object]) -> list[JsonObject] | None:
-    """The values, with each array replaced by its items. None unless all are objects."""
-    items = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    objects = [each for each in items if isinstance(each, dict)]
-    return objects if len(objects) == len(items) else None
+
+def _decoded(text: str) -> object:
+    try:
+        return DECODER.decode(text)
+    except msgspec.DecodeError:
+        if "NaN" not in text:
+            raise
+    return DECODER.decode(TEXT_OR_NAN.sub(lambda found: found[1] or "null", text))

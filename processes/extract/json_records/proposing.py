@@ -5,9 +5,9 @@ from contextlib import closing, suppress
 
 import ijson
 
-from processes.extract.archives import inner_name
 from processes.extract.contract import Source
 from processes.extract.decoding import utf8_blocks
+from processes.extract.json_records.reader import is_json_lines
 from processes.extract.json_records.settings import JsonSettings
 from processes.extract.settings import TextSettings
 
@@ -15,8 +15,7 @@ LONGEST_PATH = 1000
 
 
 def propose_json(source: Source, text: TextSettings) -> JsonSettings:
-    is_lines = inner_name(source).lower().endswith((".jsonl", ".ndjson"))
-    return JsonSettings(records_path=None if is_lines else _records_path(source, text))
+    return JsonSettings(records_path=None if is_json_lines(source) else _records_path(source, text))
 
 
 def _records_path(source: Source, text: TextSettings) -> str | None:

@@ -5,10 +5,12 @@ from contextlib import closing
 
 import pyarrow as pa
 
+from processes.extract.archives import inner_name
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import shown, utf8_blocks
 from processes.extract.json_records.columns import Columns, depth_of
-from processes.extract.json_records.records import Record, Records
+from processes.extract.json_records.parents import Record
+from processes.extract.json_records.records import Records
 from processes.extract.json_records.scanner import Scanner, too_deep_error
 from processes.extract.json_records.settings import JsonSettings
 
@@ -19,7 +21,9 @@ CHUNK_CHARACTERS = 2 * 1024**2
 def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     columns = Columns(layout, limits)
     with closing(utf8_blocks(source, layout)) as blocks:
-        for index, records in enumerate(_in_chunks(Records(Scanner(blocks, limits), layout, limits))):
+        for index, records in enumerate(
+            _in_chunks(Records(Scanner(blocks, limits), layout, limits, is_json_lines(source)))
+        ):
             lines, texts, objects, rejects = [], [], [], []
             for line, raw, value in records:
                 if isinstance(value, str):
@@ -40,6 +44,10 @@ def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary)
             yield Chunk(
                 source.name, columns.batch(objects), pa.array(lines, pa.int64()), "line", rejects, texts.__getitem__
             )
+
+
+def is_json_lines(source: Source) -> bool:
+    return inner_name(source).lower().endswith((".jsonl", ".ndjson"))
 
 
 def wrapped_path(wrapper: dict[str, object]) -> str | None:

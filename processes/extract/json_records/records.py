@@ -2,22 +2,34 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import ExitStack
+from itertools import chain
 
 import msgspec
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.decoding import too_long_error, wrong_encoding_reason
-from processes.extract.json_records.scanner import ADVICE, JsonObject, Malformed, Number, Scanner, too_deep_error
+from processes.extract.json_records.columns import depth_of
+from processes.extract.json_records.parents import PARENTS, ROOT, DeclaredNames, HeldRecords, Record, carry
+from processes.extract.json_records.scanner import (
+    ADVICE,
+    LONG_RECORD,
+    JsonObject,
+    Malformed,
+    Number,
+    Scanner,
+    too_deep_error,
+)
 from processes.extract.json_records.settings import JsonSettings
 
-# Its line, its text, and either the object or the reason for its rejection.
-Record = tuple[int, str, JsonObject | str]
 LINE_DECODER = msgspec.json.Decoder(dict, float_hook=Number)
 LINES_AT_ONCE = 32 * 1024
 SURROGATE = re.compile("[\ud800-\udfff]")
 AFTER_RECORD = re.compile(r"[ \t\x00\x1a]*,?[ \t]*(?=[\n{]|\Z)")
 SAMPLE = 64 * 1024
+# One object ends and the next starts, with no comma between. So the file has several, and none is a lone wrapper.
+NEXT_LINE = re.compile(r"\}[ \t]*\n\s*\{")
 
 
 class Records:
@@ -26,12 +38,19 @@ class Records:
     A bad one in JSON Lines is a reject, and broken syntax in an array a DataError.
     """
 
-    def __init__(self, scanner: Scanner, layout: JsonSettings, limits: Limits) -> None:
+    def __init__(self, scanner: Scanner, layout: JsonSettings, limits: Limits, is_lines: bool) -> None:
+        """`is_lines` says that the file is JSON Lines, even if it has but one."""
         self._scanner = scanner
         self._layout = layout
         self._limits = limits
         self._has_found_path = False
         self._keys_passed: dict[str, None] = {}
+        self._is_lines = is_lines
+        self._declared = DeclaredNames(layout)
+        # The keys that records have shown, the declared names that those are, and the names that are still to come.
+        self._record_keys: set[str] = set()
+        self._in_records: set[str] = set()
+        self._awaited: set[str] = set()
 
     def __iter__(self) -> Iterator[Record]:
         scanner = self._scanner
@@ -143,38 +162,99 @@ class Records:
 
     def _wrapped(self, path: str) -> Iterator[Record]:
         """Yield the records at `path` in each value of the file. It is a DataError if none has that path."""
+        are_lines = self._is_lines or bool(NEXT_LINE.search(self._scanner.ahead(LONG_RECORD)))
         while self._scanner.peek():
-            yield from self._descend(path, 1)
+            self._awaited = self._declared.all - self._in_records
+            yield from self._descend(path, "", 1, are_lines)
         if not self._has_found_path:
             keys = ", ".join(map(ascii, self._keys_passed)) or "none"
             raise DataError(f"The `records_path` {path!r} leads to no records. Keys on the way: {keys}.")
 
-    def _descend(self, path: str | None, depth: int) -> Iterator[Record]:
-        """Take one value, and yield the records at `path` in it. With no path, it just passes over the value."""
-        scanner = self._scanner
-        start = scanner.peek()
+    def _descend(self, path: str, passed: str, depth: int, is_element: bool) -> Iterator[Record]:
+        """Take one value, and give the records at `path` in it. `passed` are the keys that led to it."""
+        start = self._scanner.peek()
         if depth > self._limits.json_depth:
-            raise too_deep_error(scanner.line, self._limits)
+            raise too_deep_error(self._scanner.line, self._limits)
         if path == "":
-            yield from self._records_here(start)
-        elif start == "[":
-            for _ in self._items():
-                if path is None:
-                    scanner.value()
-                else:
-                    yield from self._descend(path, depth + 1)
-        elif start == "{":
-            for _ in self._items("{}"):
-                if scanner.peek() != '"':
-                    scanner.expect('"')
-                key = str(scanner.value()[0])
-                scanner.expect(":")
-                if path is not None and len(self._keys_passed) < 30:
+            return self._records_here(start)
+        if start == "[":
+            return chain.from_iterable(self._descend(path, passed, depth + 1, True) for _ in self._items())
+        if start == "{":
+            return self._records_within(path, passed, depth, is_element)
+        self._scanner.value()
+        return iter(())
+
+    def _records_within(self, path: str, passed: str, depth: int, is_element: bool) -> Iterator[Record]:
+        """Take one object, and yield the records at `path` in it, with its other values."""
+        values: JsonObject = {}
+        fault = ""
+        carries = not self._layout.as_stored
+        with ExitStack() as files:
+            held = HeldRecords(files)
+            for key in self._keys():
+                if len(self._keys_passed) < 30:
                     self._keys_passed[key[:60]] = None
-                is_on_path = path is not None and f"{path}.".startswith(f"{key}.")
-                yield from self._descend(path[len(key) + 1 :] if path and is_on_path else None, depth + 1)
+                if f"{path}.".startswith(f"{key}."):
+                    records = self._descend(path[len(key) + 1 :], f"{passed}{key}.", depth + 1, is_element)
+                    for record in records if carries else ():
+                        held.add(record)
+                        if not is_element and not self._is_awaiting(record):
+                            yield from _with_values(held.release(), values, is_element, fault)
+                            break
+                    yield from _with_values(records, values, is_element, fault)
+                elif carries and (is_element or self._is_declared(passed + key)):
+                    values[passed + key], own_fault = self._outer_value(key)
+                    fault = fault or own_fault
+                else:
+                    self._pass_over(depth + 1)
+            yield from _with_values(held.release(), values, is_element, fault)
+
+    def _is_awaiting(self, record: Record) -> bool:
+        """Whether a declared column has been neither in the records nor in the wrapper, which may yet bring it."""
+        if self._awaited and isinstance(found := record[2], dict):
+            parents = found.get(PARENTS)
+            for key in {*found, *(parents if isinstance(parents, dict) else ())} - self._record_keys:
+                self._record_keys.add(key)
+                self._in_records |= self._declared.reached_by(key)
+            self._awaited -= self._in_records
+        return bool(self._awaited)
+
+    def _is_declared(self, path: str) -> bool:
+        names = self._declared.reached_by(path) | self._declared.reached_by(ROOT + path)
+        self._awaited -= names
+        return bool(names)
+
+    def _outer_value(self, key: str) -> tuple[object, str]:
+        """Take a value beside the records, and give it with the reason, if any, why they cannot have it."""
+        line = self._scanner.line
+        value, raw = self._scanner.value()
+        if isinstance(value, dict) and depth_of(value) > self._limits.json_depth:
+            raise too_deep_error(line, self._limits)
+        checked = self._checked(line, raw if key.isascii() else key + raw, {key: value})[2]
+        return value, f"The value {key!a} on line {line:,} belongs to it. {checked}" if isinstance(checked, str) else ""
+
+    def _keys(self) -> Iterator[str]:
+        """Yield an object's keys, and stop at each one's value for the caller to take it."""
+        scanner = self._scanner
+        for _ in self._items("{}"):
+            if scanner.peek() != '"':
+                scanner.expect('"')
+            key = str(scanner.value()[0])
+            scanner.expect(":")
+            scanner.peek()
+            yield key
+
+    def _pass_over(self, depth: int) -> None:
+        """Take a value that is not needed, a part at a time, since it may be larger than any record."""
+        start = self._scanner.peek()
+        if depth > self._limits.json_depth:
+            raise too_deep_error(self._scanner.line, self._limits)
+        if start == "{":
+            for _ in self._keys():
+                self._pass_over(depth + 1)
         else:
-            scanner.value()
+            for _ in self._items() if start == "[" else [None]:
+                self._scanner.value()
 
     def _records_here(self, start: str) -> Iterator[Record]:
         self._has_found_path = True
@@ -202,3 +282,15 @@ class Records:
             except RecursionError:
                 raise too_deep_error(line, self._limits) from None
         return line, raw, value
+
+
+def _with_values(records: Iterator[Record], values: JsonObject, is_element: bool, fault: str) -> Iterator[Record]:
+    if fault:
+        return ((line, raw, fault) for line, raw, _ in records)
+    return (_carrying(record, values, is_element) for record in records) if values else records
+
+
+def _carrying(record: Record, values: JsonObject, is_element: bool) -> Record:
+    if isinstance(record[2], dict):
+        carry(record[2], values, is_element)
+    return record

@@ -67,10 +67,10 @@ class Scanner:
         self._position = 0
         self._is_final = False
         self._slice_size = FIRST_SLICE
-        # NaN and Infinity in the last value. They are no JSON, but need cost only their record.
+        # Each Infinity in the last value. It is no JSON, but need cost only its record.
         self.constants: list[str] = []
-        self._quick = json.JSONDecoder(parse_float=Number, parse_constant=self.constants.append)
-        self._careful = json.JSONDecoder(parse_float=Number, parse_int=_integer, parse_constant=self.constants.append)
+        self._quick = json.JSONDecoder(parse_float=Number, parse_constant=self._constant)
+        self._careful = json.JSONDecoder(parse_float=Number, parse_int=_integer, parse_constant=self._constant)
 
     def peek(self) -> str:
         """Move past whitespace, and give the next character; nothing at the file's end."""
@@ -154,6 +154,11 @@ class Scanner:
         self._slice_size = 2 * end + FIRST_SLICE
         self.advance(end)
         return value, raw
+
+    def _constant(self, name: str) -> None:
+        """Python's programs write NaN where they have no value, so that is null."""
+        if name != "NaN":
+            self.constants.append(name)
 
     def _fill(self, size: int) -> None:
         if self._is_final:

@@ -13,7 +13,7 @@ OTHER_MARK = {".": ",", ",": "."}
 LONGEST = 400
 ROUNDING = Context(prec=LONGEST + 1, rounding=ROUND_HALF_UP)
 INT64 = range(-(2**63), 2**63)
-TYPOGRAPHY = str.maketrans("−–‒‑－’\u00a0\u202f\u2009", "-----'   ")
+TYPOGRAPHY = str.maketrans("−–‒‑－’\u00a0\u202f\u2009０１２３４５６７８９．，", "-----'   0123456789.,")
 DEBIT_OR_CREDIT = r"(?i:DR|DB|CR)\.?"
 # What may stand before and behind the digits, besides signs.
 AFFIX = rf"{CURRENCY}|{DEBIT_OR_CREDIT}"
@@ -144,7 +144,7 @@ def _choose(text: str, values: dict[str, Decimal], field: Field, column_mark: st
         return values[field.decimal_separator]
     if len(set(values.values())) == 2:
         # A point is a decimal point, unless the column speaks against that: 1.000 in integers may well be a thousand.
-        if "," in text or column_mark == "," or field.type == "integer":
+        if "," in text.translate(TYPOGRAPHY) or column_mark == "," or field.type == "integer":
             low, high = sorted(values.values(), key=abs)
             raise InvalidValue(f"may mean {high:f} or {low:f}. Set `decimal_separator` to say which.")
         return values["."]

@@ -68,7 +68,7 @@ def test_records_path_points_into_each_message(read):
 
 def test_hostile_json_costs_only_its_own_message(read):
     deep = b'{"a":' * 200 + b"1" + b"}" * 200
-    assert read("{}", deep, b"[" * 100_000, b'{"a": "\\ud800"}', b'{"a": NaN}', b"", b'{"a": 1}') == (
+    assert read("{}", deep, b"[" * 100_000, b'{"a": "\\ud800"}', b'{"a": Infinity}', b"", b'{"a": 1}') == (
         [(15, 1)],
         [10, 11, 12, 13, 14],
     )

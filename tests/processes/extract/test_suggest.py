@@ -124,10 +124,10 @@ def test_one_line_of_json_lines_is_a_record_and_no_wrapper(sample):
 
 
 def test_what_a_copybook_leaves_open_is_named(sample):
-    copybook = "01 R.\n 05 N PIC 9.\n 05 T PIC X OCCURS 1 TO 2 DEPENDING ON N.\n 05 TAIL PIC X."
+    copybook = "01 R.\n 05 N PIC X.\n 05 T PIC X OCCURS 1 TO 2 DEPENDING ON N.\n 05 TAIL PIC X."
     layout, notes = suggest_with_notes(sample("2abc", "in.dat"), Limits(), copybook)
     assert list(layout.columns) == ["N", "T_1", "T_2"]
-    assert "TAIL is left out" in notes[0] and "`encoding`" in notes[1]
+    assert "TAIL is left out" in notes[1] and "`encoding`" in notes[2]
 
 
 def test_money_in_a_workbook_is_proposed_as_a_decimal(tmp_path):

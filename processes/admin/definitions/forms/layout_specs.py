@@ -5,8 +5,9 @@ from dataclasses import replace
 from processes.admin.definitions.forms import key_controls
 from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.extract.field import Field
-from processes.extract.fixed_width.settings import Column, ControlRecord
+from processes.extract.fixed_width.column import Column
 from processes.extract.layout import Layout
+from processes.extract.other_records import ControlRecord, ParentRecord
 from processes.extract.record_types import PICKED_BY_EXTENSION
 from processes.extract.report.settings import ReportColumn, Template
 
@@ -14,6 +15,7 @@ VARIABLE = When("record_format", ("fixed",), negated=True)
 FILE = (
     *("name", "record_type", "encoding", "field_delimiter", "num_header_lines", "sheet", "range", "records_path"),
     *("record_width", "record_format", "length_includes_prefix", "length_endianness"),
+    *("length_column", "length_times", "length_plus"),
 )
 
 LAYOUT = FormSpec(
@@ -27,9 +29,14 @@ LAYOUT = FormSpec(
         Part("Other lines", ("ignore", "unmatched_lines"), goes_with="ignore"),
         Part("Footers and sections", ("footers", "section_start", "section_end"), is_folded=True, goes_with="footers"),
         Part("Fields", ("fields",)),
-        Part("Header, trailer and record types", ("select", "header", "trailer"), is_folded=True, goes_with="select"),
+        Part(
+            "Header, trailer and record types",
+            ("select", "parents", "header", "trailer"),
+            is_folded=True,
+            goes_with="select",
+        ),
     ),
-    when={"length_includes_prefix": VARIABLE, "length_endianness": VARIABLE},
+    when={key: VARIABLE for key in FILE if key.startswith("length_")},
     labels={"carry": "Headings", "select": "Record types"},
     new_values={"num_header_lines": "auto"},
 )
@@ -59,6 +66,7 @@ LAYOUT_SPECS: dict[type, FormSpec] = {
         },
     ),
     ControlRecord: FormSpec(switch="{label} record"),
+    ParentRecord: FormSpec(noun="parent record", parts=one_part("select", "columns", "headers")),
     ReportColumn: FormSpec(style="cells", noun="column", parts=one_part("name", "offset", "width", "line")),
     Template: FormSpec(noun="template", parts=one_part("pattern", "columns")),
 }

@@ -32,6 +32,18 @@ PAIRS = {
         labels={"name": "Column", "value": "Format"},
         helps={"name": "The exported column.", "value": "As in Excel, such as #,##0.00."},
     ),
+    "moved_by": FormSpec(
+        style="cells",
+        noun="table",
+        labels={"name": "Count", "value": "Bytes"},
+        helps={"name": "The column that counts the table.", "value": "The bytes of one occurrence."},
+    ),
+    "when": FormSpec(
+        style="cells",
+        noun="condition",
+        labels={"name": "Column", "value": "Values"},
+        helps={"name": "The column that tells how the bytes are used.", "value": "One value a line."},
+    ),
     "select": FormSpec(
         style="cells",
         noun="condition",

@@ -105,11 +105,13 @@ class Lines(Text):
         entries = [value] if isinstance(value, str) else value if isinstance(value, list | tuple) else ()
         return plain_lines("\n".join(entry or "" for entry in entries))
 
-    def parse(self) -> list[str | None] | None:
+    def parse(self) -> list[str | None] | str | None:
         lines = re.split(r"[\n,;]" if self.key.name in ("email", "dates") else r"\n", self.typed.rstrip("\n"))
         entries = [line if self.key.name in EXACT else line.strip() for line in lines]
         if not any(entries):
             return None
+        if len(entries) == 1 and str in alternatives(self.key.annotation):
+            return entries[0]
         has_gaps = self.key.annotation == tuple[str | None, ...]
         return [entry or None for entry in entries if entry or has_gaps]
 

@@ -32,7 +32,10 @@ def layout_settings(
         "columns": record.columns,
     }
     if record.shared:
-        notes.append("Some items describe the same bytes. If they are record types, pick one with `select`.")
+        notes.append(
+            "Some items describe the same bytes. Tie each to the value that selects it with `when`. "
+            "If they are record types, pick one with `select`."
+        )
     if sample:
         fit_to_sample(settings, record, sample, notes)
     elif record.has_variable_table:

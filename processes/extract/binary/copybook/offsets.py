@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
+from processes.extract.binary.copybook.branches import tie_branches
 from processes.extract.binary.copybook.parser import Item
 from processes.extract.binary.copybook.pictures import ColumnKeys, Storage, storage
 from processes.extract.headers import distinct
@@ -33,6 +34,17 @@ class PlacedItem:
 
 
 @dataclass(frozen=True)
+class Shift:
+    """How far the tables of varying length above an item move it from where it stands when they are full."""
+
+    # The bytes that they take then, and by each one's count, the bytes of an occurrence.
+    full: int = 0
+    sizes: "tuple[tuple[Leaf, int], ...]" = ()
+    # A table whose length cannot be told, behind which no offset is known.
+    unknown: Item | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Leaf:
     """One occurrence of an elementary item, which becomes a column."""
 
@@ -42,6 +54,7 @@ class Leaf:
     is_shared: bool
     # The column that counts the table which this is in, and the occurrence.
     counter: "tuple[Leaf, int] | None"
+    shift: Shift
 
 
 @dataclass(frozen=True)
@@ -52,6 +65,10 @@ class Record:
     columns: dict[str, ColumnKeys]
     shared: list[str]
     has_variable_table: bool
+    # For each column that such a table moves, its offset when the table is full.
+    full_offsets: dict[str, int]
+    # Where one table varies the record's length: its count, the bytes of an occurrence, and those of the rest.
+    length_count: tuple[str, int, int] | None
 
 
 def record_of(items: list[Item], most_columns: int, notes: list[str]) -> Record:
@@ -60,13 +77,29 @@ def record_of(items: list[Item], most_columns: int, notes: list[str]) -> Record:
     unroller = _Unroller(_tables_past_limit(root, most_columns, notes))
     unroller.add(root, (), (), 0, False, None)
     notes.extend(unroller.notes)
-    names = dict(zip(map(id, unroller.leaves), _names(unroller.leaves), strict=True))
-    columns = {names[id(leaf)]: leaf.keys for leaf in unroller.leaves}
-    for leaf in unroller.leaves:
+    names = dict(zip(unroller.leaves, _names(unroller.leaves), strict=True))
+    full_offsets = {}
+    for leaf, name in names.items():
         if leaf.counter:
-            leaf.keys.update({"depends_on": names[id(leaf.counter[0])], "occurrence": leaf.counter[1]})
-    shared = [names[id(leaf)] for leaf in unroller.leaves if leaf.is_shared]
-    return Record(root.size, columns, shared, any(placed.item.depends_on for placed in root.walk()))
+            leaf.keys.update({"depends_on": names[leaf.counter[0]], "occurrence": leaf.counter[1]})
+        for count, size in leaf.shift.sizes:
+            sizes = leaf.keys.setdefault("moved_by", {})
+            sizes[names[count]] = sizes.get(names[count], 0) + size
+            full_offsets[name] = leaf.keys["offset"]
+        leaf.keys["offset"] -= leaf.shift.full
+    columns = {name: leaf.keys for leaf, name in names.items()}
+    notes.extend(tie_branches(columns, {name: leaf.path for leaf, name in names.items()}))
+    end = unroller.shift
+    return Record(
+        width=root.size,
+        columns=columns,
+        shared=[name for leaf, name in names.items() if leaf.is_shared and "when" not in leaf.keys],
+        has_variable_table=any(placed.item.depends_on for placed in root.walk()),
+        full_offsets=full_offsets,
+        length_count=(names[end.sizes[0][0]], end.sizes[0][1], root.size - end.full)
+        if len(end.sizes) == 1 and not end.unknown
+        else None,
+    )
 
 
 def _place(item: Item, offset: int) -> PlacedItem:
@@ -127,49 +160,62 @@ def _tables_past_limit(root: PlacedItem, most_columns: int, notes: list[str]) ->
 
 @dataclass
 class _Unroller:
-    """Walks the items, and makes a leaf of each occurrence that has a fixed offset."""
+    """Walks the items, and makes a leaf of each occurrence whose offset can be told."""
 
     left_out: set[PlacedItem]
     leaves: list[Leaf] = field(default_factory=list)
     notes: dict[str, None] = field(default_factory=dict)
-    # The table of varying length that the walk has passed, behind which no offset is fixed.
-    varying: Item | None = None
+    shift: Shift = Shift()
 
     def add(
         self,
         placed: PlacedItem,
         path: tuple[Item, ...],
         subscripts: tuple[int, ...],
-        shift: int,
+        start: int,
         is_shared: bool,
         counter: tuple[Leaf, int] | None,
     ) -> None:
-        item, is_shared = placed.item, is_shared or placed.is_shared
+        """Add an item's leaves. `start` is how far the occurrences around it are from their first."""
+        item, is_shared, before = placed.item, is_shared or placed.is_shared, self.shift
+        count_leaf = self._counter_of(item, counter) if item.depends_on else None
         if placed in self.left_out:
-            self.varying = self.varying or next((each.item for each in placed.walk() if each.item.depends_on), None)
-            return
-        count_leaf = self._counter_of(item) if item.depends_on else None
-        for index in range(1 if item.occurs is None else item.occurs):
+            self._lose_track(
+                next((each.item for child in placed.children for each in child.walk() if each.item.depends_on), None)
+            )
+        for index in range(0 if placed in self.left_out else 1 if item.occurs is None else item.occurs):
             place = (*subscripts, index + 1) if item.occurs else subscripts
-            moved, counted = shift + index * placed.size, (count_leaf, index + 1) if count_leaf else counter
+            moved, counted = start + index * placed.size, (count_leaf, index + 1) if count_leaf else counter
             if placed.stored and not _is_filler(item):
                 keys = ColumnKeys(offset=placed.offset + moved, width=placed.size) | (placed.stored.keys or {})
-                self._add_leaf(Leaf((*path, item), place, keys, is_shared, counted), placed.stored)
-            before, ended = self.varying, None
+                self._add_leaf(Leaf((*path, item), place, keys, is_shared, counted, self.shift), placed.stored)
+            # A table in one of several descriptions of the same bytes leaves open where those bytes end.
+            varying = None
             for child in placed.children:
-                if child.item.redefines or child.item.level == 1:
-                    ended, self.varying = ended or self.varying, before
-                else:
-                    before = self.varying = self.varying or ended
+                if not (child.item.redefines or child.item.level == 1):
+                    self._lose_track(varying)
+                at_start = self.shift
                 self.add(child, (*path, item), place, moved, is_shared, counted)
-            self.varying = self.varying or ended
-        if item.depends_on:
-            self.varying = self.varying or item
+                if child.is_shared and self.shift != at_start:
+                    self.shift, varying = at_start, child.item
+            self._lose_track(varying)
+        # Within another such table, the count must be too: else it would also move what follows unused occurrences.
+        if count_leaf and count_leaf.counter == counter:
+            full = placed.end - placed.offset
+            size = (full - (self.shift.full - before.full)) // (item.occurs or 1)
+            self.shift = replace(
+                self.shift, full=before.full + full, sizes=(*self.shift.sizes, *[(count_leaf, size)] * (size > 0))
+            )
+        elif item.depends_on:
+            self._lose_track(item)
+
+    def _lose_track(self, table: Item | None) -> None:
+        self.shift = replace(self.shift, unknown=self.shift.unknown or table)
 
     def _add_leaf(self, leaf: Leaf, stored: Storage) -> None:
         name = leaf.path[-1].name
-        if self.varying:
-            note = f"{name} is left out: its offset changes with the length of {self.varying.name}."
+        if self.shift.unknown:
+            note = f"{name} is left out: its offset changes with the length of {self.shift.unknown.name}."
             self.notes[note if not leaf.subscripts else note.replace(" is left", ", in a table, is left")] = None
         elif stored.keys is None:
             self.notes[f"{name} is left out: {stored.note}."] = None
@@ -178,11 +224,11 @@ class _Unroller:
             if stored.note:
                 self.notes[f"{name}: {stored.note}."] = None
 
-    def _counter_of(self, table: Item) -> Leaf | None:
+    def _counter_of(self, table: Item, around: tuple[Leaf, int] | None) -> Leaf | None:
         """Find the column that counts a table's occurrences. None, with a note, if it is no whole number."""
         for leaf in reversed(self.leaves):
             is_whole = not leaf.keys.get("decimals") and leaf.keys.get("data_type", "float") != "float"
-            if leaf.path[-1].name.upper() == table.depends_on and is_whole and not leaf.counter:
+            if leaf.path[-1].name.upper() == table.depends_on and is_whole and leaf.counter in (None, around):
                 return leaf
         note = (
             f"{table.name} depends on {table.depends_on}, which cannot be read as its count: every occurrence is read."

@@ -16,6 +16,7 @@ LISTING_CONTROL = re.compile(r"\s*(EJECT|SKIP[123]|TITLE\s+['\"].*)\s*\.?\s*", r
 TOKEN = re.compile(r"""\*>.*|[A-Za-z]{0,2}(?:"[^"]*(?:"|$)|'[^']*(?:'|$))+|[^\s"']+""")
 USAGE = re.compile(r"COMP(UTATIONAL)?(-\w)?|BINARY(-\w+)?|PACKED-DECIMAL|DISPLAY(-1)?|NATIONAL|INDEX|(\w+-)?POINTER")
 NUMBER = re.compile(r"[0-9]{1,9}")
+LITERAL = re.compile(r"""(["'])([^"']+)\1|([0-9]{1,18})""")
 # Words that change no byte.
 IGNORED_WORDS = {"IS", "ARE", "USAGE", "SIGN", "CHARACTER", "TIMES", "JUST", "JUSTIFIED", "LEFT", "RIGHT", "GLOBAL"}
 IGNORED_WORDS |= {"EXTERNAL", "BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES", "VOLATILE", "NATIVE"}
@@ -41,6 +42,8 @@ class Item:
     occurs: int | None = None
     depends_on: str = ""
     children: list["Item"] = field(default_factory=list)
+    # The level 88 names under it, each with its values.
+    conditions: dict[str, list[str]] = field(default_factory=dict)
 
     def fault(self, reason: str) -> DataError:
         return DataError(f"Copybook line {self.line}, {self.name}: {reason}")
@@ -73,6 +76,7 @@ def parse(text: str, notes: list[str]) -> list[Item]:
 
 def _items(text: str) -> Iterator[Item]:
     """Yield the data items in the copybook's order, without conditions and constants."""
+    last = Item(0, 0)
     for line, words in _sentences(text):
         first = words[0].upper()
         if first in ("FD", "SD") or words[-1].upper() in ("SECTION", "DIVISION") or first == "EXEC":
@@ -88,10 +92,19 @@ def _items(text: str) -> Iterator[Item]:
             if item.level in (CONDITION, CONSTANT, RENAMING):
                 if any(word.upper() in ("PIC", "PICTURE") for word in words):
                     raise item.fault("Its full stop is missing.")
+                if item.level == CONDITION and (values := _literals(words)):
+                    last.conditions[item.name] = values
                 words.clear()
             _read_clauses(item, words)
             if item.level not in (CONDITION, CONSTANT):
+                last = item
                 yield item
+
+
+def _literals(words: deque[str]) -> list[str]:
+    """Give a condition's values. There are none if any is a range, or more than plain text or digits."""
+    found = [LITERAL.fullmatch(word) for word in words if word.upper() not in ("VALUE", "VALUES", "IS", "ARE")]
+    return [each[2] or each[3] for each in found if each] if all(found) else []
 
 
 def _read_clauses(item: Item, words: deque[str]) -> None:

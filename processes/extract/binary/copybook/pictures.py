@@ -6,7 +6,7 @@ from itertools import count
 from typing import TypedDict
 
 from processes.extract.binary.copybook.parser import Item
-from processes.extract.fixed_width.settings import INTEGER_WIDTHS, MAX_DIGITS
+from processes.extract.fixed_width.column import INTEGER_WIDTHS, MAX_DIGITS
 
 SYMBOL = re.compile(r"(CR|DB|[AXNG9SVPZB0/,.+*$£€E-])(?:\(0*([1-9][0-9]{0,8})\))?")
 PLAIN_NUMBER = re.compile(r"S?(V?P+9+|9+P+V?|9*V?9*)")
@@ -29,6 +29,8 @@ class ColumnKeys(TypedDict, total=False):
     sign_format: str
     depends_on: str
     occurrence: int
+    moved_by: dict[str, int]
+    when: dict[str, list[str]]
     null_if_invalid: bool
 
 

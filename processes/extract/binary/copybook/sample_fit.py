@@ -1,10 +1,13 @@
 """Completes a copybook's layout from a sample of the data: how records are framed, and how floats are stored."""
 
 import io
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
-from exports.common.errors import DataError
+from exports.common.errors import DataError, SettingError
 from exports.common.shapes import load
 from processes.extract.binary.copybook.offsets import Record
 from processes.extract.binary.copybook.pictures import ColumnKeys
@@ -12,6 +15,7 @@ from processes.extract.binary.framing import PREFIX_BYTES, frames
 from processes.extract.binary.reader import BinaryRecords
 from processes.extract.binary.settings import BinarySettings, FramingSettings
 from processes.extract.contract import Limits, Source
+from processes.extract.fixed_width.decoder import Decoder
 from processes.extract.fixed_width.strings import code_page
 from processes.extract.settings import codec_name
 
@@ -35,12 +39,12 @@ def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, n
         raise DataError(f"{sample.name} is empty.")
     if data.isascii() and settings["encoding"] == "cp037":
         notes.append("The sample is ASCII, and cp037 is for EBCDIC. Set `encoding` to ascii.")
-    settings.update(_framing(data, size, record, notes))
-    layout = load(BinarySettings, settings)
-    block = next(frames(io.BytesIO(data), layout, layout.columns.values(), Limits()), None)
-    if block is None or block.cut_short:
+    settings.update(_framing(data, size, settings, record, notes))
+    records = _first_records(data, settings)
+    if records is None:
         return
-    records = BinaryRecords(block, layout, code_page(codec_name(layout.encoding)))
+    if record.full_offsets:
+        records = _fit_tables(data, settings, record, records, notes)
     _detect_ibm_floats(record.columns, records)
     failing = [name for name in record.shared if _has_invalid_values(name, records)]
     for name in failing:
@@ -52,11 +56,51 @@ def fit_to_sample(settings: dict[str, object], record: Record, sample: Source, n
         )
 
 
-def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[str, object]:
-    """Find the settings that cut the sample into records: lengths in front, line ends behind, or neither."""
+def _first_records(data: bytes, settings: dict[str, object]) -> BinaryRecords | None:
+    layout = load(BinarySettings, settings)
+    block = next(frames(io.BytesIO(data), layout, Limits()), None)
+    return (
+        None
+        if block is None or block.cut_short
+        else BinaryRecords(block, layout, code_page(codec_name(layout.encoding)))
+    )
+
+
+def _fit_tables(
+    data: bytes, settings: dict[str, object], record: Record, records: BinaryRecords, notes: list[str]
+) -> BinaryRecords:
+    """Pin the columns behind tables of varying length, if the sample keeps the room of unused occurrences."""
+    pinned = {name: keys.copy() for name, keys in record.columns.items()}
+    for name, offset in record.full_offsets.items():
+        pinned[name]["offset"] = offset
+        del pinned[name]["moved_by"]
+    other = _first_records(data, settings | {"columns": pinned})
+    if other is None or records.frames.lengths.min() < record.width:
+        return records
+    behind = next(iter(record.full_offsets))
+    if _count_values(other, record.full_offsets) <= _count_values(records, record.full_offsets):
+        notes.append(f"{behind} is taken to follow the last occurrence that is in use. Check a known value.")
+        return records
+    notes.append(f"The sample keeps room for every occurrence, so {behind} has a fixed offset. Check a known value.")
+    record.columns.update(pinned)
+    return other
+
+
+def _count_values(records: BinaryRecords, names: Iterable[str]) -> int:
+    """Count these columns' values that are not blank, less the records in which one is invalid."""
+    decoder = Decoder(records, records.layout.columns, records.layout)
+    return sum(value not in (None, "") for name in names for value in decoder.values(name).to_pylist()) - len(
+        decoder.faults
+    )
+
+
+def _framing(
+    data: bytes, size: int, settings: dict[str, object], record: Record, notes: list[str]
+) -> dict[str, object]:
+    """Find the settings that cut the sample into records: lengths in front or inside, line ends, or none."""
     width = record.width
     for form in VARIABLE_FORMS:
-        lengths = _lengths(data, len(data) == size, form)
+        lengths = _lengths(data, len(data) == size, load(FramingSettings, form))
         if not lengths or min(lengths) == 0:
             continue
         describes_prefix = set(lengths) == {width - PREFIX_BYTES} and not record.has_variable_table
@@ -70,6 +114,13 @@ def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[s
         step = width + len(end)
         if size % step == 0 and all(data[at - len(end) : at] == end for at in range(step, len(data) + 1, step)):
             return {"record_width": step}
+    for form in _forms_by_column(record):
+        with suppress(SettingError):
+            lengths = _lengths(data, len(data) == size, load(BinarySettings, settings | form))
+            is_whole = sum(lengths) == size or (len(data) < size and len(lengths) >= 8)
+            if is_whole and min(lengths) < width >= max(lengths) and (size % width or len(set(lengths)) > 1):
+                notes.append(f"Each record's length is taken from {form['length_column']}, which the sample fits.")
+                return form
     if size % width:
         notes.append(
             f"The sample's {size:,} bytes are no whole number of {width:,}-byte records, and they have no lengths in "
@@ -78,10 +129,20 @@ def _framing(data: bytes, size: int, record: Record, notes: list[str]) -> dict[s
     return {}
 
 
-def _lengths(data: bytes, is_whole: bool, form: dict[str, object]) -> list[int]:
+def _forms_by_column(record: Record) -> Iterator[dict[str, object]]:
+    """Yield the ways in which a column may tell the length: it counts a table, the record, or the rest of it."""
+    ways = [record.length_count] if record.length_count else []
+    for name, keys in record.columns.items():
+        if re.search("LEN|LGTH|LL$|SIZE", name.upper()):
+            ways += [(name, 1, 0), (name, 1, keys["offset"] + keys["width"])]
+    for name, times, plus in ways:
+        yield {"record_format": "variable", "length_column": name, "length_times": times, "length_plus": plus}
+
+
+def _lengths(data: bytes, is_whole: bool, form: FramingSettings) -> list[int]:
     """List the records' lengths under one form of framing. Empty unless each leads to the next, right to the end."""
     try:
-        blocks = list(frames(io.BytesIO(data), load(FramingSettings, form), (), Limits()))
+        blocks = list(frames(io.BytesIO(data), form, Limits()))
     except DataError:
         return []
     lengths = [length for block in blocks if not block.cut_short for length in block.lengths.tolist()]
@@ -90,19 +151,17 @@ def _lengths(data: bytes, is_whole: bool, form: dict[str, object]) -> list[int]:
 
 
 def _has_invalid_values(name: str, records: BinaryRecords) -> bool:
-    column = records.layout.columns[name]
-    invalid = records.decode(column)[1]
-    if column.depends_on:
-        counts = records.decode(records.layout.columns[column.depends_on])[0].to_pylist()
-        invalid &= np.array([(count or 0) >= column.occurrence for count in counts])
-    return bool(invalid.any())
+    decoder = Decoder(records, records.layout.columns, records.layout)
+    decoder.values(name)
+    return any(column == name for column, _ in decoder.faults.values())
 
 
 def _detect_ibm_floats(columns: dict[str, ColumnKeys], records: BinaryRecords) -> None:
     """Make the floats ibm_float if all look so: no fraction starts with a zero digit, and exponents are near 64."""
     floats = [keys for keys in columns.values() if keys.get("data_type") == "float"]
+    fixed = [keys for keys in floats if "moved_by" not in keys]
     grid = records.frames.grid(records.layout.record_width or 0)
-    heads = [grid[records.frames.lengths >= keys["offset"] + keys["width"], keys["offset"] :][:, :2] for keys in floats]
+    heads = [grid[records.frames.lengths >= keys["offset"] + keys["width"], keys["offset"] :][:, :2] for keys in fixed]
     used = np.concatenate([head[head.any(axis=1) & (head != 0x40).any(axis=1)] for head in heads] or [grid[:0, :2]])
     if len(used) and (used[:, 1] >= 0x10).all() and (abs((used[:, 0] & 0x7F).astype(int) - 64) <= 12).all():
         for keys in floats:

@@ -46,6 +46,14 @@ layouts:
       ordered_on: {type: date, format: "%d/%m/%Y", first_year: 1930, language: de}
       seen_at: {type: datetime, timezone: Europe/Berlin}
       "007": integer
+  - name: transactions
+    record_type: delimited
+    record_suffix: /
+    headers: [record, amount]
+    select: {record: "16"}
+    parents:
+      - {select: {record: "03"}, headers: [null, account]}
+    trailer: {pattern: "^99,", headers: [null, total]}
   - {name: messages, record_type: json, records_path: data.items, include_columns: [id]}
   - {name: workbook, record_type: excel, sheet: "2", range: "A5:F", encoding: cp1252, num_header_lines: 2}
   - {name: months, record_type: excel, sheet: [Jan, "2026-*"], num_trailer_lines: auto}
@@ -59,12 +67,18 @@ layouts:
     endianness: little
     padding_character: "\0"
     select: {kind: D, count: ["1", "2"]}
+    length_column: count
+    length_times: 7
+    length_plus: 3
     header: {}
+    parents:
+      - {select: {kind: B}, columns: {batch: {offset: 1, width: 4}}}
     trailer: {columns: {total: {offset: 1, width: 8, data_type: packed_decimal, decimals: 2}}}
     columns:
       kind: {offset: 0, width: 1}
       count: {offset: 1, width: 2, data_type: integer}
       amount: {offset: 3, width: 7, data_type: zoned_decimal, decimals: 2, sign_format: leading, depends_on: count, occurrence: 2, null_if_invalid: true}
+      memo: {offset: 3, width: 5, moved_by: {count: 7}, when: {kind: [D, E]}}
   - name: statement
     record_type: report
     section_start: "^BRANCH"

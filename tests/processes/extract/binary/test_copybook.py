@@ -107,7 +107,7 @@ def test_each_level_01_starts_at_0_and_equal_names_are_qualified():
 @pytest.mark.parametrize(
     ("middle", "columns", "named"),
     [
-        ("05 T PIC X OCCURS 1 TO 2 DEPENDING ON N.", {"T_1": (1, 1), "T_2": (2, 1)}, "Z is left out"),
+        ("05 T PIC X OCCURS 1 TO 2 DEPENDING ON M.", {"T_1": (1, 1), "T_2": (2, 1)}, "T depends on M"),
         ("05 U PIC N(2).", {"Z": (5, 1)}, "U is left out"),
         ("05 T OCCURS 2000. 10 U PIC X OCCURS 2000.", {"Z": (4_000_001, 1)}, "T (offset 1"),
     ],

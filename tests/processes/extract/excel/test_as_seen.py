@@ -209,6 +209,13 @@ def test_several_sheets_are_read_each_as_a_file(sheet):
     assert [file.name for file in outcome.files] == ["in.xlsx.gz/Jan", "in.xlsx.gz/Feb"]
 
 
+def test_a_cover_is_passed_over_for_the_sheet_that_has_the_declared_columns():
+    sheets = {"Cover": [["Exported today"]], "Jan": MONTHS["Jan"]}
+    assert read(with_sheets(**sheets), fields={"id": "integer"}).rows == [(1, 5)]
+    with pytest.raises(DataError, match="'Jan' and 'Feb' have the same header"):
+        read(with_sheets(**sheets, Feb=MONTHS["Feb"]), fields={"id": "integer"})
+
+
 def test_each_sheet_that_is_named_must_be_there():
     with pytest.raises(DataError, match=r"in\.xls: There is no sheet 'M\*'"):
         read(with_sheets(**MONTHS), sheet=["Jan", "M*"])

@@ -41,7 +41,7 @@ def test_a_file_with_an_unknown_extension_is_json():
 
 def test_records_path_leads_into_each_wrapper():
     page = '{"meta":{"items":[{"a":0}]},"data":{"n":[1],"items":[{"a":%d}]},"next":null}\n'
-    assert read(page % 1 + page % 2, records_path="data.items").rows == [(1,), (2,)]
+    assert read(page % 1 + page % 2, records_path="data.items", as_stored=True).rows == [(1,), (2,)]
     assert read('{"data":[]}', records_path="$.data[*]").rows == []
     with pytest.raises(DataError, match=r"'rows' leads to no records\. Keys on the way: 'meta', 'data'"):
         read(page % 1, records_path="rows")
@@ -91,7 +91,18 @@ def test_a_json_number_has_one_reading_whatever_the_field_says_of_text():
 
 @pytest.mark.parametrize(
     "bad",
-    [b'{"a":', b'{"a":"x', b'{"a":[', b"{", b"oops", b"42", b"[1]", b'{"a":NaN}', b'{"a":"\xff"}', b'{"a":"\\ud800"}'],
+    [
+        b'{"a":',
+        b'{"a":"x',
+        b'{"a":[',
+        b"{",
+        b"oops",
+        b"42",
+        b"[1]",
+        b'{"a":Infinity}',
+        b'{"a":"\xff"}',
+        b'{"a":"\\ud800"}',
+    ],
 )
 @pytest.mark.parametrize("before", [0, 1, 20])
 def test_a_bad_line_is_one_reject(bad, before):
@@ -113,7 +124,7 @@ def test_a_bad_object_over_several_lines_is_one_reject():
 
 def test_a_stray_value_among_objects_is_a_reject_and_a_list_of_values_is_a_table():
     assert read('[{"a":1},\n5]').bad_lines == [2]
-    assert read('[{"a":1},\n{"a":NaN},\n{"a":2}]').bad_lines == [2]
+    assert read('[{"a":1},\n{"a":-Infinity},\n{"a":2}]').bad_lines == [2]
     assert read('[[1,"x"],[2,"y"]]').rows == [(1, "x"), (2, "y")]
 
 
