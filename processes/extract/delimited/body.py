@@ -94,7 +94,8 @@ class Body:
         count = len(fast.starts)
         is_empty = (fast.starts == fast.ends) & self._shape.skips_blanks
         special = np.flatnonzero(~is_empty & (~fast.plain | (fast.last != np.arange(count))))
-        is_inner = np.zeros(count, bool)
+        # The first line of each record that is not one plain line, and the line after it.
+        firsts, afters = [], []
         size, lines, next_line = fast.size, count, 0
         for line, start, is_plain, last in zip(
             *(values.tolist() for values in (special, fast.starts[special], fast.plain[special], fast.last[special])),
@@ -108,7 +109,12 @@ class Body:
                 record = self._parse_exactly(start, buffer.line + line, exact)
                 next_line = line + 1 + self._dialect.count_line_ends(buffer.data, start, record.end)
                 size, lines = max(size, record.after), max(lines, next_line)
-            is_inner[line + 1 : next_line] = True
+            firsts.append(line)
+            afters.append(next_line)
+        steps = np.zeros(count + 1, np.int8)
+        steps[np.array(firsts, int) + 1] += 1
+        steps[np.array(afters, int).clip(max=count)] -= 1
+        is_inner = np.cumsum(steps[:count]) > 0 if firsts else np.zeros(count, bool)
         # A line that is longer than the window, or that ends the file with no line end.
         if size < len(buffer.data) and (not count or (buffer.is_final and size == fast.size)):
             record = self._parse_exactly(size, buffer.line + lines, exact)

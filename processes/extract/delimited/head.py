@@ -60,8 +60,8 @@ def with_spacing(buffer: Buffer, dialect: Dialect, layout: DelimitedSettings, li
     for row in rows:
         if len(row.cells) == width:
             parts = buffer.data[row.record.start : row.record.end].split(dialect.quote or b"\n")
-            # An empty field needs no space.
-            followers |= set(re.findall(b"%b(?!%b)(.)" % (delimiter, delimiter), b"x".join(parts[::2])))
+            # An empty field needs no space, and neither does a quoted one.
+            followers |= set(re.findall(b"%b(?!%b|\n)(.)" % (delimiter, delimiter), b"\n".join(parts[::2])))
     return spaced if followers == {b" "} else dialect
 
 

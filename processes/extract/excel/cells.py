@@ -91,7 +91,10 @@ class CellColumn:
         if kind == pa.timestamp("us"):
             cells = [datetime.combine(cell, time()) if type(cell) is date else cell for cell in cells]
         elif kind in (pa.int64(), pa.float64()):
-            cells = [float(cell) if type(cell) is int else cell for cell in cells] if int in self.kinds else cells
+            with suppress(pa.ArrowInvalid, OverflowError):
+                return pa.array(cells, pa.float64()).cast(kind)
+            # Arrow refuses an integer that is too long for a float.
+            cells = [float(cell) if type(cell) is int else cell for cell in cells]
             return pa.array(cells, pa.float64()).cast(kind)
         return pa.array(cells, kind)
 

@@ -5,10 +5,11 @@ import struct
 import tempfile
 import zipfile
 import zlib
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import IO
 from xml.etree.ElementTree import ParseError
@@ -41,6 +42,7 @@ DAMAGE = (
     ValueError,
 )
 SHEET_ROWS, NAME_LENGTH = 1_048_576, 31
+COVER_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -98,11 +100,9 @@ class _Workbook:
         heads = {
             name: dump.heads[name].copy if name in dump.heads else partial(details.head, name) for name in dump.visible
         }
-        if self._is_cover(sheets[0]):
-            declared = declared_names(self.layout)
-            with damage_as_data_error():
-                fitting = [name for name, head in heads.items() if find_row_with_names(head(), declared) is not None]
-            sheets = self.sheets(fitting[:1]) if fitting else sheets
+        with damage_as_data_error():
+            behind = self._behind_cover(sheets[0], heads) if len(heads) > 1 else None
+        sheets = self.sheets([behind]) if behind else sheets
         while not self.layout.as_stored:
             ending = f" ({len(sheets) + 1})"
             further = sheets[0].name[: NAME_LENGTH - len(ending)] + ending
@@ -112,11 +112,21 @@ class _Workbook:
         unread = {name: head for name, head in heads.items() if name not in [sheet.name for sheet in sheets]}
         return [replace(sheets[0], unread=unread), *sheets[1:]]
 
-    def _is_cover(self, sheet: Sheet) -> bool:
-        """Whether none of the columns that the layout declares is named anywhere on a sheet."""
-        declared = set() if self.layout.headers or len(sheet.names) < 2 else set(map(fold, declared_names(self.layout)))
-        texts = (text for _, cells in sheet.rows() for text in map(as_text, cells) if text)
-        return bool(declared) and not any(fold(clean(text)) in declared for text in texts)
+    def _behind_cover(self, first: Sheet, heads: Mapping[str, Callable[[], list[list[str]]]]) -> str | None:
+        """Find the sheet with the table, if the first lacks every declared column, or else is a few lines of words."""
+        declared = [] if self.layout.headers else declared_names(self.layout)
+        others = ((name, head()) for name, head in heads.items() if name != first.name)
+        if declared:
+            folded = set(map(fold, declared))
+            if any(fold(clean(as_text(cell))) in folded for _, cells in first.rows() for cell in cells):
+                return None
+            return next((name for name, rows in others if find_row_with_names(rows, declared) is not None), None)
+        lines = [[cell for cell in cells if cell is not None] for _, cells in islice(first.rows(), COVER_LINES + 1)]
+        is_cover = len(lines) <= COVER_LINES and all(len(line) == 1 for line in lines)
+        has_words = sum(" " in line[0] for line in lines if type(line[0]) is str) * 2 >= len(lines)
+        if not (is_cover and has_words) or self.layout.as_stored or self.layout.headers or self.layout.range:
+            return None
+        return next((name for name, rows in others if any(len(texts) > 1 for texts in rows[:-1])), None)
 
     def _dump(self, wanted: list[str] | None) -> tuple[Dump, Details]:
         path, bounds = self.source.path, cell_bounds(self.layout.range or "A1")

@@ -76,7 +76,7 @@ def _records(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary)
         number, text = line
         if prefix and text.startswith(prefix):
             summary.skipped += 1
-        elif skips is not False and not text.lstrip(WHITESPACE):
+        elif skips is not False and not text[-1:].isalnum() and not text.lstrip(WHITESPACE):
             summary.skipped += 1
             blanks += 1
         else:

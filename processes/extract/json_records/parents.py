@@ -3,7 +3,6 @@
 import pickle
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack
 from typing import IO
 
 from processes.extract.headers import fold
@@ -43,8 +42,7 @@ class DeclaredNames:
 class HeldRecords:
     """Records that wait for the end of the object around them, since a value may follow them. Many wait on disk."""
 
-    def __init__(self, files: ExitStack) -> None:
-        self._files = files
+    def __init__(self) -> None:
         self._file: IO[bytes] | None = None
         self._records: list[Record] = []
         self._size = self._batches = 0
@@ -53,9 +51,13 @@ class HeldRecords:
         self._records.append(record)
         self._size += len(record[1])
         if self._size > HELD_CHARACTERS:
-            self._file = self._file or self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            self._file = self._file or tempfile.TemporaryFile()  # noqa: SIM115  (`close` closes it)
             pickle.dump(self._records, self._file)
             self._records, self._size, self._batches = [], 0, self._batches + 1
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
 
     def release(self) -> Iterator[Record]:
         """Yield them all, in their order, and hold them no longer."""

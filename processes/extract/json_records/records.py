@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import closing
 from itertools import chain
 
 import msgspec
@@ -189,8 +189,7 @@ class Records:
         values: JsonObject = {}
         fault = ""
         carries = not self._layout.as_stored
-        with ExitStack() as files:
-            held = HeldRecords(files)
+        with closing(HeldRecords()) as held:
             for key in self._keys():
                 if len(self._keys_passed) < 30:
                     self._keys_passed[key[:60]] = None

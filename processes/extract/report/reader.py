@@ -44,7 +44,12 @@ def label_lines(source: Source, layout: CommonSettings, limits: Limits, count: i
     """Tell which template takes each of the first `count` lines, for a preview."""
     labelled: list[LabelledLine] = []
     settings = layout.narrowed_to(ReportSettings)
-    scanner = Scanner(settings, limits, lambda n, text, *taker: labelled.append(LabelledLine(n, shown(text), *taker)))
+    scanner = Scanner(
+        settings,
+        limits,
+        lambda n, text, *taker: labelled.append(LabelledLine(n, shown(text), *taker)),
+        tells_of_details=True,
+    )
     tallest = max(matcher.height for matcher in [scanner.detail, *scanner.others])
     deque(scanner.scan(takewhile(lambda line: line[0] < count + tallest, numbered_lines(source, settings, limits))), 0)
     return [line for line in labelled if line.number <= count]
@@ -58,7 +63,7 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
     templates = [*layout.carry, detail, *(each.footer for each in carried_up)]
     names = list(dict.fromkeys(name for template in templates for name in template.names))
     check_width(len(names), limits)
-    rows = _PendingRows(source.name, names, detail, layout, summary)
+    rows = _PendingRows(source.name, names, detail, layout, summary, detail.height)
     footer_lines: deque[str] = deque(maxlen=FOOTER_LINES)
     footer_values: Values = {}
     for found in Scanner(layout, limits, rows.count_line).scan(numbered_lines(source, layout, limits)):
@@ -110,6 +115,7 @@ class _PendingRows:
     detail: Detail
     layout: ReportSettings
     summary: Summary
+    height: int
     found: list[TemplateMatch] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     size: int = 0
@@ -121,8 +127,6 @@ class _PendingRows:
     first_reject: Reject | None = None
 
     def count_line(self, number: int, text: str, kind: str, template: str) -> None:
-        if kind == "detail":
-            return
         self.has_text |= kind not in ("blank", "rule")
         if kind == "outside" and INVALID in text:
             self._reject_undecodable(number, text)
@@ -145,7 +149,7 @@ class _PendingRows:
             row.values[name] = self.detail.join_with.join(filter(None, [row.values[name], *parts]))
         everything = "".join(filter(None, [*row.lines, *row.values.values()]))
         self.size += len(everything)
-        if len(row.lines) < self.detail.height:
+        if len(row.lines) < self.height:
             reason = f"Line {len(row.lines) + 1} of the detail's {self.detail.height} is missing, or fits no pattern."
             self.reject(row.number, row.lines, "", reason)
         elif INVALID in everything:

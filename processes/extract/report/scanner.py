@@ -34,13 +34,20 @@ class TemplateMatch:
 class Scanner:
     """Gives each line to a template. Headings and footers have first pick, then the detail, then its continuation.
 
-    `on_line` hears of every line, in order: its number, text, kind and the name of the template that took it.
+    `on_line` hears of the lines in order: the number, text, kind and the name of the template that took it. It hears
+    of those of rows only with `tells_of_details`.
     """
 
-    def __init__(self, layout: ReportSettings, limits: Limits, on_line: Callable[[int, str, str, str], None]) -> None:
+    def __init__(
+        self,
+        layout: ReportSettings,
+        limits: Limits,
+        on_line: Callable[[int, str, str, str], None],
+        tells_of_details: bool = False,
+    ) -> None:
         if layout.detail is None:
             raise DataError("A report layout needs a detail template.")
-        self.limits, self.on_line = limits, on_line
+        self.limits, self.on_line, self.tells_of_details = limits, on_line, tells_of_details
         self.detail = TemplateMatcher(layout.detail, "detail", "detail", layout)
         self.others = [
             TemplateMatcher(each, "carry", f"carry {index}", layout) for index, each in enumerate(layout.carry, 1)
@@ -73,29 +80,32 @@ class Scanner:
         yield from self.found
 
     def _take(self, number: int, text: str) -> None:
-        if text.startswith(FORM_FEED):
+        if text[:1] == FORM_FEED:
             text, self.is_in_page_break = text[1:], True
-        is_start = bool(self.start and self.start(text))
-        is_edge = is_start or bool(self.end and self.is_inside and self.end(text))
+        is_start = self.start is not None and bool(self.start(text))
+        is_edge = is_start or (self.end is not None and self.is_inside and bool(self.end(text)))
         if is_edge:
             self.is_inside, self.is_in_page_break = is_start, True
         if self.others and self._take_heading_or_footer(number, text):
             return
-        is_blank = not text.lstrip(WHITESPACE)
+        is_blank = not text[-1:].isalnum() and not text.lstrip(WHITESPACE)
         if is_edge or not self.is_inside:
             kind = "section" if is_edge else "blank" if is_blank else "outside"
         elif self.ignored and any(search(text) for search in self.ignored) and not self.detail.first(text):
             # As below a heading, a row may go on.
             kind, self.is_in_page_break = "ignored", True
         elif self._take_detail(number, text, is_blank):
-            kind, self.is_in_page_break = "detail", False
+            self.is_in_page_break = False
+            if self.tells_of_details:
+                self.on_line(number, text, "detail", self.detail.name)
+            return
         else:
             kind = "blank" if is_blank else "rule" if RULE.fullmatch(text) else "unmatched"
             if not (is_blank or self.is_in_page_break):
                 self._close_row()
             if kind == "unmatched":
                 self.found.append(TemplateMatch(None, number, [text], {}))
-        self.on_line(number, text, kind, self.detail.name if kind == "detail" else "")
+        self.on_line(number, text, kind, "")
 
     def _take_heading_or_footer(self, number: int, text: str) -> bool:
         """Let every heading and footer that matches read the line. False if the detail may still have it."""
@@ -144,7 +154,7 @@ class Scanner:
             return False
         if (values := detail.values(0, text)) is not None:
             self._close_row()
-            self.row = TemplateMatch(detail.template, number, [text], self.carried | values)
+            self.row = TemplateMatch(detail.template, number, [text], self.carried | values if self.carried else values)
             return True
         if row and not is_open and self.continuation and (match := self.continuation(text)):
             self._continue(row, text, match.groupdict())

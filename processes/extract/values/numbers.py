@@ -16,6 +16,7 @@ from processes.extract.values.text import Converted, null_unless, offsets_of, pa
 # The most digits that always fit.
 INTEGER_DIGITS = 18
 FLOAT_DIGITS = 15
+THREE_DIGITS = re.compile(rb"[.,]\d{3}")
 NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 TWO_READINGS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
@@ -130,9 +131,11 @@ def evident_decimal_mark(text: pa.Array) -> str | None:
         text = pc.replace_substring_regex(text, AFFIX, "")
     # Compiling the class of all letters takes longer than reading a small file.
     letters = "A-Za-z" if data.isascii() else r"\pL"
-    sure = text.filter(pc.invert(pc.match_substring_regex(text, TWO_READINGS)))
+    may_group = bool(THREE_DIGITS.search(data))
+    sure = text.filter(pc.invert(pc.match_substring_regex(text, TWO_READINGS))) if may_group else text
     votes = {}
     for mark, gap in OTHER_MARK.items():
         shape = rf"^[^{letters}{mark}]*[{mark}]\d+([eE][-+]?\d+)?[^{letters}.,]*$|^\D*\d+([{gap}]\d{{3}}){{2,}}\D*$"
-        votes[mark] = pc.sum(pc.match_substring_regex(sure, shape)).as_py() or 0
+        may_vote = may_group or mark.encode() in data
+        votes[mark] = (pc.sum(pc.match_substring_regex(sure, shape)).as_py() or 0) if may_vote else 0
     return max(votes, key=votes.__getitem__) if any(votes.values()) else None

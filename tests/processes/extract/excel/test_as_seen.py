@@ -212,6 +212,9 @@ def test_several_sheets_are_read_each_as_a_file(sheet):
 def test_a_cover_is_passed_over_for_the_sheet_that_has_the_declared_columns():
     sheets = {"Cover": [["Exported today"]], "Jan": MONTHS["Jan"]}
     assert read(with_sheets(**sheets), fields={"id": "integer"}).rows == [(1, 5)]
+    assert read(with_sheets(**sheets)).rows == [(1, 5)]
+    assert read(with_sheets(**sheets), as_stored=True).columns == ["Exported today"]
+    assert read(with_sheets(**sheets | {"Cover": [["code"], ["A1"]]})).rows == [("A1",)]
     with pytest.raises(DataError, match="'Jan' and 'Feb' have the same header"):
         read(with_sheets(**sheets, Feb=MONTHS["Feb"]), fields={"id": "integer"})
 
