@@ -10,6 +10,7 @@ import environ
 from django.core.exceptions import ImproperlyConfigured
 from tzlocal import get_localzone_name
 
+from exports.common.durations import parse_keeping
 from exports.common.errors import MissingExtraError, SettingError
 from exports.common.shapes import load_value
 from processes.extract.contract import Limits
@@ -24,11 +25,18 @@ def option(name: str, kind: object, default: object, *, may_be_zero: bool = Fals
         return default
     try:
         value = load_value(kind, text)
-        if kind in (int, timedelta) and value <= type(value)() and not (may_be_zero and not value):
+        if kind in (int, float, timedelta) and value <= type(value)() and not (may_be_zero and not value):
             raise SettingError(f"Must be more than 0, not {text}.")
         return value
     except SettingError as error:
         raise ImproperlyConfigured(f"AUTOMATOR_{name}: {error}") from None
+
+
+def keeping(text: str) -> timedelta:
+    try:
+        return parse_keeping(text)
+    except SettingError as error:
+        raise ImproperlyConfigured(f"AUTOMATOR_KEEP_INPUTS: {error}") from None
 
 
 def time_zone() -> str:

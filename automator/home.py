@@ -6,7 +6,7 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-FOLDERS = ("files", "handlers", "staging")
+FOLDERS = ("files", "handlers", "kept", "staging")
 
 
 def open_home(home: Path) -> str:

@@ -9,7 +9,7 @@ from typing import Literal
 from django.core.exceptions import ImproperlyConfigured
 from platformdirs import user_data_path
 
-from automator.environment import limits, option, postgresql, time_zone
+from automator.environment import keeping, limits, option, postgresql, time_zone
 from automator.home import open_home
 from automator.web_settings import *  # noqa: F403
 
@@ -25,6 +25,9 @@ SCAN_EVERY = option("SCAN_EVERY", timedelta, timedelta(seconds=1))
 REMOTE_SCAN_EVERY = option("REMOTE_SCAN_EVERY", timedelta, timedelta(seconds=15))
 COMMAND_TIME_LIMIT = option("COMMAND_TIME_LIMIT", timedelta, timedelta(minutes=5))
 KEEP_RUNS = option("KEEP_RUNS", timedelta, timedelta(days=90), may_be_zero=True)
+KEEP_INPUTS = keeping(option("KEEP_INPUTS", str, "35d"))
+KEEP_INPUTS_BYTES = int(option("KEEP_INPUTS_GB", float, 20) * 1024**3)
+KEEP_LOCATION = option("KEEP_LOCATION", str, "")
 LIMITS = limits()
 EXPRESSION_MEMORY = option("EXPRESSION_MEMORY_MB", int, 768) * 1024**2
 EXPORT_BEHAVIOR = option("EXPORT_BEHAVIOR", str, "ace_oledb").lower()

@@ -43,7 +43,7 @@ processes:
     size_check: {times: 2, every: 500ms}
     projects:
       - name: convert
-        input: {path: "demo/drop/*.csv"}
+        input: {path: "demo/drop/*.csv", on_column_change: accept}
         exports:
           - {name: workbook, path: "demo/workbooks/&[input.stem].xlsx", if_exists: overwrite, allow_empty: true}
 

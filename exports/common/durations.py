@@ -37,3 +37,8 @@ def format_duration(duration: timedelta) -> str:
         if count:
             parts.append(f"{count}{unit}")
     return "".join(parts) or "0s"
+
+
+def parse_keeping(text: str) -> timedelta:
+    """Reads how long something is kept: a duration, or false for no time at all."""
+    return timedelta() if text.strip().lower() in ("false", "no", "off") else parse_duration(text)

@@ -42,7 +42,7 @@ def _deliver(
     local = target.store.local_path(target.path)
     with contextlib.ExitStack() as stack:
         # A remote file is fetched only where its content matters.
-        if current and (local or file_format.container or not request.rows.count):
+        if current and (local or file_format.container or request.take_back or not request.rows.count):
             request = dataclasses.replace(
                 request, existing=stack.enter_context(target.store.fetch(target.path, target.scratch))
             )
@@ -52,10 +52,12 @@ def _deliver(
             journal.record(DeliveryState.DONE, result={"rows": 0, "skipped": True})
             return
         refuse_if_open(target)
-        is_append = bool(current and current.size and file_format.grows and request.if_exists == "append")
+        is_append = bool(
+            current and current.size and file_format.grows and request.if_exists == "append" and not request.take_back
+        )
         name = f"{HIDDEN}{secrets.token_hex(12)}.tmp"
         intent = AppendToFile(name, offset=current.size) if is_append and current else ReplaceFile(name)
-        if request.if_exists != "overwrite" or file_format.container:
+        if request.if_exists != "overwrite" or file_format.container or request.take_back:
             # If the target changes meanwhile, the draft would undo somebody's work.
             intent.base = current.version if current else ""
         journal.record(DeliveryState.PENDING, intent=intent)

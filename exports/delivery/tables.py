@@ -41,8 +41,15 @@ def commit_once(journal: Journal, effect: Callable[[Once], Mapping[str, object]]
 def deliver_table(
     journal: Journal, database: Database, request: LoadRequest, on_loaded: Callable[[], None] = lambda: None
 ) -> None:
+    """Loads a table once. The request's own `before_commit` is called before the journal's."""
+
     def load(once: Once) -> dict[str, object]:
-        loaded = databases.load(database, dataclasses.replace(request, **once))
+        def before_commit(has_ledger: bool) -> None:
+            request.before_commit(has_ledger)
+            once["before_commit"](has_ledger)
+
+        protocol = Once(key=once["key"], before_commit=before_commit, was_committing=once["was_committing"])
+        loaded = databases.load(database, dataclasses.replace(request, **protocol))
         on_loaded()
         return dataclasses.asdict(loaded)
 

@@ -31,6 +31,8 @@ class Delivery(models.Model):
     # "export", or when the action is done: "before", "after" or "on_failure".
     moment = models.CharField(max_length=10, default="export")
     name = models.CharField(max_length=100)
+    # False once its job has started afresh. It is then only a record.
+    is_current = models.BooleanField(default=True)
     state = models.CharField(max_length=10, choices=DeliveryState, default=DeliveryState.PENDING)
     # The same for everything that writes to one file or table.
     target = models.CharField(max_length=80, blank=True)
@@ -47,9 +49,16 @@ class Delivery(models.Model):
         ordering = ["id"]
         verbose_name_plural = "deliveries"
         constraints = [
-            models.UniqueConstraint(fields=["job_number", "project", "moment", "name"], name="one_delivery_per_step")
+            models.UniqueConstraint(
+                fields=["job_number", "project", "moment", "name"],
+                condition=models.Q(is_current=True),
+                name="one_current_delivery_per_step",
+            )
         ]
-        indexes = [models.Index(fields=["target", "state", "run_number", "job_number"], name="deliveries_by_target")]
+        indexes = [
+            models.Index(fields=["job_number"], name="deliveries_by_job"),
+            models.Index(fields=["target", "state", "run_number", "job_number"], name="deliveries_by_target"),
+        ]
 
     def __str__(self) -> str:
         return self.label or self.name

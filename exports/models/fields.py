@@ -48,7 +48,7 @@ class StructField(models.Field, Generic[T]):
         return models.TextField(null=self.null)
 
     def from_db_value(self, text: str | None, *_: object) -> T | None:
-        return None if text is None else msgspec.convert(json.loads(text), self.shape)
+        return None if text is None else msgspec.convert(json.loads(text), self.shape, str_keys=True)
 
     def get_prep_value(self, value: T | None) -> str | None:
         return None if value is None else encode(value)

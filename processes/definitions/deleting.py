@@ -13,18 +13,24 @@ from processes.definitions.editing import Edit, editing
 from processes.definitions.records import SECTIONS, section_of
 from processes.definitions.shapes.rules import DEFAULT
 from processes.models import (
+    Arrival,
     Attachment,
     Event,
     FileVersion,
+    HashPart,
     Hold,
     Item,
     Job,
     JobState,
+    Keeping,
+    Load,
     Notice,
+    Output,
     Process,
     Queue,
-    Receipt,
+    RowSample,
     Run,
+    Share,
     Snapshot,
 )
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
@@ -100,8 +106,8 @@ def delete_within(edit: Edit, rows: Sequence[Model]) -> None:
     _refuse(obstacles(rows, edit.user))
     if model is Process:
         edit.touch_all("processes", pks)
-        for remembered in (FileVersion, Receipt):
-            _delete_quickly(remembered.objects.filter(process__in=pks))
+        _delete_quickly(FileVersion.objects.filter(process__in=pks))
+        _delete_loads(pks)
         _delete_runs(Run.objects.filter(process__in=pks).values("pk"))
     elif model is Queue:
         Job.objects.filter(queue__in=pks).update(queue=Queue.objects.get(name=DEFAULT))
@@ -137,12 +143,25 @@ def _unfinished(process_ids: list[int]) -> Iterator[str]:
             yield f"The delivery to {delivery} in run {delivery.run_number} is not settled. Restart or cancel its job."
 
 
+def _delete_loads(process_ids: list[int]) -> None:
+    loads = Load.objects.filter(process__in=process_ids)
+    Item.objects.filter(load__in=loads).update(load=None)
+    for model in (Arrival, Share, HashPart, RowSample, Keeping):
+        _delete_quickly(model._default_manager.filter(load__in=loads))
+    _delete_quickly(Output.objects.filter(process__in=process_ids))
+    _delete_quickly(loads)
+
+
 def _delete_runs(runs: Iterable[object]) -> None:
     jobs = Job.objects.filter(run__in=runs).values("pk")
-    Receipt.objects.filter(job__in=jobs).update(job=None)
+    Load.objects.filter(job__in=jobs).update(job=None)
+    deliveries = Delivery.objects.filter(run_number__in=runs)
+    Share.objects.filter(taken_back_by__in=deliveries).update(taken_back_by=None)
     Notice.objects.filter(run__in=runs).update(run=None)
     for doomed in (
-        Delivery.objects.filter(run_number__in=runs),
+        Share.objects.filter(output__in=deliveries.values("pk")),
+        Output.objects.filter(pk__in=deliveries),
+        deliveries,
         *(model.objects.filter(job__in=jobs) for model in (Attachment, Hold, Event)),
         *(model.objects.filter(run__in=runs) for model in (Event, Item, Job)),
         Run.objects.filter(pk__in=runs),

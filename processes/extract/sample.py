@@ -43,16 +43,15 @@ class Sample:
 
 @dataclass
 class FirstChunks:
-    """A file's chunks, up to the one after `enough` records, so that a small file is read in full."""
+    """Picks a file's chunks, up to the one after `enough` records, so that a small file is read in full."""
 
-    chunks: Iterator[Chunk]
     summary: Summary
     enough: int = SAMPLE_RECORDS
     is_whole: bool = True
 
-    def __iter__(self) -> Iterator[Chunk]:
+    def __call__(self, chunks: Iterator[Chunk]) -> Iterator[Chunk]:
         count = 0
-        for chunk in self.chunks:
+        for chunk in chunks:
             yield chunk
             if count >= self.enough or (count and count + self.summary.filtered >= MOST_RECORDS):
                 self.is_whole = False
@@ -66,4 +65,4 @@ def read_sample(source: Source, layout: Layout, limits: Limits) -> Sample:
     with closing(tables(source, layout, limits)) as files:
         file = next(files)
         with naming(file), closing(read_raw(file, layout, limits, summary)) as raw:
-            return Sample(list(FirstChunks(Shaper(layout).shape(raw, record_type_of(file, layout)), summary)), summary)
+            return Sample(list(FirstChunks(summary)(Shaper(layout).shape(raw, record_type_of(file, layout)))), summary)

@@ -9,7 +9,8 @@ from django.db.models import Exists, Model, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from exports.models import Delivery, DeliveryState
-from processes.models import Job, Notice, Process, Run, Snapshot
+from processes.housekeeping.kept import prune_loads
+from processes.models import Job, Notice, Output, Process, Run, Share, Snapshot
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
 from processes.support.locks import job_lock, lock_process
 
@@ -19,7 +20,21 @@ STEP = 200
 def prune() -> bool:
     """Takes one step. False if there was nothing left to delete."""
     before = timezone.now() - settings.KEEP_RUNS
-    return _prune_runs(before) or _prune_submission(before) or _prune_leftovers(before)
+    return prune_loads() or _prune_runs(before) or _prune_submission(before) or _prune_leftovers(before)
+
+
+def _forgettable() -> QuerySet[Delivery]:
+    """The others say where loads went, and stay as long as those. Of a load's overwrites, the last says it all."""
+    again = Share.objects.filter(
+        load=OuterRef("load"),
+        output__gt=OuterRef("output"),
+        output__target=OuterRef("output__target"),
+        output__mode="overwrite",
+        output__delivery__state=DeliveryState.DONE,
+    )
+    shares = Share.objects.filter(~Exists(again), output=OuterRef("pk"))
+    needed = Exists(shares) | Exists(Share.objects.filter(taken_back_by=OuterRef("pk")))
+    return Delivery.objects.filter(~needed | Q(state=DeliveryState.PENDING))
 
 
 def _in_doubt() -> QuerySet[Delivery]:
@@ -56,18 +71,18 @@ def _prune_submission(before: datetime) -> bool:
 def _delete_jobs(jobs: QuerySet[Job]) -> bool:
     """Whether they are all gone. The newest go first, so that no parent takes a large family with it."""
     numbers = list(jobs.order_by("-id").values_list("pk", flat=True)[:STEP])
-    Delivery.objects.filter(job_number__in=numbers).delete()
+    _forgettable().filter(job_number__in=numbers).delete()
     Job.objects.filter(pk__in=numbers).only("pk").delete()
     return len(numbers) < STEP
 
 
 def _prune_leftovers(before: datetime) -> bool:
     # Those of a process that was deleted. One that is prepared may yet be settled by the next writer to its target.
-    jobless = Delivery.objects.filter(~Exists(Job.objects.filter(pk=OuterRef("job_number"))))
+    jobless = _forgettable().filter(~Exists(Job.objects.filter(pk=OuterRef("job_number"))))
     deliveries = jobless.filter(Q(finished_at__lt=before) | Q(state=DeliveryState.PENDING, intent=None))
     notices = Notice.objects.filter(next_try_at=None, created_at__lt=before)
     snapshots = Snapshot.objects.filter(
-        *(~Exists(model._default_manager.filter(snapshot=OuterRef("pk"))) for model in (Process, Run, Job))
+        *(~Exists(model._default_manager.filter(snapshot=OuterRef("pk"))) for model in (Process, Run, Job, Output))
     )
     return any(_delete_some(rows) for rows in (deliveries, notices, snapshots))
 

@@ -7,21 +7,30 @@ import time
 from pathlib import Path
 
 from django.conf import settings
+from django.db import connection
 
 from exports.common.groups import in_groups
+from processes.housekeeping.kept import remove_leftover_files
 from processes.models import Job, JobState
 from processes.pipeline.delivery.begun import has_begun
+from processes.support.error_isolation import DATABASE_AWAY
+
+KEPT_EVERY_SECONDS = 3600
 
 
 class Sweeper:
     def __init__(self) -> None:
         self.due_at = time.monotonic()
+        self.kept_due_at = self.due_at + KEPT_EVERY_SECONDS
 
     def sweep_if_due(self) -> None:
         """Deleting may take long, and the caller has a lease to renew."""
         if time.monotonic() >= self.due_at:
             self.due_at = time.monotonic() + settings.LEASE.total_seconds()
             threading.Thread(target=remove, args=(abandoned(),), daemon=True).start()
+        if time.monotonic() >= self.kept_due_at:
+            self.kept_due_at = time.monotonic() + KEPT_EVERY_SECONDS
+            threading.Thread(target=_sweep_kept, daemon=True).start()
 
 
 def abandoned() -> dict[Path, list[Path]]:
@@ -45,3 +54,8 @@ def remove(folders: dict[Path, list[Path]]) -> None:
             shutil.rmtree(part, ignore_errors=True)
         with contextlib.suppress(OSError):
             folder.rmdir()
+
+
+def _sweep_kept() -> None:
+    with contextlib.closing(connection), contextlib.suppress(*DATABASE_AWAY):
+        remove_leftover_files()

@@ -1,4 +1,4 @@
-"""The file ledger: which versions of which files a project has taken."""
+"""The file ledger: which versions of which files the monitor has noticed. What became of them is with the loads."""
 
 from collections.abc import Iterable
 
@@ -12,10 +12,6 @@ from processes.models import FileVersion, Item
 
 def version_digest(file: FileInfo) -> str:
     return digest_of(f"{file.path}\n{file.version}")
-
-
-def likeness(file: FileInfo) -> str:
-    return digest_of(f"{file.path}\n{file.size}:{file.modified_ns}")
 
 
 def known_versions(project_key: str, digests: Iterable[str]) -> dict[str, bool]:
@@ -32,7 +28,6 @@ def entry_for(process_id: int, project_key: str, file: FileInfo, **fields: objec
         process_id=process_id,
         project_key=project_key,
         digest=version_digest(file),
-        likeness=likeness(file),
         path=file.path,
         **fields,
     )
@@ -46,17 +41,11 @@ def record(entries: list[FileVersion], *fields: str) -> None:
 
 def record_delivered(process_id: int, project_key: str, items: Iterable[Item]) -> None:
     now = timezone.now()
-    entries = [entry_for(process_id, project_key, item.file, sha256=item.sha256, delivered_at=now) for item in items]
-    record(entries, "sha256", "delivered_at", "quarantine")
+    entries = [entry_for(process_id, project_key, item.file, delivered_at=now) for item in items]
+    record(entries, "delivered_at", "quarantine")
 
 
 def give_back(project_key: str, file: FileInfo) -> None:
     """A version that a run took and never read is the monitor's again, should it turn up once more."""
     unread = FileVersion.objects.filter(delivered_at=None, quarantine=None)
     unread.filter(project_key=project_key, digest=version_digest(file)).delete()
-
-
-def was_only_touched(project_key: str, item: Item) -> bool:
-    """Whether the same bytes were delivered under this path, size and time: a new owner, say, makes no new version."""
-    same = FileVersion.objects.filter(project_key=project_key, likeness=likeness(item.file), sha256=item.sha256)
-    return same.exclude(delivered_at=None).exists()

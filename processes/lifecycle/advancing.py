@@ -6,7 +6,8 @@ A job's end moves its parent and its run on. That may end them too, and a run's 
 from collections.abc import Iterable
 
 from processes.alerts import on_end as alerts
-from processes.models import Job, JobState, Run, RunState, WaitsFor
+from processes.loads.states import relieved_jobs
+from processes.models import HeldFor, Job, JobState, Run, RunState, WaitsFor
 from processes.models.queries import first_of
 from processes.models.states import GOOD_RUNS, UNFINISHED_JOBS
 from processes.pipeline.on_job_end import on_job_end
@@ -15,6 +16,9 @@ from processes.runs import progress
 from processes.runs import transitions as run_transitions
 from processes.runs.creating import add_continuation
 from processes.support import wakeups
+from processes.support.locks import job_lock
+
+LOAD_HOLDS = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS)
 
 
 def after_job(job: Job) -> None:
@@ -24,6 +28,8 @@ def after_job(job: Job) -> None:
     if not job.is_active:
         on_job_end(job)
         alerts.on_job_end(job)
+    if job.checkpoint.relieves and (job.state == JobState.SUCCEEDED or job.held_for in LOAD_HOLDS):
+        _close_relieved(job)
     if job.state == JobState.CANCELLED:
         message, unfinished = "Cancelled with its parent.", job.children.filter(state__in=UNFINISHED_JOBS)
         job_tree.cancel_leaves(unfinished, message)
@@ -121,6 +127,14 @@ def pass_turn(process_id: int) -> None:
     if run and not runs.filter(has_turn=True).exists():
         run_transitions.update(run, has_turn=True, waits_for="", reason="About to test its prerequisites.")
         advance_run(run)
+
+
+def _close_relieved(job: Job) -> None:
+    """Cancels the suspended jobs whose input this one has since delivered, replaced, undone or is held for itself."""
+    successor = f"run {job.run_id}" if job.run_id else f"job {job.pk}"
+    for other in relieved_jobs(job):
+        with job_lock(other):
+            cancel_jobs([other], f"Closed, since {successor} has seen to its input.")
 
 
 def _finish(run: Run) -> None:

@@ -87,6 +87,10 @@ def macros_in(text: str) -> set[str]:
     return {name.strip().lower() for name in MACRO.findall(text)}
 
 
+def has_date_macros(text: str) -> bool:
+    return bool(macros_in(text) - NAMED_MACROS)
+
+
 def check_macros(text: str, *place: str | int) -> None:
     try:
         if "&[" in MACRO.sub("", text):

@@ -1,7 +1,8 @@
 from processes.models.history import Change, Revision, Snapshot
-from processes.models.items import FileVersion, Item, Lookup, Receipt
+from processes.models.items import FileVersion, Item, Lookup
 from processes.models.jobs import Attachment, Event, Hold, Job, Node
 from processes.models.layout import Field, Layout
+from processes.models.loads import Arrival, Content, HashPart, Keeping, Load, LoadState, Output, RowSample, Share
 from processes.models.outbox import Notice
 from processes.models.process import Alert, Process, Schedule, Status
 from processes.models.project import Action, Check, Export, Prerequisite, Project
@@ -13,33 +14,41 @@ from processes.models.watched_inputs import WatchedInput
 __all__ = [
     "Action",
     "Alert",
+    "Arrival",
     "Attachment",
     "Calendar",
     "Change",
     "Check",
+    "Content",
     "Event",
     "Export",
     "Field",
     "FileVersion",
+    "HashPart",
     "HeldFor",
     "Hold",
     "Item",
     "Job",
     "JobState",
+    "Keeping",
     "Layout",
+    "Load",
+    "LoadState",
     "Lookup",
     "Node",
     "Notice",
     "OperatingHours",
+    "Output",
     "Prerequisite",
     "Process",
     "Project",
     "Queue",
-    "Receipt",
     "Revision",
+    "RowSample",
     "Run",
     "RunState",
     "Schedule",
+    "Share",
     "Snapshot",
     "Status",
     "Trigger",

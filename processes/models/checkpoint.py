@@ -9,7 +9,9 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from processes.extract.counts import RowCounts
+from processes.models.findings import Finding
 from processes.models.progress import Sighting
+from processes.models.recipes import KeptFile
 from processes.models.runs import ROW_COUNTS
 
 VERSION = 2
@@ -26,6 +28,9 @@ class StagedRows(_Part):
     # Below the job's staging folder.
     folder: str
     digest: str
+    # What was kept so that these rows can be made again: see `Recipe`.
+    as_read: list[KeptFile] = []
+    references: list[list[KeptFile]] = []
 
 
 class FilesCheckpoint(_Part):
@@ -82,12 +87,20 @@ class BatchesCheckpoint(_Part):
 class ProjectCheckpoint(_Part):
     # In the order in which they come true.
     is_accepted: bool = False
+    # The loads that it delivers, whether earlier jobs began some, and whether their rows fit every export.
+    loads: list[int] = []
+    has_taken_over: bool = False
+    is_checked: bool = False
     # Lookups now name its items, so no other run takes them.
     is_remembering: bool = False
     is_delivered: bool = False
     is_done: bool = False
+    # An export has refused its rows, so a restart looks whether the input was mended.
+    was_refused: bool = False
     # For each export, the part of the items that it gets; None where it has them all.
     parts: dict[str, str | None] = {}
+    # The parts that leave out the rows which earlier loads had.
+    only_new: list[str] = []
     stages: dict[str, StagedRows] = {}
     counts: RowCounts | None = None
     exported: list[str] = []
@@ -129,6 +142,10 @@ class Checkpoint(_Part, tag_field="version", tag=VERSION):
     failure_seen: int | None = None
     # The hash of the row that is `item_at_fault`.
     hash_at_fault: str = ""
+    # Why its inputs are held, with any answers.
+    findings: list[Finding] = []
+    # The stopped jobs whose loads it has taken over or replaced.
+    relieves: list[int] = []
     # For a handler's job: whether it has made its sub-tasks or batches, and the retry policy of its action.
     has_split: bool = False
     is_sub_task: bool = False

@@ -3,4 +3,5 @@
 PROJECT = "automator.project"
 BATCH = "automator.batch"
 ON_FAILURE = "automator.on_failure"
+UNDO = "automator.undo"
 TIDY_UP = "automator.settle"

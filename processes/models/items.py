@@ -21,6 +21,9 @@ class Item(models.Model):
     passed_over = models.TextField(blank=True)
     # The run that had delivered the same content.
     repeat_of = models.BigIntegerField(null=True)
+    # Names the exports that never had its rows, since they are new or have a new target.
+    never_had = models.TextField(blank=True)
+    load = models.ForeignKey("Load", models.SET_NULL, null=True, related_name="items")
 
     class Meta:
         ordering = ["id"]
@@ -59,16 +62,13 @@ class Lookup(models.Model):
 
 
 class FileVersion(models.Model):
-    """The file ledger: the versions that the monitor must not take again."""
+    """The file ledger: the versions that the monitor has noticed, and must not take again."""
 
     process = models.ForeignKey("Process", models.CASCADE, related_name="+")
     project_key = models.CharField(max_length=220)
     # Of the path and the version together.
     digest = models.CharField(max_length=32)
-    # The same without the tag, which also changes when only a file's permissions do.
-    likeness = models.CharField(max_length=32)
     path = models.TextField()
-    sha256 = models.CharField(max_length=64, blank=True)
     delivered_at = models.DateTimeField(null=True)
     # Deleting the lookup deletes this row, which gives the file back to the monitor.
     quarantine = models.ForeignKey(Lookup, models.CASCADE, null=True, related_name="+")
@@ -76,31 +76,7 @@ class FileVersion(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project_key", "digest"], name="each_version_once")]
         indexes = [
-            models.Index(fields=["project_key", "likeness"], name="versions_by_likeness"),
             models.Index(fields=["process", "delivered_at"], name="versions_by_delivery"),
-        ]
-
-    def __str__(self) -> str:
-        return self.path
-
-
-class Receipt(models.Model):
-    """The content of a file that a project has delivered, or that a job is delivering."""
-
-    process = models.ForeignKey("Process", models.CASCADE, related_name="+")
-    project_key = models.CharField(max_length=220)
-    sha256 = models.CharField(max_length=64)
-    size = models.BigIntegerField()
-    # The hash of its longest start whose length is among `head_lengths`: a file that begins with this one shares it.
-    head = models.CharField(max_length=64)
-    path = models.TextField()
-    run_number = models.BigIntegerField()
-    job = models.ForeignKey("Job", models.SET_NULL, null=True, related_name="receipts")
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["project_key", "sha256"], name="receipts_by_content"),
-            models.Index(fields=["project_key", "head"], name="receipts_by_head"),
         ]
 
     def __str__(self) -> str:

@@ -5,6 +5,7 @@ from processes.models.columns import Positioned, RetryColumns, choices
 
 FORMATS = [(name, name) for name in ("csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb")]
 IF_EXISTS = choices("overwrite", "append", "update", "upsert", "replace", "skip", "fail")
+ON_CORRECTION = choices("hold", "replace", "add_new", "deliver")
 FILES = choices("input", "output")
 
 
@@ -27,11 +28,15 @@ class Project(Positioned, RetryColumns):
     input_quarantine_name = models.CharField(max_length=255, blank=True)
     input_hash_name = models.CharField(max_length=255, blank=True)
     input_check_processed = models.BooleanField(default=True)
+    input_on_repeat = models.CharField(max_length=10, choices=choices("hold", "skip", "deliver"), default="hold")
+    input_on_correction = models.CharField(max_length=10, choices=ON_CORRECTION, default="hold")
+    input_on_column_change = models.CharField(max_length=10, choices=choices("hold", "accept"), default="hold")
     input_items_per_run_size = models.PositiveIntegerField(null=True, blank=True)
     input_items_per_run_queue_next_run = models.BooleanField(default=False)
     input_items_per_run_disable_skip = models.BooleanField(default=False)
     layout = models.ForeignKey("Layout", models.PROTECT, null=True, blank=True, related_name="projects")
     max_rejects = models.CharField(max_length=20, default="0")
+    keep_inputs = models.CharField(max_length=30, blank=True)
     transform = DataField(null=True, blank=True)
     batches_size = models.PositiveIntegerField(null=True, blank=True)
     batches_partition_by = models.CharField(max_length=255, blank=True)

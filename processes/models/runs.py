@@ -46,7 +46,11 @@ class Run(Work):
     # The run's own time, which naming macros show in `timezone`.
     as_of = models.DateTimeField()
     timezone = models.CharField(max_length=64)
+    # A person or a program has named its date.
+    is_dated = models.BooleanField(default=False)
     force = models.BooleanField(default=False)
+    # It gives earlier loads to the exports that never had them.
+    fills_new_exports = models.BooleanField(default=False)
     # Its items were chosen when it was started, and it takes no others.
     has_own_items = models.BooleanField(default=False)
     idempotency_key = models.CharField(max_length=255, blank=True)

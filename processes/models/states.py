@@ -73,8 +73,10 @@ class HeldFor(models.TextChoices):
     """Why a suspended job needs a person's decision, and not only a restart."""
 
     CHECK = "check", "A check failed"
-    REPEAT = "repeat", "Begins like a file already appended"
-    SUPERSEDED = "superseded", "A later run has delivered"
+    REPEAT = "repeat", "Repeats an earlier load"
+    CORRECTION = "correction", "Overlaps an earlier load"
+    SUPERSEDED = "superseded", "Would replace another load's rows"
+    COLUMNS = "columns", "Lacks a column"
     DOUBT = "doubt", "In doubt"
 
 

@@ -5,6 +5,7 @@ import traceback
 
 from exports.common.errors import AutomatorError
 from processes.handlers.registry import submittable
+from processes.housekeeping.kept import drop_what_is_over
 from processes.lifecycle.advancing import after_job, come_to_a_stop
 from processes.models import Job, WaitsFor, handler_keys
 from processes.queue import retries, transitions
@@ -25,6 +26,8 @@ def execute(job: Job) -> None:
         _record_end(attempt, cause=cause)
     else:
         _record_end(attempt, result=result)
+        if attempt.has_brief_keepings:
+            drop_what_is_over()
 
 
 def _do_work(attempt: Attempt) -> object:
@@ -42,6 +45,10 @@ def _do_work(attempt: Attempt) -> object:
             from processes.pipeline.on_failure import run_on_failure
 
             run_on_failure(attempt)
+        case handler_keys.UNDO:
+            from processes.pipeline.loads.undo import run_undo
+
+            return run_undo(attempt)
         case handler_keys.TIDY_UP:
             from processes.pipeline.tidy_up import tidy_up
 

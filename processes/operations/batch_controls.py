@@ -6,7 +6,7 @@ from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot
 from processes.handlers.batches import MOST_AT_ONCE, batch_of, delete_jobs, is_batch
 from processes.lifecycle.advancing import advance_parent
-from processes.models import Job, JobState, Process, WaitsFor
+from processes.models import Job, JobState, Load, Process, WaitsFor
 from processes.models.handler_keys import PROJECT
 from processes.operations import controls, restarting
 from processes.pipeline.batches.discarding import without_batches
@@ -87,6 +87,14 @@ def _forget_deliveries(job: Job) -> None:
     """The next ones get new keys, so the destination's ledger lets them through."""
     deliveries = Delivery.objects.filter(job_number=job.pk, project=job.project)
     _refuse_doubt(deliveries)
+    loads = Load.objects.filter(job__in=(job.pk, job.parent_id), project=job.project)
+    if load := loads.exclude(undone_at=None, replaced_by=None).first():
+        # Running a batch again first deletes its range, where another load's rows may be by now.
+        raise controls.NotNowError(f"{load} has been taken back. Run the process again.")
+    if is_batch(job):
+        # Its rows are still there, and an undo must know of them.
+        deliveries.exclude(output=None).exclude(state=DeliveryState.PENDING).update(is_current=False)
+        deliveries = deliveries.filter(is_current=True)
     deliveries.delete()
 
 

@@ -5,13 +5,16 @@ from collections.abc import Iterator
 
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from exports.common.errors import AutomatorError
 from exports.locations import FileInfo
 from exports.models import Delivery, DeliveryState
 from processes.lifecycle.advancing import advance_parent, advance_run, after_job, cancel_jobs, end_run
 from processes.lifecycle.starting import start_run
-from processes.models import HeldFor, Job, JobState, Run, RunState, Trigger, WaitsFor
+from processes.models import HeldFor, Item, Job, JobState, Run, RunState, Trigger, WaitsFor
+from processes.models.findings import Answer, Finding
 from processes.models.handler_keys import PROJECT
 from processes.models.progress import ProjectState
 from processes.models.states import FAILED_JOBS, RESTARTABLE_JOBS, UNFINISHED_JOBS
@@ -50,9 +53,26 @@ def controls_for_run(run: Run) -> set[str]:
     applies = {
         "cancel": run.is_active or has_failed_jobs,
         "restart": run.state in (RunState.FAILED, RunState.CANCELLED),
-        "release": not run.is_active and run.items.exclude(repeat_of=None).exists(),
+        "release": not run.is_active and _releasable(run).exists(),
     }
     return {name for name, is_possible in applies.items() if is_possible}
+
+
+def open_findings(job: Job) -> list[Finding]:
+    """Gives how each of a held job's inputs relates to earlier loads."""
+    if job.state != JobState.SUSPENDED or job.held_for not in (HeldFor.REPEAT, HeldFor.CORRECTION):
+        return []
+    return [finding for finding in job.checkpoint.findings if finding.answer is None]
+
+
+def answers_for(job: Job) -> list[Answer]:
+    """Gives the ways in which a job can be released: those that are exact for all its held inputs."""
+    findings = open_findings(job)
+    return (
+        [answer for answer in Answer if all(answer in each.answers for each in findings)]
+        if findings
+        else [Answer.DELIVER]
+    )
 
 
 def cancel_job(job: Job, user: Actor = None) -> None:
@@ -91,15 +111,25 @@ def quarantine_job(job: Job, user: Actor = None) -> None:
             after_job(job)
 
 
-def release_job(job: Job, user: Actor = None, reason: str = "") -> None:
-    """Lets a held or quarantined job go on. A failed check needs a reason, which the log keeps."""
+def release_job(job: Job, user: Actor = None, reason: str = "", answer: str = "") -> None:
+    """Lets a held or quarantined job go on. A failed check needs a reason, which the log keeps.
+
+    `answer` is one of `answers_for(job)`. Without one, all the rows are delivered.
+    """
     with _controlling_job(job, "release"):
         if job.held_for == HeldFor.CHECK and not reason.strip():
             raise NotNowError("Give a reason for delivering despite the failed check.")
+        answers, findings = answers_for(job), open_findings(job)
+        if (answer or Answer.DELIVER) not in answers:
+            raise NotNowError(f"Job {job.pk} cannot be released as {answer}. It takes: {', '.join(answers)}.")
         if job.state == JobState.QUARANTINED and job.handler == PROJECT:
             on_job_end.lift_quarantine(job)
-        message = f"Released{by_whom(user)}{': ' + reason.strip() if reason.strip() else '.'}"
-        restarting.restart([job], message, release=job.held_for)
+        for finding in findings:
+            finding.answer = Answer(answer or Answer.DELIVER)
+        job.save(update_fields=["checkpoint"])
+        way = f" as {findings[0].answer}" if findings else ""
+        message = f"Released{way}{by_whom(user)}{': ' + reason.strip() if reason.strip() else '.'}"
+        restarting.restart([job], message, release="" if findings else job.held_for, keep_definition=bool(findings))
     job.refresh_from_db()
 
 
@@ -108,7 +138,7 @@ def resolve_doubt_job(job: Job, user: Actor = None, *, it_happened: bool) -> Non
         in_doubt = Delivery.objects.filter(job_number=job.pk, state=DeliveryState.IN_DOUBT)
         delivery = in_doubt.first()
         if delivery and it_happened:
-            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.DONE, doubt="")
+            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.DONE, doubt="", finished_at=timezone.now())
         elif delivery:
             in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, doubt="", intent=None)
         answer = "It happened" if it_happened else "Do it again"
@@ -150,17 +180,25 @@ def restart_run(run: Run, user: Actor = None) -> None:
 
 
 def release_run(run: Run, user: Actor = None) -> Run:
-    """Delivers the files that it passed over as repeats, in a new run."""
+    """Delivers the files that it passed over, in a new run: to the exports that never had them, or else to all."""
     with _controlling_run(run, "release"):
+        items = list(_releasable(run))
+        told_apart = [item for item in items if item.never_had]
         files: dict[str, list[FileInfo]] = {}
-        for item in run.items.exclude(repeat_of=None):
+        for item in told_apart or items:
             files.setdefault(item.project, []).append(item.file)
-        released = start_run(
-            run.process, Trigger.MANUAL, user=user, force=True, files=files, as_of=run.as_of, timezone=run.timezone
-        )
-        run.items.update(repeat_of=None)
-        run_transitions.log(run, f"Its repeats were released{by_whom(user)}, as run {released.pk}.")
+        way = {"fills_new_exports": True} if told_apart else {"force": True}
+        fields = {"user": user, "timezone": run.timezone, "is_dated": run.is_dated, **way}
+        released = start_run(run.process, Trigger.MANUAL, files=files, as_of=run.as_of, idempotency_key="", **fields)
+        # A second press must not go on to double the others.
+        run.items.update(repeat_of=None, never_had="")
+        what = "The rows that new exports never had" if told_apart else "Its repeats"
+        run_transitions.log(run, f"{what} were released{by_whom(user)}, as run {released.pk}.")
     return released
+
+
+def _releasable(run: Run) -> QuerySet[Item]:
+    return run.items.filter(Q(repeat_of__isnull=False) | ~Q(never_had=""))
 
 
 @contextlib.contextmanager

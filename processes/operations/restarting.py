@@ -1,4 +1,4 @@
-"""Takes stopped jobs, and their run, up again. Callers hold the family's lock.
+"""Takes stopped jobs, and their run, up again. Callers hold the jobs' lock.
 
 A job that has delivered nothing starts afresh, with today's definition. One that has goes on as it was,
 with only today's connections and locations.
@@ -12,6 +12,7 @@ from exports.common.groups import in_groups
 from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot, store_snapshot, with_todays_places
 from processes.lifecycle.advancing import advance_parent, advance_run, pass_turn
+from processes.loads.arrivals import is_overtaken
 from processes.models import Attachment, Job, JobState, Process, Run, RunState, WaitsFor
 from processes.models.checkpoint import Checkpoint
 from processes.models.handler_keys import PROJECT
@@ -112,6 +113,7 @@ def _afresh(jobs: Sequence[Job], run: Run) -> dict[str, object]:
         job_number__in=numbers, project=job.project, state=DeliveryState.PENDING, intent=None
     ).delete()
     Attachment.objects.filter(job__in=numbers, name__regex=rf"^[a-z]+/{re.escape(job.project)}(/|$)").delete()
+    job.checkpoint.findings = []
     if not job.checkpoint.of(job.project).is_done:
         job.checkpoint.projects.pop(job.project, None)
     return {
@@ -131,7 +133,10 @@ def _takes_all_files(job: Job, run: Run) -> bool:
     project = process.project(job.project)
     is_done = job.checkpoint.of(job.project).is_done
     is_alone = not run.jobs.filter(handler=PROJECT, project=job.project).exclude(pk=job.pk).exists()
-    return project.reads_files and is_alone and not run.has_own_items and not is_done
+    if not (project.reads_files and is_alone) or run.has_own_items or is_done:
+        return False
+    # Its own files are in the keep, and what lies there now is another load's.
+    return not any(map(is_overtaken, job.items.filter(passed_over="").select_related("load")))
 
 
 def _reopen_run(run: Run, message: str, relisted: Sequence[Job]) -> None:

@@ -1,8 +1,8 @@
 """One project's part of one job: what its steps share."""
 
 import contextlib
-import itertools
 import shutil
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from django.conf import settings
 
 from exports.delivery.journal import Journal
 from exports.locations import Store
-from exports.models import Delivery
+from exports.models import Delivery, DeliveryState
 from processes.definitions.macro_values import macros_of_run
 from processes.definitions.shapes import ExportDef, InputDef
 from processes.definitions.snapshots import load_snapshot
@@ -19,7 +19,8 @@ from processes.inputs.item_lookups import ItemLookups
 from processes.macros.naming import MacroValues
 from processes.models import Event, Item, Job, Run
 from processes.models.checkpoint import ProjectCheckpoint
-from processes.pipeline.folders import folder_of
+from processes.pipeline.folders import folder_maker
+from processes.pipeline.loads.keeper import Keeper
 from processes.queue.attempt import Attempt
 from processes.queue.retries import Policy
 from processes.transform.context import ExpressionContext
@@ -41,8 +42,14 @@ class ProjectContext:
         # Closed when the attempt ends.
         self.stack = stack
         self.checkpoint = self.job.checkpoint.projects.setdefault(self.project.name, ProjectCheckpoint())
+        self.new_folder = folder_maker(self.job)
+        self.keeper = Keeper(attempt, self.project, self.new_folder)
         self._stores: dict[str, Store] = {}
-        self._numbers = itertools.count()
+
+    @property
+    def date(self) -> date:
+        """The run's own date, which its loads and outputs have."""
+        return self.macros().time.date()
 
     @property
     def layout(self) -> Layout:
@@ -52,6 +59,16 @@ class ProjectContext:
     def input(self) -> InputDef:
         assert self.project.input is not None
         return self.project.input
+
+    def start_afresh(self) -> None:
+        """Gives up the accepted rows. What was delivered stays on record with its loads, and is judged like any."""
+        own = Delivery.objects.filter(
+            job_number=self.job.pk, project=self.project.name, moment__in=("export", "take_back")
+        )
+        self.checkpoint = self.job.checkpoint.projects[self.project.name] = self.checkpoint.unaccepted()
+        with self.attempt.fenced():
+            own.filter(state=DeliveryState.PENDING, intent=None).delete()
+            own.update(is_current=False)
 
     def log(self, message: str, level: str = Event.Level.INFO) -> None:
         self.attempt.log(message, level)
@@ -69,7 +86,9 @@ class ProjectContext:
     @cached_property
     def all_items(self) -> list[Item]:
         return (
-            list(Item.objects.filter(job=self.subject, project=self.project.name)) if self.project.reads_files else []
+            list(Item.objects.filter(job=self.subject, project=self.project.name).prefetch_related("load"))
+            if self.project.reads_files
+            else []
         )
 
     @property
@@ -78,7 +97,7 @@ class ProjectContext:
         return [item for item in self.all_items if not item.passed_over]
 
     def save_items(self) -> None:
-        fields = ["size", "modified_ns", "tag", "sha256", "passed_over", "repeat_of"]
+        fields = ["size", "modified_ns", "tag", "sha256", "passed_over", "repeat_of", "never_had", "load"]
         self.attempt.defer(
             lambda: Item.objects.bulk_create(
                 self.all_items, 500, update_conflicts=True, unique_fields=["id"], update_fields=fields
@@ -101,17 +120,11 @@ class ProjectContext:
                 job_number=self.job.pk,
                 project=self.project.name,
                 moment=moment,
+                is_current=True,
                 name=name,
                 defaults={"run_number": self.run.pk, "process_number": self.run.process_id},
             )
         return Journal(delivery, self.attempt.fenced)
-
-    def new_folder(self) -> Path:
-        """Makes a folder, named after the claim so that a worker that was fenced out cannot write into another's."""
-        folder = folder_of(self.job.pk) / f"{self.job.claim}-{next(self._numbers)}"
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir(parents=True)
-        return folder
 
     @cached_property
     def scratch(self) -> Path:
@@ -122,7 +135,7 @@ class ProjectContext:
     @cached_property
     def expressions(self) -> ExpressionContext:
         return ExpressionContext(
-            run_date=self.macros().time.date(),
+            run_date=self.date,
             scratch=self.scratch,
             memory_limit=settings.EXPRESSION_MEMORY,
             timezone=self.run.timezone,

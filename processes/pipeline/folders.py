@@ -1,7 +1,9 @@
 """Where a job's staged rows lie on its node."""
 
 import contextlib
+import itertools
 import shutil
+from collections.abc import Callable
 from pathlib import Path
 
 from django.conf import settings
@@ -22,3 +24,16 @@ def clear_folder(job: Job) -> None:
             if not claim.isdecimal() or int(claim) <= job.claim:
                 shutil.rmtree(part, ignore_errors=True)
         folder.rmdir()
+
+
+def folder_maker(job: Job) -> Callable[[], Path]:
+    """Gives what makes the job's folders. They are named after its claim, so a fenced-out worker has its own."""
+    numbers = itertools.count()
+
+    def new_folder() -> Path:
+        folder = folder_of(job.pk) / f"{job.claim}-{next(numbers)}"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        return folder
+
+    return new_folder

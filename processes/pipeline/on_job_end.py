@@ -8,8 +8,9 @@ from processes.definitions.snapshots import load_snapshot
 from processes.inputs import ledger, lookups
 from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.selection import size_and_time
-from processes.models import FileVersion, HeldFor, Item, Job, JobState, Lookup, Receipt, Run
-from processes.models.handler_keys import ON_FAILURE, PROJECT, TIDY_UP
+from processes.loads import states
+from processes.models import FileVersion, HeldFor, Item, Job, JobState, Load, LoadState, Lookup, Run
+from processes.models.handler_keys import ON_FAILURE, PROJECT, TIDY_UP, UNDO
 from processes.models.states import FAILED_JOBS, UNFINISHED_JOBS
 from processes.pipeline.delivery.begun import deliveries_of, has_begun, those_begun
 from processes.queue import job_tree
@@ -19,20 +20,17 @@ from processes.support import wakeups
 def on_job_end(job: Job) -> None:
     if job.handler == ON_FAILURE and job.state == JobState.CANCELLED:
         _have_tidied_up(job)
+    if job.handler == UNDO and job.state != JobState.SUCCEEDED:
+        states.give_up_undo(job)
+        _have_tidied_up(job)
     if job.handler != PROJECT:
         return
     snapshot = load_snapshot(job.snapshot_id)
     project = snapshot.process.project(job.project)
     if job.state == JobState.SUCCEEDED:
-        # Only a project that appends needs to know its contents once the job is over.
-        keys = [
-            snapshot.project_key(each) for each in snapshot.process.projects if each.reads_files and not each.appends
-        ]
-        if keys:
-            Receipt.objects.filter(job=job, project_key__in=keys).delete()
         return
     if not has_begun(job):
-        Receipt.objects.filter(job=job, project_key=snapshot.project_key(project)).delete()
+        states.let_go(job.loads.all(), LoadState.DROPPED if job.state == JobState.CANCELLED else LoadState.HELD)
         job.checkpoint.projects[job.project] = job.checkpoint.of(job.project).unaccepted()
         job.save(update_fields=["checkpoint"])
     if job.state == JobState.QUARANTINED:
@@ -46,7 +44,7 @@ def on_job_end(job: Job) -> None:
 
 
 def cancel_together(run: Run, message: str) -> None:
-    """Cancels those of a run's jobs, of which there may be thousands, that leave nothing behind but receipts."""
+    """Cancels those of a run's jobs, of which there may be thousands, that leave nothing behind but their loads."""
     if load_snapshot(run.snapshot_id).process.has_one_job:
         return
     unsettled = Delivery.objects.filter(run_number=run.pk, state__in=(DeliveryState.PENDING, DeliveryState.PREPARED))
@@ -56,7 +54,7 @@ def cancel_together(run: Run, message: str) -> None:
     )
     for group in in_groups(cancelled):
         ended = list(Job.objects.filter(pk__in=group, state=JobState.CANCELLED).only("project", "checkpoint"))
-        Receipt.objects.filter(job__in={job.pk for job in ended} - those_begun(ended)).delete()
+        states.let_go(Load.objects.filter(job__in={job.pk for job in ended} - those_begun(ended)), LoadState.DROPPED)
 
 
 def item_at_fault(job: Job) -> Item | None:

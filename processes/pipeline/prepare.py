@@ -1,7 +1,7 @@
 """Makes an input ready for delivery: reads it, transforms it and checks it.
 
-It has no effects, beyond the folders that it is given, and needs no Django. So jobs, `convert` and previews all call
-it, and a preview shows what a job would do.
+It has no effects, beyond the folders that it is given, and needs no Django. So jobs, `convert` and the preview of a
+file all call it.
 """
 
 import contextlib
@@ -36,7 +36,8 @@ class Streams:
     streams: Iterable[Stream]
 
 
-Input = Files | Streams
+# A stage stands for an input that has been read already.
+Input = Files | Streams | Stage
 
 
 class References(Protocol):
@@ -73,6 +74,7 @@ class Workspace:
 
 @dataclass(frozen=True)
 class Prepared:
+    as_read: Stage
     # The rows to deliver, with the rejects of reading and of the transform.
     stage: Stage
     has_too_many_rejects: bool
@@ -88,17 +90,17 @@ class Prepared:
 
 
 def prepare(
-    given: Input, steps: Steps, workspace: Workspace, on_read: Callable[[Stage], None] = lambda as_read: None
+    given: Input, steps: Steps, workspace: Workspace, on_read: Callable[[Stage], Stage] = lambda as_read: as_read
 ) -> Prepared:
-    """Reads, transforms and checks. `on_read` sees the rows as they were read, and may raise to end it there.
+    """Reads, transforms and checks.
 
+    `on_read` sees the rows as they were read, and gives those that go on, or raises. Checks are of all the rows.
     Bad rows and failed checks are results, which the caller judges. An input that cannot be read is a DataError.
     """
     as_read = _read(given, steps.layout, workspace)
-    on_read(as_read)
-    stage = _transform(as_read, steps, workspace)
+    stage = _transform(on_read(as_read), steps, workspace)
     has_too_many = bool(stage.rejected) and stage.rejected > steps.allowed_rejects(RowCounts.total(stage.files).read)
-    return Prepared(stage, has_too_many, () if has_too_many else _check(as_read, steps, workspace))
+    return Prepared(as_read, stage, has_too_many, () if has_too_many else _check(as_read, steps, workspace))
 
 
 @contextlib.contextmanager
@@ -117,6 +119,8 @@ def temporary_workspace(limits: Limits) -> Iterator[Workspace]:
 
 
 def _read(given: Input, layout: Layout, workspace: Workspace) -> Stage:
+    if isinstance(given, Stage):
+        return given
     if isinstance(given, Files):
         return stage_files(given.sources, layout, workspace.limits, workspace.new_folder(), workspace.progress)
     return stage_streams(given.streams, layout, workspace.new_folder(), workspace.progress)

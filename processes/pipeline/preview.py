@@ -44,8 +44,9 @@ def preview(source: Source, layout: Layout, limits: Limits, rows: int = 50) -> P
         record_type = record_type_of(file, layout)
         try:
             with closing(read_raw(file, layout, limits, summary)) as chunks:
-                start = FirstChunks(chunks, summary, max(rows, SAMPLE_RECORDS))
-                prepared = prepare(Streams([Stream(file.name, start, summary, record_type)]), Steps(layout), workspace)
+                start = FirstChunks(summary, max(rows, SAMPLE_RECORDS))
+                stream = Stream(file.name, chunks, summary, record_type, start)
+                prepared = prepare(Streams([stream]), Steps(layout), workspace)
         except DataError as error:
             raise DataError(f"{file.name}: {error}") from None
         if following := next(files, None):

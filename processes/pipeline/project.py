@@ -6,21 +6,22 @@ done. Whether and when it is tried again is decided in `queue/retries.py`, by th
 
 import contextlib
 
-from exports.common.errors import UnavailableError
+from exports.common.errors import DataError, UnavailableError
 from processes.models import Event, Run, WaitsFor
 from processes.models.progress import ProjectState
 from processes.pipeline.actions.performing import run_actions
 from processes.pipeline.batches.parent import run_batches
 from processes.pipeline.checks.acceptance import accept
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.delivery.exporting import deliver_export
+from processes.pipeline.delivery.exporting import Exports
 from processes.pipeline.folders import clear_folder
+from processes.pipeline.loads.job_loads import ReadAgain
 from processes.pipeline.sources.contract import NothingNewError, RowSource
 from processes.pipeline.sources.kinds import source_for
 from processes.pipeline.stages import Stages
 from processes.pipeline.sub_tasks import run_handler
 from processes.queue.attempt import Attempt
-from processes.queue.outcomes import Wait
+from processes.queue.outcomes import HeldError, Wait
 
 
 def run_project(attempt: Attempt) -> object:
@@ -46,45 +47,61 @@ def _do_project(context: ProjectContext) -> bool:
 
 
 def _run_rows(context: ProjectContext) -> bool:
-    source = source_for(context)
+    source, checkpoint = source_for(context), context.checkpoint
     stages = Stages(context, source)
+    if checkpoint.is_accepted and not checkpoint.is_delivered and not source.can_go_on():
+        context.start_afresh()
     if not context.checkpoint.is_accepted:
+        clear_folder(context.job)
+    while not context.checkpoint.is_accepted:
         try:
-            _choose(context, source)
-            run_actions(context, "before")
-            context.enter("Reading")
-            prepared = stages.prepare()
+            _read(context, source, stages)
+        except ReadAgain:
+            continue
         except NothingNewError:
             source.finished()
             return False
-        accept(context, source, prepared)
-        stages.keep(prepared)
-    _deliver_all(context, source, stages)
     if not context.checkpoint.is_delivered:
+        _deliver_all(context, source, Exports(context, source, stages))
         context.enter("Finishing")
         source.finished()
+        source.loads.finish()
         context.checkpoint.is_delivered = True
     run_actions(context, "after", stages.get)
     return True
 
 
-def _choose(context: ProjectContext, source: RowSource) -> None:
-    """Settles which files or messages the job takes, afresh."""
+def _read(context: ProjectContext, source: RowSource, stages: Stages) -> None:
+    """Chooses the input, reads and checks it, compares it with earlier loads, and accepts it or raises."""
     context.enter("Reading")
     context.attempt.set(item_at_fault="")
-    clear_folder(context.job)
-    source.choose()
+    try:
+        source.choose()
+        run_actions(context, "before")
+        context.enter("Reading")
+        prepared = stages.prepare()
+        accept(context, source, prepared)
+        source.accept(prepared)
+    except (DataError, HeldError):
+        # So that a mended version is known for one.
+        source.loads.hash_rows()
+        raise
+    else:
+        stages.keep(prepared)
+    finally:
+        context.keeper.wait()
 
 
-def _deliver_all(context: ProjectContext, source: RowSource, stages: Stages) -> None:
+def _deliver_all(context: ProjectContext, source: RowSource, exports: Exports) -> None:
     """Delivers each export in turn. One that is away holds up no other.
 
     Any other error stops at once, as the rest may share its cause.
     """
+    exports.check()
     failures = []
     for export in context.project.exports:
         try:
-            deliver_export(context, source, stages, export)
+            exports.deliver(export)
         except UnavailableError as error:
             failures.append((error, context.attempt.policy))
             if len(failures) > 1:
@@ -92,6 +109,7 @@ def _deliver_all(context: ProjectContext, source: RowSource, stages: Stages) -> 
     if failures:
         first, context.attempt.policy = failures[0]
         raise first
+    exports.take_back_elsewhere()
     if not context.project.exports:
         source.delivered(context.item_lookups.export_names[0])
 

@@ -1,11 +1,14 @@
 """The other files that a job reads: those that its transform joins, and the control files of its checks."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from exports.common.errors import DataError
 from exports.locations import clean_path
 from processes.extract.contract import Source
 from processes.matching.patterns import pattern_for
+from processes.models import Load
+from processes.models.recipes import KeptFile
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.prepare import Files, Steps, Workspace, prepare
 from processes.pipeline.sources.contract import RowSource
@@ -20,6 +23,9 @@ class JobReferences:
     context: ProjectContext
     source: RowSource
     workspace: Workspace
+    loads: Callable[[], list[Load]]
+    # The files of each join so far.
+    kept: list[list[KeptFile]] = field(default_factory=list)
 
     def joined(self, join: Join) -> Stage:
         """Reads a join's reference files, which must be whole and must not change meanwhile."""
@@ -42,6 +48,7 @@ class JobReferences:
             raise DataError(f"The reference file {pattern.text} changed while it was read.")
         if prepared.has_too_many_rejects:
             raise DataError(f"A reference file must be whole. {next(prepared.rejects())}")
+        self.kept.append([context.keeper.keep(self.loads(), each.path, each.name) for each in fetched])
         return prepared.stage
 
     def control_text(self, path: str, input_name: str) -> str | None:

@@ -6,9 +6,12 @@ from django.conf import settings
 
 from exports.common.errors import DataError
 from processes.models.checkpoint import StagedRows
-from processes.pipeline.checks.columns import note_columns
+from processes.models.recipes import KeptFile, Recipe
+from processes.pipeline.checks.columns import note_columns, remember_columns
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.folders import folder_of
+from processes.pipeline.loads.replay import only_new
+from processes.pipeline.loads.staged_loads import owners_of
 from processes.pipeline.prepare import Prepared, Steps, Workspace, prepare
 from processes.pipeline.references import JobReferences
 from processes.pipeline.sources.contract import WHOLE, RowSource
@@ -21,52 +24,99 @@ class Stages:
         self.context = context
         self.source = source
         self._open: dict[str, Stage] = {}
+        # What was kept for the part that was last prepared.
+        self._as_read: list[KeptFile] = []
+        self._references: list[list[KeptFile]] = []
 
     def prepare(self) -> Prepared:
         """Reads, transforms and checks all the job's items. It raises NothingNewError if there turn out to be none."""
-        self.context.checkpoint.stages = {}
+        self.context.checkpoint.stages, self.context.checkpoint.only_new = {}, []
         return self._prepare(WHOLE, self.context.project.checks, is_first=True)
 
     def keep(self, prepared: Prepared) -> None:
         """Makes these the rows that the job delivers, whatever becomes of its input."""
-        self._keep(WHOLE, prepared.stage, prepared.stage.digest)
+        self._store(WHOLE, prepared.stage)
+        remember_columns(self.context, prepared.as_read)
         self.context.checkpoint.is_accepted = True
 
     def get(self, part: str = WHOLE) -> Stage:
         """Gives the rows of a part of the items. Rows that were lost are read again, and must come out the same."""
         if part not in self._open:
             known = self.context.checkpoint.stages.get(part)
-            stage = Stage.open(folder_of(self.context.job.pk) / known.folder) if known else None
-            if stage is None:
-                stage = self._prepare(part, (), is_first=False).stage
-                if known and stage.digest != known.digest:
-                    raise DataError(
-                        "The staged rows were lost, and the input now gives other rows than those being delivered. "
-                        "Put the input back as it was and restart the job, or cancel it."
-                    )
-            self._keep(part, stage, known.digest if known else stage.digest)
+            if stage := Stage.open(folder_of(self.context.job.pk) / known.folder) if known else None:
+                self._open[part] = stage
+                return stage
+            stage = self._prepare(part, (), is_first=False).stage
+            if known and stage.digest != known.digest:
+                raise DataError(
+                    "The staged rows were lost, and the input now gives other rows than those being delivered. "
+                    "Put the input back as it was and restart the job, or cancel it."
+                )
+            self._store(part, stage)
         return self._open[part]
 
-    def _keep(self, part: str, stage: Stage, digest: str) -> None:
+    def recipe(self, part: str) -> Recipe | None:
+        """Says how a part's rows can be made again. None for a job that was accepted before loads were recorded."""
+        context, known = self.context, self.context.checkpoint.stages[part]
+        loads, files = self.source.loads_in(part), self.source.files_in(part)
+        joins = context.project.transform.joins if context.project.transform else ()
+        if not loads or not (known.as_read or len(files) == len(loads)) or len(known.references) != len(joins):
+            return None
+        numbers, is_only_new = [load.pk for load in loads], part in context.checkpoint.only_new
+        return Recipe(
+            context.macros(),
+            context.run.timezone,
+            known.digest,
+            numbers,
+            files,
+            is_only_new,
+            known.as_read,
+            known.references,
+        )
+
+    def _store(self, part: str, stage: Stage) -> None:
         self._open[part] = stage
         folder = stage.folder.relative_to(folder_of(self.context.job.pk)).as_posix()
-        self.context.checkpoint.stages[part] = StagedRows(folder, digest)
+        self.context.checkpoint.stages[part] = StagedRows(folder, stage.digest, self._as_read, self._references)
+        self.context.keeper.wait()
 
     def _prepare(self, part: str, checks: Sequence[Check], *, is_first: bool) -> Prepared:
         context, source = self.context, self.source
         workspace = Workspace(
             context.new_folder, settings.LIMITS, lambda: context.expressions, context.attempt.progress
         )
-        references = JobReferences(context, source, workspace)
+        references = JobReferences(context, source, workspace, lambda: source.loads_in(part))
         steps = Steps(context.layout, context.project.transform, source.allowed_rejects, checks, references)
+        self._as_read, self._references = [], references.kept
 
-        def on_read(as_read: Stage) -> None:
+        def on_read(as_read: Stage) -> Stage:
             source.after_read(part, as_read)
+            loads, files = source.loads_in(part), source.files_in(part)
+            if not files:
+                self._as_read = [context.keeper.keep(loads, path, path.name) for path in as_read.paths] if loads else []
             if is_first:
                 note_columns(context, as_read)
+            if is_first and any(load.left_out for load in loads):
+                self._set_new_rows_apart()
+            if part not in context.checkpoint.only_new:
+                return as_read
+            owners = owners_of(as_read, [load.pk for load in loads], [file.name for file in files])
+            return only_new(as_read, owners, context.new_folder)
 
         try:
             return prepare(source.rows(part), steps, workspace, on_read)
         except (DataError, OSError) as error:
             source.after_error(error)
             raise
+
+    def _set_new_rows_apart(self) -> None:
+        """Gives the appending exports parts without the rows that earlier loads had. The others still get all rows."""
+        checkpoint, exports = self.context.checkpoint, self.context.project.exports
+        is_mixed = any(export.mode != "append" for export in exports)
+        for export in exports:
+            part = self.source.part_for(export.name)
+            if export.mode == "append" and part is not None:
+                apart = checkpoint.parts[export.name] = f"new rows of {part}" if is_mixed else part
+                if part in checkpoint.files.members:
+                    checkpoint.files.members[apart] = checkpoint.files.members[part]
+                checkpoint.only_new.append(apart)

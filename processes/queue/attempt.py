@@ -21,6 +21,8 @@ class Attempt:
         self.job = job
         # What decides about a retry, should the step under way fail.
         self.policy = Policy()
+        # It has kept inputs only for as long as the job lasts.
+        self.has_brief_keepings = False
         self._stored_checkpoint = encode(job.checkpoint)
         self._events: list[Event] = []
         self._changed: set[str] = set()

@@ -28,6 +28,7 @@ def new_run(process: Process, trigger: Trigger, as_of: date | datetime | None, *
         as_of = datetime.combine(as_of, now.astimezone(zone_of(zone_name)).time())
     if as_of is not None and timezone.is_naive(as_of):
         as_of = as_of.replace(tzinfo=zone_of(zone_name))
+    fields.setdefault("is_dated", as_of is not None and trigger in (Trigger.MANUAL, Trigger.API))
     waiting = {"waits_for": WaitsFor.TURN, "reason": "Waiting for the run before it to end."}
     given = {"process": process, "snapshot_id": process.snapshot_id, "trigger": trigger, "timezone": zone_name}
     return Run(as_of=as_of or now, **given | waiting | fields)
@@ -64,5 +65,5 @@ def add_continuation(run: Run) -> None:
         # Projects before the split one have done their work, and those after it follow each part.
         first = next(index for index, name in enumerate(progresses) if name in going_on)
         fresh |= dict.fromkeys(list(progresses)[:first], ProjectProgress(ProjectState.SKIPPED))
-        fields = {"timezone": run.timezone, "progress": fresh, "snapshot_id": run.snapshot_id}
+        fields = {"timezone": run.timezone, "is_dated": run.is_dated, "progress": fresh, "snapshot_id": run.snapshot_id}
         add_run(new_run(run.process, Trigger.CONTINUATION, run.as_of, user=run.user, **fields))

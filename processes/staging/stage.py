@@ -11,7 +11,7 @@ from processes.extract.field import FILE, POSITION
 from processes.extract.values.widening import conform
 from processes.staging.batch_file import checksum_of, read_batches
 from processes.staging.digest import digest_of
-from processes.staging.manifest import REJECTS, ROWS, Manifest, StagedFile
+from processes.staging.manifest import MANIFEST, REJECTS, ROWS, Manifest, StagedFile
 
 ORIGIN_FIELDS = (pa.field(FILE, pa.int32()), pa.field(POSITION, pa.int64()))
 
@@ -39,6 +39,11 @@ class Stage:
         except (OSError, ValueError):
             return None
         return cls(folder, manifest) if is_whole else None
+
+    @property
+    def paths(self) -> list[Path]:
+        """The files that it consists of."""
+        return [self.folder / name for name in (MANIFEST, ROWS, REJECTS)]
 
     @cached_property
     def digest(self) -> str:

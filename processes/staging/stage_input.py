@@ -32,6 +32,8 @@ class Stream:
     chunks: Iterable[Chunk]
     summary: Summary
     record_type: str | None = None
+    # Picks the chunks to stage, once they have the layout's columns.
+    pick: Callable[[Iterator[Chunk]], Iterable[Chunk]] = iter
 
 
 class FileError(DataError):
@@ -88,7 +90,7 @@ class _InputStager:
         """Write one file's rows, each with its origin, and its rejects."""
         staged, rejected, skipped, unit = 0, 0, 0, "row"
         summary, record_type = stream.summary, stream.record_type
-        for chunk in self._shaper.shape(stream.chunks, record_type):
+        for chunk in stream.pick(self._shaper.shape(stream.chunks, record_type)):
             index = pa.array(np.full(len(chunk.positions), len(self.files), np.int32))
             columns = [*chunk.rows.columns, index, chunk.positions]
             self._writer.write(pa.RecordBatch.from_arrays(columns, [*chunk.rows.schema.names, FILE, POSITION]))

@@ -88,8 +88,9 @@ def test_the_button_beside_a_failure_resolves_it(site, operator):
 
 def test_a_suspended_job_needs_a_person_however_well_later_runs_go(site, operator):
     scenes.rejected(site)
+    site.write("bad/in.csv", "id\ny\n")
     site.run("bad")
-    site.write("bad/in.csv", "id\n1\n")
+    site.write("bad/in.csv", "id\n2\n")
     assert site.run("bad").state == "succeeded"
     assert "1 more job is suspended." in problems(operator)[0]
 

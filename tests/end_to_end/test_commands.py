@@ -57,7 +57,8 @@ def test_from_a_definition_to_a_run_with_no_server(automator, tmp_path):
     assert [each["state"] for each in json.loads(automator("runs", "--json").stdout)] == [
         "succeeded",
         "succeeded",
-        "failed",
+        # The mended file has taken the place of this run's.
+        "cancelled",
     ]
     assert len(automator("runs", "orders", "--limit", "1").stdout.splitlines()) == 2
 

@@ -1,5 +1,7 @@
 """Lets something happen at a chosen step of a job that runs in the test's own process."""
 
+import threading
+
 import pytest
 
 from exports.delivery.journal import Journal
@@ -45,7 +47,9 @@ class Steps:
         self.waiting.append(entry)
 
         def once(*arguments):
-            if entry in self.waiting and when(*arguments):
+            # Inputs are kept from another thread, through the same classes.
+            is_the_job = threading.current_thread() is threading.main_thread()
+            if is_the_job and entry in self.waiting and when(*arguments):
                 self.waiting.remove(entry)
                 act()
 

@@ -1,6 +1,7 @@
 """A handlers file that makes a real worker send itself a signal at a chosen step of a delivery."""
 
 TRAPS = """
+    import threading
     import os, signal
     from django.conf import settings
     from exports.delivery import journal, settling
@@ -24,6 +25,9 @@ TRAPS = """
         original = getattr(owner, attribute)
 
         def trapped(*arguments, **options):
+            # Inputs are kept from another thread, through the same classes.
+            if threading.current_thread() is not threading.main_thread():
+                return original(*arguments, **options)
             step(f"before {attribute}{label(*arguments)}")
             result = original(*arguments, **options)
             step(f"after {attribute}{label(*arguments)}")

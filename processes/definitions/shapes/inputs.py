@@ -45,6 +45,17 @@ class InputDef:
     quarantine_name: str = setting("", help="The lookup name for quarantined items; if empty, the project's own.")
     hash_name: str = setting("", help="Pass over items that are unchanged, remembered under this name.", only=ITEMS)
     check_processed: bool = setting(True, help="Untick to take every item, and leave the choice to a handler.")
+    on_repeat: Literal["hold", "skip", "deliver"] = setting(
+        "hold", help="What to do when the rows of an earlier load arrive again.", only=ITEMS
+    )
+    on_correction: Literal["hold", "replace", "add_new", "deliver"] = setting(
+        "hold",
+        help="What to do when rows to append overlap an earlier load; add_new suits month-to-date files.",
+        only=ITEMS,
+    )
+    on_column_change: Literal["hold", "accept"] = setting(
+        "hold", help="What to do when a file lacks a column that the last one had.", only=FILES
+    )
     items_per_run: ItemsPerRun | None = setting(None, help="Split a large input over several runs.", only=ITEMS)
 
     def __post_init__(self) -> None:

@@ -1,8 +1,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from exports.common.durations import parse_keeping
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import dump, setting
 from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef
@@ -10,6 +11,7 @@ from processes.definitions.shapes.policies import Retry
 from processes.definitions.shapes.rules import (
     DEFAULT,
     LARGEST,
+    at,
     check_keys_apply,
     check_name,
     check_pattern,
@@ -18,6 +20,7 @@ from processes.definitions.shapes.rules import (
 )
 from processes.extract.layout import Layout
 from processes.extract.tolerance import allowed_rejects
+from processes.macros.naming import has_date_macros
 from processes.transform.settings import Check, Transform
 
 MOMENTS = ("before", "after", "on_failure")
@@ -66,6 +69,9 @@ class ProjectDef:
     max_rejects: str = setting(
         "0", help="How many bad rows may be left out: a number, or a share such as 2%.", only=READING
     )
+    keep_inputs: str = setting(
+        "", help="How long inputs are kept for Undo, such as 90d, or false; if empty, the server's 35d.", only=READING
+    )
     transform: Transform | None = setting(None, help="Joins, formulas, a filter, totals and order.", only=READING)
     checks: tuple[Check, ...] = setting((), help="What must hold before anything is delivered.", only=READING)
     exports: tuple[ExportDef, ...] = setting((), help="Where the rows go.", only=READING)
@@ -84,6 +90,8 @@ class ProjectDef:
             check_name(self.name)
         check_keys_apply(self, one_of(self, "input", "handler"))
         allowed_rejects(self.max_rejects, 0)
+        with at("keep_inputs"):
+            parse_keeping(self.keep_inputs or "false")
         name_each(self, "exports", ExportDef.proposed_name)
         for moment in MOMENTS:
             name_each(self, moment, lambda action: action.kind)
@@ -91,6 +99,9 @@ class ProjectDef:
                 self._check_action(action, moment, index)
         if self.batches:
             self._check_batches()
+        if self.input and self.input.on_correction == "add_new" and self.appends_totals:
+            reason = "Totals of only the new rows would not be the file's totals. Choose replace."
+            raise SettingError(reason, "input", "on_correction")
 
     def _check_action(self, action: ActionDef, moment: str, index: int) -> None:
         reason = None
@@ -122,6 +133,24 @@ class ProjectDef:
     @property
     def appends(self) -> bool:
         return any(export.mode == "append" for export in self.exports)
+
+    @property
+    def is_keyed(self) -> bool:
+        return any(export.keys for export in self.exports)
+
+    @property
+    def carries_date(self) -> bool:
+        """Whether another day's rows are other rows, since they or their target are marked with the day."""
+        appending = [export for export in self.exports if export.mode == "append"]
+        transform = self.transform
+        if transform and "_run_date" in str(dump((transform.formulas, transform.summary))):
+            return True
+        return all(has_date_macros(each.destination) or "_run_date" in str(dump(each.summary)) for each in appending)
+
+    @property
+    def appends_totals(self) -> bool:
+        is_summed = bool(self.transform and self.transform.summary)
+        return any(export.mode == "append" and (is_summed or export.summary) for export in self.exports)
 
     def location_of(self, prerequisite: PrerequisiteDef) -> str:
         return prerequisite.location or (self.input.location if self.input else DEFAULT)

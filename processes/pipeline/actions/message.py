@@ -18,7 +18,9 @@ from processes.pipeline.context import ProjectContext
 def done_deliveries(context: ProjectContext) -> QuerySet[Delivery]:
     """Lists the project's deliveries that are done, in order. After a failure, those of the failed job come first."""
     jobs = {context.subject.pk, context.job.pk}
-    return Delivery.objects.filter(job_number__in=jobs, project=context.project.name, state=DeliveryState.DONE)
+    return Delivery.objects.filter(
+        job_number__in=jobs, project=context.project.name, state=DeliveryState.DONE, is_current=True
+    )
 
 
 def message_of(context: ProjectContext) -> dict[str, object]:

@@ -7,6 +7,7 @@ from exports.common.errors import UnavailableError
 from exports.delivery.targets import FileTarget
 from exports.locations import clean_path
 from exports.models import DeliveryState
+from processes.loads.arrivals import forget_arrivals
 from processes.macros.naming import file_name_text
 from processes.pipeline.actions.file_moves import Transfer
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
@@ -35,6 +36,7 @@ def delete(step: Step) -> None:
                 miss(step, file.path)
             context.attempt.progress(number, len(files))
         removal.sync()
+        _forget(step, {each["path"] for each in deleted})
         step.finish(f"Deleted {_counted(deleted)}.", files=deleted, count=len(deleted))
 
 
@@ -47,7 +49,16 @@ def transfer(step: Step) -> None:
         files = Transfer(step, folder).run()
         what = f"{files[0]['from']} to {files[0]['path']}" if len(files) == 1 else f"{_counted(files)} to {folder}/"
         is_move = bool(step.action.move)
+        _forget(step, {each["from"] for each in files})
         step.finish(f"{'Moved' if is_move else 'Copied'} {what}.", files=files, count=len(files), moved=is_move)
+
+
+def _forget(step: Step, paths: set[str]) -> None:
+    """An input that was taken away and is put back arrives anew, even with its old time."""
+    context = step.context
+    if "input" in (step.action.move, step.action.delete):
+        items = [item for item in context.items if item.path in paths]
+        context.attempt.defer(lambda: forget_arrivals(context.project_key, items))
 
 
 def _holding(step: Step, folders: list[tuple[str, str]]) -> contextlib.AbstractContextManager[None]:

@@ -10,22 +10,24 @@ from exports.common.errors import DataError, MisfitError
 from exports.common.rows import Rows
 from exports.databases.columns import find_name
 from exports.delivery.journal import Journal
-from exports.delivery.tables import deliver_table
 from exports.models import Delivery, DeliveryState
 from processes.extract.contract import Summary
 from processes.extract.headers import fold
 from processes.extract.tolerance import allowed_rejects
 from processes.handlers import batches as records
-from processes.models import Job
+from processes.models import Job, Load, Output
 from processes.models.checkpoint import Copy
 from processes.models.handler_keys import BATCH
 from processes.pipeline.batches.parent import scope_of
 from processes.pipeline.checks.acceptance import accept
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.delivery.exporting import rows_for
+from processes.pipeline.delivery.destinations import Change, TableDestination
+from processes.pipeline.delivery.exporting import new_output
+from processes.pipeline.delivery.writing import Record, Writer
 from processes.pipeline.folders import clear_folder
+from processes.pipeline.loads.replay import shaped
 from processes.pipeline.prepare import Streams
-from processes.pipeline.sources.contract import RowSource
+from processes.pipeline.sources.contract import WHOLE, RowSource
 from processes.pipeline.sources.query_rows import Query, as_input, unfiltered
 from processes.pipeline.stages import Stages
 from processes.queue.attempt import Attempt
@@ -45,6 +47,12 @@ class RangeSource(RowSource):
         batches = databases.query_range(query.database, query.sql, column, within, query.parameters, self.schema)
         name, summary = f"Batch {records.batch_of(self.context.job).order}", Summary()
         return as_input(name, unfiltered(batches, self.input.filters, summary), summary)
+
+    def loads_in(self, part: str) -> list[Load]:
+        """All the batches are one load, which is their job's. Rows for a staging table are in no output."""
+        own = self.context.subject.checkpoint.of(self.context.project.name)
+        is_staged = own.batches.copy is None or own.batches.copy.mode == "overwrite"
+        return [] if is_staged else list(Load.objects.filter(pk__in=own.loads))
 
     def allowed_rejects(self, read: int) -> int:
         """Gives what the other batches have left of `max_rejects`, which is for the whole job."""
@@ -84,11 +92,16 @@ class _Batch:
             prepared = stages.prepare()
             accept(context, self.source, prepared)
             stages.keep(prepared)
-        rows = rows_for(context, self.export, stages.get())
+        rows = shaped(stages.get().rows(), self.export, lambda: context.expressions)
         scope = scope_of(self.copy, self.order, self._partition_column(rows))
         context.enter(f"Delivering {self.export.name}", self.export)
         table = self._table(rows, scope)
-        self._load(journal, rows, table, scope)
+        self._load(
+            journal,
+            Change(rows, self.export.mode if self.export.keys else "append", self.export.keys, scope=scope),
+            table,
+            stages,
+        )
         read = context.job.rows_read
         context.attempt.set(progress_done=read, progress_total=read)
         self._roll_up()
@@ -122,6 +135,7 @@ class _Batch:
         if publication.state != DeliveryState.DONE:
             raise DataError(f"Job {self.context.subject.pk} was replacing the table's rows. Restart that job first.")
         others = Delivery.objects.filter(target=publication.target, state=DeliveryState.DONE)
+        others = others.exclude(job_number__in=self.context.subject.children.values("pk"))
         if later := others.filter(finished_at__gte=publication.finished_at, pk__gt=publication.pk).last():
             raise DataError(
                 f"Run {later.run_number} has since delivered to {later.label}, so this batch's rows are no longer its "
@@ -129,28 +143,27 @@ class _Batch:
             )
         return self.copy.table
 
-    def _load(self, journal: Journal, rows: Rows, table: str, scope: databases.Scope) -> None:
+    def _load(self, journal: Journal, change: Change, table: str, stages: Stages) -> None:
         context = self.context
-        self.batch.column = scope.column
-        with context.attempt.fenced():
-            label = f"batch {self.order} of table {self.copy.table} in {self.export.connection}"
-            Delivery.objects.filter(pk=journal.delivery.pk).update(label=label)
-        request = databases.LoadRequest(
-            rows,
-            table,
-            self.export.mode if self.export.keys else "append",
-            self.export.keys,
-            key=journal.delivery.key,
-            bulk=context.process.bulk_behavior,
-            scope=scope,
-            progress=lambda done: context.attempt.progress(done, rows.count),
-        )
+        assert change.scope is not None
+        self.batch.column = change.scope.column
+        destination = TableDestination(context.snapshot, self.export.connection or "", table)
+        destination.label = f"batch {self.order} of table {self.copy.table} in {self.export.connection}"
+        record = Record()
+        if loads := self.source.loads_in(WHOLE):
+            output = new_output(context, self.export)
+            output.mode, output.recipe = change.if_exists, stages.recipe(WHOLE)
+            record = Record(output, loads)
         try:
-            deliver_table(journal, self.database, request)
+            Writer(context.attempt, context.keeper, context.new_folder).write(destination, journal, change, record)
         except MisfitError as error:
             raise DataError(
                 f"The table {self.copy.table} cannot take a value of batch {self.order}. {error}"
             ) from error
+        if change.if_exists == "append":
+            # What it appended before it was run again has just been deleted.
+            earlier = Output.objects.filter(delivery__job_number=context.job.pk, delivery__is_current=False)
+            context.attempt.defer(earlier.delete)
 
     def _roll_up(self) -> None:
         """Adds this batch's counts to its job's, which so shows the rows as they come."""

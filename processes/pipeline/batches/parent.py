@@ -7,19 +7,22 @@ from collections.abc import Iterator
 from exports import databases
 from exports.common.errors import DataError
 from exports.delivery.tables import Once, commit_once
-from exports.delivery.targets import table_identity
-from exports.models import Delivery, DeliveryState
+from exports.models import DeliveryState
 from processes.extract.counts import RowCounts
 from processes.handlers import batches as records
 from processes.handlers.chains import await_children
-from processes.models import HeldFor, Job
+from processes.models import HeldFor, Job, Output
 from processes.models.checkpoint import Copy
 from processes.models.handler_keys import BATCH
 from processes.models.runs import ROW_COUNTS
 from processes.pipeline.actions.performing import run_actions
+from processes.pipeline.batches.take import accept_batches, take_over_batches
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.delivery.exporting import account_of
+from processes.pipeline.delivery.destinations import TableDestination
+from processes.pipeline.delivery.exporting import new_output
 from processes.pipeline.delivery.guards import guard
+from processes.pipeline.delivery.writing import Record, Writer, account_of
+from processes.pipeline.loads.job_loads import JobLoads
 from processes.pipeline.sources.query_rows import Query
 from processes.queue.outcomes import HeldError
 
@@ -33,16 +36,19 @@ def scope_of(copy: Copy, order: int, column: str) -> databases.Scope:
 
 def run_batches(context: ProjectContext) -> bool:
     """Tells whether there was anything to do."""
-    checkpoint = context.checkpoint
+    checkpoint, loads = context.checkpoint, JobLoads(context)
     if not checkpoint.is_delivered:
-        if checkpoint.batches.copy is None:
+        if not loads.are_still_own():
+            raise DataError("Its load has been undone. Cancel this job, and run the process again if that is meant.")
+        if checkpoint.batches.copy is None and not take_over_batches(context, loads):
             _take_back(context)
             run_actions(context, "before")
-            _generate(context)
+            _generate(context, loads)
         if checkpoint.batches.copy is None:
             return False
         await_children(context.attempt)
         _close(context, checkpoint.batches.copy)
+        loads.finish()
         checkpoint.is_delivered, context.job.checkpoint.has_batches = True, False
         context.attempt.save()
     run_actions(context, "after")
@@ -66,10 +72,12 @@ def _take_back(context: ProjectContext) -> None:
         for order in range(1, old.count + 1):
             databases.delete_scope(database, old.table, scope_of(old, order, column), lambda _: context.attempt.save())
             context.attempt.progress(order, old.count)
+        outputs = Output.objects.filter(shares__load__job=context.job, project=context.project.name)
+        context.attempt.defer(outputs.delete)
     batches.obsolete, batches.own_table = None, old.table
 
 
-def _generate(context: ProjectContext) -> None:
+def _generate(context: ProjectContext, loads: JobLoads) -> None:
     """Makes the batches, unless the table is there and is to be skipped."""
     settings, export, query = context.project.batches, context.project.exports[0], Query.of(context)
     assert settings is not None
@@ -83,7 +91,9 @@ def _generate(context: ProjectContext) -> None:
             return
         mode = "append"
     schema = databases.query_schema(query.database, query.sql, query.parameters).serialize().to_pybytes().hex()
-    pieces = _pieces(query, settings.partition_by, settings.size)
+    pieces = list(_pieces(query, settings.partition_by, settings.size))
+    if not accept_batches(context, loads, pieces):
+        return
     queue_id = context.snapshot.queue_id(export.queue, context.project.queue)
     count = records.generate(
         context.attempt, pieces, settings.concurrency, records.SAVED_AT_ONCE, handler=BATCH, queue_id=queue_id
@@ -110,10 +120,13 @@ def _close(context: ProjectContext, copy: Copy) -> None:
     _compare_counts(context, batches)
     context.enter(f"Delivering {export.name}", export)
     journal, database = context.journal(export.name), _destination(context)
-    where = {"target": table_identity(database, copy.table), "label": f"table {copy.table} in {export.connection}"}
-    with context.attempt.fenced():
-        Delivery.objects.filter(pk=journal.delivery.pk).update(**where)
-    journal.delivery.refresh_from_db()
+    destination, loads = (
+        TableDestination(context.snapshot, export.connection or "", copy.table),
+        JobLoads(context).owned,
+    )
+    # The other modes have an output for each batch.
+    record = Record(new_output(context, export), loads) if copy.mode == "overwrite" else Record()
+    Writer(context.attempt, context.keeper, context.new_folder).record(destination, journal, record)
     if copy.mode != "overwrite":
         names = ("rows", "updated", "unmatched")
         journal.record(DeliveryState.DONE, result={name: sum(each.result[name] for each in batches) for name in names})
@@ -124,11 +137,12 @@ def _close(context: ProjectContext, copy: Copy) -> None:
             loaded = databases.publish_staging(database, staging, copy.table, allow_empty=export.allow_empty, **once)
             return dataclasses.asdict(loaded)
 
-        with context.attempt.holding({where["target"]: where["label"]}):
-            guard(context, export, journal.delivery)
+        with context.attempt.holding({destination.identity: destination.label}):
+            guard(context, export, destination, loads, None)
             commit_once(journal, publish)
         databases.drop_staging(database, staging)
-    context.log(account_of(journal.delivery))
+    for line in account_of(journal.delivery):
+        context.log(line)
 
 
 def _compare_counts(context: ProjectContext, batches: list[Job]) -> None:

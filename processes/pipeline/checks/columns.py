@@ -1,11 +1,15 @@
-"""Tells the job's log what was odd about an input, and how its columns differ from the last one's."""
+"""Compares an input's columns with the last one's: notes what is new, and holds a file that lacks one."""
 
 import json
+from collections.abc import Sequence
 
+from exports.common.shapes import dump
 from processes.inputs import lookups
-from processes.models import Event
+from processes.models import Event, HeldFor
 from processes.pipeline.context import ProjectContext
-from processes.staging import Stage
+from processes.pipeline.loads.staged_loads import path_behind
+from processes.queue.outcomes import HeldError
+from processes.staging import Stage, StagedFile
 
 LOOKUP = "columns"
 MOST_NOTES = 50
@@ -25,6 +29,42 @@ def note_columns(context: ProjectContext, as_read: Stage) -> None:
     for verb, names, others in (("New", columns, before), ("Gone", before, columns)):
         if changed := [name for name in names if name not in others]:
             context.log(f"{verb} since the last run: the column {', '.join(changed)}.", Event.Level.WARNING)
-    if known != columns:
-        with context.attempt.fenced():
-            lookups.put(LOOKUP, context.project_key, json.dumps(columns))
+
+
+def remember_columns(context: ProjectContext, as_read: Stage) -> None:
+    """Makes an accepted input's columns the usual ones, with the next write."""
+    last = next((list(file.columns) for file in reversed(as_read.files) if file.columns), None)
+    values = {context.project_key: json.dumps(as_read.schema.names)}
+    if last and context.project.reads_files:
+        values[_key_of_last_file(context)] = json.dumps([_layout_digest(context), last])
+    context.attempt.defer(lambda: lookups.put_many(LOOKUP, values))
+
+
+def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile]) -> None:
+    """Holds the job if one of its new files lacks a column that another has, or that the last load had."""
+    if context.input.on_column_change == "accept" or HeldFor.COLUMNS in context.job.released:
+        return
+    files = [file for file in files if file.columns and not file.columns_may_vary and file.read]
+    layout, usual = json.loads(lookups.get(LOOKUP, _key_of_last_file(context)) or '["", []]') if files else ("", [])
+    # Another layout may well give other columns.
+    holders = dict.fromkeys(usual if layout == _layout_digest(context) else (), "the last load had")
+    holders = {name: f"{file.name} has" for file in reversed(files) for name in file.columns} | holders
+    for file in files:
+        if missing := [name for name in holders if name not in file.columns]:
+            others: Sequence[str] = usual or next(each.columns for each in files if missing[0] in each.columns)
+            added = [name for name in file.columns if name not in others]
+            instead = f" It has {', '.join(added)}, which is new." if added else ""
+            context.attempt.set(item_at_fault=path_behind(file.name, {item.path for item in context.items}))
+            raise HeldError(
+                HeldFor.COLUMNS,
+                f"{file.name} lacks the column {', '.join(missing)}, which {holders[missing[0]]}.{instead} Nothing was "
+                "delivered. Mend the file or the layout and restart the job, or release it if the change is meant.",
+            )
+
+
+def _key_of_last_file(context: ProjectContext) -> str:
+    return f"{context.project_key}, last file"
+
+
+def _layout_digest(context: ProjectContext) -> str:
+    return lookups.digest_of(repr(dump(context.layout)))

@@ -10,7 +10,7 @@ from processes.models import Job
 
 
 def deliveries_of(job: Job) -> QuerySet[Delivery]:
-    return Delivery.objects.filter(job_number=job.pk)
+    return Delivery.objects.filter(job_number=job.pk, is_current=True)
 
 
 def has_begun(job: Job) -> bool:
@@ -19,7 +19,9 @@ def has_begun(job: Job) -> bool:
 
 
 def those_begun(jobs: Sequence[Job]) -> set[int]:
-    begun = Delivery.objects.filter(moment__in=("export", "after")).exclude(state=DeliveryState.PENDING)
+    begun = Delivery.objects.filter(moment__in=("export", "after"), is_current=True).exclude(
+        state=DeliveryState.PENDING
+    )
     found: set[tuple[int, str]] = set()
     for group in in_groups(job.pk for job in jobs):
         found.update(begun.filter(job_number__in=group).values_list("job_number", "project"))

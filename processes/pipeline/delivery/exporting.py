@@ -1,192 +1,215 @@
-"""Delivers a job's staged rows to one export."""
+"""Delivers a job's staged rows to its exports, and takes back the loads that they replace."""
 
 import contextlib
-from collections.abc import Callable, Iterator
-from pathlib import PurePosixPath
+import dataclasses
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 import pyarrow as pa
-from django.conf import settings
 
-from exports.common.errors import DataError, MisfitError
+from exports.common.errors import AutomatorError, DataError, MisfitError
 from exports.common.rows import Rows
-from exports.databases import LoadRequest
-from exports.delivery.files import deliver_file
 from exports.delivery.journal import Journal
-from exports.delivery.tables import deliver_table
-from exports.delivery.targets import FileTarget, table_identity
-from exports.locations import clean_path
-from exports.models import Delivery
-from exports.writers import FormatOptions, WriteRequest, format_for, stream_csv
-from processes.definitions.reserved import refuse_program
+from exports.models import Delivery, DeliveryState
+from exports.writers import FormatOptions, stream_csv
 from processes.definitions.shapes import ExportDef
+from processes.loads import outputs
+from processes.loads.removals import Removal, removals_for
+from processes.loads.states import replaced_by
+from processes.models import Load, Output
 from processes.pipeline.context import ProjectContext
+from processes.pipeline.delivery.destinations import Change, Destination, Observers, destination_of
 from processes.pipeline.delivery.guards import guard
+from processes.pipeline.delivery.writing import Record, Writer, account_of
+from processes.pipeline.loads.replay import Replay, shaped
+from processes.pipeline.loads.taking_back import TakingBack, naming
 from processes.pipeline.sources.contract import RowSource
 from processes.pipeline.stages import Stages
 from processes.queue.attachments import attach
-from processes.queue.outcomes import Wait
-from processes.staging import Stage
+from processes.queue.outcomes import HeldError, Wait
 
-ACE_FORMATS = ("accdb", "dbf", "mdb")
-ACE_DAO = "ace_dao"
 UNMATCHED = "unmatched"
+TAKE_BACK = "take_back"
 
 
-def deliver_export(context: ProjectContext, source: RowSource, stages: Stages, export: ExportDef) -> None:
-    """Gives an export the rows that it lacks, in its own queue, unless that is done."""
-    part = source.part_for(export.name)
-    if part is None or export.name in context.checkpoint.exported:
-        return
-    context.enter(f"Delivering {export.name}", export)
-    journal = context.journal(export.name)
-    if not journal.is_done:
-        queue_id = context.snapshot.queue_id(export.queue, context.project.queue)
-        if queue_id != context.job.queue_id:
-            raise Wait(f"Moved to the queue of {export.name}.", queue_id=queue_id)
-        _deliver(context, source, export, journal, stages.get(part))
-    source.delivered(export.name)
-    context.checkpoint.exported.append(export.name)
-
-
-def _deliver(context: ProjectContext, source: RowSource, export: ExportDef, journal: Journal, stage: Stage) -> None:
-    rows = rows_for(context, export, stage)
-    try:
-        (_to_table if export.connection else _to_file)(context, export, journal, rows)
-    except MisfitError as error:
-        came_from = ""
-        if not (export.where or export.summary):
-            place = stage.place_of(error.row)
-            context.attempt.set(item_at_fault=source.item_at(place[0].name, place[1]) if place else "")
-            came_from = f" It came from {place[0].name}, {place[0].unit} {place[1]}." if place else ""
-        raise DataError(f"{journal.delivery.label} cannot take a value. {error}{came_from}") from error
-    context.log(account_of(journal.delivery))
-    for note in journal.delivery.result.get("notes", ()):
-        context.log(f"{journal.delivery.label}: {note}")
-
-
-def rows_for(context: ProjectContext, export: ExportDef, stage: Stage) -> Rows:
-    """Gives the rows as this export takes them: with its own columns, `where` and summary."""
-    if not (export.columns or export.where or export.summary):
-        return stage.rows()
-    from processes.transform.shaping import shape_rows
-
-    return shape_rows(stage.rows(), export.renames, export.where, export.summary, context.expressions)
-
-
-def account_of(delivery: Delivery) -> str:
-    result = delivery.result
-    if result.get("skipped"):
-        return f"{delivery.label} is already there, so it is skipped."
-    extras = {
-        "updated": "updated",
-        "deleted": "deleted",
-        "unmatched": "with no match",
-        "escaped": "cells kept from running as formulas",
-    }
-    details = ", ".join(f"{result[key]:,} {words}" for key, words in extras.items() if result.get(key))
-    return f"Delivered {result.get('rows', 0):,} rows to {delivery.label}{details and f' ({details})'}."
-
-
-def _to_table(context: ProjectContext, export: ExportDef, journal: Journal, rows: Rows) -> None:
-    assert export.connection is not None
-    database = context.snapshot.database(export.connection)
-    table = context.macros().in_text(export.table)
-    target, label = table_identity(database, table), f"table {table} in {export.connection}"
-    # Appends cannot undo each other, so they go side by side.
-    with (
-        context.attempt.holding({} if export.mode == "append" else {target: label}),
-        _unmatched(context, export) as (collect, keep),
-    ):
-        _record_target(context, journal, target=target, label=label)
-        guard(context, export, journal.delivery)
-        request = LoadRequest(
-            rows,
-            table,
-            export.mode,
-            export.keys,
-            key=journal.delivery.key,
-            bulk=context.process.bulk_behavior,
-            use_transaction=context.process.in_transaction,
-            allow_empty=export.allow_empty,
-            unmatched=collect,
-            progress=lambda done: context.attempt.progress(done, rows.count),
-        )
-        deliver_table(journal, database, request, keep)
-
-
-def _to_file(context: ProjectContext, export: ExportDef, journal: Journal, rows: Rows) -> None:
-    macros = context.macros()
-    store = context.store(export.location)
-    target = FileTarget(
-        store, context.snapshot.address(export.location), clean_path(macros.in_path(export.path)), context.scratch
+def new_output(context: ProjectContext, export: ExportDef) -> Output:
+    """Gives the unsaved record of what the job gives an export."""
+    assert context.job.snapshot_id is not None
+    return Output(
+        process_id=context.run.process_id,
+        snapshot_id=context.job.snapshot_id,
+        project=context.project.name,
+        export=export.name,
+        destination=outputs.destination_key(context.snapshot, export),
+        mode=export.mode,
+        date=context.date,
+        run_number=context.run.pk,
     )
-    refuse_program(target.path)
-    file_format = format_for(target.path, export.format)
-    table = macros.in_text(export.table)
-    label = f"{target.path} ({table})" if table else target.path
-    is_bulk = _uses_ace_dao(context, export, file_format.name)
-    resources = {target.identity: target.path} | ({ACE_DAO: "the ACE DAO writer"} if is_bulk else {})
-    with (
-        context.attempt.holding(resources),
-        _unmatched(context, export) as (collect, keep),
-        contextlib.ExitStack() as stack,
-    ):
-        _record_target(
-            context, journal, target=target.identity, label=label, location=export.location, path=target.path
+
+
+class Exports:
+    def __init__(self, context: ProjectContext, source: RowSource, stages: Stages) -> None:
+        self.context, self.source, self.stages = context, source, stages
+        self.writer = Writer(context.attempt, context.keeper, context.new_folder)
+        self.taking_back = TakingBack(Replay(context.new_folder, context.attempt.progress), context.stack)
+
+    def check(self) -> None:
+        """Raises, before anything is delivered, what a later export or a taking back is known to raise."""
+        context, seen = self.context, set[str]()
+        due = [
+            (export, part)
+            for export in context.project.exports
+            if (part := self.source.part_for(export.name)) is not None
+        ]
+        removals = self._removals()
+        if context.checkpoint.is_checked or (len(due) < 2 and not removals):
+            return
+        context.enter("Checking that the rows fit")
+        for export, part in due:
+            # A destination that is away, or whose driver is on another node, cannot be asked.
+            with _unless_unknown(), self._blaming(export, part):
+                destination = self._destination(export)
+                change = self._change(export, part, removals.pop(destination.target, None))
+                guard(context, export, destination, self.source.loads_in(part), change.rows)
+                # The first finds out for itself, and a second export to one target depends on the first.
+                if (seen or removals) and destination.identity not in seen:
+                    destination.check(change)
+                seen.add(destination.identity)
+        for removal in removals.values():
+            with _unless_unknown():
+                self.taking_back.check(removal)
+        context.checkpoint.is_checked = True
+
+    def deliver(self, export: ExportDef) -> None:
+        """Gives an export the rows that it lacks, in its own queue, unless that is done."""
+        context, part = self.context, self.source.part_for(export.name)
+        cut_short = self._cut_short(export)
+        if (part is None and not cut_short) or export.name in context.checkpoint.exported:
+            return
+        context.enter(f"Delivering {export.name}", export)
+        journal = None if part is None else context.journal(export.name)
+        if cut_short or (journal and not journal.is_done):
+            queue_id = context.snapshot.queue_id(export.queue, context.project.queue)
+            if queue_id != context.job.queue_id:
+                raise Wait(f"Moved to the queue of {export.name}.", queue_id=queue_id)
+        for output in cut_short:
+            self._finish(output)
+        if journal and part is not None and not journal.is_done:
+            with self._blaming(export, part):
+                self._deliver(export, part, journal)
+        self.source.delivered(export.name)
+        context.checkpoint.exported.append(export.name)
+
+    def take_back_elsewhere(self) -> None:
+        """Takes the replaced loads back from the targets that this job has not written to."""
+        context = self.context
+        for target, removal in self._removals().items():
+            context.enter(f"Taking rows back from {removal.output}", outputs.export_of(removal.output)[1])
+            journal = context.journal(target, TAKE_BACK)
+            if not journal.is_done:
+                self.taking_back.carry_out(removal, self.writer, journal)
+                context.log(f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}.")
+
+    def _deliver(self, export: ExportDef, part: str, journal: Journal) -> None:
+        context, destination, loads = self.context, self._destination(export), self.source.loads_in(part)
+        removal = self._removals().get(destination.target)
+        change = self._change(export, part, removal)
+        output = new_output(context, export)
+        output.recipe = self.stages.recipe(part)
+        with context.attempt.holding(destination.resources(change)), _unmatched(context, export) as observers:
+            # A prepared file has been settled by whoever came later. A prepared load may never have been committed.
+            if journal.delivery.state == DeliveryState.PENDING or export.connection:
+                guard(context, export, destination, loads, change.rows)
+            self._write(
+                destination, journal, change, Record(output, loads, removal.shares if removal else ()), observers
+            )
+
+    def _finish(self, output: Output) -> None:
+        """Goes on with an earlier job's append that was cut short, under its key, so that only the rest is added."""
+        context, destination = self.context, self.taking_back.destination(output)
+        removal = self._removals().get(output.target)
+        rows = self.taking_back.replay.rows(output, outputs.loads_in(output))
+        change = Change(rows, "append", take_back=self.taking_back.take_backs(removal) if removal else ())
+        context.log(f"Run {output.run_number} was cut short in delivering to {output}. This job delivers the rest.")
+        with context.attempt.holding(destination.resources(change)):
+            journal = Journal(Delivery.objects.get(pk=output.pk), context.attempt.fenced)
+            self._write(destination, journal, change, Record(), Observers())
+
+    def _write(
+        self, destination: Destination, journal: Journal, change: Change, record: Record, observers: Observers
+    ) -> None:
+        with naming(destination.label):
+            self.writer.write(destination, journal, change, record, observers)
+        for line in account_of(journal.delivery):
+            self.context.log(line)
+
+    def _destination(self, export: ExportDef) -> Destination:
+        context = self.context
+        return destination_of(context.snapshot, export, context.macros(), context.store, lambda: context.scratch)
+
+    def _change(self, export: ExportDef, part: str, removal: Removal | None) -> Change:
+        rows = shaped(self.stages.get(part).rows(), export, lambda: self.context.expressions)
+        change = Change(rows, export.mode, export.keys, export.allow_empty)
+        if removal is None or export.mode == "overwrite":
+            return change
+        # What was written over the whole target is, for an export that adds to it, only rows to take out.
+        return dataclasses.replace(
+            change, take_back=self.taking_back.take_backs(dataclasses.replace(removal, is_whole=False))
         )
-        guard(context, export, journal.delivery, target_exists=export.if_exists is None and bool(target.stat()))
-        template = clean_path(macros.in_path(export.template))
-        if template and store.stat(template) is None:
-            raise DataError(f"The template {template} is not in the location {export.location}.")
-        request = WriteRequest(
-            _with_progress(context, rows),
-            export,
-            table or PurePosixPath(target.path).stem,
-            export.mode,
-            export.keys,
-            template=stack.enter_context(store.fetch(template, context.scratch)) if template else None,
-            allow_empty=export.allow_empty,
-            bulk=is_bulk,
-            unmatched=collect,
-            table_given=bool(table) or file_format.name in ACE_FORMATS,
-        )
-        deliver_file(journal, target, file_format, request, keep)
 
+    @cached_property
+    def _replaced(self) -> list[Load]:
+        return replaced_by(self.source.loads.owned)
 
-def _record_target(context: ProjectContext, journal: Journal, **where: str) -> None:
-    if any(getattr(journal.delivery, name) != value for name, value in where.items()):
-        context.attempt.defer(lambda: Delivery.objects.filter(pk=journal.delivery.pk).update(**where))
-        vars(journal.delivery).update(where)
+    def _removals(self) -> dict[str, Removal]:
+        if not self._replaced:
+            return {}
+        own = Delivery.objects.filter(job_number=self.context.job.pk, is_current=True).values_list("pk", flat=True)
+        going_on = [output for reach in self.source.loads.reaches.values() for output in reach.cut_short.values()]
+        return removals_for(self._replaced, [*own, *going_on])
 
+    def _cut_short(self, export: ExportDef) -> Sequence[Output]:
+        """Finds the appends to this export that earlier jobs left unfinished, of loads that this one took over."""
+        destination = outputs.destination_key(self.context.snapshot, export)
+        numbers = {reach.cut_short.get(destination) for reach in self.source.loads.reaches.values()} - {None}
+        if not numbers or export.mode != "append":
+            return ()
+        earlier = Output.objects.filter(pk__in=numbers, mode="append").select_related("delivery")
+        return list(earlier.exclude(delivery__job_number=self.context.job.pk, delivery__is_current=True))
 
-def _uses_ace_dao(context: ProjectContext, export: ExportDef, format_name: str) -> bool:
-    behavior = context.process.export_behavior
-    if format_name not in ACE_FORMATS or (settings.EXPORT_BEHAVIOR if behavior == "default" else behavior) != ACE_DAO:
-        return False
-    if export.mode in ("update", "upsert"):
-        context.log(f"ACE DAO cannot {export.mode}, so {export.name} falls back to ACE OleDb.")
-        return False
-    return True
-
-
-def _with_progress(context: ProjectContext, rows: Rows) -> Rows:
-    def batches() -> Iterator[pa.RecordBatch]:
-        done = 0
-        for batch in rows.batches():
-            yield batch
-            done += len(batch)
-            context.attempt.progress(done, rows.count)
-
-    return Rows(rows.schema, rows.count, batches)
+    @contextlib.contextmanager
+    def _blaming(self, export: ExportDef, part: str) -> Iterator[None]:
+        """Says where a value that does not fit came from."""
+        context = self.context
+        try:
+            yield
+        except MisfitError as error:
+            context.checkpoint.was_refused, came_from = True, ""
+            if not (export.where or export.summary):
+                place = self.stages.get(part).place_of(error.row)
+                context.attempt.set(item_at_fault=self.source.item_at(place[0].name, place[1]) if place else "")
+                came_from = f" It came from {place[0].name}, {place[0].unit} {place[1]}." if place else ""
+            raise DataError(f"{self._destination(export).label} cannot take a value. {error}{came_from}") from error
+        except DataError:
+            context.checkpoint.was_refused = True
+            raise
 
 
 @contextlib.contextmanager
-def _unmatched(
-    context: ProjectContext, export: ExportDef
-) -> Iterator[tuple[Callable[[pa.RecordBatch], None], Callable[[], None]]]:
-    """Gives two functions: one collects the rows that `update` found no match for, and one attaches them to the job."""
+def _unless_unknown() -> Iterator[None]:
+    try:
+        yield
+    except (DataError, HeldError):
+        raise
+    except (AutomatorError, OSError):
+        pass
+
+
+@contextlib.contextmanager
+def _unmatched(context: ProjectContext, export: ExportDef) -> Iterator[Observers]:
+    """Collects the rows that `update` finds no match for, and attaches them to the job."""
     if export.mode != "update":
-        yield (lambda batch: None), (lambda: None)
+        yield Observers()
         return
     path = context.scratch / f"{UNMATCHED}.csv"
     with path.open("wb") as file:
@@ -198,4 +221,4 @@ def _unmatched(
             file.flush()
             attach(context.attempt, f"{UNMATCHED}/{context.project.name}/{export.name}", path)
 
-        yield collect, keep
+        yield Observers(unmatched=collect, written=keep)

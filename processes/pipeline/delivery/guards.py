@@ -1,59 +1,128 @@
-"""Refuses a delivery that would undo another's. The caller holds the target."""
+"""Refuses or holds a delivery that would undo another's."""
+
+from collections.abc import Sequence
+
+from django.db.models import Q
 
 from exports.common.errors import DataError
-from exports.models import Delivery, DeliveryState
+from exports.common.rows import Rows
 from processes.definitions.shapes import ExportDef
-from processes.macros.naming import INPUT_MACROS, macros_in
-from processes.models import HeldFor, Trigger
+from processes.loads import keeping, multisets
+from processes.loads.file_starts import hashes_at
+from processes.loads.outputs import loads_in, standing_outputs
+from processes.loads.stored_hashes import hashes_of
+from processes.macros.naming import INPUT_MACROS, has_date_macros, macros_in
+from processes.models import HeldFor, Load, Output, Trigger
 from processes.pipeline.context import ProjectContext
+from processes.pipeline.delivery.destinations import Destination
+from processes.pipeline.loads.replay import Replay
+from processes.pipeline.loads.taking_back import TakingBack
 from processes.queue.outcomes import HeldError
 
 ADDING_MODES = ("append", "skip", "fail")
+CHOICE = "Cancel this job, or release it if that is meant."
 
 
-def guard(context: ProjectContext, export: ExportDef, delivery: Delivery, *, target_exists: bool = True) -> None:
-    # A prepared file has been settled by whoever came later. A prepared load may never have been committed.
-    may_write = delivery.state == DeliveryState.PENDING or bool(export.connection)
-    if export.mode in ADDING_MODES or not may_write:
+def guard(
+    context: ProjectContext, export: ExportDef, destination: Destination, loads: Sequence[Load], rows: Rows | None
+) -> None:
+    """`rows` are those about to be written. They are needed only for a keyed mode."""
+    if export.mode in ADDING_MODES:
         return
-    done = Delivery.objects.filter(target=delivery.target, state=DeliveryState.DONE)
-    others = done.filter(label=delivery.label, process_number=context.run.process_id).exclude(job_number=context.job.pk)
-    latest = others.order_by("-run_number", "-job_number").first()
-    if latest is None:
+    others = standing_outputs(destination.target).filter(process=context.run.process_id)
+    others = others.exclude(delivery__job_number=context.job.pk).order_by("-date", "-run_number", "-pk")
+    newest = others.first()
+    if newest is None:
         return
-    # Projects that go in order may build on each other's output.
-    is_unordered = latest.project == context.project.name or context.process.allow_parallel_jobs
-    is_sibling = latest.run_number == context.run.pk and is_unordered
+    siblings = others.filter(date=context.date, run_number=context.run.pk)
+    if not context.process.allow_parallel_jobs:
+        # Projects that go in order may build on each other's output.
+        siblings = siblings.filter(project=context.project.name)
     is_monitored = context.run.trigger == Trigger.MONITOR
-    if is_sibling and export.mode == "overwrite" and not (is_monitored and export.if_exists):
+    if export.mode == "overwrite" and not (is_monitored and export.if_exists) and (sibling := siblings.first()):
         raise DataError(
-            f"Job {latest.job_number} of this run has already written {delivery.label}, and this one would overwrite "
-            "it. Put &[job] in the name, or set if_exists."
+            f"Job {sibling.delivery.job_number} of this run has already written {destination.label}, and this one "
+            "would overwrite it. Put &[job] in the name, or set if_exists."
         )
-    is_later_sibling = is_sibling and latest.job_number > context.job.pk and not context.process.allow_parallel_jobs
-    if (
-        (latest.run_number or 0) > context.run.pk or is_later_sibling
-    ) and HeldFor.SUPERSEDED not in context.job.released:
+    if HeldFor.SUPERSEDED in context.job.released or (rows and not rows.count and export.keys):
+        return
+    is_newer = Q(date__gt=context.date) | Q(date=context.date, run_number__gt=context.run.pk)
+    if not context.process.allow_parallel_jobs:
+        is_newer |= Q(pk__in=siblings.filter(delivery__job_number__gt=context.job.pk).values("pk"))
+    newer = others.filter(is_newer, date__gte=context.date)
+    if export.keys and rows:
+        taking_back = TakingBack(Replay(context.new_folder, context.attempt.progress), context.stack)
+        later = taking_back.has_keys(list(newer), rows, export.keys)
+    else:
+        later = newer.first()
+    if later:
         raise HeldError(
             HeldFor.SUPERSEDED,
-            f"Superseded: job {latest.job_number} of run {latest.run_number} has since delivered to {delivery.label}, "
-            "and these older rows would replace its rows. Cancel this job, or release it if that is meant.",
+            f"Superseded: job {later.delivery.job_number} of run {later.run_number} has since delivered to "
+            f"{destination.label}{f', for {later.date}' if later.date > context.date else ''}, and these older rows "
+            f"would replace its rows. {CHOICE}",
         )
-    if export.if_exists is None and target_exists and _has_only_news(context, export):
+    if export.if_exists is None and newest.run_number != context.run.pk and destination.exists():
+        _guard_unasked_overwrite(context, export, destination, loads, newest)
+
+
+def _guard_unasked_overwrite(
+    context: ProjectContext, export: ExportDef, destination: Destination, loads: Sequence[Load], earlier: Output
+) -> None:
+    """A name with macros is meant to be each input's own. Two inputs can still meet under it."""
+    theirs = list(Load.objects.filter(pk__in=loads_in(earlier), has_rows=True))
+    is_monitored = context.run.trigger == Trigger.MONITOR
+    paths = {load.file for load in theirs} - {load.file for load in loads}
+    is_by_input = bool(macros_in(export.destination) & INPUT_MACROS)
+    is_own = is_monitored or all(load.project_key == context.project_key for load in theirs)
+    is_comparable = bool(theirs and loads) and all(load.hashed is not None for load in (*theirs, *loads))
+    advice = "To keep both, put &[job] in the export's name or set its if_exists to append, and restart this job."
+    if is_by_input and paths:
+        raise HeldError(
+            HeldFor.SUPERSEDED,
+            f"{destination.label} was made from {min(paths)} in run {earlier.run_number}, and this other file's rows "
+            f"would replace it. {advice} Release overwrites it.",
+        )
+    if is_comparable and is_own and has_date_macros(export.destination):
+        if (
+            any(load.hashed for load in loads)
+            and not _share_rows(loads, theirs)
+            and not _has_grown(context, loads, theirs)
+        ):
+            raise HeldError(
+                HeldFor.SUPERSEDED,
+                f"Run {earlier.run_number} has already written {destination.label}, from other rows than these, which "
+                f"would replace them. {advice} Release overwrites it.",
+            )
+        if not _skips_some(context, export):
+            return
+    if (is_monitored or _skips_some(context, export)) and not is_by_input and (theirs or earlier.recipe is None):
         raise DataError(
-            f"This job has only what is new, and would replace what run {latest.run_number} wrote to {delivery.label}. "
-            "Set the export's if_exists to append, or to overwrite if that is meant, or put &[job] in its name."
+            f"This job has only what is new, and would replace what run {earlier.run_number} wrote to "
+            f"{destination.label}. Set the export's if_exists to append, or to overwrite if that is meant, or put "
+            "&[job] in its name."
         )
 
 
-def _has_only_news(context: ProjectContext, export: ExportDef) -> bool:
-    """Whether the job has only a part of what its target should hold.
+def _share_rows(ours: Sequence[Load], theirs: Sequence[Load]) -> bool:
+    if set(ours) & set(theirs):
+        return True
+    one, other = (multisets.total(map(hashes_of, loads)) for loads in (ours, theirs))
+    return bool(len(multisets.shared(one, other)))
 
-    Under a name such as the day's date, two arrivals can meet. One named after its input may replace its own.
-    """
-    source = context.input
-    skips_unchanged = (
-        context.item_lookups.skips and not context.run.force and not context.item_lookups.needs_all_items(export)
+
+def _has_grown(context: ProjectContext, ours: Sequence[Load], theirs: Sequence[Load]) -> bool:
+    """Whether one of our files begins with the bytes of theirs, which then was an upload that had stalled."""
+    pairs = ((new, old) for new in ours for old in theirs if new.file == old.file and new.size > old.size)
+    return any(
+        hashes_at(keeping.restore(new.sha256, new.file, context.scratch), [old.size])[old.size] == old.sha256
+        for new, old in pairs
+        if keeping.is_at_hand(new.sha256)
     )
-    is_partial = context.run.trigger == Trigger.MONITOR or source.topic or source.items_per_run or skips_unchanged
-    return bool(is_partial) and not macros_in(export.destination) & INPUT_MACROS
+
+
+def _skips_some(context: ProjectContext, export: ExportDef) -> bool:
+    """Whether the input leaves out what earlier runs have taken."""
+    item_lookups = context.item_lookups
+    skips_unchanged = item_lookups.skips and not context.run.force and not item_lookups.needs_all_items(export)
+    return bool(context.input.topic or context.input.items_per_run or skips_unchanged)

@@ -3,8 +3,11 @@
 from abc import ABC, abstractmethod
 
 from processes.extract.tolerance import allowed_rejects
+from processes.models import Load
+from processes.models.recipes import KeptFile
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.prepare import Input
+from processes.pipeline.loads.job_loads import JobLoads
+from processes.pipeline.prepare import Input, Prepared
 from processes.staging import Stage
 
 # The part that holds all the job's items.
@@ -24,6 +27,11 @@ class RowSource(ABC):
     def __init__(self, context: ProjectContext) -> None:
         self.context = context
         self.input = context.input
+        self.loads = JobLoads(context)
+
+    def can_go_on(self) -> bool:
+        """Whether a job that has accepted its rows may go on with them. If not, it chooses afresh."""
+        return self.loads.are_still_own()
 
     def choose(self) -> None:  # noqa: B027
         """Settles which items the job takes, or raises NothingNewError. It is not called once the rows are accepted."""
@@ -41,6 +49,18 @@ class RowSource(ABC):
     def allowed_rejects(self, read: int) -> int:
         return allowed_rejects(self.context.project.max_rejects, read)
 
+    def accept(self, prepared: Prepared) -> None:
+        """Makes what was read the job's loads, or raises if one of them is held."""
+        self.loads.accept(prepared.stage)
+
+    def loads_in(self, part: str) -> list[Load]:
+        """Gives the loads whose rows a part has, in order."""
+        return [*self.loads.taken_over, *(each.load for each in self.loads.newcomers)] or self.loads.owned
+
+    def files_in(self, part: str) -> list[KeptFile]:
+        """Gives the file that is read for each of those loads. Other inputs have none, and keep their rows as read."""
+        return []
+
     def item_of(self, staged_name: str) -> str:
         """Names the item behind a staged file, which may be a member of an archive."""
         return ""
@@ -51,7 +71,7 @@ class RowSource(ABC):
 
     def part_for(self, export: str) -> str | None:
         """Names the items that this export lacks. None if it has them all."""
-        return WHOLE
+        return self.context.checkpoint.parts.get(export, WHOLE)
 
     def delivered(self, export: str) -> None:  # noqa: B027
         """Notes that an export has its rows. It may be called again after a crash."""

@@ -5,6 +5,8 @@ from django.utils import timezone
 from exports.common.errors import DataError
 from exports.locations import FileInfo
 from processes.inputs import ledger
+from processes.loads.arrivals import is_overtaken
+from processes.loads.keeping import is_at_hand
 from processes.models import Item, Trigger
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.begun import has_begun
@@ -17,13 +19,36 @@ class FileChanges:
         self.context = context
         # The items as the last look found them, by path.
         self._found: dict[str, FileInfo] = {}
+        self._from_keep: set[int] = set()
+
+    def is_read_from_keep(self, item: Item) -> bool:
+        """Whether the job reads its own kept bytes, as it does once they are accepted and the file is another."""
+        if self.context.checkpoint.is_accepted and item.pk not in self._from_keep and not self._is_unchanged(item):
+            self._from_keep |= {item.pk} if is_at_hand(item.sha256) else set()
+        return item.pk in self._from_keep
+
+    def has_new_versions(self) -> bool:
+        """Whether a file has been saved again, and no other load has taken that version."""
+        store = self.context.store(self.context.input.location)
+        changed = (item for item in self.context.items if not self._is_unchanged(item))
+        return any(store.stat(item.path) and not is_overtaken(item) for item in changed)
+
+    def _is_unchanged(self, item: Item) -> bool:
+        now = self.context.store(self.context.input.location).stat(item.path)
+        return now is not None and now.version == item.file.version
 
     def _changed_items(self) -> list[Item]:
         changed = []
         for item in self.context.items:
             now = self.context.store(self.context.input.location).stat(item.path)
             self._found[item.path] = now or item.file
-            if now and now.version == item.file.version:
+            if (now and now.version == item.file.version) or item.pk in self._from_keep:
+                continue
+            if is_overtaken(item):
+                self._from_keep.add(item.pk)
+                self.context.log(
+                    f"Another load has taken the new version of {item.path}, so this job reads its kept copy."
+                )
                 continue
             changed.append(item)
             if self.context.run.trigger == Trigger.MONITOR:
@@ -37,6 +62,7 @@ class FileChanges:
                 )
             else:
                 item.file = now
+            item.load = None
         return changed
 
     def await_stability(self) -> None:

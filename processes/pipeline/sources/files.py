@@ -1,21 +1,27 @@
-"""A project's input files, and which of them each export still lacks."""
+"""A project's input files, as loads."""
 
 from pathlib import Path
 
 from exports.common.errors import DataError
-from exports.common.groups import in_groups
 from exports.locations import Store
 from processes.extract.contract import Source
 from processes.inputs import ledger
-from processes.inputs.lookups import digest_of
 from processes.inputs.selection import size_and_time
-from processes.models import Item, Receipt, Trigger
+from processes.loads import keeping
+from processes.loads.arrivals import origin_of, record_arrivals
+from processes.loads.file_starts import hashes_at, head_lengths
+from processes.models import Event, Item, Load
+from processes.models.recipes import KeptFile
+from processes.pipeline.checks.columns import refuse_missing_columns
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.prepare import Files
+from processes.pipeline.loads.job_loads import Newcomer, ReadAgain
+from processes.pipeline.loads.staged_loads import owners_of, path_behind
+from processes.pipeline.prepare import Files, Prepared
 from processes.pipeline.sources.contract import WHOLE, NothingNewError, RowSource
 from processes.pipeline.sources.file_changes import FileChanges
-from processes.pipeline.sources.repeats import Repeats
+from processes.pipeline.sources.file_sorting import FileSorting, never_had
 from processes.staging import FileError, Stage
+from processes.support.locks import job_lock
 
 MOST_LOGGED = 50
 
@@ -25,29 +31,35 @@ class FileSource(RowSource):
         super().__init__(context)
         self.changes = FileChanges(context)
         self._fetched: dict[str, Path] = {}
+        self._heads: dict[int, list[str]] = {}
+        self._logged: set[int] = set()
 
     @property
     def store(self) -> Store:
         return self.context.store(self.input.location)
 
+    def can_go_on(self) -> bool:
+        is_mended = self.context.checkpoint.was_refused and self.changes.has_new_versions()
+        return super().can_go_on() and not is_mended
+
     def choose(self) -> None:
         context = self.context
         for item in context.all_items:
-            item.passed_over, item.repeat_of = "", None
+            item.passed_over, item.repeat_of, item.never_had = "", None, ""
         self.changes.await_stability()
-        repeats = Repeats(context)
         for item in context.items:
-            repeats.hash(item, self._fetch(item))
-            if context.run.trigger == Trigger.MONITOR and ledger.was_only_touched(context.project_key, item):
-                item.passed_over = "This version was delivered before."
-            context.attempt.progress(0)
-        self._share_out(repeats.reserve(context.items))
-        context.save_items()
-        passed_over = [item for item in context.all_items if item.passed_over]
-        for item in passed_over[:MOST_LOGGED]:
-            context.log(f"{item.path} is passed over. {item.passed_over}")
-        if more := passed_over[MOST_LOGGED:]:
-            context.log(f"So are {len(more):,} more, which the run lists.")
+            self._hash(item)
+        with job_lock(context.job), context.attempt.fenced():
+            self.loads.begin()
+            new = FileSorting(context, self.loads).sort()
+            self.loads.add([self._newcomer(item, earlier) for item, earlier in new.items()])
+            for item, newcomer in zip(new, self.loads.newcomers, strict=True):
+                item.load = newcomer.load
+            context.save_items()
+            context.keeper.keep_each(
+                [(load, self._fetch(item), item.sha256) for item in context.items if (load := item.load)]
+            )
+        self._log_passed_over()
         if not context.items:
             raise NothingNewError
 
@@ -55,31 +67,53 @@ class FileSource(RowSource):
         return Files(Source(self._fetch(item), item.path) for item in self._items_in(part))
 
     def after_read(self, part: str, as_read: Stage) -> None:
+        context = self.context
         self.changes.refuse_changed()
-        if part == WHOLE:
-            self._exempt_empty_files(as_read)
+        if context.checkpoint.is_accepted:
+            return
+        owners = owners_of(as_read, [load.pk for load in self.loads_in(WHOLE)], [item.path for item in context.items])
+        self.loads.examine(as_read, owners)
+        if copies := [each for each in self.loads.newcomers if each.counts_as]:
+            items = {item.load_id: item for item in context.items}
+            context.keeper.wait()
+            with context.attempt.fenced():
+                for each in copies:
+                    assert each.counts_as is not None
+                    record_arrivals({items[each.load.pk]: each.counts_as}, is_skipped=each.is_skipped)
+                self.loads.drop(copies)
+            raise ReadAgain
+        new = {each.load.pk for each in self.loads.newcomers}
+        refuse_missing_columns(
+            context, [file for file, owner in zip(as_read.files, owners, strict=True) if owner in new]
+        )
 
     def after_error(self, error: Exception) -> None:
         # Half a file is no fault of the file.
         self.changes.refuse_changed()
         self.context.attempt.set(item_at_fault=error.file if isinstance(error, FileError) else "")
 
-    def item_of(self, staged_name: str) -> str:
-        paths = (item.path for item in self.context.items)
-        return next((path for path in paths if staged_name == path or staged_name.startswith(f"{path}/")), "")
+    def accept(self, prepared: Prepared) -> None:
+        new = {each.load.pk for each in self.loads.newcomers}
+        arrivals = {item: item.load for item in self.context.items if item.load and item.load_id in new}
+        self.loads.accept(prepared.stage, lambda: record_arrivals(arrivals))
 
-    def part_for(self, export: str) -> str | None:
-        return self.context.checkpoint.parts.get(export, WHOLE)
+    def loads_in(self, part: str) -> list[Load]:
+        return [item.load for item in self._items_in(part) if item.load]
+
+    def files_in(self, part: str) -> list[KeptFile]:
+        return [KeptFile(item.path, item.sha256) for item in self._items_in(part)]
+
+    def item_of(self, staged_name: str) -> str:
+        return path_behind(staged_name, {item.path for item in self.context.items})
 
     def delivered(self, export: str) -> None:
         part = self.part_for(export)
         if self.context.item_lookups.hash_name and self.input.check_processed and part is not None:
             # From here on no other run takes these files, so a restart must go on with them.
             self.context.checkpoint.is_remembering = True
+            versions = {item.path: size_and_time(item.file) for item in self._items_in(part)}
             with self.context.attempt.fenced():
-                self.context.item_lookups.remember(
-                    export, {item.path: size_and_time(item.file) for item in self._items_in(part)}
-                )
+                self.context.item_lookups.remember(export, versions)
 
     def finished(self) -> None:
         context = self.context
@@ -87,63 +121,51 @@ class FileSource(RowSource):
         context.attempt.defer(lambda: ledger.record_delivered(context.run.process_id, context.project_key, read))
 
     def _items_in(self, part: str) -> list[Item]:
-        members = None if part == WHOLE else set(self.context.checkpoint.files.members[part])
-        return [item for item in self.context.items if members is None or item.pk in members]
+        members = self.context.checkpoint.files.members.get(part)
+        numbers = None if members is None else set(members)
+        return [item for item in self.context.items if numbers is None or item.pk in numbers]
+
+    def _hash(self, item: Item) -> None:
+        if item.pk not in self._heads:
+            lengths = head_lengths(item.size)
+            hashes = hashes_at(self._fetch(item), [*lengths, item.size])
+            item.sha256, self._heads[item.pk] = hashes[item.size], [hashes[length] for length in lengths]
+            self.context.attempt.progress(0)
+
+    def _newcomer(self, item: Item, earlier: Load | None) -> Newcomer:
+        heads = self._heads[item.pk]
+        facts = {
+            "file": item.path,
+            "sha256": item.sha256,
+            "size": item.size,
+            "head": heads[-1] if heads else item.sha256,
+        }
+        return Newcomer(self.loads.new_load(origin_of(item.path), earlier, **facts), self._fetch(item), heads)
 
     def _fetch(self, item: Item) -> Path:
+        context = self.context
         if item.path not in self._fetched:
-            if self.context.checkpoint.is_accepted and self.store.stat(item.path) is None:
+            if self.changes.is_read_from_keep(item):
+                self._fetched[item.path] = keeping.restore(item.sha256, item.path, context.scratch)
+            elif context.checkpoint.is_accepted and self.store.stat(item.path) is None:
                 raise DataError(f"The staged rows are not on this node, and {item.path} is no longer there to read.")
-            self._fetched[item.path] = self.context.stack.enter_context(
-                self.store.fetch(item.path, self.context.scratch)
-            )
+            else:
+                self._fetched[item.path] = context.stack.enter_context(self.store.fetch(item.path, context.scratch))
         return self._fetched[item.path]
 
-    def _share_out(self, repeats: dict[int, Receipt]) -> None:
-        """Gives each export the items that it lacks, and passes over those that none does."""
-        context, item_lookups = self.context, self.context.item_lookups
-        items = context.items
-        everything = {item.path for item in items}
-        lacking = dict.fromkeys(item_lookups.export_names, everything)
-        if item_lookups.skips and not context.run.force:
-            lacking = item_lookups.lacking({item.path: size_and_time(item.file) for item in items})
-        # An item that some export has by its lookup is no repeat: it is here for an export that was added later.
-        unknown = set.intersection(*lacking.values())
-        withheld = {item.path for item in items if item.pk in repeats} & unknown
-        lacking = {export: paths - withheld for export, paths in lacking.items()}
-        for export in context.project.exports:
-            if (
-                lacking[export.name]
-                and item_lookups.needs_all_items(export)
-                and (item_lookups.skips or not context.project.appends)
-            ):
-                lacking[export.name] = everything
-        taken = set().union(*lacking.values())
-        for item in items:
-            if item.path not in taken:
-                self._pass_over(item, repeats.get(item.pk) if item.path in withheld else None)
-        parts, members = {}, {}
-        for name, paths in lacking.items():
-            if paths != taken:
-                parts[name] = digest_of(repr(sorted(paths))) if paths else None
-                members[parts[name] or "none"] = [item.pk for item in items if item.path in paths]
-        context.checkpoint.parts, context.checkpoint.files.members = parts, members
-
-    def _pass_over(self, item: Item, receipt: Receipt | None) -> None:
-        if receipt is None:
-            item.passed_over = "It is unchanged."
-            return
-        name = "" if receipt.path == item.path else f", as {receipt.path}"
-        item.passed_over, item.repeat_of = (
-            f"Run {receipt.run_number} already took this content{name}.",
-            receipt.run_number,
-        )
-
-    def _exempt_empty_files(self, stage: Stage) -> None:
-        """Forgets files with no rows. Every day's "nothing today" has the same bytes, and later files begin so."""
-        with_rows = {file.name for file in stage.files if file.read}
-        with_rows |= {name[:cut] for name in with_rows for cut, character in enumerate(name) if character == "/"}
-        empty = {item.sha256 for item in self.context.items if item.path not in with_rows}
-        for group in in_groups(empty):
-            with self.context.attempt.fenced():
-                Receipt.objects.filter(job=self.context.job, sha256__in=group).delete()
+    def _log_passed_over(self) -> None:
+        context = self.context
+        unlogged = [
+            item for item in context.all_items if (item.passed_over or item.never_had) and item.pk not in self._logged
+        ]
+        self._logged |= {item.pk for item in unlogged}
+        for item in unlogged[:MOST_LOGGED]:
+            level = Event.Level.WARNING if item.never_had else Event.Level.INFO
+            context.log(
+                f"{item.path} is passed over. {item.passed_over}"
+                if item.passed_over
+                else f"{item.path}: {never_had(item)}",
+                level,
+            )
+        if more := unlogged[MOST_LOGGED:]:
+            context.log(f"So are {len(more):,} more, which the run lists.")

@@ -48,6 +48,7 @@ class KeyedQuerySource(RememberingSource):
         checkpoint = self.context.checkpoint
         if not checkpoint.is_accepted and all(each is None for each in checkpoint.parts.values()):
             raise NothingNewError
+        self.take(Query.of(self.context).origin, as_read)
 
     def item_at(self, staged_name: str, position: int) -> str:
         result = self._kept_result()

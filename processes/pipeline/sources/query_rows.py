@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from exports.databases import Database
 from processes.extract.contract import Chunk, Summary
+from processes.loads.arrivals import origin_of
 from processes.macros.sql import bind_macros
 from processes.matching.filters import parse_filter
 from processes.pipeline.context import ProjectContext
@@ -30,6 +31,10 @@ class Query:
     def of(cls, context: ProjectContext) -> "Query":
         source = context.input
         return cls(context.snapshot.database(source.connection or ""), *bind_macros(source.query, context.macros()))
+
+    @property
+    def origin(self) -> str:
+        return origin_of(repr((self.sql, self.parameters)))
 
 
 def unfiltered(batches: Iterable[pa.RecordBatch], filters: str, summary: Summary) -> Iterator[Numbered]:

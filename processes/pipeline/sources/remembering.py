@@ -17,6 +17,7 @@ from processes.inputs.item_lookups import NO_EXPORT, ItemLookups
 from processes.models import Job
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.sources.contract import RowSource
+from processes.staging import Stage
 
 HOLDERS = "last job"
 
@@ -43,6 +44,12 @@ class RememberingSource(RowSource):
         self._has_chosen = True
         if self._settle_last_holder():
             self._hold()
+
+    def take(self, origin: str, as_read: Stage) -> None:
+        """Makes what was read a load. It is never judged by its rows, since the lookups say what is new."""
+        if not self.context.checkpoint.is_accepted:
+            load = self.loads.add_take(origin).load
+            self.loads.note_read(as_read, [load.pk] * len(as_read.files))
 
     def part_for(self, export: str) -> str | None:
         return self._parts[export]

@@ -16,6 +16,7 @@ from processes.extract.headers import fold
 from processes.extract.messages import UNIT, MessageReader, record_type_for
 from processes.inputs import lookups
 from processes.inputs.item_lookups import ItemLookups
+from processes.loads.arrivals import origin_of
 from processes.models import Event, Job, Lookup
 from processes.models.checkpoint import Offsets
 from processes.pipeline.checks.columns import last_columns
@@ -98,6 +99,7 @@ class TopicSource(RememberingSource):
             for export in context.item_lookups.export_names:
                 self.note(context, context.job, context.item_lookups, export)
             raise NothingNewError
+        self.take(origin_of(self.input.topic), as_read)
 
     def _chunks(self, partition: int, start: int, end: int, summary: Summary) -> Iterator[Chunk]:
         context, name = self.context, self._name(partition)

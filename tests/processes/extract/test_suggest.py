@@ -97,6 +97,13 @@ def test_a_preview_shows_first_rows_rejects_and_counts(sample):
     assert (shown.read, shown.staged, shown.rejected, shown.skipped, shown.is_complete) == (4, 3, 1, 1, True)
 
 
+def test_a_preview_does_not_miss_a_key_that_first_appears_after_its_sample(tmp_path):
+    path = tmp_path / "a.jsonl"
+    path.write_bytes(b'{"a":1}\n' * 100_000 + b'{"a":1,"b":2}\n')
+    layout = Layout(fields={"a": Field(type="integer"), "b": Field(type="integer")})
+    assert preview(Source(path, path.name), layout, Limits(), rows=1).rows.to_pylist() == [{"a": 1, "b": None}]
+
+
 def test_a_preview_of_a_large_file_stops_early(sample):
     shown = preview(sample("some text,and more\n" * 500_000), Layout(), Limits())
     assert (len(shown.rows), shown.is_complete) == (50, False)

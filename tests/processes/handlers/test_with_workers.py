@@ -186,5 +186,5 @@ def test_rows_go_from_mariadb_to_postgresql_once_despite_a_stop_and_a_rerun(live
     postgres.execute("DROP TABLE copy")
     test = "test: {every_row: amount >= 0}, stop_if_test_failed: true"
     live.define(batches=f"{{size: {size}, partition_by: id, {test}}}", **project)
-    assert wait_until(live.start(), "failed").error.startswith("Batch 2 failed its test.")
+    assert wait_until(live.start(force=True), "failed").error.startswith("Batch 2 failed its test.")
     assert postgres.query(figures + "copy")[0][0] == 2 * size

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from exports.models import Delivery
 from processes.housekeeping import pruning, staging
-from processes.models import Event, FileVersion, Item, Job, Lookup, Notice, Process, Queue, Receipt, Run, Snapshot
+from processes.models import Event, FileVersion, Item, Job, Load, Lookup, Notice, Process, Queue, Run, Snapshot
 from processes.operations.controls import cancel_run
 from tests.support.server import wait_for
 
@@ -33,14 +33,26 @@ def test_old_history_goes_in_steps_and_what_prevents_repeats_stays(site, clock, 
     Notice.objects.filter(pk=Notice.objects.first().pk).update(next_try_at=None, sent_at=timezone.now())
     site.define(exports=APPEND)
     clock.shift(timedelta(days=89))
-    assert prune_all() == []
+    assert set(prune_all()) == {6}
 
     clock.shift(timedelta(days=2))
 
     assert prune_all()[:2] == [2, 0]
-    assert counts(Run, Job, Event, Item, Delivery) == [0] * 5
-    assert counts(Notice, Snapshot, FileVersion, Receipt, Lookup) == [1, 1, 6, 6, 1]
+    assert counts(Run, Job, Event, Item) == [0] * 4
+    assert [load.shares.get().output.delivery.label for load in Load.objects.all()] == ["all.csv"] * 6
+    assert counts(Notice, Snapshot, FileVersion, Load, Lookup) == [1, 2, 6, 6, 2]
     assert (site.run().state, len(site.rows("all.csv"))) == ("skipped", 7)
+
+
+def test_of_the_times_that_a_load_overwrote_a_target_only_the_last_stays_on_record(site, clock):
+    site.write("inbox/a.csv", "id\n1\n")
+    site.define(exports="[out.csv]")
+    *_, last = site.run(), site.run(), site.run()
+    clock.shift(timedelta(days=91))
+
+    prune_all()
+
+    assert [delivery.run_number for delivery in Delivery.objects.all()] == [last.pk]
 
 
 def test_a_run_in_doubt_and_a_run_that_waits_are_kept(site, clock):
@@ -53,7 +65,7 @@ def test_a_run_in_doubt_and_a_run_that_waits_are_kept(site, clock):
 
     prune_all()
 
-    assert (list(Run.objects.all()), counts(Job, Delivery)) == ([waiting, doubtful], [1, 1])
+    assert (list(Run.objects.all()), counts(Job, Delivery)) == ([waiting, doubtful], [1, 2])
 
 
 def test_submitted_jobs_and_what_a_deleted_process_left_go_too(site, clock):

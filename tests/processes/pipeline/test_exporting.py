@@ -48,7 +48,7 @@ def test_an_output_cannot_leave_its_location_through_a_link_or_a_macro(site, tmp
     (site.files / "out").symlink_to(tmp_path)
     site.define(exports="[out/a.csv]")
     assert "leads out of the location" in site.run().error
-    site.write("dots/x/...csv", "id\n1\n")
+    site.write("dots/x/...csv", "id,name\n7,g\n")
     site.define(input="{path: 'dots/x/.*', each_file: true}", exports="['&[input.stem]/b.csv']")
     assert "would leave its location" in site.run().error
     assert list(tmp_path.iterdir()) == []

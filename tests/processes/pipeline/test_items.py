@@ -68,7 +68,7 @@ def test_a_file_that_begins_with_one_already_appended_is_held(site):
     site.run()
     drop(site, a="123")
     job = site.run().jobs.get()
-    assert (job.state, job.held_for, ids(site)) == ("suspended", "repeat", "12")
+    assert (job.state, job.held_for, ids(site)) == ("suspended", "correction", "12")
     release_job(job)
     site.settle()
     assert (ids(site), site.run().state) == ("12123", "skipped")
@@ -152,22 +152,27 @@ def test_a_file_that_changes_while_it_is_read_delivers_nothing_and_goes_back_to_
     assert (job.state, job.attempts, ids(site)) == ("succeeded", 1, "12")
 
 
-@pytest.mark.parametrize(("content", "state"), [("1", "succeeded"), ("2", "suspended")])
-def test_lost_staged_rows_are_staged_again_only_if_they_come_out_the_same(site, home, content, state):
+@pytest.mark.parametrize(
+    ("content", "is_kept", "state"), [("1", False, "succeeded"), ("2", False, "suspended"), ("2", True, "succeeded")]
+)
+def test_lost_staged_rows_are_staged_again_only_if_they_come_out_the_same(site, home, content, is_kept, state):
     site.define(exports=f"[{APPEND}, out/b.csv]")
     drop(site, a="1")
     lock = site.write("out/~$b.csv", "")
     job = site.run().jobs.get()
     lock.unlink()
     shutil.rmtree(home / "staging" / str(job.pk))
+    for file in () if is_kept else (home / "kept").iterdir():
+        file.unlink()
     drop(site, a=content)
     restart_job(job)
     site.settle(job)
     assert (job.state, ids(site), "b.csv" in site.names("out")) == (state, "1", state == "succeeded")
+    assert state != "succeeded" or ids(site, "out/b.csv") == "1"
 
 
 def test_a_column_that_is_new_or_gone_is_noted_and_staged_rows_go_with_success(site, home):
-    site.define()
+    site.define(input="{path: inbox/*.csv, on_column_change: accept}")
     site.write("inbox/a.csv", "id,old\n1,2\n")
     site.run()
     site.write("inbox/a.csv", "id,new\n1,2\n")

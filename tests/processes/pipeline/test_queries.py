@@ -30,7 +30,8 @@ def db_(site, sqlite):
 
 
 def refuse_rows(database, table):
-    database.execute(f"CREATE TABLE {table} (id BIGINT)")
+    """In a way that is only found out by delivering."""
+    database.execute(f"CREATE TABLE {table} (id BIGINT CHECK (id < 0), name TEXT)")
 
 
 @pytest.mark.parametrize("kind", ["sqlite", "postgres", "mariadb"])
@@ -192,7 +193,7 @@ def test_a_job_goes_on_without_the_row_that_did_not_fit_its_second_export(site, 
     site.settle(job)
     assert (job.state, rows_of(db_, "second")) == ("succeeded", [(1, "An"), (3, "Cy")])
     assert site.run().state == "skipped"
-    assert len(rows_of(db_, "first")) == 3
+    assert rows_of(db_, "first") == [(1, "An"), (3, "Cy")]
 
 
 def test_releasing_a_quarantined_row_tries_it_again(site, db_):

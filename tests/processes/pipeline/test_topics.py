@@ -135,7 +135,7 @@ def test_a_message_that_does_not_fit_its_second_export_can_be_left_behind(site, 
     quarantine_job(job)
     restart_job(job)
     site.settle()
-    assert (ids(sqlite, "first"), ids(sqlite, "second")) == ([1, 3, 22], [1, 3])
+    assert (ids(sqlite, "first"), ids(sqlite, "second")) == ([1, 3], [1, 3])
 
 
 def test_a_declared_key_may_be_absent_once_it_has_been_seen(site, bus, sqlite):
@@ -156,7 +156,7 @@ def test_tombstones_alone_are_nothing_new(site, bus):
 
 
 def test_a_later_run_and_a_suspended_job_double_nothing(site, bus, sqlite, home):
-    sqlite.execute("CREATE TABLE second (id BIGINT)")
+    sqlite.execute("CREATE TABLE second (id BIGINT CHECK (id < 0), name TEXT)")
     site.define(input=INPUT, exports=f"[{table_export('first')}, {table_export('second')}]")
     bus.send(*orders(1, 2))
     job = job_of(site.run())

@@ -55,6 +55,7 @@ def test_an_old_run_that_ends_well_does_not_make_a_used_prerequisite_count_again
     old = site.run()
     site.write("inbox/a.csv", "id\n1\n")
     newer = site.run()
+    site.define()
     restart_run(old)
     site.settle(old)
     assert (old.state, Status.objects.get(pk=process.pk).last_good_start) == ("succeeded", newer.started_at)

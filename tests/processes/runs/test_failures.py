@@ -131,12 +131,12 @@ def test_automatic_retries_use_the_snapshot_and_a_restart_todays_definition(site
     assert (run.state, site.names("out"), run.jobs.get().attachments.count()) == ("succeeded", ["new.csv"], 0)
 
 
-def test_after_a_delivery_a_restart_takes_only_todays_places_and_the_job_keeps_its_items(site, tmp_path):
+def test_after_a_delivery_a_restart_takes_only_todays_places(site, tmp_path):
     site.write("inbox/a.csv", "id\n1\n")
     site.apply(json.dumps({"locations": [{"name": "share", "root": str(tmp_path / "wrong")}]}))
     site.define(exports="[{path: out/all.csv, if_exists: append}, {path: a.csv, location: share}]")
     run = site.run()
-    assert (run.state, site.run().state) == ("failed", "skipped")
+    assert (run.state, site.rows("out/all.csv")) == ("failed", [["id"], ["1"]])
     site.apply(json.dumps({"locations": [{"name": "share", "root": str(tmp_path)}]}))
     site.define(exports="[out/other.csv]")
     restart_job(run.jobs.get())

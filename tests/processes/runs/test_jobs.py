@@ -170,7 +170,7 @@ def test_parallel_projects_of_one_file_each_need_no_macro_and_cannot_overwrite_e
               - {name: b, input: inbox/b.csv, exports: [out/b.csv, out/both.csv]}
     """)
     run = site.run()
-    assert [site.rows(f"out/{name}.csv")[1] for name in ("a", "b", "both")] == [["1"], ["2"], ["1"]]
+    assert {name: site.rows(f"out/{name}")[1] for name in site.names("out")} == {"a.csv": ["1"], "both.csv": ["1"]}
     assert "has already written out/both.csv" in run.error
 
 

@@ -108,7 +108,7 @@ def test_an_appending_project_holds_it_and_the_monitor_does_not_take_it_too(site
     Poller().poll()
 
     job = Run.objects.get(trigger="growth").jobs.get()
-    assert (job.state, job.held_for, Run.objects.count()) == ("suspended", "repeat", 2)
+    assert (job.state, job.held_for, Run.objects.count()) == ("suspended", "correction", 2)
     assert (site.rows("out/all.csv"), contents(site)["inbox/a.csv"]) == (FIRST_ROWS, START + REST)
 
 

@@ -148,7 +148,7 @@ def test_a_second_arrival_does_not_silently_replace_the_days_output(site, scan):
     for name in "ab":
         site.write(f"inbox/{name}.csv", f"id\n{name}\n")
         scan()
-    assert "Set the export's if_exists" in Run.objects.first().error
+    assert "set its if_exists to append" in Run.objects.first().error
     assert site.rows(f"out/{site.names('out')[0]}") == [["id"], ["a"]]
 
 

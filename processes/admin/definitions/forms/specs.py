@@ -87,7 +87,7 @@ PROJECT_SPECS: dict[type, FormSpec] = {
         kind_help="A handler is Python code that an Administrator has installed.",
         parts=(
             Part("Project", ("name", "kind", "handler", "data")),
-            Part("Input", ("input",), goes_with="input"),
+            Part("Input", ("input", "keep_inputs"), goes_with="input"),
             Part("Layout", ("layout", "max_rejects"), goes_with="input"),
             Part("Exports", ("exports",), goes_with="input"),
             Part("Transform", ("transform",), is_folded=True, goes_with="input"),
@@ -113,6 +113,11 @@ PROJECT_SPECS: dict[type, FormSpec] = {
                 ("matcher", "sort", "sort_format", "each_file", "required"),
                 is_folded=True,
                 goes_with="path",
+            ),
+            Part(
+                "Repeats, corrections and changed columns",
+                ("on_repeat", "on_correction", "on_column_change"),
+                is_folded=True,
             ),
             Part(
                 "Items: filters, and skipping what has not changed",

@@ -156,10 +156,14 @@ processes:
           filters: extractItem.name=in|draft
           quarantine_name: bad-orders
           hash_name: seen-orders
+          on_repeat: skip
+          on_correction: replace
+          on_column_change: accept
           check_processed: false
           items_per_run: {size: 10, queue_next_run: true, disable_skip: true}
         layout: orders
         max_rejects: 2%
+        keep_inputs: 90d
         retry: {limit: 1}
         transform:
           joins:

@@ -72,6 +72,8 @@ def test_no_export_replaces_what_a_command_runs_though_it_may_write_its_data(sit
     run = site.run()
 
     assert f"{script!r} is run by a command" in run.jobs.get().error
+    site.define(exports="[out/data.csv]")
+    site.run()
     assert ((site.files / script).read_text(), site.rows("out/data.csv")) == ("original", [["id"], ["1"]])
 
 

@@ -1,0 +1,59 @@
+"""Remembers which load each version of a file is."""
+
+from collections.abc import Iterable, Mapping
+
+from exports.common.groups import in_groups
+from processes.inputs.lookups import digest_of
+from processes.loads.keeping import are_kept
+from processes.models import Arrival, Item, Load, LoadState
+
+
+def origin_of(name: str) -> str:
+    """Gives the `origin` of the loads of a file's path, or of a query with its parameters."""
+    return digest_of(name)
+
+
+def arrival_digest(item: Item) -> str:
+    """Leaves out the file's tag, which also changes when only its owner or permissions do."""
+    version = digest_of(f"{item.path}\n{item.size}:{item.modified_ns}")
+    return digest_of(f"{version} {item.sha256}")
+
+
+def known_arrivals(project_key: str, items: Iterable[Item]) -> dict[int, Arrival]:
+    """Gives the arrival of each item that still lies there, by the item's number."""
+    known: dict[int, Arrival] = {}
+    for group in in_groups(items):
+        numbers = {arrival_digest(item): item.pk for item in group}
+        found = Arrival.objects.filter(project_key=project_key, digest__in=numbers).select_related("load")
+        known |= {numbers[arrival.digest]: arrival for arrival in found}
+    return known
+
+
+def record_arrivals(loads: Mapping[Item, Load], *, is_skipped: bool = False) -> None:
+    arrivals = [
+        Arrival(project_key=load.project_key, digest=arrival_digest(item), load=load, is_skipped=is_skipped)
+        for item, load in loads.items()
+    ]
+    Arrival.objects.bulk_create(
+        arrivals,
+        200,
+        update_conflicts=True,
+        unique_fields=["digest", "project_key"],
+        update_fields=["load", "is_skipped"],
+    )
+
+
+def forget_arrivals(project_key: str, items: Iterable[Item]) -> None:
+    """For files that were taken away. One that comes back then arrives anew, even with its old time."""
+    for group in in_groups(map(arrival_digest, items)):
+        Arrival.objects.filter(project_key=project_key, digest__in=group).delete()
+
+
+def is_overtaken(item: Item) -> bool:
+    """Whether another load has taken a newer version of the item's file, and the item's own bytes are still kept."""
+    load = item.load
+    if load is None or not item.sha256:
+        return False
+    later = Load.objects.filter(origin=origin_of(item.path), project_key=load.project_key, pk__gt=load.pk)
+    later = later.exclude(sha256=item.sha256).exclude(state=LoadState.DROPPED)
+    return later.exclude(job=item.job_id).exists() and are_kept([item.sha256])

@@ -1,0 +1,162 @@
+"""Says what a new input is: new, the same as an earlier load, a repeat of one, or a correction. It writes nothing."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.db.models import Q, QuerySet
+
+from exports.common.groups import in_groups
+from processes.definitions.shapes import ProjectDef
+from processes.loads import multisets
+from processes.loads.file_starts import hashes_at
+from processes.loads.row_hashes import NONE, Hashes
+from processes.loads.stored_hashes import hashes_of, left_out_of, likely_overlaps
+from processes.models import HeldFor, Load, LoadState
+from processes.models.loads import COUNTING, RECENT
+
+# So many distinct rows in common with the load before are no chance.
+TELLING_ROWS = 10
+MOST_NAMESAKES = 40
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """An input that has been read, and not yet accepted."""
+
+    load: Load
+    # Sorted.
+    hashes: Hashes
+    # For a file: where its bytes are, and the hashes of its starts.
+    path: Path | None = None
+    heads: Collection[str] = ()
+
+
+@dataclass(frozen=True)
+class Same:
+    """The same rows as a load of the same date."""
+
+    earlier: Load
+
+
+@dataclass(frozen=True)
+class Overlap:
+    kind: HeldFor
+    earlier: list[Load]
+    # The input's rows that those loads delivered, and how many others they did. None if a load has no hashes.
+    same: Hashes | None = None
+    gone: int | None = None
+
+
+@dataclass
+class Judge:
+    project: ProjectDef
+    # The run's date was named, and is not simply today's.
+    is_dated: bool
+    # The same job's inputs that go before the one being judged, and are to be delivered.
+    own: dict[int, Load] = field(default_factory=dict)
+
+    def verdict(self, candidate: Candidate) -> Same | Overlap | None:
+        """The first rule that fits decides. None means that it is new."""
+        load, count = candidate.load, len(candidate.hashes)
+        if not count:
+            return None
+        twins = self._counting(self._loads(load).filter(_alike(load)))
+        if not self.project.appends:
+            # Only a file can be stale: a query gives what is true now.
+            is_stale = load.file and twins and self.project.is_keyed and twins[0] != self._load_before(load)
+            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, 0) if is_stale else None
+        if same_day := next((twin for twin in twins if twin.date == load.date), None):
+            return Same(same_day)
+        if twins and (load.file or not self.project.carries_date):
+            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, 0)
+        namesakes = self._loads(load).filter(origin=load.origin, date=load.date)
+        if not load.file and self.is_dated and (asked := self._counting(namesakes.exclude(state=LoadState.PARTIAL))):
+            return self._overlap(HeldFor.REPEAT, candidate, asked)
+        overlapping = {each.pk: each for each in self._overlapping(candidate)}
+        return self._overlap(HeldFor.CORRECTION, candidate, overlapping.values()) if overlapping else None
+
+    def _overlapping(self, candidate: Candidate) -> Iterator[Load]:
+        load, hashes = candidate.load, candidate.hashes
+        before = self._load_before(load)
+        flawed = self._loads(load).filter(Q(rejected__gt=0) | Q(state=LoadState.PARTIAL), pk__in=_namesakes(load))
+        suspects = {*likely_overlaps(load.project_key, hashes, load.date - RECENT), *flawed, *filter(None, [before])}
+        for other in suspects:
+            if not (other.hashed and self._counts(other) and self._is_comparable(load, other)):
+                continue
+            common = multisets.shared(hashes, hashes_of(other))
+            is_flawed = other.origin == load.origin and (other.rejected or _was_cut_short(other, self.own))
+            if (
+                (len(common) * 2 > min(len(hashes), other.hashed) and other.date >= load.date - RECENT)
+                or (other == before and multisets.distinct_count(common) >= TELLING_ROWS)
+                or (is_flawed and len(common))
+            ):
+                yield other
+        yield from (other for other in self._starts_of(candidate) if self._is_comparable(load, other))
+
+    def _starts_of(self, candidate: Candidate) -> list[Load]:
+        """Finds the loads whose bytes the input begins with, as after an upload that had stalled."""
+        load = candidate.load
+        if candidate.path is None:
+            return []
+        shorter = self._loads(load).filter(head__in=candidate.heads, size__lt=load.size).order_by()
+        sizes = list(shorter.values_list("size", flat=True).distinct())
+        groups = in_groups(hashes_at(candidate.path, sizes).values() if sizes else ())
+        return [other for group in groups for other in self._counting(self._loads(load).filter(sha256__in=group))]
+
+    def _overlap(self, kind: HeldFor, candidate: Candidate, found: Collection[Load]) -> Overlap:
+        """Counts the rows in common. Those that a load left out are with the loads that it was built on."""
+        earlier = {each.pk: each for each in found}
+        bases = {base for each in found for base in each.built_on} - earlier.keys()
+        if any(each.hashed is None for each in found):
+            return Overlap(kind, sorted(found, key=lambda each: each.pk))
+        delivered = [_delivered(each) for each in found]
+        for base in (each for group in in_groups(bases) for each in Load.objects.filter(pk__in=group)):
+            # A base that was corrected since has handed its rows on.
+            while base.replaced_by and base.replaced_by.pk != candidate.load.pk:
+                base = base.replaced_by
+            rows = _delivered(base) if self._counts(base) and base.pk not in earlier else NONE
+            if len(multisets.shared(candidate.hashes, rows)):
+                earlier[base.pk] = base
+                delivered.append(rows)
+        together = multisets.total(delivered)
+        same = multisets.shared(candidate.hashes, together)
+        return Overlap(kind, [earlier[pk] for pk in sorted(earlier)], same, len(together) - len(same))
+
+    def _loads(self, load: Load) -> QuerySet[Load]:
+        return Load.objects.filter(project_key=load.project_key).exclude(pk=load.pk)
+
+    def _counts(self, other: Load) -> bool:
+        return other.counts or other.pk in self.own
+
+    def _counting(self, loads: QuerySet[Load]) -> list[Load]:
+        """Gives the newest of these loads that count."""
+        found = loads.filter(COUNTING | Q(state=LoadState.READING)).order_by()
+        return sorted(filter(self._counts, found), key=lambda each: (each.date, each.pk), reverse=True)
+
+    def _load_before(self, load: Load) -> Load | None:
+        if self.own:
+            return next(reversed(self.own.values()))
+        in_order = self._loads(load).filter(sequence__isnull=False).order_by("-sequence")
+        return next((each for each in in_order.iterator(5) if each.counts), None)
+
+    def _is_comparable(self, load: Load, other: Load) -> bool:
+        return other.date == load.date or not self.project.carries_date
+
+
+def _alike(load: Load) -> Q:
+    """The same bytes are the same rows, even if the layout has changed since."""
+    return Q(rows_digest=load.rows_digest) | Q(sha256=load.sha256) if load.sha256 else Q(rows_digest=load.rows_digest)
+
+
+def _namesakes(load: Load) -> QuerySet[Load, int]:
+    named = Load.objects.filter(origin=load.origin, project_key=load.project_key).order_by("-id")
+    return named.values_list("pk", flat=True)[:MOST_NAMESAKES]
+
+
+def _was_cut_short(other: Load, own: Collection[int]) -> bool:
+    return other.state == LoadState.PARTIAL and other.pk not in own
+
+
+def _delivered(load: Load) -> Hashes:
+    return multisets.without(hashes_of(load), left_out_of(load))

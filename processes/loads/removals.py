@@ -1,0 +1,119 @@
+"""Works out, from the records alone, what taking loads back means for each target."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from exports.models import Delivery, DeliveryState
+from processes.loads.outputs import (
+    after,
+    can_be_made_again,
+    export_of,
+    loads_in,
+    outputs_in_place,
+    standing_outputs,
+    time_of,
+)
+from processes.models import Load, Output, Share
+
+UNSETTLED = (DeliveryState.PREPARED, DeliveryState.IN_DOUBT)
+
+
+@dataclass(frozen=True)
+class Portion:
+    """The rows that some loads gave one output."""
+
+    output: Output
+    loads: Collection[int]
+
+
+@dataclass
+class Removal:
+    """What is done at one target."""
+
+    # The newest output there, whose export says how the target is written.
+    output: Output
+    # All that counts as taken back afterwards, with what had been overwritten anyway.
+    shares: list[Share] = field(default_factory=list)
+    # What is taken out, newest first, and what is then written in its place.
+    portions: list[Portion] = field(default_factory=list)
+    refill: Portion | None = None
+    # The target holds nothing else, so it is overwritten: with the refill, or with no rows.
+    is_whole: bool = False
+    # Why it cannot be done.
+    obstacles: list[str] = field(default_factory=list)
+
+
+def removals_for(loads: Collection[Load], own: Collection[int] = ()) -> dict[str, Removal]:
+    """Gives each target's removal. `own` has the numbers of the deliveries that the caller is going on with."""
+    by_target: dict[str, dict[Output, list[Share]]] = defaultdict(dict)
+    for output, shares in outputs_in_place(loads).items():
+        by_target[output.target][output] = shares
+    going = {load.pk for load in loads}
+    return {target: _removal(outputs, going, own) for target, outputs in by_target.items()}
+
+
+def _removal(outputs: dict[Output, list[Share]], going: set[int], own: Collection[int]) -> Removal:
+    removal = Removal(next(iter(outputs)))
+    overwrites = Output.objects.filter(
+        target=removal.output.target, mode="overwrite", delivery__state=DeliveryState.DONE
+    )
+    overwrites = overwrites.exclude(pk__in=own).select_related("delivery")
+    last_overwrite = overwrites.order_by("-delivery__finished_at", "-pk").first()
+    for output, shares in outputs.items():
+        is_there = last_overwrite is None or time_of(output) >= time_of(last_overwrite)
+        if is_there and not output.delivery.result.get("skipped"):
+            _add(removal, output, going, own)
+        else:
+            removal.shares += shares
+    others = Delivery.objects.filter(pk__in={share.taken_back_by_id for share in removal.shares}, state__in=UNSETTLED)
+    for delivery in others.exclude(pk__in=own):
+        removal.obstacles.append(
+            f"Job {delivery.job_number} stopped while taking rows back from {delivery}. Restart it."
+        )
+    return removal
+
+
+def _add(removal: Removal, output: Output, going: set[int], own: Collection[int]) -> None:
+    delivery, there = output.delivery, loads_in(output)
+    staying = there - going
+    if delivery.state == DeliveryState.IN_DOUBT or (delivery.state == DeliveryState.PREPARED and delivery.path):
+        removal.obstacles.append(f"The delivery to {delivery} by job {delivery.job_number} is not settled yet.")
+    if not can_be_made_again(output):
+        removal.obstacles.append(f"What went to {delivery} is no longer kept, so its rows cannot be told from others.")
+        return
+    project, export = export_of(output)
+    is_cut_short = delivery.state != DeliveryState.DONE
+    is_summed = bool(export.summary or (project.transform and project.transform.summary))
+    removal.is_whole = output.mode == "overwrite" and not _has_later_rows(output, going, own)
+    # These cannot be divided: all of it goes, and what is to stay is written again.
+    taken = there if removal.is_whole or is_cut_short or is_summed else there & going
+    removal.portions.append(Portion(output, taken))
+    removal.shares += Share.objects.filter(output=output, load__in=taken)
+    if taken & staying and not is_cut_short:
+        if removal.refill:
+            removal.obstacles.append(
+                f"Its totals in {delivery} were delivered more than once together with other files'."
+            )
+        removal.refill = Portion(output, staying)
+    elif removal.is_whole and (before := _output_before(output, going, own)):
+        removal.refill = before
+        if not can_be_made_again(before.output):
+            removal.obstacles.append(
+                f"What {delivery} held before, from run {before.output.run_number}, is no longer kept."
+            )
+
+
+def _has_later_rows(output: Output, going: set[int], own: Collection[int]) -> bool:
+    later = standing_outputs(output.target).filter(after(output)).exclude(pk__in=own)
+    return any(loads_in(each) - going for each in later)
+
+
+def _output_before(output: Output, going: set[int], own: Collection[int]) -> Portion | None:
+    """Finds what the target held before it was overwritten, if one load or job had written all of that."""
+    earlier = standing_outputs(output.target).exclude(after(output))
+    for each in earlier.exclude(pk__in=[output.pk, *own]).order_by("-delivery__finished_at", "-pk").iterator(10):
+        staying = loads_in(each) - going
+        if staying or each.recipe is None:
+            return Portion(each, staying) if each.mode == "overwrite" else None
+    return None

@@ -1,0 +1,74 @@
+"""Brings loads' states into line with what their deliveries have done. Callers hold the process's lock."""
+
+from collections.abc import Iterable
+
+from django.db import connection
+from django.db.models import Exists, OuterRef, Q, QuerySet
+
+from exports.models import Delivery, DeliveryState
+from processes.models import HashPart, HeldFor, Job, JobState, Load, LoadState, RowSample, Share
+from processes.models.loads import UNDELIVERED_LOADS
+
+
+def let_go(loads: QuerySet[Load], state: LoadState) -> None:
+    """For a job that has stopped: those of its loads that have delivered nothing no longer count, and get `state`."""
+    begun = Share.objects.filter(load=OuterRef("pk")).exclude(output__delivery__state=DeliveryState.PENDING)
+    has_replaced = Share.objects.filter(load__replaced_by=OuterRef("pk"), taken_back_by__isnull=False).exclude(
+        taken_back_by__state=DeliveryState.PENDING
+    )
+    is_idle = Q(state=LoadState.PARTIAL, delivered_at=None) & ~Exists(begun) & ~Exists(has_replaced)
+    spared = Load.objects.filter(replaced_by__in=loads.filter(is_idle))
+    spared.exclude(delivered_at=None).update(state=LoadState.DELIVERED, replaced_by=None)
+    spared.update(replaced_by=None)
+    loads.filter(Q(state__in=(LoadState.READING, LoadState.HELD)) | is_idle).update(state=state, sequence=None)
+
+
+def replaced_by(loads: Iterable[Load]) -> list[Load]:
+    """Gives the loads that these are yet to take back, and any that those were cut short in taking back."""
+    found: list[Load] = []
+    newer = {load.pk for load in loads}
+    being_replaced = Load.objects.filter(state=LoadState.PARTIAL, replaced_by__isnull=False)
+    waiting = list(being_replaced) if newer else []
+    while older := [load for load in waiting if load.replaced_by_id in newer]:
+        found += older
+        newer = {load.pk for load in older}
+    return found
+
+
+def why_not_undone(load: Load) -> str:
+    """Says why Undo does not apply to a load now. Empty if it does."""
+    if load.state == LoadState.UNDONE:
+        return f"{load} has been undone already."
+    if load.replaced_by_id:
+        return f"{load} was replaced by load {load.replaced_by_id}, which is the one to undo."
+    if load.state in UNDELIVERED_LOADS:
+        return f"{load} has delivered nothing. Cancel its job."
+    if load.rows is None:
+        return f"{load} was delivered before inputs were kept, so its rows cannot be told from others."
+    if load.job and load.job.is_active:
+        return f"Job {load.job_id} is still at work on {load}. Let it finish, or cancel it."
+    return ""
+
+
+def give_up_undo(job: Job) -> None:
+    """For an undo that has stopped: if it has taken nothing back, its load is as it was."""
+    if not Delivery.objects.filter(job_number=job.pk).exclude(state=DeliveryState.PENDING).exists():
+        loads = Load.objects.filter(undo_job=job, state=LoadState.PARTIAL)
+        loads.exclude(delivered_at=None).update(state=LoadState.DELIVERED, undone_at=None)
+        loads.update(undone_at=None)
+
+
+def relieved_jobs(job: Job) -> list[Job]:
+    """Gives the suspended jobs that need nobody any more, since this one has seen to all their loads."""
+    suspended = Job.objects.filter(pk__in=job.checkpoint.relieves, state=JobState.SUSPENDED).exclude(
+        held_for=HeldFor.DOUBT
+    )
+    open_loads = Load.objects.filter(job=OuterRef("pk"), state__in=(LoadState.HELD, LoadState.PARTIAL))
+    # One whose rows are all delivered has stopped in an action, which is still to be done.
+    return [each for each in suspended.filter(~Exists(open_loads)) if not each.checkpoint.of(each.project).is_delivered]
+
+
+def forget_hashes(loads: QuerySet[Load]) -> None:
+    for model in (HashPart, RowSample):
+        model._default_manager.filter(load__in=loads)._raw_delete(connection.alias)
+    loads.update(hashed=None)

@@ -1,0 +1,121 @@
+"""Stores the hashes of each load's rows, and finds the loads that share many rows with an input.
+
+A few hashes of each load, its smallest, are in an index. They are a fair sample of its rows, so an input that has half
+of them meets some. That takes the same time however many loads there are.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from datetime import date
+
+import numpy as np
+from django.db import connection
+from django.db.models import QuerySet
+
+from exports.common.groups import AT_ONCE, in_groups
+from processes.loads import multisets
+from processes.loads.row_hashes import NONE, Hashes, hash_bytes
+from processes.loads.states import forget_hashes
+from processes.models import HashPart, Load, RowSample
+
+PART_HASHES = 512 * 1024
+SAMPLES = 128
+# A load with this many times the input's rows may hold half of them outside its sample, and is compared in full.
+# Below that, the chance to miss an overlap is under one in ten million.
+MUCH_LARGER = 3
+TABLE = RowSample._meta.db_table
+
+Fenced = Callable[[], AbstractContextManager[None]]
+
+
+def store_hashes(load: Load, hashes: Hashes, fenced: Fenced) -> None:
+    """Stores the sorted hashes of its rows as read, with its `rows_digest` and `rejected`. Each write stays short."""
+    with fenced():
+        # An earlier attempt may have left some.
+        forget_hashes(Load.objects.filter(pk=load.pk))
+    for part in _parts(load, hashes, is_left_out=False):
+        with fenced():
+            part.save()
+    with fenced():
+        if len(hashes):
+            _insert_samples(load, hashes)
+        load.hashed = len(hashes)
+        load.save(update_fields=["hashed", "rows_digest", "rejected"])
+
+
+def store_left_out(load: Load, hashes: Hashes) -> None:
+    load.hash_parts.filter(is_left_out=True).delete()
+    HashPart.objects.bulk_create(_parts(load, hashes, is_left_out=True), batch_size=1)
+
+
+def hashes_of(load: Load) -> Hashes:
+    return _read(load, is_left_out=False)
+
+
+def left_out_of(load: Load) -> Hashes:
+    return _read(load, is_left_out=True) if load.left_out else NONE
+
+
+def likely_overlaps(project_key: str, hashes: Hashes, since: date) -> list[Load]:
+    """Gives the project's loads that may share over half of their rows, or of these. Only a comparison tells."""
+    recent = Load.objects.filter(project_key=project_key, date__gte=since, hashed__gt=0).order_by()
+    hits = _count_hits(recent, _keys(project_key, multisets.made_distinct(hashes)))
+    found = set()
+    for group in in_groups(hits):
+        for pk, hashed in Load.objects.filter(pk__in=group).order_by().values_list("pk", "hashed"):
+            is_whole = hashed is not None and hashed <= SAMPLES
+            if hashed and (hits[pk] * 2 > min(hashed, len(hashes)) if is_whole else hits[pk] > 1):
+                found.add(pk)
+    larger = Load.objects.filter(project_key=project_key, hashed__gt=max(SAMPLES, MUCH_LARGER * len(hashes)))
+    loads = [load for group in in_groups(found) for load in Load.objects.filter(pk__in=group)]
+    loads += [load for load in larger.order_by() if load.pk not in found]
+    return [load for load in loads if load.date >= since and load.project_key == project_key]
+
+
+def _count_hits(recent: QuerySet[Load], keys: np.ndarray) -> Counter[int]:
+    """Counts, for each load, its samples among the keys: by reading the samples or by asking for the keys."""
+    enough = len(keys) // SAMPLES
+    if len(keys) > AT_ONCE and len(few := list(recent.values_list("pk", flat=True)[: enough + 1])) <= enough:
+        keys.sort()
+        hits: Counter[int] = Counter()
+        for group in in_groups(few):
+            samples = np.array(RowSample.objects.filter(load__in=group).values_list("load", "key"), np.int64).reshape(
+                -1, 2
+            )
+            places = np.searchsorted(keys, samples[:, 1]).clip(max=len(keys) - 1)
+            hits.update(samples[keys[places] == samples[:, 1], 0].tolist())
+        return hits
+    hits = Counter()
+    with connection.cursor() as cursor:
+        for start in range(0, len(keys), AT_ONCE):
+            some = keys[start : start + AT_ONCE].tolist()
+            cursor.execute(f'SELECT load_id FROM {TABLE} WHERE "key" IN ({", ".join(["%s"] * len(some))})', some)
+            hits.update(load for (load,) in cursor.fetchall())
+    return hits
+
+
+def _keys(project_key: str, hashes: Hashes) -> np.ndarray:
+    return (hashes ^ hash_bytes(project_key.encode())).view(np.int64)
+
+
+def _insert_samples(load: Load, hashes: Hashes) -> None:
+    """In plain SQL: the ORM would take longer than all the rest of a small load."""
+    distinct = multisets.made_distinct(hashes)
+    smallest = np.partition(distinct, SAMPLES)[:SAMPLES] if len(distinct) > SAMPLES else distinct
+    keys = _keys(load.project_key, smallest).tolist()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f'INSERT INTO {TABLE} (load_id, "key") VALUES {", ".join([f"({load.pk}, %s)"] * len(keys))}', keys
+        )
+
+
+def _parts(load: Load, hashes: Hashes, *, is_left_out: bool) -> Iterator[HashPart]:
+    for start in range(0, len(hashes), PART_HASHES):
+        content = hashes[start : start + PART_HASHES].astype("<u8", copy=False).data.cast("B")
+        yield HashPart(load=load, is_left_out=is_left_out, content=content)
+
+
+def _read(load: Load, *, is_left_out: bool) -> Hashes:
+    parts = HashPart.objects.filter(load=load, is_left_out=is_left_out).values_list("content", flat=True)
+    return np.concatenate([NONE, *(np.frombuffer(part, "<u8") for part in parts)])

@@ -1,0 +1,30 @@
+"""What it takes to make an output's rows again, so that they can be found in their target and taken back.
+
+This is stored, so a change to it needs a migration.
+"""
+
+from msgspec import Struct
+
+from processes.macros.naming import MacroValues
+
+
+class KeptFile(Struct, array_like=True, frozen=True):
+    name: str
+    sha256: str
+
+
+class Recipe(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    macros: MacroValues
+    timezone: str
+    # Of the staged rows, which must come out the same.
+    digest: str
+    # The loads that were read, in order.
+    loads: list[int]
+    # For files: the one that was read for each of those loads.
+    files: list[KeptFile] = []
+    # The rows that earlier loads already had were left out.
+    is_only_new: bool = False
+    # For a query or a topic, which cannot be asked again: the files of its stage as it was read.
+    as_read: list[KeptFile] = []
+    # The reference files of each join.
+    references: list[list[KeptFile]] = []

@@ -1,0 +1,237 @@
+"""An export's file or table, once its macros are filled in: what it is called, and how it is written."""
+
+import contextlib
+import dataclasses
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+import pyarrow as pa
+from django.conf import settings
+
+from exports import databases
+from exports.common.errors import DataError
+from exports.common.rows import IfExists, Rows
+from exports.common.taking_back import TakeBack
+from exports.databases import LoadRequest, Scope
+from exports.databases.contract import ignore
+from exports.delivery.files import deliver_file
+from exports.delivery.journal import Journal
+from exports.delivery.tables import deliver_table
+from exports.delivery.targets import FileTarget, table_identity
+from exports.locations import Store, clean_path
+from exports.writers import WriteRequest, format_for
+from processes.definitions.reserved import refuse_program
+from processes.definitions.shapes import ExportDef
+from processes.definitions.snapshots import LoadedSnapshot
+from processes.inputs.lookups import digest_of
+from processes.macros.naming import MacroValues
+
+ACE_FORMATS = ("accdb", "dbf", "mdb")
+ACE_DAO = "ace_dao"
+
+
+@dataclass(frozen=True)
+class Change:
+    """What one delivery does to its target, in one step: it takes earlier rows back, and then writes these."""
+
+    rows: Rows
+    if_exists: IfExists
+    keys: tuple[str, ...] = ()
+    allow_empty: bool = False
+    take_back: Sequence[TakeBack] = ()
+    # For one batch of a larger job.
+    scope: Scope | None = None
+
+
+@dataclass(frozen=True)
+class Observers:
+    """What is called while a change is made."""
+
+    progress: Callable[[int], None] = ignore
+    unmatched: Callable[[pa.RecordBatch], None] = ignore
+    # For a keyed mode, in each transaction: the position of its first row, then the rows that it displaces.
+    displacing: Callable[[int], None] = ignore
+    displaced: Callable[[pa.RecordBatch], None] | None = None
+    # Before each effect on the target, and once all the rows have been handed over.
+    before_effect: Callable[[], None] = lambda: None
+    written: Callable[[], None] = lambda: None
+
+
+class Destination(ABC):
+    # The same for all that writes to the file or table.
+    identity: str
+    label: str
+    location = ""
+    path = ""
+
+    @property
+    def target(self) -> str:
+        """Stands for the table, the file, or the one sheet or table in a file."""
+        return digest_of(self.identity + (self.label.removeprefix(self.path) if self.path else ""))
+
+    @abstractmethod
+    def resources(self, change: Change) -> dict[str, str]:
+        """Gives what the job must have to itself meanwhile, with what people call it."""
+
+    @abstractmethod
+    def exists(self) -> bool: ...
+
+    @abstractmethod
+    def check(self, change: Change) -> None:
+        """Raises what `write` would, as far as that can be known, and changes nothing."""
+
+    @abstractmethod
+    def write(self, journal: Journal, change: Change, observers: Observers) -> None: ...
+
+    def rows_committed(self, key: str) -> int | None:
+        """Counts the first rows of a delivery that was cut short, which have arrived. None if that is not known."""
+        return None
+
+    def remark(self, change: Change) -> str:
+        """Gives what the log should say of how it is written."""
+        return ""
+
+
+class TableDestination(Destination):
+    def __init__(self, snapshot: LoadedSnapshot, connection: str, table: str) -> None:
+        self.process = snapshot.process
+        self.database = snapshot.database(connection)
+        self.table = table
+        self.identity, self.label = table_identity(self.database, table), f"table {table} in {connection}"
+
+    def resources(self, change: Change) -> dict[str, str]:
+        # Appends cannot undo each other, and batches have rows of their own, so they go side by side.
+        is_harmless = change.scope or (change.if_exists == "append" and not change.take_back)
+        return {} if is_harmless else {self.identity: self.label}
+
+    def exists(self) -> bool:
+        return databases.table_exists(self.database, self.table)
+
+    def check(self, change: Change) -> None:
+        databases.try_load(self.database, self._request(change, ""))
+
+    def write(self, journal: Journal, change: Change, observers: Observers) -> None:
+        request = dataclasses.replace(
+            self._request(change, journal.delivery.key),
+            unmatched=observers.unmatched,
+            progress=observers.progress,
+            displacing=observers.displacing,
+            displaced=observers.displaced,
+            before_commit=lambda has_ledger: observers.before_effect(),
+        )
+        deliver_table(journal, self.database, request, observers.written)
+
+    def rows_committed(self, key: str) -> int | None:
+        return databases.rows_committed(self.database, self.table, key)
+
+    def _request(self, change: Change, key: str) -> LoadRequest:
+        return LoadRequest(
+            change.rows,
+            self.table,
+            change.if_exists,
+            change.keys,
+            key=key,
+            bulk=self.process.bulk_behavior,
+            use_transaction=self.process.in_transaction,
+            allow_empty=change.allow_empty,
+            scope=change.scope,
+            take_back=change.take_back,
+        )
+
+
+class FileDestination(Destination):
+    def __init__(
+        self, snapshot: LoadedSnapshot, export: ExportDef, macros: MacroValues, store: Store, scratch: Path
+    ) -> None:
+        self.export = export
+        self.location, self.path = export.location, clean_path(macros.in_path(export.path))
+        refuse_program(self.path)
+        self.file = FileTarget(store, snapshot.address(export.location), self.path, scratch)
+        self.format = format_for(self.path, export.format)
+        self.table, self.template = macros.in_text(export.table), clean_path(macros.in_path(export.template))
+        self.identity, self.label = self.file.identity, f"{self.path} ({self.table})" if self.table else self.path
+        behavior = snapshot.process.export_behavior
+        wanted = settings.EXPORT_BEHAVIOR if behavior == "default" else behavior
+        self.wants_ace_dao = wanted == ACE_DAO and self.format.name in ACE_FORMATS
+
+    def resources(self, change: Change) -> dict[str, str]:
+        return {self.identity: self.path} | ({ACE_DAO: "the ACE DAO writer"} if self._is_bulk(change) else {})
+
+    def exists(self) -> bool:
+        return self.file.stat() is not None
+
+    def check(self, change: Change) -> None:
+        with contextlib.ExitStack() as stack:
+            request = self._request(change, stack)
+            if self.exists():
+                if change.if_exists in ("skip", "fail"):
+                    return
+                existing = stack.enter_context(self.file.store.fetch(self.path, self.file.scratch))
+                request = dataclasses.replace(request, existing=existing)
+            self.format.check(request, self.file.scratch)
+
+    def write(self, journal: Journal, change: Change, observers: Observers) -> None:
+        def on_written() -> None:
+            observers.written()
+            observers.before_effect()
+
+        observers.displacing(0)
+        with contextlib.ExitStack() as stack:
+            request = dataclasses.replace(
+                self._request(change, stack),
+                rows=_with_progress(change.rows, observers.progress),
+                unmatched=observers.unmatched,
+                displaced=observers.displaced,
+            )
+            deliver_file(journal, self.file, self.format, request, on_written)
+
+    def remark(self, change: Change) -> str:
+        if self.wants_ace_dao and not self._is_bulk(change):
+            return f"ACE DAO cannot {change.if_exists}, so {self.export.name} falls back to ACE OleDb."
+        return ""
+
+    def _is_bulk(self, change: Change) -> bool:
+        return self.wants_ace_dao and change.if_exists not in ("update", "upsert")
+
+    def _request(self, change: Change, stack: contextlib.ExitStack) -> WriteRequest:
+        store, scratch = self.file.store, self.file.scratch
+        if self.template and store.stat(self.template) is None:
+            raise DataError(f"The template {self.template} is not in the location {self.location}.")
+        return WriteRequest(
+            change.rows,
+            self.export,
+            self.table or PurePosixPath(self.path).stem,
+            change.if_exists,
+            change.keys,
+            template=stack.enter_context(store.fetch(self.template, scratch)) if self.template else None,
+            allow_empty=change.allow_empty,
+            bulk=self._is_bulk(change),
+            table_given=bool(self.table) or self.format.name in ACE_FORMATS,
+            take_back=change.take_back,
+            scratch=scratch,
+        )
+
+
+def destination_of(
+    snapshot: LoadedSnapshot,
+    export: ExportDef,
+    macros: MacroValues,
+    store: Callable[[str], Store],
+    scratch: Callable[[], Path],
+) -> Destination:
+    if export.connection:
+        return TableDestination(snapshot, export.connection, macros.in_text(export.table))
+    return FileDestination(snapshot, export, macros, store(export.location), scratch())
+
+
+def _with_progress(rows: Rows, progress: Callable[[int], None]) -> Rows:
+    def batches() -> Iterator[pa.RecordBatch]:
+        done = 0
+        for batch in rows.batches():
+            yield batch
+            done += len(batch)
+            progress(done)
+
+    return Rows(rows.schema, rows.count, batches)

@@ -1,0 +1,139 @@
+"""Makes the rows of an earlier output again, from the kept input and the definition as it was."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pyarrow as pa
+from django.conf import settings
+
+from exports.common.errors import DataError
+from exports.common.rows import Rows
+from processes.definitions.shapes import ExportDef
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
+from processes.extract.contract import Source
+from processes.loads import keeping
+from processes.loads.keeping import NotKeptError
+from processes.loads.outputs import export_of
+from processes.loads.stored_hashes import left_out_of
+from processes.models import Load, Output
+from processes.models.recipes import KeptFile, Recipe
+from processes.pipeline.loads.staged_loads import leave_out, owners_of, rows_of
+from processes.pipeline.prepare import Files, Steps, Workspace, prepare
+from processes.staging import Stage
+from processes.transform.context import ExpressionContext
+from processes.transform.settings import Join
+
+
+def shaped(rows: Rows, export: ExportDef, expressions: Callable[[], ExpressionContext]) -> Rows:
+    """Gives the rows as an export takes them: with its own columns, `where` and summary."""
+    if not (export.columns or export.where or export.summary):
+        return rows
+    from processes.transform.shaping import shape_rows
+
+    return shape_rows(rows, export.renames, export.where, export.summary, expressions())
+
+
+def restore_stage(files: Sequence[KeptFile], folder: Path) -> Stage:
+    for file in files:
+        keeping.restore(file.sha256, "The input's rows", folder).rename(folder / file.name)
+    stage = Stage.open(folder)
+    if stage is None:
+        raise NotKeptError("The input's rows were kept by a version that staged them differently.")
+    return stage
+
+
+def only_new(as_read: Stage, owners: Sequence[int], new_folder: Callable[[], Path]) -> Stage:
+    """Leaves out the rows that add_new found in earlier loads."""
+    loads = [load for load in Load.objects.in_bulk(set(owners)).values() if load.left_out]
+    left_out = {load.pk: left_out_of(load) for load in loads}
+    return leave_out(as_read, owners, left_out, new_folder()) if left_out else as_read
+
+
+@dataclass
+class Replay:
+    new_folder: Callable[[], Path]
+    progress: Callable[[int], None] = lambda done: None
+    # The exports of one job mostly share a stage.
+    _stages: dict[str, Stage] = field(default_factory=dict)
+
+    def rows(self, output: Output, loads: Collection[int]) -> Rows:
+        """Gives the rows that these loads, which are some or all of those that it read, gave the output."""
+        recipe = output.recipe
+        if recipe is None:
+            raise NotKeptError(f"The rows that went to {output} were not kept.")
+        project, export = export_of(output)
+        stage = self._stage(output, recipe, recipe.loads)
+        if stage.digest != recipe.digest:
+            raise DataError(
+                f"The kept input no longer gives the very rows that went to {output}, "
+                "as may happen after an upgrade that reads it differently."
+            )
+        if project.transform and project.transform.summary:
+            rows = self._stage(output, recipe, [load for load in recipe.loads if load in loads]).rows()
+        else:
+            rows = rows_of(stage, owners_of(stage, recipe.loads, [file.name for file in recipe.files]), loads)
+        return shaped(rows, export, lambda: self._expressions(recipe))
+
+    def displaced(self, output: Output, before: int | None = None) -> Rows | None:
+        """Gives the rows that a keyed output changed or deleted; of one that was cut short, `before` that position."""
+        parts = [part for position, part in sorted(output.displaced.items()) if before is None or position < before]
+        if not parts:
+            return None
+        folder = self.new_folder()
+        paths = [keeping.restore(part.sha256, f"What was replaced in {output}", folder) for part in parts]
+
+        def batches() -> Iterator[pa.RecordBatch]:
+            for path in paths:
+                with pa.OSFile(str(path)) as file:
+                    yield from pa.ipc.open_stream(file)
+
+        return Rows(next(batches()).schema, sum(map(len, batches())), batches)
+
+    def _stage(self, output: Output, recipe: Recipe, loads: Sequence[int]) -> Stage:
+        key = f"{output.snapshot_id} {recipe.digest} {recipe.is_only_new} {loads}"
+        if key not in self._stages:
+            self._stages[key] = self._prepare(load_snapshot(output.snapshot_id), output.project, recipe, loads)
+        return self._stages[key]
+
+    def _prepare(self, snapshot: LoadedSnapshot, project_name: str, recipe: Recipe, loads: Sequence[int]) -> Stage:
+        project, wanted = snapshot.process.project(project_name), set(loads)
+        files = [file for load, file in zip(recipe.loads, recipe.files, strict=False) if load in wanted]
+        workspace = Workspace(self.new_folder, settings.LIMITS, lambda: self._expressions(recipe), self.progress)
+        joins = project.transform.joins if project.transform else ()
+        references = _KeptReferences(snapshot, workspace, list(zip(joins, recipe.references, strict=True)))
+        steps = Steps(snapshot.layout(project.layout), project.transform, lambda read: read, (), references)
+        given = _kept_files(files, self.new_folder()) if files else restore_stage(recipe.as_read, self.new_folder())
+
+        def on_read(as_read: Stage) -> Stage:
+            owners = owners_of(as_read, loads, [file.name for file in files])
+            return only_new(as_read, owners, self.new_folder) if recipe.is_only_new else as_read
+
+        return prepare(given, steps, workspace, on_read).stage
+
+    def _expressions(self, recipe: Recipe) -> ExpressionContext:
+        return ExpressionContext(
+            run_date=recipe.macros.time.date(),
+            scratch=self.new_folder(),
+            memory_limit=settings.EXPRESSION_MEMORY,
+            timezone=recipe.timezone,
+        )
+
+
+@dataclass(frozen=True)
+class _KeptReferences:
+    snapshot: LoadedSnapshot
+    workspace: Workspace
+    joins: list[tuple[Join, list[KeptFile]]]
+
+    def joined(self, join: Join) -> Stage:
+        files = next(files for each, files in self.joins if each is join)
+        given = _kept_files(files, self.workspace.new_folder())
+        return prepare(given, Steps(self.snapshot.layout(join.layout)), self.workspace).stage
+
+    def control_text(self, path: str, input_name: str) -> None:
+        """No check is made again."""
+
+
+def _kept_files(files: Sequence[KeptFile], folder: Path) -> Files:
+    return Files([Source(keeping.restore(file.sha256, file.name, folder), file.name) for file in files])

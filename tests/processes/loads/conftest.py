@@ -1,0 +1,73 @@
+import pytest
+
+from processes.models import Job, Load
+from processes.operations.controls import release_job
+from processes.operations.undoing import start_undo
+from processes.triggers.poller import Poller
+from tests.support.sources import connect
+
+
+class Desk:
+    """A person's dealings with the process "orders". Rows are written as "id:amount", with spaces between them."""
+
+    def __init__(self, site, clock):
+        self.site, self.clock = site, clock
+
+    def drop(self, name, rows, newline="\n"):
+        lines = ["id,amount", *(row.replace(":", ",") for row in rows.split())]
+        return self.site.write(f"inbox/{name}.csv", "".join(line + newline for line in lines))
+
+    def take_away(self, *names):
+        for name in names:
+            (self.site.files / f"inbox/{name}.csv").unlink()
+
+    def rows(self, path="all.csv"):
+        return (
+            " ".join(":".join(row[:2]) for row in self.site.rows(path)[1:])
+            if (self.site.files / path).exists()
+            else None
+        )
+
+    def table(self, database, name="copy"):
+        return " ".join(
+            f"{key}:{value}" for key, value in database.query(f"SELECT id, amount FROM {name} ORDER BY 1, 2")
+        )
+
+    def run(self, **options):
+        """Gives the run's last job."""
+        return self.site.run(**options).jobs.filter(parent=None).latest("id")
+
+    def monitor(self):
+        Poller().poll()
+        self.site.settle()
+        return Job.objects.latest("id")
+
+    def release(self, job, answer=""):
+        release_job(job, answer=answer)
+        self.site.settle(job)
+        return job
+
+    def undo(self, load):
+        job = start_undo(load, "It was wrong.")
+        self.site.settle(job, load)
+        return job
+
+    def next_day(self, days=1):
+        self.site.pass_time(self.clock, days=days)
+
+    def load(self, name):
+        return Load.objects.filter(file=f"inbox/{name}.csv").exclude(state="dropped").latest("id")
+
+    def states(self):
+        return list(Load.objects.exclude(state="dropped").order_by("id").values_list("state", flat=True))
+
+
+@pytest.fixture
+def desk(site, clock):
+    return Desk(site, clock)
+
+
+@pytest.fixture
+def db_(site, sqlite):
+    connect(db=sqlite)
+    return sqlite
