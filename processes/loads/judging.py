@@ -61,7 +61,7 @@ class Judge:
         load, count = candidate.load, len(candidate.hashes)
         if not count:
             return None
-        twins = self._counting(self._loads(load).filter(_alike(load)))
+        twins = self._counting(*self._alike(load))
         if not self.project.appends:
             # Only a file can be stale: a query gives what is true now.
             is_stale = load.file and twins and self.project.is_keyed and twins[0] != self._load_before(load)
@@ -79,7 +79,7 @@ class Judge:
     def _overlapping(self, candidate: Candidate) -> Iterator[Load]:
         load, hashes = candidate.load, candidate.hashes
         before = self._load_before(load)
-        flawed = self._loads(load).filter(Q(rejected__gt=0) | Q(state=LoadState.PARTIAL), pk__in=_namesakes(load))
+        flawed = Load.objects.filter(Q(rejected__gt=0) | Q(state=LoadState.PARTIAL), pk__in=_namesakes(load))
         suspects = {*likely_overlaps(load.project_key, hashes, load.date - RECENT), *flawed, *filter(None, [before])}
         for other in suspects:
             if not (other.hashed and self._counts(other) and self._is_comparable(load, other)):
@@ -129,9 +129,15 @@ class Judge:
     def _counts(self, other: Load) -> bool:
         return other.counts or other.pk in self.own
 
-    def _counting(self, loads: QuerySet[Load]) -> list[Load]:
-        """Gives the newest of these loads that count."""
-        found = loads.filter(COUNTING | Q(state=LoadState.READING)).order_by()
+    def _alike(self, load: Load) -> Iterator[QuerySet[Load]]:
+        """The same bytes are the same rows, even if the layout has changed since. Asked apart, each has its index."""
+        yield self._loads(load).filter(rows_digest=load.rows_digest)
+        if load.sha256:
+            yield self._loads(load).filter(sha256=load.sha256)
+
+    def _counting(self, *groups: QuerySet[Load]) -> list[Load]:
+        """Gives those of these loads that count, newest first."""
+        found = {load for loads in groups for load in loads.filter(COUNTING | Q(state=LoadState.READING)).order_by()}
         return sorted(filter(self._counts, found), key=lambda each: (each.date, each.pk), reverse=True)
 
     def _load_before(self, load: Load) -> Load | None:
@@ -144,13 +150,8 @@ class Judge:
         return other.date == load.date or not self.project.carries_date
 
 
-def _alike(load: Load) -> Q:
-    """The same bytes are the same rows, even if the layout has changed since."""
-    return Q(rows_digest=load.rows_digest) | Q(sha256=load.sha256) if load.sha256 else Q(rows_digest=load.rows_digest)
-
-
 def _namesakes(load: Load) -> QuerySet[Load, int]:
-    named = Load.objects.filter(origin=load.origin, project_key=load.project_key).order_by("-id")
+    named = Load.objects.filter(origin=load.origin, project_key=load.project_key).exclude(pk=load.pk).order_by("-id")
     return named.values_list("pk", flat=True)[:MOST_NAMESAKES]
 
 

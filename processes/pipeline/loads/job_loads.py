@@ -18,7 +18,7 @@ from processes.loads.answers import finding_for
 from processes.loads.judging import Candidate, Judge, Overlap, Same
 from processes.loads.outputs import Reach, destination_key, reach_of
 from processes.loads.row_hashes import NONE, Hashes
-from processes.loads.stored_hashes import hashes_of, store_hashes, store_left_out
+from processes.loads.stored_hashes import Fenced, hashes_of, store_hashes, store_left_out
 from processes.macros.naming import has_date_macros
 from processes.models import HeldFor, JobState, Keeping, Load, LoadState
 from processes.models.findings import Answer, Finding
@@ -168,15 +168,17 @@ class JobLoads:
         unhashed = {each.load.pk: each for each in self.newcomers if each.hashes is None}
         if self._as_read is None or not unhashed:
             return
-        fenced, hashes = self.context.attempt.fenced, hashes_by_load(*self._as_read, unhashed)
-        is_small = max(map(len, hashes.values())) < SMALL_ROWS
+        hashes = hashes_by_load(*self._as_read, unhashed)
+        # Small loads share a transaction, and a large one has several.
+        fences: list[Fenced] = [self.context.attempt.fenced, contextlib.nullcontext]
+        for_group, for_write = fences if max(map(len, hashes.values())) < SMALL_ROWS else fences[::-1]
         for group in in_groups(unhashed.values(), 50):
-            with fenced() if is_small else contextlib.nullcontext():
+            with for_group():
                 for each in group:
                     each.hashes = hashes[each.load.pk]
                     each.hashes.sort()
                     each.load.rows_digest = multisets.digest(each.hashes, each.load.rejected)
-                    store_hashes(each.load, each.hashes, fenced)
+                    store_hashes(each.load, each.hashes, for_write)
 
     def drop(self, newcomers: Sequence[Newcomer]) -> None:
         """Forgets inputs that turned out to be no loads, in the caller's transaction."""
@@ -349,17 +351,15 @@ class JobLoads:
     def _mended_by(self, delivered: Sequence[Load]) -> dict[int, Load]:
         """Finds the held loads that these are mended versions of: they have the same name, and rows in common."""
         by_origin = {load.origin: load for load in delivered}
-        held = Load.objects.filter(state=LoadState.HELD, project_key=self.context.project_key, hashed__gt=0).order_by()
+        held = Load.objects.filter(state=LoadState.HELD, project_key=self.context.project_key).order_by()
         mended = {}
-        for other in (each for each in held if each.origin in by_origin and each.pk < by_origin[each.origin].pk):
+        for other in (
+            each for each in held if each.hashed and each.origin in by_origin and each.pk < by_origin[each.origin].pk
+        ):
             self.hash_rows()
             successor = by_origin[other.origin]
             common = len(multisets.shared(hashes_of(other), hashes_of(successor)))
-            if (
-                other.hashed
-                and common
-                and ((common * 2 >= other.hashed and other.date == successor.date) or common == other.hashed)
-            ):
+            if common == other.hashed or (common * 2 >= (other.hashed or 0) and other.date == successor.date):
                 mended[other.pk] = successor
                 self._relieve(other)
         return mended
