@@ -4,17 +4,20 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from processes.alerts.notices import tell
+from processes.alerts.work_done import WorkDone
 from processes.definitions.macro_values import macros_of_deadline
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.matching.patterns import pattern_for
-from processes.models import FileVersion, Item, Run, RunState, Status
+from processes.models import Job, JobState, Run, RunState, Status
+from processes.models.states import ACTIVE_RUNS
 from processes.support.locks import lock_process
 
 INSTANT = timedelta(microseconds=1)
+LATELY = timedelta(minutes=1)
 MOST_NAMED = 100
 
 
@@ -34,20 +37,30 @@ def check_deadlines() -> None:
             lock_process(process_id)
             if status := due.filter(pk=process_id).select_related("process").first():
                 _judge(status)
+    # A run that has delivered what was lacking may go on for long with other files.
+    under_way = Run.objects.filter(state__in=ACTIVE_RUNS, process__status__late_since__isnull=False)
+    lately = Job.objects.filter(run=OuterRef("pk"), state=JobState.SUCCEEDED, finished_at__gte=timezone.now() - LATELY)
+    for process_id in set(under_way.filter(Exists(lately)).values_list("process", flat=True)):
+        with transaction.atomic():
+            lock_process(process_id)
+            review(process_id)
+
+
+def review(process_id: int) -> None:
+    """Ends a process's lateness if all that was due has come by now, and otherwise brings the reason up to date."""
+    late = Status.objects.filter(pk=process_id).exclude(late_since=None)
+    if (status := late.select_related("process").first()) and status.late_since:
+        snapshot = load_snapshot(status.process.snapshot_id)
+        deadline = _latest_deadline(snapshot, status.late_since)
+        if not (shortfall := _shortfall(process_id, snapshot, deadline, timezone.now())):
+            late.update(late_since=None, late_reason="")
+        elif (reason := _reason(snapshot, deadline, shortfall)) != status.late_reason:
+            late.update(late_reason=reason)
 
 
 def recover(process_id: int) -> bool:
-    """After a success: whether that ends the process's trouble. A late one needs all its expected files first."""
-    status = Status.objects.get(pk=process_id)
-    if status.late_since:
-        snapshot = load_snapshot(status.process.snapshot_id)
-        deadline = _latest_deadline(snapshot, status.late_since)
-        if shortfall := _shortfall(process_id, snapshot, deadline, timezone.now()):
-            Status.objects.filter(pk=process_id).update(late_reason=_reason(snapshot, deadline, shortfall))
-            return False
-    if status.is_troubled:
-        Status.objects.filter(pk=process_id).update(is_troubled=False, late_since=None, late_reason="")
-    return status.is_troubled
+    """After a success and a review: whether that ends the process's trouble. One that is still late stays troubled."""
+    return bool(Status.objects.filter(pk=process_id, is_troubled=True, late_since=None).update(is_troubled=False))
 
 
 def _judge(status: Status) -> None:
@@ -62,6 +75,7 @@ def _judge(status: Status) -> None:
         row.update(late_since=status.late_since or deadline, late_reason=reason, is_troubled=True)
         tell(status.pk, {"late": reason}, missing=shortfall.missing)
     # What was lacking may have come since the deadline, or this one may have been met after a missed one.
+    review(status.pk)
     if not (shortfall or status.late_since) or not recover(status.pk):
         return
     last = Run.objects.filter(process=status.pk, state__in=(RunState.SUCCEEDED, RunState.FAILED)).order_by(
@@ -92,21 +106,13 @@ def _window_start(snapshot: LoadedSnapshot, deadline: datetime) -> datetime:
 def _shortfall(process_id: int, snapshot: LoadedSnapshot, deadline: datetime, until: datetime) -> Shortfall:
     due_by, start = snapshot.process.due_by, _window_start(snapshot, deadline)
     assert due_by is not None
-    successes = Run.objects.filter(process=process_id, state=RunState.SUCCEEDED, finished_at__range=(start, until))
-    paths = _delivered_paths(process_id, start, until) if due_by.expect else set()
+    done = WorkDone(process_id, snapshot.timetable(due_by).day_of(deadline - INSTANT), start, until)
+    paths = done.delivered_paths() if due_by.expect else set()
     macros = macros_of_deadline(snapshot, deadline)
     missing = [
         macros.in_path(text) for text in due_by.expect if not any(map(pattern_for(text, "glob", macros).matches, paths))
     ]
-    return Shortfall(successes.exists(), missing)
-
-
-def _delivered_paths(process_id: int, start: datetime, until: datetime) -> set[str]:
-    """The ledger also stamps a file that was passed over, such as yesterday's. That one was not delivered."""
-    stamped = FileVersion.objects.filter(process=process_id, delivered_at__range=(start, until))
-    in_window = Q(job__finished_at=None) | Q(job__finished_at__gte=start)
-    taken = Item.objects.filter(in_window, run__process=process_id, job__started_at__lte=until, passed_over="")
-    return set(stamped.values_list("path", flat=True)) & set(taken.values_list("path", flat=True))
+    return Shortfall(done.has_succeeded(expects_files=bool(due_by.expect)), missing)
 
 
 def _reason(snapshot: LoadedSnapshot, deadline: datetime, shortfall: Shortfall) -> str:

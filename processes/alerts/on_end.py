@@ -29,6 +29,7 @@ def on_job_end(job: Job) -> None:
 def on_run_end(run: Run) -> None:
     """Tells how a run ended, and marks its process as troubled or recovered."""
     is_failure = run.state == RunState.FAILED and _has_failed(run)
+    deadlines.review(run.process_id)
     is_recovery = run.state == RunState.SUCCEEDED and deadlines.recover(run.process_id)
     if is_failure:
         Status.objects.filter(pk=run.process_id).update(is_troubled=True)

@@ -1,12 +1,13 @@
 """The clock starts on Monday, 4 January 2027 at 06:00 UTC."""
 
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import pytest
 from django.utils import timezone
 
 from processes.alerts.deadlines import check_deadlines
 from processes.models import Notice, Run, Status
+from processes.triggers.poller import Poller
 from tests.support.receivers import text_of
 from tests.support.server import wait_for, wait_until
 
@@ -89,6 +90,90 @@ def test_a_success_between_the_deadline_and_the_look_at_it_was_still_late(site, 
     deliver(site, "a.csv")
 
     assert [occasion for occasion, _ in news_at(clock, 4, 11)] == ["late", "recovered"]
+
+
+EXPECTING = "due_by: {cron: 0 9 * * *, expect: [inbox/a.csv]}"
+ALERTS = "alerts: [{when: [late, recovered], email: [ops@example.com]}]"
+EACH = {"input": "{path: inbox/*.csv, each_file: true}", "layout": "{num_header_lines: 1, fields: {id: integer}}"}
+
+
+def good_and_bad(site, good="a.csv", bad="b.csv"):
+    site.write(f"inbox/{good}", "id\n1\n")
+    site.write(f"inbox/{bad}", "id\nx\n")
+
+
+def late_reason():
+    return Status.objects.get().late_reason
+
+
+@pytest.mark.parametrize("keys", [EXPECTING, f"{EXPECTING}, monitoring: true", "due_by: 0 9 * * *, monitoring: true"])
+@pytest.mark.parametrize("is_in_time", [True, False])
+def test_a_file_counts_that_was_delivered_beside_a_bad_one(site, clock, keys, is_in_time):
+    site.define(process=f"{{{keys}, {ALERTS}}}", exports=APPEND, **EACH)
+    if not is_in_time:
+        assert [occasion for occasion, _ in news_at(clock, 4, 9)] == ["late"]
+    good_and_bad(site)
+    if "monitoring" in keys:
+        poller = Poller()
+        wait_for(lambda: poller.poll() is not None and Run.objects.exists())
+    else:
+        site.start()
+    site.settle()
+
+    assert (Run.objects.get().state, late_reason()) == ("failed", "")
+    assert (news_at(clock, 4, 10), late_reason(), Status.objects.get().is_troubled) == ([], "", True)
+
+
+def test_lateness_ends_while_the_run_still_retries_another_file(site, clock):
+    site.define(process=f"{{{EXPECTING}, {ALERTS}}}", exports=APPEND, retry="{limit: 3, delay: 1h}", **EACH)
+    news_at(clock, 4, 9)
+    good_and_bad(site)
+
+    run = site.run()
+    check_deadlines()
+
+    assert (run.is_active, late_reason()) == (True, "")
+
+
+def test_the_expected_file_being_the_bad_one_is_late(site, clock):
+    site.define(process=f"{{{EXPECTING}}}", exports=APPEND, **EACH)
+    good_and_bad(site, good="b.csv", bad="a.csv")
+    site.run()
+    news_at(clock, 4, 9)
+
+    assert late_reason() == "It was due by 2027-01-04 09:00 UTC. Not delivered: inbox/a.csv."
+
+
+def test_a_bad_file_that_holds_up_a_later_project_leaves_it_late_for_that_reason(site, clock):
+    first = f"{{name: a, input: {EACH['input']}, layout: {EACH['layout']}, exports: {APPEND}}}"
+    site.define(process=f"{{{EXPECTING}, projects: [{first}, {{name: b, input: all.csv, exports: [report.csv]}}]}}")
+    news_at(clock, 4, 9)
+    good_and_bad(site)
+    site.run()
+
+    assert late_reason() == "It was due by 2027-01-04 09:00 UTC. No run has succeeded since 2027-01-04 00:00 UTC."
+
+
+@pytest.mark.parametrize("due_by", ["'0 9 * * *'", "{cron: 0 9 * * *, window: 2d, expect: [inbox/a.csv]}"])
+@pytest.mark.parametrize(("day", "news"), [(3, ["late"]), (4, [])])
+def test_a_run_for_a_past_date_does_not_meet_todays_deadline(site, clock, due_by, day, news):
+    define(site, due_by)
+    site.write("inbox/a.csv", "id\n1\n")
+    assert site.run(as_of=date(2027, 1, day)).state == "succeeded"
+
+    assert [occasion for occasion, _ in news_at(clock, 4, 9)] == news
+
+
+def test_a_run_for_a_past_date_makes_up_for_that_dates_deadline_alone(site, clock):
+    define(site, "{cron: 0 9 * * *, expect: ['inbox/*.csv']}")
+    news_at(clock, 4, 9)
+    news_at(clock, 5, 6)
+    for day, is_late in [(3, True), (4, False)]:
+        site.write(f"inbox/{day}.csv", f"id\n{day}\n")
+        assert site.run(as_of=date(2027, 1, day)).state == "succeeded"
+        assert bool(late_reason()) == is_late
+
+    assert [occasion for occasion, _ in news_at(clock, 5, 9)] == ["recovered", "late"]
 
 
 def test_one_alert_names_the_missing_file_of_thirty_across_a_restart(live, smtp):

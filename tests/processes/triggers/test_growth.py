@@ -1,6 +1,5 @@
 """Uploads that go on after their file was moved or deleted. `upload` stands for a program on another machine."""
 
-import errno
 import itertools
 import os
 from datetime import timedelta
@@ -17,7 +16,7 @@ from processes.runs import size_check
 from processes.triggers import taking_again, watched_files
 from processes.triggers.growth import GrowthWatcher
 from processes.triggers.poller import Poller
-from tests.processes.pipeline.actions.helpers import Crash, add_location, contents, crash
+from tests.processes.pipeline.actions.helpers import Crash, across_file_systems, add_location, contents, crash
 from tests.support.people import logged_in, words
 from tests.support.remotes import s3_place, s3_server, sftp_place, sftp_server  # noqa: F401
 from tests.support.server import wait_for
@@ -62,17 +61,6 @@ def watch(site, clock):
 
 def triggers():
     return list(Run.objects.order_by("id").values_list("trigger", "state"))
-
-
-def across_file_systems(monkeypatch):
-    rename = file_moves.rename_to_new
-
-    def within_a_folder(source, target):
-        if source.parent != target.parent:
-            raise OSError(errno.EXDEV, "Invalid cross-device link")
-        rename(source, target)
-
-    monkeypatch.setattr(file_moves, "rename_to_new", within_a_folder)
 
 
 @pytest.mark.parametrize("way", ["delete", "move", "move far", "move twice", "move and delete"])

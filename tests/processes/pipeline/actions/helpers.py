@@ -1,3 +1,4 @@
+import errno
 import json
 import sys
 
@@ -5,6 +6,7 @@ import pytest
 
 from processes.lifecycle.interruptions import interrupt
 from processes.models import Job, WatchedInput
+from processes.pipeline.actions import file_moves
 
 
 class Crash(BaseException):
@@ -16,6 +18,17 @@ def crash(site):
     with pytest.raises(Crash):
         site.settle()
     interrupt(Job.objects.get(state="running"), "Killed.")
+
+
+def across_file_systems(monkeypatch):
+    rename = file_moves.rename_to_new
+
+    def within_a_folder(source, target):
+        if source.parent != target.parent:
+            raise OSError(errno.EXDEV, "Invalid cross-device link")
+        rename(source, target)
+
+    monkeypatch.setattr(file_moves, "rename_to_new", within_a_folder)
 
 
 def python(code, *arguments, **keys):

@@ -1,4 +1,3 @@
-import errno
 import itertools
 import os
 import shutil
@@ -11,7 +10,7 @@ from exports.locations.s3 import S3Store
 from exports.locations.sftp import SftpStore
 from processes.operations.controls import restart_run
 from processes.pipeline.actions import file_moves
-from tests.processes.pipeline.actions.helpers import Crash, actions, add_location, contents, crash, python
+from tests.processes.pipeline.actions.helpers import Crash, across_file_systems, actions, add_location, contents, crash, python
 from tests.support.site import log_of
 
 A, B = b"id\n1\n", b"id\n2\n"
@@ -128,14 +127,7 @@ def test_a_move_to_another_file_system_keeps_the_time_and_the_mode(site, monkeyp
     source = site.write("inbox/a.csv", A)
     source.chmod(0o600)
     os.utime(source, (1e9, 1e9))
-    rename = file_moves.rename_to_new
-
-    def within_a_folder(source, target):
-        if source.parent != target.parent:
-            raise OSError(errno.EXDEV, "Invalid cross-device link")
-        rename(source, target)
-
-    monkeypatch.setattr(file_moves, "rename_to_new", within_a_folder)
+    across_file_systems(monkeypatch)
     site.define(after="[{move: input, to: archive}]")
 
     site.run()

@@ -1,0 +1,82 @@
+"""What a process has done in a deadline's window: whether it has run well, and which files it has delivered."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from functools import cached_property
+
+from django.db.models import F, Q
+
+from processes.definitions.snapshots import load_snapshot
+from processes.models import Item, Job, JobState, LoadState, Run, RunState, Trigger
+from processes.models.handler_keys import PROJECT
+from processes.models.progress import ProjectState
+from processes.models.states import FAILED_JOBS
+from processes.timing.cron import zone_of
+
+
+@dataclass(frozen=True)
+class WorkDone:
+    process_id: int
+    # The day that the deadline is for.
+    day: date
+    start: datetime
+    end: datetime
+
+    def has_succeeded(self, *, expects_files: bool) -> bool:
+        """Whether a run has, or would have but for files that do not matter to the deadline.
+
+        Those are the ones that it does not expect, and any that the monitor happened to take together with a good one.
+        """
+        runs = [run for run in self._runs if run.pk not in self._backfills]
+        if any(run.state == RunState.SUCCEEDED and run.finished_at and run.finished_at <= self.end for run in runs):
+            return True
+        for run in runs:
+            stands_alone = run.trigger == Trigger.MONITOR
+            if (stands_alone or expects_files) and self._has_worked(run) and (stands_alone or self._is_through(run)):
+                return True
+        return False
+
+    def delivered_paths(self) -> set[str]:
+        """A file that was passed over was not delivered, and neither was one whose load has been taken back."""
+        window = self.start, self.end
+        is_loaded = Q(load__job=F("job"), load__delivered_at__range=window)
+        # An export that does not append gets an old load's file again, and jobs from before loads have none.
+        has_succeeded = Q(job__state=JobState.SUCCEEDED, job__finished_at__range=window)
+        stands = Q(load=None) | Q(load__state=LoadState.DELIVERED)
+        runs = Run.objects.filter(self._in_window()).exclude(pk__in=self._backfills)
+        items = Item.objects.filter(is_loaded | has_succeeded, stands, run__in=runs, passed_over="")
+        return set(items.values_list("path", flat=True))
+
+    def _in_window(self) -> Q:
+        is_recent = Q(finished_at=None) | Q(finished_at__gte=self.start)
+        return is_recent & Q(process=self.process_id, created_at__lte=self.end) & ~Q(state=RunState.SKIPPED)
+
+    @cached_property
+    def _runs(self) -> list[Run]:
+        return list(Run.objects.filter(self._in_window()))
+
+    @cached_property
+    def _backfills(self) -> set[int]:
+        """The runs that were given a date which was over, and which is not the deadline's."""
+        backfills = set()
+        for run in self._runs:
+            zone = zone_of(run.timezone)
+            is_past = run.as_of.astimezone(zone).date() < min(self.day, run.created_at.astimezone(zone).date())
+            if is_past and (run.is_dated or run.trigger == Trigger.GROWTH):
+                backfills.add(run.pk)
+        return backfills
+
+    def _has_worked(self, run: Run) -> bool:
+        good = run.jobs.filter(handler=PROJECT, root=None, state=JobState.SUCCEEDED, found_nothing=False)
+        return good.filter(finished_at__range=(self.start, self.end)).exists()
+
+    def _is_through(self, run: Run) -> bool:
+        """Whether each project has had its turn, and only files have failed. A later one may make what is due."""
+        ended = Job.objects.filter(run=run, handler=PROJECT, root=None, finished_at__lte=self.end)
+        return all(
+            run.progress_of(project.name).state == ProjectState.SKIPPED
+            or ended.filter(
+                project=project.name, state__in=(JobState.SUCCEEDED, *(FAILED_JOBS if project.reads_files else ()))
+            ).exists()
+            for project in load_snapshot(run.snapshot_id).process.projects
+        )
