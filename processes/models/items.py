@@ -75,9 +75,6 @@ class FileVersion(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project_key", "digest"], name="each_version_once")]
-        indexes = [
-            models.Index(fields=["process", "delivered_at"], name="versions_by_delivery"),
-        ]
 
     def __str__(self) -> str:
         return self.path

@@ -53,6 +53,8 @@ class Run(Work):
     fills_new_exports = models.BooleanField(default=False)
     # Its items were chosen when it was started, and it takes no others.
     has_own_items = models.BooleanField(default=False)
+    # For a run that takes a grown input again: the run that took its start. Its rows are as old as that one's.
+    grown_from = models.BigIntegerField(null=True)
     idempotency_key = models.CharField(max_length=255, blank=True)
     # Only one run of a process goes on at a time.
     has_turn = models.BooleanField(default=False)

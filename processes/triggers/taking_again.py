@@ -99,6 +99,13 @@ def _start(
         entries = [ledger.entry_for(process.pk, grown.project_key, file) for file in found.values()]
         FileVersion.objects.bulk_create(entries, batch_size=500, ignore_conflicts=True)
         taken = {project.name: list(found.values())}
-        run = start_run(process, Trigger.GROWTH, as_of=grown.as_of, timezone=grown.timezone, files=taken)
+        run = start_run(
+            process,
+            Trigger.GROWTH,
+            as_of=grown.as_of,
+            timezone=grown.timezone,
+            files=taken,
+            grown_from=grown.run_number,
+        )
         news = f"{grown.origin_path} has grown since run {grown.run_number} took it, so all of it is taken again."
         transitions.log(run, news, Event.Level.WARNING)

@@ -46,7 +46,7 @@ def guard(
         )
     if HeldFor.SUPERSEDED in context.job.released or (rows and not rows.count and export.keys):
         return
-    is_newer = Q(date__gt=context.date) | Q(date=context.date, run_number__gt=context.run.pk)
+    is_newer = Q(date__gt=context.date) | Q(date=context.date, run_number__gt=context.run.grown_from or context.run.pk)
     if not context.process.allow_parallel_jobs:
         is_newer |= Q(pk__in=siblings.filter(delivery__job_number__gt=context.job.pk).values("pk"))
     newer = others.filter(is_newer, date__gte=context.date)

@@ -144,6 +144,37 @@ def test_a_newer_file_of_its_name_is_not_overwritten_however_long_it_stays(site,
     assert site.rows(f"out/{Run.objects.get(trigger='growth').pk}.csv") == ALL_ROWS
 
 
+@pytest.mark.parametrize("export", ["out/a.dbf", "{path: out/a.dbf, if_exists: upsert, keys: [id]}"])
+def test_it_does_not_replace_the_rows_of_a_file_that_came_after_it(site, upload, watch, export):
+    site.define(exports=f"[{export}]", after=DELETE)
+    finish = upload(site.files / "inbox/a.csv")
+    site.run()
+    site.write("inbox/a.csv", "id,amount\n1,99\n")
+    assert site.run().state == "succeeded"
+    newer = contents(site)["out/a.dbf"]
+
+    finish()
+    watch()
+
+    job = Run.objects.get(trigger="growth").jobs.get()
+    assert (job.held_for, contents(site)["out/a.dbf"]) == ("superseded", newer)
+
+
+def test_files_that_come_back_for_an_overwriting_export_are_not_appended_twice(site, upload, watch):
+    exports = "[out/today.csv, {path: out/all.csv, if_exists: append}]"
+    site.define(input="{path: inbox/*.csv, on_correction: replace}", exports=exports, after=MOVE)
+    finish = upload(site.files / "inbox/a.csv")
+    site.write("inbox/b.csv", "id,amount\n9,9\n")
+    site.run()
+
+    finish()
+    watch()
+
+    rows = sorted([*ALL_ROWS, ["9", "9"]])
+    assert (sorted(site.rows("out/today.csv")), sorted(site.rows("out/all.csv"))) == (rows, rows)
+    assert (triggers()[1:], site.names("archive")) == ([("growth", "succeeded")], ["a.csv", "b.csv"])
+
+
 def test_an_overwriting_export_keeps_the_rows_of_the_jobs_other_files(site, upload, watch):
     site.define(exports="[out/all.csv]", after=MOVE)
     finish = upload(site.files / "inbox/a.csv")

@@ -10,7 +10,15 @@ from exports.locations.s3 import S3Store
 from exports.locations.sftp import SftpStore
 from processes.operations.controls import restart_run
 from processes.pipeline.actions import file_moves
-from tests.processes.pipeline.actions.helpers import Crash, across_file_systems, actions, add_location, contents, crash, python
+from tests.processes.pipeline.actions.helpers import (
+    Crash,
+    across_file_systems,
+    actions,
+    add_location,
+    contents,
+    crash,
+    python,
+)
 from tests.support.site import log_of
 
 A, B = b"id\n1\n", b"id\n2\n"
