@@ -33,8 +33,9 @@ def digest(hashes: Hashes, rejected: int) -> str:
 
 
 def made_distinct(hashes: Hashes) -> Hashes:
-    """Gives the second copy of a row another hash than the first, and so on. The result is not sorted."""
-    return hashes + mix(_copy_numbers(hashes).view(np.uint64))
+    """Gives the second copy of a row another hash than the first, and so on."""
+    copies = _copy_numbers(hashes)
+    return np.sort(hashes + mix(copies.view(np.uint64)), kind="stable") if copies.any() else hashes
 
 
 def rows_to_keep(in_file_order: Hashes, left_out: Hashes) -> NDArray[np.bool_]:

@@ -60,7 +60,7 @@ def left_out_of(load: Load) -> Hashes:
 def likely_overlaps(project_key: str, hashes: Hashes, since: date) -> list[Load]:
     """Gives the project's loads that may share over half of their rows, or of these. Only a comparison tells."""
     recent = Load.objects.filter(project_key=project_key, date__gte=since, hashed__gt=0).order_by()
-    hits = _count_hits(recent, _keys(project_key, multisets.made_distinct(hashes)))
+    hits = _count_hits(recent, project_key, multisets.made_distinct(hashes))
     found = set()
     for group in in_groups(hits):
         for pk, hashed in Load.objects.filter(pk__in=group).order_by().values_list("pk", "hashed"):
@@ -73,23 +73,22 @@ def likely_overlaps(project_key: str, hashes: Hashes, since: date) -> list[Load]
     return [load for load in loads if load.date >= since and load.project_key == project_key]
 
 
-def _count_hits(recent: QuerySet[Load], keys: np.ndarray) -> Counter[int]:
-    """Counts, for each load, its samples among the keys: by reading the samples or by asking for the keys."""
-    enough = len(keys) // SAMPLES
-    if len(keys) > AT_ONCE and len(few := list(recent.values_list("pk", flat=True)[: enough + 1])) <= enough:
-        keys.sort()
-        hits: Counter[int] = Counter()
+def _count_hits(recent: QuerySet[Load], project_key: str, hashes: Hashes) -> Counter[int]:
+    """Counts, for each load, its samples among the hashes: by reading the samples or by asking for the hashes."""
+    hits: Counter[int] = Counter()
+    enough = len(hashes) // SAMPLES
+    if len(hashes) > AT_ONCE and len(few := list(recent.values_list("pk", flat=True)[: enough + 1])) <= enough:
         for group in in_groups(few):
-            samples = np.array(RowSample.objects.filter(load__in=group).values_list("load", "key"), np.int64).reshape(
-                -1, 2
-            )
-            places = np.searchsorted(keys, samples[:, 1]).clip(max=len(keys) - 1)
-            hits.update(samples[keys[places] == samples[:, 1], 0].tolist())
+            rows = RowSample.objects.filter(load__in=group).values_list("load", "key")
+            loads, keys = np.array(rows, np.int64).reshape(-1, 2).T
+            # Mixing a key with the project's again gives the hash.
+            samples = _keys(project_key, keys.view(np.uint64)).view(np.uint64)
+            places = np.searchsorted(hashes, samples).clip(max=len(hashes) - 1)
+            hits.update(loads[hashes[places] == samples].tolist())
         return hits
-    hits = Counter()
     with connection.cursor() as cursor:
-        for start in range(0, len(keys), AT_ONCE):
-            some = keys[start : start + AT_ONCE].tolist()
+        for start in range(0, len(hashes), AT_ONCE):
+            some = _keys(project_key, hashes[start : start + AT_ONCE]).tolist()
             cursor.execute(f'SELECT load_id FROM {TABLE} WHERE "key" IN ({", ".join(["%s"] * len(some))})', some)
             hits.update(load for (load,) in cursor.fetchall())
     return hits
@@ -101,9 +100,7 @@ def _keys(project_key: str, hashes: Hashes) -> np.ndarray:
 
 def _insert_samples(load: Load, hashes: Hashes) -> None:
     """In plain SQL: the ORM would take longer than all the rest of a small load."""
-    distinct = multisets.made_distinct(hashes)
-    smallest = np.partition(distinct, SAMPLES)[:SAMPLES] if len(distinct) > SAMPLES else distinct
-    keys = _keys(load.project_key, smallest).tolist()
+    keys = _keys(load.project_key, multisets.made_distinct(hashes)[:SAMPLES]).tolist()
     with connection.cursor() as cursor:
         cursor.execute(
             f'INSERT INTO {TABLE} (load_id, "key") VALUES {", ".join([f"({load.pk}, %s)"] * len(keys))}', keys

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ from processes.loads import multisets
 from processes.loads.row_hashes import Hashes, hash_rows
 from processes.staging import FILE, Stage, StageWriter, read_rejects
 
+THREADS = 2
 # The number of the load behind each of a stage's files.
 Owners = Sequence[int]
 
@@ -39,10 +41,13 @@ def hashes_by_load(as_read: Stage, owners: Owners, wanted: Collection[int]) -> d
         counts[owner] += file.staged
     hashes = {load: np.empty(counts[load], np.uint64) for load in wanted}
     filled = dict.fromkeys(wanted, 0)
-    for index, batch in _by_file(as_read) if wanted else ():
-        if (load := owners[index]) in hashes:
-            hashes[load][filled[load] : filled[load] + len(batch)] = hash_rows(batch.select(as_read.schema.names))
-            filled[load] += len(batch)
+    batches = ((owners[index], batch) for index, batch in _by_file(as_read) if owners[index] in hashes)
+    with ThreadPoolExecutor(THREADS) as threads:
+        for group in in_groups(batches if wanted else (), 4 * THREADS):
+            found = threads.map(hash_rows, [batch.select(as_read.schema.names) for _, batch in group])
+            for (load, batch), values in zip(group, found, strict=True):
+                hashes[load][filled[load] : filled[load] + len(batch)] = values
+                filled[load] += len(batch)
     return hashes
 
 
