@@ -7,8 +7,13 @@ from processes.extract.headers import Cells, clean
 
 # So many of a table's last lines are looked at.
 LAST_LINES = 100
+FIRST_WORDS = "end of|generated|exported|downloaded|printed (?:on|by|at)|created (?:on|by|at)|erstellt|exportiert"
+NOTICE = (
+    "This is a notice below the table, and no record. Set `num_trailer_lines` to auto to leave it out, "
+    "or to 0 if it is a record."
+)
 # Text that is no lone value of a record: it starts as a footnote does, has a label, or has many words.
-SENTENCE = re.compile(r"[*(©¹†]|[-=]{3}|(?i:end of )|.*\w: |(\S+\s+){4}\S")
+SENTENCE = re.compile(rf"[*(©¹†]|[-=]{{3}}|(?i:{FIRST_WORDS}) |.*\w: |(\S+\s+){{4}}\S")
 # Text that is none either, where a blank line parts it from the table.
 REMARK = re.compile(r"(\S+\s+){2}\S|.*[^\W\d] \d+[-/.]\d|.*:$")
 
@@ -18,15 +23,20 @@ def is_sentence(row: Cells) -> bool:
     return bool(SENTENCE.match(_lone_text(row)))
 
 
-def notice_length(rows: Sequence[Cells]) -> int:
+def notice_length(rows: Sequence[Cells], must_stand_apart: bool = False) -> int:
     """Count the last rows that are a notice. `rows` end with a filled one, and have the blank ones among them."""
     width = max((len(row) for row in rows if _filled(row) and not _lone_text(row)), default=0)
     start, is_apart = len(rows), False
     for index, row in enumerate(rows if width > 1 else ()):
         text = _lone_text(row)
+        # With as many fields as a record, it takes a full stop to make them one text.
+        if len(_filled(row)) == width > 1 and not text.endswith(".") and not _filled(row)[0].endswith(":"):
+            text = ""
         if not _filled(row):
             is_apart = True
-        elif is_sentence(row) or (is_apart and text and (len(row) < width or REMARK.match(text)) and _has_words(text)):
+        elif (SENTENCE.match(text) and (is_apart or not must_stand_apart)) or (
+            is_apart and text and (len(row) < width or REMARK.match(text)) and _has_words(text)
+        ):
             start = min(start, index)
         else:
             start, is_apart = len(rows), False

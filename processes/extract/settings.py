@@ -79,8 +79,8 @@ class LineSettings(TotalRowSettings):
         help="Lines above the rows, of which the last names the columns; auto finds the header below any titles.",
         minimum=0,
     )
-    num_trailer_lines: int | Literal["auto"] = setting(
-        0,
+    num_trailer_lines: int | Literal["auto"] | None = setting(
+        None,
         label="Trailer lines",
         help="Lines at the end that are kept out of the rows and given to checks; auto takes any notice there.",
         minimum=0,

@@ -104,7 +104,7 @@ def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits)
     sample = None
     if issubclass(record_type.settings, TableSettings) and "num_trailer_lines" not in stated:
         sample = _lenient_sample(source, replace(layout, num_trailer_lines="auto"), limits)
-        layout = replace(layout, num_trailer_lines="auto" if sample.summary.trailer_lines else 0)
+        layout = replace(layout, num_trailer_lines="auto" if sample.summary.trailer_lines else None)
     sample = sample or _lenient_sample(source, layout, limits)
     rows = sample.table()[:SAMPLE_RECORDS]
     if any("\ufffd" in name for name in rows.column_names) and not layout.replace_invalid_characters:

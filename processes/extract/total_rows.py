@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -124,6 +125,7 @@ class TotalRowFinder:
     def _is_total(self, row: "_Suspect", group: _Group | None) -> bool:
         label, adds_all = row.label, bool(group and row.fits(group, is_strict=True))
         if label is None:
+            adds_all &= not row.counts_on
             empties = len(row.cells) - len(row.numbers)
             return bool(group and adds_all and group.size > 1 and group.size + empties + len(group.summed) >= 5)
         is_bare, is_plain = not label.rest, not label.rest or row.names_its_group
@@ -203,8 +205,10 @@ class _Suspect:
             for name, cell in self.cells.items()
             if cell is not None and name not in self.numbers and name != self._place
         }
-        # It has nothing but its label and numbers.
-        self.is_alone = not self._others
+        # It has nothing but its label and numbers, and in front of them perhaps the name of its group.
+        in_front = takewhile(self._place.__ne__, self.cells) if self._place else ()
+        keys = {name for name in in_front if self.cells[name] == rows.cell(name, index - 1)}
+        self.is_alone = keys.issuperset(self._others)
         # It lacks what records have, or has its label where they have a number or a date.
         self.is_hollow = has_gaps or bool(self._place and VALUE.fullmatch(str(rows.cell(self._place, index - 1))))
 
@@ -225,7 +229,7 @@ class _Suspect:
 
     @property
     def counts_on(self) -> bool:
-        """Whether it has the next of the numbers 1, 2, 3 in front of its label, as only a record does."""
+        """Whether it has the next of the numbers 1, 2, 3 in its first column, as only a record does."""
         name = next(iter(self.cells))
         return name in self.numbers and list(np.diff(self.rows.amounts[name][: self.index + 1][-3:])) == [1, 1]
 

@@ -16,7 +16,7 @@ from processes.extract.delimited.fast_parser import FastParser, Positions, Recor
 from processes.extract.delimited.record_kinds import RecordSorter
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.headers import VALUE
-from processes.extract.notices import is_sentence
+from processes.extract.notices import NOTICE, is_sentence
 
 
 @dataclass(frozen=True)
@@ -92,6 +92,7 @@ class Body:
         """Parse exactly what the fast parser left, and drop the window's lines from the buffer."""
         buffer, exact = self._buffer, _ExactRecords()
         count = len(fast.starts)
+        fast.plain &= fast.starts < buffer.notice_at - buffer.dropped
         is_empty = (fast.starts == fast.ends) & self._shape.skips_blanks
         special = np.flatnonzero(~is_empty & (~fast.plain | (fast.last != np.arange(count))))
         # The first line of each record that is not one plain line, and the line after it.
@@ -166,6 +167,8 @@ class Body:
             fault = ""
         if not fault and record.end > line.end:
             self._check_quotes(line, record, number)
+        if self._buffer.dropped + start >= self._buffer.notice_at:
+            fault = NOTICE
         fault = fault or (self._sorter.fault if self._sorter else "")
         if not fault:
             try:

@@ -1,6 +1,7 @@
 """The part of a file that has been read but not yet parsed."""
 
 import re
+import sys
 from collections.abc import Iterator
 from typing import Literal
 
@@ -10,6 +11,9 @@ from processes.extract.delimited.dialect import SPACE, Dialect
 from processes.extract.notices import LAST_LINES, notice_length
 
 SPACES = bytes([*range(0x21), 0x7F])
+# A notice is looked for in so much of a file's end.
+NOTICE_BYTES = 16 * 1024
+TrailerLines = int | Literal["auto"] | None
 
 
 class Buffer:
@@ -18,13 +22,16 @@ class Buffer:
         # The number of the line that `data` starts with.
         self.line = line
         self.is_final = False
-        self._blocks = blocks
+        self.blocks = blocks
+        # How many bytes came before `data`, and before a notice below the table, once that is known.
+        self.dropped = 0
+        self.notice_at = sys.maxsize
 
     def fill(self, size: int) -> None:
         """Read until `data` is longer than `size`, or holds the file's end."""
         parts, length = [self.data], len(self.data)
         while length <= size and not self.is_final:
-            block = next(self._blocks, None)
+            block = next(self.blocks, None)
             self.is_final = block is None
             parts.append(block or b"")
             length += len(parts[-1])
@@ -33,25 +40,31 @@ class Buffer:
     def drop(self, size: int, lines: int) -> None:
         """Forget the first `size` bytes, which hold `lines` line ends."""
         self.data = self.data[size:]
+        self.dropped += size
         self.line += lines
 
 
 def without_tail(
-    blocks: Iterator[bytes], dialect: Dialect, count: int | Literal["auto"], limits: Limits, summary: Summary
+    blocks: Iterator[bytes], dialect: Dialect, count: TrailerLines, limits: Limits, summary: Summary, into: Buffer
 ) -> Iterator[bytes]:
-    """Pass on the blocks without the blank lines at the end and `count` trailer lines, which go to the summary."""
-    trailers = LAST_LINES if count == "auto" else count
+    """Pass on the blocks without the blank lines at the end and `count` trailer lines, which go to the summary.
+
+    With no `count`, a notice is passed on too, and the buffer that they go `into` is told where it starts.
+    """
+    trailers = count if isinstance(count, int) else 0
     held = b""
     block = next(blocks, None)
-    lines = 1
+    lines, passed = 1, 0
     while block is not None:
         held += block
         block = next(blocks, None)
         start, end = _tail(held, dialect, trailers)
         if block is None:
-            if count == "auto":
-                trailers = notice_length([_cells(line, dialect) for line in dialect.line_end.split(held[start:end])])
-                start, end = _tail(held, dialect, trailers)
+            length = 0 if isinstance(count, int) else _notice_length(held[:end], passed, dialect, count is None)
+            if length and count is None:
+                into.notice_at = passed + _tail(held, dialect, length)[0]
+            elif length:
+                trailers, (start, end) = length, _tail(held, dialect, length)
             trailer = dialect.line_end.split(held[start:end]) if start < end and trailers else []
             is_ended = held.endswith(dialect.terminator or (b"\n", b"\r"))
             blanks = dialect.count_line_ends(held, end, len(held)) + (not is_ended) - bool(end) if held else 0
@@ -63,19 +76,32 @@ def without_tail(
             if trailers:
                 raise too_long_error(lines, limits, "Check `record_delimiter` and `num_trailer_lines`.")
             start = len(held)
+        elif not isinstance(count, int):
+            start = min(start, max(end - NOTICE_BYTES, 0))
         if trailers:
             lines += dialect.count_line_ends(held, 0, start)
         yield held[:start]
-        held = held[start:]
+        held, passed = held[start:], passed + start
 
 
-def _cells(line: bytes, dialect: Dialect) -> list[str]:
-    """Cut one line into cells, roughly. Part of a record of several lines gives two, so that it is no notice."""
-    parts = line.split(dialect.quote or b"\n")
-    if len(parts) % 2 == 0:
-        return ["?", "?"]
-    parts[1::2] = [part.replace(dialect.delimiter, b" ") for part in parts[1::2]]
-    return [shown(cell) for cell in b"".join(parts).split(dialect.delimiter)]
+def _notice_length(data: bytes, passed: int, dialect: Dialect, must_stand_apart: bool) -> int:
+    """Count the lines of any notice at the end of `data`, before which `passed` bytes stand."""
+    is_cut = passed + len(data) > NOTICE_BYTES
+    lines = dialect.line_end.split(data[-NOTICE_BYTES:])[is_cut:][-LAST_LINES:]
+    if must_stand_apart and not any(map(dialect.blank.fullmatch, lines)):
+        return 0
+    # Lines are cut into cells roughly. Each line of a record of several gets the whole record's.
+    rows: list[list[str]] = []
+    for start in reversed(range(len(lines))):
+        end = len(lines) - len(rows)
+        parts = b" ".join(lines[start:end]).split(dialect.quote or b"\n")
+        if start == end - 1 and lines[start].startswith(dialect.comment or b"# "):
+            # A comment neither is a notice nor parts one from the table.
+            rows.append(rows[-1] if rows else [])
+        elif len(parts) % 2:
+            parts[1::2] = [part.replace(dialect.delimiter, b" ") for part in parts[1::2]]
+            rows += [shown(b"".join(parts)).split(shown(dialect.delimiter))] * (end - start)
+    return notice_length(rows[::-1], must_stand_apart)
 
 
 def _tail(data: bytes, dialect: Dialect, trailers: int) -> tuple[int, int]:

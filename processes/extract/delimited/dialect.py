@@ -124,6 +124,8 @@ def _lines_without_quotes(sample: bytes, layout: DelimitedSettings) -> list[byte
         quoted = rb"(?<![^,;|\s])%(q)b(?:[^%(q)b]++|%(q)b%(q)b)*+%(q)b(?![^,;|\s])"
         text = re.sub(quoted % {b"q": re.escape(dialect.quote)}, b"x", text)
     lines = [line for line in dialect.line_end.split(text, maxsplit=SAMPLE_LINES)[:SAMPLE_LINES] if line.strip()]
-    unsure = (0 if layout.num_trailer_lines == "auto" else layout.num_trailer_lines) + (len(sample) > SAMPLE_BYTES)
+    unsure = (layout.num_trailer_lines if isinstance(layout.num_trailer_lines, int) else 0) + (
+        len(sample) > SAMPLE_BYTES
+    )
     lines = lines[: max(1, len(lines) - unsure)]
     return list(dropwhile(lambda line: line.startswith(dialect.comment or b"# "), lines)) or lines

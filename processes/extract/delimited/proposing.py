@@ -23,4 +23,11 @@ def propose_delimited(source: Source, limits: Limits, text: TextSettings) -> Del
     # Spaces after each delimiter, in the header too, are the writer's habit and not part of the values.
     parted = [line for line in lines if dialect.delimiter in line]
     is_spaced = bool(parted) and all(re.search(re.escape(dialect.delimiter) + b" ", line) for line in parted)
-    return replace(layout, field_delimiter=dialect.delimiter.decode(errors="replace"), trim_whitespace=is_spaced)
+    # A bar at the start of each line is a frame, and no empty column.
+    is_framed = bool(parted) and dialect.delimiter == b"|" and all(line.startswith(b"|") for line in parted)
+    return replace(
+        layout,
+        field_delimiter=dialect.delimiter.decode(errors="replace"),
+        trim_whitespace=is_spaced or is_framed,
+        exclude_columns=("$0",) * is_framed,
+    )

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import closing
 from itertools import chain
-from typing import Literal
 
 import pyarrow as pa
 
@@ -11,7 +10,7 @@ from exports.common.errors import DataError
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import BLOCK_BYTES, utf8_blocks
 from processes.extract.delimited.body import Body
-from processes.extract.delimited.buffer import SPACES, Buffer, without_tail
+from processes.extract.delimited.buffer import SPACES, Buffer, TrailerLines, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
 from processes.extract.delimited.head import read_head, with_spacing
 from processes.extract.delimited.record_kinds import take_control_record
@@ -78,13 +77,15 @@ def open_text(
         top.drop(stated.end(), 1)
         summary.skipped += 1
     dialect = Dialect.of(layout, delimiter or find_delimiter(top.data, layout))
-    blocks = chain([top.data], blocks)
+    buffer = Buffer(chain([top.data], blocks), top.line)
     if _trailer_lines(layout) or layout.skip_blank_lines is not False:
-        blocks = without_tail(blocks, dialect, _trailer_lines(layout), limits, summary)
-    return Buffer(blocks, top.line), dialect
+        buffer.blocks = without_tail(buffer.blocks, dialect, _trailer_lines(layout), limits, summary, buffer)
+    return buffer, dialect
 
 
-def _trailer_lines(layout: DelimitedSettings) -> int | Literal["auto"]:
+def _trailer_lines(layout: DelimitedSettings) -> TrailerLines:
     """The last lines that are no rows. A trailer record is the first of them."""
     count = layout.num_trailer_lines
-    return count if count == "auto" else count + bool(layout.trailer)
+    if count == "auto" or not (layout.trailer or layout.select):
+        return count
+    return (count or 0) + bool(layout.trailer)

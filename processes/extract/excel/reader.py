@@ -19,6 +19,7 @@ from processes.extract.excel.sheet import Row, Sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
 from processes.extract.excel.workbook import SheetPart, damage_as_data_error, parts
 from processes.extract.headers import clean, column_names, fold
+from processes.extract.notices import NOTICE
 from processes.extract.settings import CommonSettings
 
 BATCH_CELLS = 200_000
@@ -65,7 +66,7 @@ def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, 
         raise DataError("No column is left. Give at least one name in `headers`.")
     keeps_blanks = len(kept) == 1 if layout.skip_blank_lines is None else not layout.skip_blank_lines
     summary.trailer_lines = [as_line(cells[table.left :]) for _, cells in table.trailer]
-    summary.skipped += max([table.last, *(number for number, _ in table.trailer)]) - table.top
+    summary.skipped += max([table.last, *(number for number, _ in table.trailer + table.notice)]) - table.top
     if layout.sheet is None and len(sheet.names) > 1:
         if layout.fields and not any(columns[index].declared for index in kept):
             choices, missing = ", ".join(map(repr, sheet.names)), ", ".join(map(repr, layout.fields))
@@ -74,6 +75,12 @@ def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, 
     for rows in _batches(sheet, table, keeps_blanks):
         summary.skipped -= len(rows)
         yield _chunk(file, rows, table, kept, columns)
+    if table.notice:
+        summary.skipped -= len(table.notice)
+        rejects = [
+            Reject(file, number, "row", as_line(cells[table.left :]), "", NOTICE) for number, cells in table.notice
+        ]
+        yield replace(_chunk(file, [], table, kept, columns), rejects=rejects)
 
 
 def _observed(sheet: Sheet, table: Table, names: list[str | None], layout: ExcelSettings) -> list[CellColumn]:

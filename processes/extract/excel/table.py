@@ -35,6 +35,8 @@ class Table:
     width: int
     header: Cells | None
     trailer: list[Row]
+    # The rows of a notice that the layout has not set aside. They stand below `last`.
+    notice: list[Row]
 
 
 def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
@@ -46,9 +48,8 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
         where = f"Range {layout.range} of sheet" if layout.range else "Sheet"
         raise DataError(f"{where} {sheet.name!r} is empty." + f" Set `sheet` for another: {others}." * bool(others))
     end = 0
-    ending: deque[Row] = deque(
-        maxlen=LAST_LINES if layout.num_trailer_lines == "auto" else layout.num_trailer_lines + 1
-    )
+    count = layout.num_trailer_lines
+    ending: deque[Row] = deque(maxlen=count + 1 if isinstance(count, int) else LAST_LINES)
     left = 0 if layout.range else len(first[0][1])
     for number, cells in filled_rows(sheet):
         end = max(end, len(cells))
@@ -68,14 +69,15 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
     below = [row for row in ending if row[0] > after]
     rows = below[: len(below) - _trailer_length(below, layout, slice(left, end))]
     last = rows[-1][0] if rows else min(after, ending[-1][0])
-    return Table(top, after, last, left, width, header, below[len(rows) :])
+    trailer, notice = ([], below[len(rows) :]) if count is None else (below[len(rows) :], [])
+    return Table(top, after, last, left, width, header, trailer, notice)
 
 
 def _trailer_length(below: list[Row], layout: ExcelSettings, span: slice) -> int:
-    if layout.num_trailer_lines != "auto":
+    if isinstance(layout.num_trailer_lines, int):
         return min(layout.num_trailer_lines, len(below))
     numbers, rows = _with_blanks(below, span)
-    notice = numbers[len(numbers) - notice_length(rows) :]
+    notice = numbers[len(numbers) - notice_length(rows, must_stand_apart=layout.num_trailer_lines is None) :]
     return sum(number in notice for number, _ in below)
 
 

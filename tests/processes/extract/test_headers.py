@@ -95,3 +95,18 @@ def test_a_notice_below_the_table_is_found_whatever_its_length(table, ending, no
 def test_a_last_record_that_is_cut_short_or_has_several_lines_is_no_notice():
     assert read("a,1,2\nb,3,4\nc,5", num_trailer_lines="auto").bad_lines == [3]
     assert len(read('a,x\nb,"Note:\n\nCall: before noon"\n', num_trailer_lines="auto").rows) == 2
+
+
+def test_a_notice_that_stands_apart_is_rejected_until_the_layout_settles_it(table):
+    text = "name,n\nAnn,1\n,\nSource: the shop,\nNot for sale,\n"
+    outcome = table(text)
+    assert (outcome.rows, outcome.bad_lines, outcome.files[0].skipped) == ([("Ann", "1")], [4, 5], 2)
+    assert "`num_trailer_lines`" in outcome.rejects[0].reason
+    assert table(text, num_trailer_lines=0).lines == [2, 4, 5]
+    assert table(text.replace("\n,\n", "\n")).lines == [2, 3, 4]
+
+
+@pytest.mark.parametrize("count", [None, "auto"])
+def test_a_notice_of_several_lines_is_found_at_the_end_of_a_long_file(count):
+    outcome = read("a name,12345\n" * 161_319 + '\n"Figures may be\ndelayed.",\n', num_trailer_lines=count)
+    assert (len(outcome.rows), outcome.bad_lines) == (161_319, [] if count else [161_321])

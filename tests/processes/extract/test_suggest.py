@@ -236,6 +236,10 @@ def test_a_ruled_list_is_proposed_and_fails_once_its_columns_change(sample, text
         rows_by_proposal(source, sample(text.replace("due", "fee"), "next.txt"))
 
 
+def test_bars_around_a_list_with_no_rule_make_no_column(sample):
+    assert rows_by_proposal(sample("|id|name|\n| 1|Ann |\n", "list.txt")) == (["id", "name"], [(1, "Ann")], [])
+
+
 def test_a_reports_proposal_ignores_titles_and_totals_but_no_line_that_may_be_a_row(sample):
     text = "SALES  PAGE 1\nRegion: North\n  17  Ann    5.00\n  18  Bo     7.50\n  ??  Cy  unknown\n  Total     12.50\n"
     following = sample(text.replace("North", "South").replace("PAGE 1", "PAGE 12"), "next.txt")

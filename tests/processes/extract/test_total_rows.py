@@ -42,6 +42,7 @@ def test_totals_are_kept_on_request(table):
     "text",
     [
         "dept,item,amount\nOps,rent,100\nOps,power,50\nOps Total,,170\n",
+        "dept,item,amount\nOps,rent,100\nOps,power,50\nOps,Subtotal,170\n",
         "item,amount\nrent,100\npower,50\nSubtotal,999\n",
         "item,amount\nrent,100\npower,50\nTotal,150.01\n",
         "dept,item,net,tax\nOps,rent,100,19\nOps,power,50,9\nTotal,,150,40\n",
@@ -60,6 +61,7 @@ def test_a_total_that_does_not_add_up_is_never_left_out(table, text, policy):
             "item,n\na,1\nb,2\nTotal A,3\nc,5\nTotal B,5\nNorth total,8\nd,1\nTotal C,1\nSouth total,1\nTotal,9",
             [2, 3, 5, 8],
         ),
+        ("dept,item,n\nOps,a,1\nOps,b,5\nOps,Total,6\nLab,c,4\nLab,Total,4\n", [2, 3, 5]),
         ("item,n\nTotal,10\na,6\nb,4\n", [3, 4]),
         ("id,item,n,price\n10,a,1,2\n20,b,3,4\nTotal,,4,3.5\n", [2, 3]),
         ("year,item,n\n2026,a,1\n2026,b,5\n2026,Total,6\n2027,a,2\n", [2, 3, 5]),
@@ -82,6 +84,7 @@ def test_totals_of_every_shape_are_left_out(table, text, lines):
         "shop,city,tills\nCorner Shop,Leeds,4\nMarket Hall,York,2\nTotal Wine,Hull,6\n",
         "day,firm,due\n2026-03-01,Shell,10\n2026-03-02,Eni,30\n2026-03-03,Total,40\n",
         "firm,fuel,due\nShell,diesel,10\nEni,diesel,35\nTotal,diesel,40\n",
+        "id,name,city\n1,a,x\n2,b,y\n3,,\n",
         "team,points\nA,1\n,2\n,3\n",
         "name,n\nAnn,1\nBo,2\nSummers,3\n",
     ],

@@ -18,7 +18,7 @@ from tests.support.reading import read, seeded
 
 PIECES = [*b'a b , , , " " "" \\ # 1 ~'.split(), b" ", b"\n", b"\n", b"\r", b"\r\n", b"\0", b"\xff", "é".encode()]
 CELLS = st.sampled_from(
-    [b"", b"a", b'"a"', b'""', b'"a,b"', b'"a\nb"', b'"a""b"', b'"a', b'a"', b' " a"', b" ", b"\xff"]
+    [b"", b"a", b'"a"', b'""', b'"a,b"', b'"a\nb"', b'"a""b"', b'"a', b'a"', b' " a"', b"* note", b" ", b"\xff"]
 )
 LINES = st.lists(CELLS, min_size=1, max_size=3).map(lambda cells: b",".join(cells) + b"\n")
 TEXTS = st.lists(st.sampled_from(PIECES) | LINES, max_size=40).map(b"".join)
