@@ -14,6 +14,9 @@ JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 def upgraded_layout(layout: Data) -> Data:
     record_type = layout.get("record_type")
+    if record_type is None:
+        # Only fixed-width files knew these, and no extension picks those.
+        layout = {key: value for key, value in layout.items() if key not in ("select", "header", "trailer")}
     reads_the_same = (
         not layout.get("records_path") if record_type == "json" else record_type not in (None, "delimited", "excel")
     )

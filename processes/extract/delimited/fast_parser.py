@@ -200,6 +200,8 @@ def _between(positions: Positions, starts: Positions, ends: Positions) -> tuple[
 
 def _invalid_bytes(data: bytes) -> Positions:
     """Find the bytes that are not UTF-8."""
+    if data.isascii():
+        return NO_POSITIONS
     with suppress(pa.ArrowInvalid):
         # The cast validates, several times as fast as decoding does.
         pa.array([data], pa.binary()).cast(pa.string())

@@ -16,10 +16,10 @@ PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
 BLOCK_BYTES = 1024**2
 # Parsing is slow, so the XML is first searched for signs of each thing. Formats are named by one of their kind.
 SIGNS = {
-    "merges": re.compile(rb"-spanned="),
-    "no result": re.compile(rb':formula="[^"]*"(?![^>]*value-type)'),
-    "00": re.compile(rb'min-integer-digits="(?:[2-9]|\d\d)'),
-    "h:mm": re.compile(rb'time-value="(?:-|PT?0*(?:2[4-9]|[3-9]\d|[1-9]\d\d+)H|P0*[1-9]\d*D)'),
+    "merges": (b"-spanned=", b""),
+    "no result": (b":formula=", rb'"[^"]*"(?![^>]*value-type)'),
+    "00": (b'min-integer-digits="', rb"(?:[2-9]|\d\d)"),
+    "h:mm": (b'time-value="', rb"(?:-|PT?0*(?:2[4-9]|[3-9]\d|[1-9]\d\d+)H|P0*[1-9]\d*D)"),
 }
 DURATION = re.compile(r"(-?)P(?:(\d+)D)?T?(?:(\d+)H)?(?:(\d+)M)?(?:([\d.]+)S)?")
 
@@ -34,7 +34,11 @@ class OdsDetails(Details):
                     rest = b""
                     while block := part.read(BLOCK_BYTES):
                         whole, _, rest = (rest[-BLOCK_BYTES:] + block).rpartition(b"<")
-                        self._signs |= {sign for sign, pattern in SIGNS.items() if pattern.search(whole)}
+                        self._signs |= {
+                            sign
+                            for sign, (start, then) in SIGNS.items()
+                            if start in whole and re.search(start + then, whole)
+                        }
 
     def marks(self, sheet: str) -> tuple[list[Merge], Iterable[Place]]:
         merges, places = [], []
