@@ -28,7 +28,7 @@ class Permission(StrEnum):
 
     LOG_IN = auto()
     READ_METRICS = auto()
-    # A job's outputs and rejects.
+    # A job's outputs and rejects, and a load's input.
     DOWNLOAD = auto()
     # Make tokens for oneself, and revoke those that one sees.
     MANAGE_TOKENS = auto()
@@ -38,7 +38,10 @@ class Permission(StrEnum):
     # Press the buttons of a run or a job.
     CONTROL = auto()
     PAUSE_QUEUE = auto()
+    # Of a revision.
     UNDO = auto()
+    # Take a load's rows back, or say that it may stay partial.
+    UNDO_LOAD = auto()
     # Add or change a command, SQL, a query, a webhook or a handler in a process.
     SET_PRIVILEGED_KEYS = auto()
     # Whatever has no permission of its own.
@@ -72,6 +75,7 @@ ROLES_NEEDED = {
     Permission.TEST_PREREQUISITES: Role.OPERATOR,
     Permission.SUBMIT_JOB: Role.OPERATOR,
     Permission.CONTROL: Role.OPERATOR,
+    Permission.UNDO_LOAD: Role.OPERATOR,
     Permission.PAUSE_QUEUE: Role.DESIGNER,
     Permission.UNDO: Role.DESIGNER,
     Permission.SET_PRIVILEGED_KEYS: Role.ADMINISTRATOR,

@@ -7,7 +7,7 @@ from typing import Annotated, TypedDict, TypeVar
 from django.contrib.auth.models import User
 from django.core.exceptions import ObjectDoesNotExist
 from django.db.models import Model, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from ninja import Field, NinjaAPI, Schema
 from ninja.errors import AuthenticationError, HttpError, ValidationError
 from ninja.security import HttpBearer
@@ -18,7 +18,8 @@ from processes.operations.paging import page_of
 from processes.permissions import Permission, Subject, may, refusal, role_needed, visible
 
 M = TypeVar("M", bound=Model)
-View = Callable[..., Mapping[str, object]]
+View = Callable[..., Mapping[str, object] | HttpResponseBase]
+FILE = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
 LARGEST_ID = 2**63 - 1
 Id = Annotated[int, Field(ge=0, le=LARGEST_ID)]
 
@@ -64,18 +65,25 @@ api = NinjaAPI(
 
 
 def operation(
-    method: str, path: str, permission: Permission, model: type[Model] | None, answer: type[Schema], status: int = 200
+    method: str,
+    path: str,
+    permission: Permission,
+    model: type[Model] | None,
+    answer: type[Schema] | None,
+    status: int = 200,
 ) -> Callable[[View], View]:
     """Registers a view for those who have the permission on the model.
 
     The view gives plain data. `answer` describes that for the OpenAPI document, and tests hold it to its word.
+    With no `answer`, the view gives a file.
     """
 
     def register(view: View) -> View:
-        def respond(request: HttpRequest, **arguments: object) -> HttpResponse:
+        def respond(request: HttpRequest, **arguments: object) -> HttpResponseBase:
             if request.GET:
                 _refuse_unknown(request, _query_names(path, method))
-            return JsonResponse(view(request, **arguments), status=status)
+            given = view(request, **arguments)
+            return given if isinstance(given, HttpResponseBase) else JsonResponse(given, status=status)
 
         api.api_operation(
             [method],
@@ -85,7 +93,10 @@ def operation(
             tags=[path.split("/")[1].capitalize()],
             operation_id=view.__name__,
             url_name=view.__name__,
-            openapi_extra={"x-role": role_needed(permission, model).label},
+            openapi_extra={
+                "x-role": role_needed(permission, model).label,
+                "responses": {} if answer else {status: FILE},
+            },
         )(functools.wraps(view)(respond))
         return view
 
@@ -118,11 +129,24 @@ def listing(
     rows: QuerySet[M] | None = None,
 ) -> Listing:
     """One page of the matching rows, with the address of the next."""
+    return listing_together(request, paging, matching, lambda found: list(map(report, found)), order=order, rows=rows)
+
+
+def listing_together(
+    request: HttpRequest,
+    paging: Paging,
+    matching: QuerySet[M],
+    reports: Callable[[list[M]], Sequence[Mapping[str, object]]],
+    *,
+    order: str = "-id",
+    rows: QuerySet[M] | None = None,
+) -> Listing:
+    """Like `listing`, for rows whose reports are made all at once."""
     page = page_of(matching, paging.limit, after=paging.after, order=order, rows=rows)
     query = request.GET.copy()
     query["after"] = str(page.after)
     return {
-        "items": [report(row) for row in page.rows],
+        "items": reports(page.rows),
         "next": None if page.after is None else f"{request.path}?{query.urlencode()}",
     }
 

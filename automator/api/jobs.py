@@ -73,8 +73,9 @@ def quarantine_job(request: HttpRequest, id: Id) -> JobReport:
 
 @operation("POST", "/jobs/{id}/release", Permission.CONTROL, Job, schemas.Job)
 def release_job(request: HttpRequest, id: Id, release: Body[schemas.Release | None] = None) -> JobReport:
-    """Lets a held or quarantined job go on."""
-    return _control(request, id, controls.release_job, reason=release.reason if release else "")
+    """Lets a held or quarantined job go on. `as` is one of the answers in its `hold`."""
+    reason, answer = (release.reason, release.answer or "") if release else ("", "")
+    return _control(request, id, controls.release_job, reason=reason, answer=answer)
 
 
 @operation("POST", "/jobs/{id}/resolve", Permission.CONTROL, Job, schemas.Job)

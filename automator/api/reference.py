@@ -29,7 +29,7 @@ JsonSchema = TypedDict(
     },
     total=False,
 )
-SECTIONS = ("Processes", "Runs", "Jobs", "Handlers", "Lookups", "Queues")
+SECTIONS = ("Processes", "Runs", "Jobs", "Loads", "Handlers", "Lookups", "Queues")
 
 
 def document(request: HttpRequest) -> HttpResponse:
@@ -68,13 +68,14 @@ def _describe_operation(operation: dict[str, Any], shapes: dict[str, JsonSchema]
     if body := operation.get("requestBody"):
         given += _fields(body["content"]["application/json"]["schema"], shapes, "body")
     status = min(operation["responses"])
+    answer = operation["responses"][status]["content"].get("application/json")
     return {
         "summary": operation["operationId"].replace("_", " ").capitalize(),
         "description": operation.get("description", "").replace("`", ""),
         "role": operation["x-role"],
         "given": given,
         "status": status,
-        "answer": _fields(operation["responses"][status]["content"]["application/json"]["schema"], shapes, ""),
+        "answer": _fields(answer["schema"], shapes, "") if answer else [],
     }
 
 

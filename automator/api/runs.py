@@ -92,7 +92,7 @@ def restart_run(request: HttpRequest, id: Id) -> RunReport:
 
 @operation("POST", "/runs/{id}/release", Permission.CONTROL, Run, schemas.Run, 201)
 def release_run(request: HttpRequest, id: Id) -> RunReport:
-    """Delivers the files that it passed over as repeats. Gives the new run that does so."""
+    """Gives a new export the files that it never had, or else delivers again what was passed over, in a new run."""
     return _report(
         request, controls.release_run(one(request, Run.objects.all(), Permission.CONTROL, pk=id), user_of(request)).pk
     )

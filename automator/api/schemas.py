@@ -2,16 +2,18 @@
 
 import functools
 from datetime import date, datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from ninja import Field, Schema
 from pydantic import ConfigDict, PlainValidator, StrictBool, StrictInt, create_model
 
 from processes.models import JobState, RunState, Trigger
+from processes.models.findings import Answer
 
 # PostgreSQL stores no NUL.
 NO_NUL = r"^[^\x00]*$"
 Text = Annotated[str, Field(pattern=NO_NUL)]
+LoadState = Literal["delivered", "partial", "held", "replaced", "undone"]
 
 
 def _moment(given: object) -> date:
@@ -38,6 +40,12 @@ class RunOptions(Request):
 
 class Release(Request):
     reason: Text = Field("", max_length=2000, description="Needed after a failed check. The log keeps it.")
+    answer: Answer | None = Field(None, alias="as", description="Without it, all the rows are delivered.")
+
+
+class UndoRequest(Request):
+    reason: Text = Field("", max_length=2000, description="Needed unless it is a dry run. The load keeps it.")
+    dry_run: StrictBool = Field(False, description="Only say what would be done.")
 
 
 class Verdict(Request):
@@ -79,6 +87,19 @@ class Progress(Schema):
     total: int | None
 
 
+class Hold(Schema):
+    kind: str
+    message: str
+    same: int | None
+    new: int | None
+    gone: int | None
+    loads: list[int]
+    earlier_loads: list[int]
+    answers: list[Answer]
+    missing_columns: list[str]
+    new_columns: list[str]
+
+
 class Job(Work):
     name: str
     handler: str
@@ -89,6 +110,7 @@ class Job(Work):
     priority: int
     attempts: int
     held_for: str | None
+    hold: Hold | None = Field(description="Why it is held, and the answers that a release takes.")
     progress: Progress
     checks: list[dict[str, Any]]
     result: Any
@@ -109,6 +131,55 @@ class Run(Work):
     as_of: datetime
     passed_over: list[PassedOver]
     jobs: list[Job]
+
+
+class LoadExport(Schema):
+    name: str
+    target: str
+    if_exists: str
+    state: Literal["delivered", "partial", "in_doubt", "skipped", "overwritten", "taken_back"]
+    rows: int | None
+    shared_with: int
+    job: int
+
+
+class Load(Schema):
+    id: int
+    process: str
+    project: str
+    file: str | None = Field(description="Null for a query or a topic.")
+    date: date
+    state: LoadState
+    rows: int | None = Field(description="Those that went on to the exports.")
+    rejected: int
+    left_out: int = Field(description="Those that add_new left out.")
+    exports: list[LoadExport]
+    run: int | None
+    job: int | None
+    sha256: str | None
+    created_at: datetime
+    delivered_at: datetime | None
+    replaced_by: int | None
+    undone_at: datetime | None
+    undone_by: str | None
+    undo_reason: str | None
+    undo_job: int | None
+
+
+class UndoTarget(Schema):
+    label: str
+    rows: int
+    text: str
+    columns: list[str]
+    first_rows: list[list[str | None]]
+
+
+class Undo(Schema):
+    load: Load
+    job: Job | None = Field(description="The job that takes the rows back. Null in a dry run.")
+    targets: list[UndoTarget] = Field(description="What is done at each file or table.")
+    lasting: list[str] = Field(description="What cannot be taken back.")
+    obstacles: list[str] = Field(description="In a dry run, why it would be refused.")
 
 
 class LastRun(Schema):

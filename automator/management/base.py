@@ -50,6 +50,11 @@ class Command(BaseCommand):
     def print_json(self, data: object) -> None:
         self.stdout.write(json.dumps(data, indent=2))
 
+    def print_table(self, table: list[list[str]]) -> None:
+        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
+        for row in table:
+            self.stdout.write("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
 
 def existing_file(text: str) -> Path:
     path = Path(text)

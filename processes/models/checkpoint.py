@@ -9,7 +9,7 @@ from datetime import datetime
 from msgspec import Struct, field
 
 from processes.extract.counts import RowCounts
-from processes.models.findings import Finding
+from processes.models.findings import ColumnChange, Finding
 from processes.models.progress import Sighting
 from processes.models.recipes import KeptFile
 from processes.models.runs import ROW_COUNTS
@@ -144,6 +144,7 @@ class Checkpoint(_Part, tag_field="version", tag=VERSION):
     hash_at_fault: str = ""
     # Why its inputs are held, with any answers.
     findings: list[Finding] = []
+    column_change: ColumnChange | None = None
     # The stopped jobs whose loads it has taken over or replaced.
     relieves: list[int] = []
     # For a handler's job: whether it has made its sub-tasks or batches, and the retry policy of its action.

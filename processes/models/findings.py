@@ -31,3 +31,11 @@ class Finding(Struct, omit_defaults=True, forbid_unknown_fields=True):
     new: int | None = None
     gone: int | None = None
     answer: Answer | None = None
+
+
+class ColumnChange(Struct, forbid_unknown_fields=True):
+    """How the columns of a held file differ from the usual ones."""
+
+    file: str
+    missing: list[str]
+    new: list[str]

@@ -73,6 +73,8 @@ class Load(models.Model):
     undo_job = models.ForeignKey("Job", models.SET_NULL, null=True, related_name="undoes")
     undone_by = models.CharField(max_length=150, blank=True)
     undo_reason = models.TextField(blank=True)
+    # When a person said that it may stay partial.
+    dismissed_at = models.DateTimeField(null=True)
 
     class Meta:
         ordering = ["-id"]

@@ -10,7 +10,9 @@ from django.db.models import Count, F, Prefetch, QuerySet
 from django.utils import timezone
 
 from processes.models import Item, Job, JobState, Node, Queue, Run, RunState
+from processes.models.checkpoint import Checkpoint
 from processes.models.runs import ROW_COUNTS
+from processes.operations.holds import TOLD_IN_CHECKPOINT, HoldReport, hold_report
 from processes.queue.hours import opening_of
 
 # The columns of a job that its report needs. A run may have many thousands of jobs.
@@ -44,6 +46,7 @@ class JobReport(CommonReport):
     priority: int
     attempts: int
     held_for: str | None
+    hold: HoldReport | None
     rows: dict[str, int]
     progress: dict[str, int | None]
     checks: list[dict[str, object]]
@@ -98,6 +101,17 @@ class Explainer:
             return WaitReason(f"{run.reason} No server is running to look.", run.next_check_at)
         return WaitReason(run.reason, run.next_check_at)
 
+    def hold(self, job: Job) -> HoldReport | None:
+        """Why the job is held, if it is. Lists leave out the checkpoints, which only these few jobs need."""
+        if job.held_for in TOLD_IN_CHECKPOINT and "checkpoint" in job.get_deferred_fields():
+            job.checkpoint = self._held_checkpoints.get(job.pk, Checkpoint())
+        return hold_report(job)
+
+    @cached_property
+    def _held_checkpoints(self) -> dict[int, Checkpoint]:
+        held = Job.objects.filter(state=JobState.SUSPENDED, held_for__in=TOLD_IN_CHECKPOINT)
+        return dict(held.order_by().values_list("pk", "checkpoint"))
+
     @cached_property
     def _queues(self) -> dict[int, Queue]:
         return Queue.objects.in_bulk()
@@ -140,8 +154,8 @@ def run_report(run: Any, explainer: Explainer) -> RunReport:
         "state": run.state,
         "trigger": run.trigger,
         "user": run.user_name,
-        "slot": _iso(run.slot),
-        "as_of": _iso(run.as_of),
+        "slot": iso(run.slot),
+        "as_of": iso(run.as_of),
         **_common(run, explainer.run(run, jobs)),
         "rows": live if run.is_active else run.rows,
         "passed_over": [
@@ -163,6 +177,7 @@ def job_report(job: Job, explainer: Explainer) -> JobReport:
         "priority": job.priority,
         "attempts": job.attempts,
         "held_for": job.held_for or None,
+        "hold": explainer.hold(job),
         **_common(job, explainer.job(job)),
         "rows": job.rows,
         "progress": {"done": job.progress_done, "total": job.progress_total},
@@ -186,12 +201,12 @@ def _common(work: Run | Job, why: WaitReason) -> CommonReport:
     return {
         "error": work.error or None,
         "reason": why.reason or None,
-        "next_check_at": _iso(why.next_check_at),
-        "created_at": _iso(work.created_at),
-        "started_at": _iso(work.started_at),
-        "finished_at": _iso(work.finished_at),
+        "next_check_at": iso(why.next_check_at),
+        "created_at": iso(work.created_at),
+        "started_at": iso(work.started_at),
+        "finished_at": iso(work.finished_at),
     }
 
 
-def _iso(moment: datetime | None) -> str | None:
+def iso(moment: datetime | None) -> str | None:
     return moment.isoformat() if moment else None

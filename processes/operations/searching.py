@@ -1,10 +1,13 @@
-"""Finds the runs, jobs and lookups that a user sees, in ways that stay quick among millions."""
+"""Finds the runs, jobs, loads and lookups that a user sees, in ways that stay quick among millions."""
+
+from datetime import date
 
 from django.core.exceptions import EmptyResultSet
 from django.db import connection
 from django.db.models import Q, QuerySet
 
-from processes.models import Job, JobState, Lookup, Process, Run
+from processes.models import Item, Job, JobState, Load, LoadState, Lookup, Process, Run
+from processes.models.loads import LISTED_LOADS
 from processes.permissions import AnyUser, visible
 
 MOST_NAMES = 1000
@@ -29,10 +32,13 @@ def find_jobs(
     queue: str = "",
     text: str = "",
 ) -> QuerySet[Job]:
-    """The jobs that meet each condition that is given. `text` is a number, or part of a job's or a process's name."""
+    """The jobs that meet each condition given. `text` is a number, or part of a job's, file's or process's name."""
     jobs = visible(user, Job.objects.all()).filter(**_given(run=run, parent=parent, handler=handler, queue__name=queue))
     if process:
-        jobs = jobs.filter(run__in=Run.objects.filter(process__name=process))
+        # An undo has no run. They are few, and naming them keeps the index of runs in use.
+        undos = Load.objects.filter(undo_job__gt=0).order_by().values_list("undo_job", "process__name")
+        own_undos = [job for job, name in undos if name == process]
+        jobs = jobs.filter(Q(run__in=Run.objects.filter(process__name=process)) | Q(pk__in=own_undos))
     if state == JobState.SUCCEEDED:
         # Nearly all have, so the newest are found at once. The index of states would have them all sorted.
         jobs = jobs.exclude(state__in=set(JobState) - {JobState.SUCCEEDED})
@@ -40,10 +46,37 @@ def find_jobs(
         jobs = jobs.filter(state=state)
     if not text:
         return jobs
+    took_file = Q(pk__in=Item.objects.filter(path__icontains=text, passed_over="").values("job"))
     if number := _numbered(text):
         # A file's name may hold a number too, such as its date.
-        return jobs.filter(number | Q(name__contains=text))
-    return jobs.filter(Q(name__icontains=text) | Q(run__in=find_runs(user, text=text)))
+        return jobs.filter(number | Q(name__contains=text) | took_file)
+    return jobs.filter(Q(name__icontains=text) | Q(run__in=find_runs(user, text=text)) | took_file)
+
+
+def listed_loads() -> QuerySet[Load]:
+    """The loads that people are shown. Naming their states instead would have the database sort them all."""
+    return Load.objects.exclude(state__in=sorted(set(LoadState) - set(LISTED_LOADS)))
+
+
+def find_loads(
+    loads: QuerySet[Load],
+    *,
+    state: str = "",
+    process: str = "",
+    file: str = "",
+    day: date | None = None,
+    text: str = "",
+) -> QuerySet[Load]:
+    """Narrows loads. `file` is part of a path. `text` is that, a number, or part of a process's name."""
+    loads = loads.filter(**_given(process__name=process, file__icontains=file, date=day))
+    if state == LoadState.DELIVERED:
+        loads = loads.exclude(state__in=set(LoadState) - {LoadState.DELIVERED})
+    elif state:
+        loads = loads.filter(state=state)
+    if not text:
+        return loads
+    named = Q(process__in=Process.objects.filter(name__icontains=text))
+    return loads.filter(_numbered(text) | Q(file__icontains=text) | named)
 
 
 def find_lookups(user: AnyUser, *, name: str = "", text: str = "") -> QuerySet[Lookup]:

@@ -13,7 +13,7 @@ from processes.definitions.snapshots import load_snapshot, store_snapshot, with_
 from processes.loads.outputs import outputs_in_place
 from processes.loads.removals import Removal, removals_for
 from processes.loads.states import why_not_undone
-from processes.models import Job, Load
+from processes.models import Job, Load, LoadState
 from processes.models.handler_keys import UNDO
 from processes.operations import controls
 from processes.queue import transitions
@@ -64,10 +64,23 @@ def preview_replace(job: Job) -> Preview:
     return _preview(list(Load.objects.filter(pk__in=numbers)), ())
 
 
+def ask_for_undo(load: Load, reason: str, user: controls.Actor = None) -> tuple[Job, Preview]:
+    """Starts an undo that its preview allows. So whoever asks is told of a refusal, and no stopped job is left."""
+    _require_reason(reason)
+    preview = Preview() if is_being_undone(load) else preview_undo(load)
+    if preview.obstacles:
+        raise controls.NotNowError(" ".join([*preview.obstacles, "Nothing was changed."]))
+    return start_undo(load, reason, user), preview
+
+
+def is_being_undone(load: Load) -> bool:
+    """Whether an undo has begun and not finished. Only its job can tell how far it got."""
+    return load.state != LoadState.UNDONE and bool(load.undone_at or (load.undo_job and load.undo_job.is_active))
+
+
 def start_undo(load: Load, reason: str, user: controls.Actor = None) -> Job:
     """Queues the job that takes a load back. If there is one already, that one goes on."""
-    if not reason.strip():
-        raise controls.NotNowError("Give a reason for the undo.")
+    _require_reason(reason)
     with transaction.atomic():
         lock_process(load.process_id)
         load.refresh_from_db()
@@ -81,6 +94,11 @@ def start_undo(load: Load, reason: str, user: controls.Actor = None) -> Job:
     if not job.is_active:
         controls.restart_job(job, user)
     return job
+
+
+def _require_reason(reason: str) -> None:
+    if not reason.strip():
+        raise controls.NotNowError("Give a reason for the undo.")
 
 
 def _new_job(load: Load, user: controls.Actor) -> Job:

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.processes.loads.conftest import db_, desk  # noqa: F401
 from tests.support.people import logged_in, person, with_token
 
 

@@ -13,7 +13,7 @@ from automator.models import Token
 from automator.tokens import issue_token
 from exports.models import Connection, Delivery, Location
 from processes.inputs import lookups
-from processes.models import Calendar, Export, Job, Layout, Lookup, Process, Project, Queue, Revision
+from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision
 from processes.permissions import GROUPS, Role
 from tests.automator import scenes
 from tests.support.people import person
@@ -76,9 +76,9 @@ PAGES = {
 }
 API = {
     **each_of("docs openapi.json processes processes/* runs runs/* runs/*/log jobs jobs/* jobs/*/log", GET=VIEWER),
-    **each_of("handlers queues", GET=VIEWER),
+    **each_of("handlers queues loads loads/* loads/*/input", GET=VIEWER),
     **each_of("processes/*/runs", GET=VIEWER, POST=OPERATOR),
-    **each_of("runs/*/cancel runs/*/restart runs/*/release handlers/*/jobs", POST=OPERATOR),
+    **each_of("runs/*/cancel runs/*/restart runs/*/release handlers/*/jobs loads/*/undo", POST=OPERATOR),
     **each_of(
         "jobs/*/cancel jobs/*/stop jobs/*/restart jobs/*/quarantine jobs/*/release jobs/*/resolve", POST=OPERATOR
     ),
@@ -119,6 +119,7 @@ def fill_installation(site, user, name="orders"):
     rows |= {"auth/user": person("Viewers", "somebody").pk, "board/queues": Queue.objects.get().pk}
     rows |= {"automator/token": Token.objects.filter(user=user).values_list("pk", flat=True).first() or 0}
     rows |= {"api/runs": run.pk, "api/jobs": job.pk, "api/lookups": Lookup.objects.first().pk, "api/processes": name}
+    rows |= dict.fromkeys(("api/loads", "processes/load"), Load.objects.get().pk)
     rows |= {"api/queues": "default", "api/handlers": "test.sweep", "output": delivery.pk, "admin": "processes"}
 
     def address(route):

@@ -257,7 +257,7 @@ def test_schemathesis_finds_no_server_error_and_no_untrue_answer(site, applicati
     headers = {"Authorization": f"Bearer {issue_token(person())}"}
     schema = schemathesis.openapi.from_wsgi("/api/openapi.json", application, headers=headers)
     known = {"processes": "good", "queues": "default", "handlers": "test.total", "runs": runs[1].pk}
-    known |= {"jobs": runs[2].jobs.get().pk, "lookups": 1}
+    known |= {"jobs": runs[2].jobs.get().pk, "lookups": 1, "loads": runs[0].jobs.get().loads.get().pk}
     checks = [not_a_server_error, response_schema_conformance, status_code_conformance]
     statuses = set()
 

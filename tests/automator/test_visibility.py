@@ -17,6 +17,7 @@ from processes.models import (
     Export,
     Job,
     Layout,
+    Load,
     Lookup,
     Notice,
     Process,
@@ -33,13 +34,16 @@ from tests.support.people import buttons, page_of, person, words
 
 pytestmark = pytest.mark.queue
 SECRET = "payroll"
-OF_A_PROCESS = re.compile(r"(processes/(process|project|export|layout|revision|run|job)|api/(processes|runs|jobs))/\*")
+OF_A_PROCESS = re.compile(
+    r"(processes/(process|project|export|layout|revision|run|job|load)|api/(processes|runs|jobs|loads))/\*"
+)
 QUERIES = [
     *(f"/admin/processes/{name}/?q={SECRET}" for name in ("process", "project", "export", "run", "job", "lookup")),
     *(f"/admin/processes/revision/?{query}" for query in (f"q={SECRET}", "kind=processes")),
     *(f"/{path}?process={SECRET}" for path in ("admin/processes/run/", "admin/processes/job/", "api/runs", "api/jobs")),
     *(f"/admin/?{query}" for query in (f"q={SECRET}", "state=failed", "state=late")),
     "/admin/processes/job/?state=suspended",
+    f"/api/loads?file={SECRET}",
 ]
 
 
@@ -55,11 +59,11 @@ def hide(monkeypatch):
     secret = Process.objects.filter(name__startswith=SECRET).values("pk")
     changes = Q(section="processes", object_id__in=secret)
     hidden = {
-        **dict.fromkeys((Project, Run, Status, Notice), Q(process__in=secret)),
+        **dict.fromkeys((Project, Run, Status, Notice, Load), Q(process__in=secret)),
         Process: Q(pk__in=secret),
         Export: Q(project__process__in=secret),
         Layout: Q(name=None, pk__in=Project.objects.filter(process__in=secret).values("layout")),
-        Job: Q(run__process__in=secret),
+        Job: Q(run__process__in=secret) | Q(undoes__process__in=secret),
         Delivery: Q(process_number__in=secret),
         Lookup: Q(key__startswith=SECRET),
         Change: changes,

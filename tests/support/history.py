@@ -9,7 +9,7 @@ from exports.models import Delivery
 from processes.definitions.files import apply_data
 from processes.inputs import lookups
 from processes.lifecycle.starting import start_run
-from processes.models import Event, Job, Process, Queue, Run, Status
+from processes.models import Event, Job, Load, Output, Process, Queue, Run, Share, Status
 
 
 def add_processes(count):
@@ -24,7 +24,7 @@ def add_processes(count):
 
 @transaction.atomic
 def add_past(processes, runs_each):
-    """Each run has one job and one delivery. Of each ten processes one is then waiting, one late and one failed."""
+    """Each run has one job, load and delivery. Of each ten processes one is then waiting, one late and one failed."""
     now, queue = timezone.now(), Queue.objects.get(name="default")
     before = Run.objects.values_list("pk", flat=True).first() or 0
     times = {"started_at": now - timedelta(minutes=1), "finished_at": now}
@@ -57,7 +57,8 @@ def add_past(processes, runs_each):
     _copy(Delivery, f"{Delivery._meta.db_table} {of_jobs} {delivery.pk}", **numbers)
     event = Event.objects.create(message="Succeeded.", state="succeeded")
     _copy(Event, f"{Event._meta.db_table} {of_jobs} {event.pk}", job_id="j.id", run_id="j.run_id")
-    for pattern in (job, delivery, event):
+    load = _add_loads(processes[0], job, delivery)
+    for pattern in (load, job, delivery, event):
         pattern.delete()
 
     for process in processes[0::10]:
@@ -71,8 +72,26 @@ def add_past(processes, runs_each):
         lookups.put_many(f"seen/{process.name}", {f"file-{number}.csv": "1" for number in range(min(runs_each, 100))})
 
 
+def _add_loads(process, job, delivery):
+    """Gives a load to each job after `job`, with its delivery. Gives the load that they are copies of."""
+    common = {"process": process, "date": timezone.localdate(), "run_number": 0}
+    load = Load.objects.create(state="delivered", rows=100, **common)
+    output = Output.objects.create(delivery=delivery, snapshot_id=process.snapshot_id, mode="overwrite", **common)
+    share = Share.objects.create(load=load, output=output)
+    jobs = f"{Job._meta.db_table} j, {Run._meta.db_table} r WHERE r.id = j.run_id AND j.id > {job.pk}"
+    named = {"file": "'inbox/' || j.id || '.csv'", "job_id": "j.id", "run_number": "r.id", "process_id": "r.process_id"}
+    _copy(Load, f"{Load._meta.db_table} t, {jobs} AND t.id = {load.pk}", **named)
+    deliveries = f"{Delivery._meta.db_table} d WHERE d.id > {delivery.pk}"
+    _copy(Output, f"{Output._meta.db_table} t, {deliveries} AND t.delivery_id = {delivery.pk}", delivery_id="d.id")
+    pairs = f"{Load._meta.db_table} l, {deliveries} AND l.job_id = d.job_number"
+    _copy(Share, f"{Share._meta.db_table} t, {pairs} AND t.id = {share.pk}", load_id="l.id", output_id="d.id")
+    return load
+
+
 def _copy(model, source, **changed):
-    columns = [field.column for field in model._meta.concrete_fields if not field.primary_key]
+    columns = [
+        field.column for field in model._meta.concrete_fields if not field.primary_key or field.column in changed
+    ]
     names = ", ".join(f'"{name}"' for name in columns)
     values = ", ".join(changed.get(name, f't."{name}"') for name in columns)
     with connection.cursor() as cursor:

@@ -31,6 +31,4 @@ class Command(base.Command):
             table.append(
                 [str(run.pk), run.process.name, run.state, run.trigger, created, f"{report['rows']['staged']:,}", note]
             )
-        widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        for row in table:
-            self.stdout.write("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        self.print_table(table)

@@ -1,4 +1,4 @@
-"""Outputs, rejects and unmatched rows. Each is streamed, and only ever saved by the browser, never shown."""
+"""Inputs, outputs, rejects and unmatched rows. Each is streamed, and only ever saved by the browser, never shown."""
 
 import contextlib
 import csv
@@ -20,7 +20,8 @@ from exports.models import Delivery, DeliveryState
 from processes.admin.access import visible_or_404
 from processes.admin.operations.rejects import PREFIX, read_rejects
 from processes.definitions.snapshots import load_snapshot, with_todays_places
-from processes.models import Job
+from processes.loads import keeping
+from processes.models import Job, Load
 from processes.permissions import Permission
 from processes.queue.attachments import attached_names, read_attached
 
@@ -28,7 +29,7 @@ REJECT_COLUMNS = ("file", "line", "offset", "column", "reason", "raw")
 
 
 class FetchedFile(FileResponse):
-    """Sends a delivered file. It keeps its location open, and a remote file's copy on disk, until it has been sent."""
+    """Sends a file. It keeps its location open, and a remote file's copy on disk, until it has been sent."""
 
     block_size = 256 * 1024
 
@@ -54,6 +55,15 @@ def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
         return redirect("admin:processes_job_change", pk)
 
 
+def kept_input(load: Load) -> FetchedFile:
+    """Gives a load's file as it arrived. It raises if that is no longer kept."""
+    if not load.file:
+        raise AutomatorError(f"{load} is of a query or a topic, and has no file.")
+    with contextlib.ExitStack() as held:
+        path = keeping.restore(load.sha256, load.file, _scratch(held))
+        return FetchedFile(path, PurePosixPath(load.file).name, held)
+
+
 def attachment(request: HttpRequest, pk: int) -> HttpResponseBase:
     """Downloads a job's rejects or unmatched rows as CSV."""
     job, name = visible_or_404(request, Job.objects.all(), pk, Permission.DOWNLOAD), request.GET.get("name", "")
@@ -74,9 +84,12 @@ def _fetched(job: Job, delivery: Delivery) -> FetchedFile:
         store = held.enter_context(snapshot.open(location))
         if store.stat(path) is None:
             raise AutomatorError("It has been moved or deleted since it was delivered.")
-        scratch = held.enter_context(tempfile.TemporaryDirectory(prefix="download-", dir=settings.HOME / "staging"))
-        local = held.enter_context(store.fetch(path, Path(scratch)))
+        local = held.enter_context(store.fetch(path, _scratch(held)))
         return FetchedFile(local, PurePosixPath(path).name, held)
+
+
+def _scratch(held: contextlib.ExitStack) -> Path:
+    return Path(held.enter_context(tempfile.TemporaryDirectory(prefix="download-", dir=settings.HOME / "staging")))
 
 
 def _after_moves(delivery: Delivery) -> tuple[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from exports.common.shapes import dump
 from processes.inputs import lookups
 from processes.models import Event, HeldFor
+from processes.models.findings import ColumnChange
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.staged_loads import path_behind
 from processes.queue.outcomes import HeldError
@@ -54,6 +55,7 @@ def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile])
             others: Sequence[str] = usual or next(each.columns for each in files if missing[0] in each.columns)
             added = [name for name in file.columns if name not in others]
             instead = f" It has {', '.join(added)}, which is new." if added else ""
+            context.job.checkpoint.column_change = ColumnChange(file.name, missing, added)
             context.attempt.set(item_at_fault=path_behind(file.name, {item.path for item in context.items}))
             raise HeldError(
                 HeldFor.COLUMNS,

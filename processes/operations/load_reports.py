@@ -1,0 +1,142 @@
+"""Loads as commands, the API and pages tell of them."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import TypedDict
+
+from django.db.models import Count, F, Max, OuterRef, QuerySet, Subquery
+
+from exports.common.groups import in_groups
+from exports.models import DeliveryState
+from processes.models import Load, Output, Share
+from processes.operations.reports import iso
+
+
+class ExportReport(TypedDict):
+    """What became of a load's rows at one target."""
+
+    name: str
+    target: str
+    if_exists: str
+    state: str
+    # All that the job wrote there, which includes the rows of the loads that it is shared with.
+    rows: int | None
+    shared_with: int
+    job: int
+
+
+class LoadReport(TypedDict):
+    id: int
+    process: str
+    project: str
+    file: str | None
+    date: str
+    state: str
+    rows: int | None
+    rejected: int
+    left_out: int
+    exports: list[ExportReport]
+    run: int | None
+    job: int | None
+    sha256: str | None
+    created_at: str | None
+    delivered_at: str | None
+    replaced_by: int | None
+    undone_at: str | None
+    undone_by: str | None
+    undo_reason: str | None
+    undo_job: int | None
+
+
+def with_process(loads: QuerySet[Load]) -> QuerySet[Load]:
+    """Adds the name of each load's process, which `load_reports` needs."""
+    return loads.annotate(process_name=F("process__name"))
+
+
+def single_load_report(load: Load) -> LoadReport:
+    """The report of a load as it is now."""
+    return load_reports(list(with_process(Load.objects.filter(pk=load.pk))))[0]
+
+
+def load_reports(loads: Sequence[Load]) -> list[LoadReport]:
+    """The reports of loads from `with_process`, in a fixed number of queries for a page of them."""
+    exports = export_reports(loads)
+    return [
+        {
+            "id": load.pk,
+            "process": load.process_name,  # type: ignore[attr-defined]
+            "project": load.project,
+            "file": load.file or None,
+            "date": load.date.isoformat(),
+            "state": load.state,
+            "rows": load.rows,
+            "rejected": load.rejected,
+            "left_out": load.left_out,
+            "exports": exports[load.pk],
+            "run": load.run_number or None,
+            "job": load.job_id,
+            "sha256": load.sha256 or None,
+            "created_at": iso(load.created_at),
+            "delivered_at": iso(load.delivered_at),
+            "replaced_by": load.replaced_by_id,
+            "undone_at": iso(load.undone_at),
+            # An undo that was refused has left these too.
+            "undone_by": (load.undone_by or None) if load.undone_at else None,
+            "undo_reason": load.undo_reason if load.undone_at else None,
+            "undo_job": load.undo_job_id,
+        }
+        for load in loads
+    ]
+
+
+def export_reports(loads: Sequence[Load]) -> dict[int, list[ExportReport]]:
+    """By load, where its rows went. Where an export wrote it to one target many times, the last counts."""
+    sharers = Share.objects.filter(output=OuterRef("output")).values("output").annotate(count=Count("pk"))
+    shares: list[Share] = []
+    for group in in_groups((load.pk for load in loads), 500):
+        begun = Share.objects.filter(load__in=group).exclude(output__delivery__state=DeliveryState.PENDING)
+        last = begun.values("load", "output__target", "output__export").annotate(last=Max("pk")).values("last")
+        shares += (
+            Share.objects.filter(pk__in=last)
+            .select_related("output__delivery")
+            .defer("output__recipe", "output__displaced", "output__delivery__intent")
+            .annotate(sharers=Subquery(sharers.values("count")), taking_back=F("taken_back_by__state"))
+            .order_by("pk")
+        )
+    overwrites = _last_overwrites({share.output.target for share in shares if share.output.mode == "overwrite"})
+    reports: dict[int, list[ExportReport]] = defaultdict(list)
+    for share in shares:
+        output, delivery = share.output, share.output.delivery
+        is_taken_back = share.taking_back == DeliveryState.DONE  # type: ignore[attr-defined]
+        reports[share.load_id].append(
+            {
+                "name": output.export,
+                "target": str(delivery),
+                "if_exists": output.mode,
+                "state": "taken_back" if is_taken_back else _state_of(output, overwrites),
+                "rows": delivery.result.get("rows") if delivery.state == DeliveryState.DONE else None,
+                "shared_with": share.sharers - 1,  # type: ignore[attr-defined]
+                "job": delivery.job_number,
+            }
+        )
+    return reports
+
+
+def _last_overwrites(targets: set[str]) -> set[int]:
+    """Gives the number of the output that last overwrote each of these targets."""
+    done = Output.objects.filter(mode="overwrite", delivery__state=DeliveryState.DONE)
+    in_order = done.filter(target=OuterRef("target")).order_by("-delivery__finished_at", "-pk").values("pk")
+    found: set[int] = set()
+    for group in in_groups(targets, 500):
+        one_each = Output.objects.filter(target__in=group).values("target").annotate(one=Max("pk")).values("one")
+        found.update(Output.objects.filter(pk__in=one_each).values_list(Subquery(in_order[:1]), flat=True))
+    return found
+
+
+def _state_of(output: Output, last_overwrites: set[int]) -> str:
+    delivery = output.delivery
+    if delivery.state != DeliveryState.DONE:
+        return "in_doubt" if delivery.state == DeliveryState.IN_DOUBT else "partial"
+    if delivery.result.get("skipped"):
+        return "skipped"
+    return "overwritten" if output.mode == "overwrite" and output.pk not in last_overwrites else "delivered"
