@@ -5,6 +5,7 @@ import zipfile
 from collections.abc import Collection, Iterable, Iterator
 from decimal import Decimal
 from pathlib import Path
+from typing import IO
 from xml.etree import ElementTree
 
 from processes.extract.excel.number_formats import shown_digits
@@ -13,7 +14,7 @@ from processes.extract.excel.sheet import Details, Formatted, FormatTest, Merge,
 TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 OFFICE = "{urn:oasis:names:tc:opendocument:xmlns:office:1.0}"
 PARAGRAPH = "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p"
-BLOCK_BYTES = 1024**2
+BLOCK_BYTES = 256 * 1024
 # Parsing is slow, so the XML is first searched for signs of each thing. Formats are named by one of their kind.
 SIGNS = {
     "merges": (b"-spanned=", b""),
@@ -31,14 +32,7 @@ class OdsDetails(Details):
         with zipfile.ZipFile(path) as archive:
             for name in {"content.xml", "styles.xml"}.intersection(archive.namelist()):
                 with archive.open(name) as part:
-                    rest = b""
-                    while block := part.read(BLOCK_BYTES):
-                        whole, _, rest = (rest[-BLOCK_BYTES:] + block).rpartition(b"<")
-                        self._signs |= {
-                            sign
-                            for sign, (start, then) in SIGNS.items()
-                            if start in whole and re.search(start + then, whole)
-                        }
+                    self._signs |= _signs_in(part)
 
     def marks(self, sheet: str) -> tuple[list[Merge], Iterable[Place]]:
         merges, places = [], []
@@ -76,6 +70,22 @@ class OdsDetails(Details):
                         yield from (((number + repeat, index), cell) for index, cell in cells)
                     number += count
                     element.clear()
+
+
+def _signs_in(part: IO[bytes]) -> set[str]:
+    found, wanted, rest = set(), dict(SIGNS), b""
+    while block := part.read(BLOCK_BYTES):
+        text = rest + block
+        end = max(text.rfind(b"<"), 0)
+        for sign, (start, then) in list(wanted.items()):
+            if (at := text.find(start, 0, end)) >= 0 and re.compile(start + then).search(text, at, end):
+                found.add(sign)
+                del wanted[sign]
+        rest = text[end:][-BLOCK_BYTES:]
+        if "00" in wanted and text.find(b"<office:body", 0, end) >= 0:
+            # Styles stand above the sheets.
+            del wanted["00"]
+    return found
 
 
 def _row_cells(row: ElementTree.Element) -> Iterator[tuple[int, ElementTree.Element]]:

@@ -132,6 +132,8 @@ def test_an_ods_is_read_as_it_is_seen():
     outcome = read(ods(lines), fields={"zip": "text", "price": "text"})
     assert outcome.rows == [("01040", "1234.50", "North", "24:00:00"), ("45402", "45402", "North", "-06:00:00")]
     assert outcome.bad_lines == [4]
+    padded = ods(lines, '<office:style min-integer-digits="5"/>')
+    assert [row[1] for row in read(padded).rows] == ["01040", "45402"]
 
 
 def test_float_dust_is_no_reject_and_real_places_are():
