@@ -57,6 +57,7 @@ PAGES = {
     **definition("processes/export", DESIGNER),
     **definition("processes/layout", DESIGNER),
     **each_of("processes/project/try-filter/ processes/layout/sample/ processes/layout/preview/", POST=DESIGNER),
+    **each_of("processes/layout/propose/", POST=DESIGNER),
     **definition("processes/calendar", DESIGNER),
     **definition("processes/queue", DESIGNER),
     **definition("processes/revision", NO_ONE),

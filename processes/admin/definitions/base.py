@@ -69,6 +69,9 @@ class DefinitionAdmin(Pages[M]):
         """Where Save and Delete lead."""
         return url_of(self.model, "changelist")
 
+    def after_save(self, request: HttpRequest, row: M) -> None:
+        pass
+
     def stored_row(self, request: HttpRequest, pk: object) -> M:
         """The row with all its parts loaded."""
         return records.preload([self.row_or_404(request, pk)])[0]
@@ -151,6 +154,7 @@ class DefinitionAdmin(Pages[M]):
                 form.errors.append(error_text(error))
             return None
         row.refresh_from_db()
+        self.after_save(request, row)
         if edit.changes:
             messages.success(request, f"Saved {row}.")
         else:

@@ -1,30 +1,33 @@
 """A layout's page, with its proposal and its preview."""
 
-from typing import Any
+from typing import Any, cast
 
 from django.contrib import admin
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, JsonResponse
+from django.template.loader import render_to_string
 
 from exports.common.errors import AutomatorError
 from processes.admin.access import require, user_of
-from processes.admin.definitions import samples
+from processes.admin.definitions import proposals, samples
 from processes.admin.definitions.base import DefinitionAdmin, Place
-from processes.admin.definitions.forms import form_for
-from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE
-from processes.admin.definitions.pages import WRITE, fragment, url_of
-from processes.admin.definitions.previews import preview_of
+from processes.admin.definitions.forms import Group, form_for
+from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE, PROPOSED_LAYOUT
+from processes.admin.definitions.forms.rows import NamedRows
+from processes.admin.definitions.pages import TEMPLATES, WRITE, fragment, url_of
+from processes.admin.definitions.previews import asks_for_encoding, preview_of
 from processes.admin.definitions.projects import crumbs_to, place_of_project
 from processes.definitions.shapes import NamedLayout
 from processes.extract import layout as shapes
+from processes.extract.binary.record_type import BINARY
 from processes.models import Layout, Project
 from processes.permissions import Permission, visible
 
 
 @admin.register(Layout)
 class LayoutAdmin(DefinitionAdmin[Layout]):
-    pages = {"sample": ("sample/", WRITE), "preview": ("preview/", WRITE)}
+    pages = {"sample": ("sample/", WRITE), "preview": ("preview/", WRITE), "propose": ("propose/", WRITE)}
     spec = LAYOUT_PAGE
     form_template = "layout"
     list_display = ("name", "kind", "field_count", "project_count")
@@ -57,14 +60,19 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
     def page_after(self, request: HttpRequest, row: Layout) -> str:
         return url_of(row.projects.get()) if _is_own(row) else super().page_after(request, row)
 
+    def after_save(self, request: HttpRequest, row: Layout) -> None:
+        samples.remember(request, row, request.POST.get("_sample", ""))
+
     def page_context(self, request: HttpRequest, row: Layout) -> dict[str, object]:
         projects = visible(request.user, Project.objects.exclude(input_path=""))
         readers = projects.filter(layout=row).select_related("process")[:50] if row.pk else ()
         choices = {f"{samples.PROJECT}{each.pk}": f"{each.input_path} ({each.process})" for each in readers}
-        token = request.POST.get("_sample", "")
-        if sample := samples.uploaded(token, user_of(request)):
-            choices[token] = sample.name
-        context: dict[str, object] = {"samples": choices, "sample": token}
+        chosen = request.POST.get("_sample", "")
+        for token in (samples.remembered(request, row), chosen):
+            if sample := samples.uploaded(token, user_of(request)):
+                choices[token] = sample.name
+                chosen = chosen or (token if samples.is_newer_than_runs(sample, row) else "")
+        context: dict[str, object] = {"samples": choices, "sample": chosen, "carried": request.POST.get("_proposal")}
         if _is_own(row):
             project = row.projects.get()
             context |= {
@@ -83,14 +91,63 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         require(request, Permission.CHANGE, Layout)
         row = self.stored_row(request, object_id) if object_id else Layout()
         token, version = request.POST.get("_sample", ""), request.POST.get("_version", "")
+        form = self.form_of(request, row, self.data_of(row), is_posted=True)
+        untouched = proposals.untouched_in(request.POST.get("_proposal", ""))
+        if untouched is None:
+            untouched = proposals.normalised(form.data)
+        is_undecoded = False
         try:
-            data, notes = samples.propose(token, request.FILES.get("_copybook"), user_of(request))
+            if copybook := request.FILES.get("_copybook"):
+                proposal = proposals.from_copybook(copybook, token, user_of(request))
+            else:
+                with samples.opened(token, user_of(request)) as source:
+                    # No sample tells its encoding, so a stored one counts as typed where one is needed.
+                    if is_undecoded := asks_for_encoding(source):
+                        untouched.pop("encoding", None)
+                    proposal = proposals.from_sample(source, proposals.on_page(form), untouched)
         except AutomatorError as error:
-            form = self.form_of(request, row, self.data_of(row), is_posted=True)
-            return self.form_page(request, row, form, version, proposal_error=str(error))
+            # The proposal follows as soon as a setting lets the sample be read. The preview asks for an encoding.
+            carried = "" if copybook else proposals.Proposal({}, untouched=untouched).carried
+            reason = "" if is_undecoded and "`encoding`" in str(error) else str(error)
+            return self.form_page(request, row, form, version, proposal_error=reason, carried=carried)
+        form = self._form_with(request, row, proposal.layout)
+        return self.form_page(
+            request, row, form, version, is_proposal=True, notes=proposal.notes, carried=proposal.carried
+        )
+
+    def propose_view(self, request: HttpRequest) -> HttpResponse:
+        """Fits the rest of the page to a change. Answers with the settings' HTML only if they differ from those sent.
+
+        On a page that shows a proposal, it proposes again. On any other, it puts added fields in their places.
+        """
+        row, form = self._tried_form(request)
+        untouched = proposals.untouched_in(request.POST.get("_proposal", ""))
+        try:
+            sent = proposals.on_page(form)
+            added = cast(NamedRows, form.children["fields"]).added_names
+            shown = proposals.with_columns_of(added, sent)
+            with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
+                # The columns of a binary file say their own types.
+                if untouched is None or shown.get("record_type") == BINARY.name:
+                    proposal = proposals.in_place(source, shown, added)
+                else:
+                    proposal = proposals.from_sample(source, shown, untouched)
+        except AutomatorError:
+            # The preview says what is wrong.
+            return JsonResponse({})
+        notes = render_to_string(f"{TEMPLATES}/notes.html", {"notes": proposal.notes})
+        answer = {"carried": proposal.carried or request.POST.get("_proposal", ""), "notes": notes}
+        if repr(proposal.layout) != repr(sent):
+            form = self._form_with(request, row, proposal.layout)
+            answer["settings"] = render_to_string(form.parts_template, {"c": form, "is_editable": True})
+        return JsonResponse(answer)
+
+    def _form_with(self, request: HttpRequest, row: Layout, data: proposals.Data) -> Group:
+        """The form of the page that asks, the wizard or a layout's own, with these settings."""
+        if prefix := request.POST.get("_prefix", ""):
+            return form_for(shapes.Layout, data, None, user_of(request), spec=PROPOSED_LAYOUT, name=prefix)
         name = {} if _is_own(row) else {"name": request.POST.get("name", "")}
-        form = self.form_of(request, row, name | data, is_posted=False)
-        return self.form_page(request, row, form, version, is_proposal=True, notes=notes)
+        return self.form_of(request, row, name | data, is_posted=False)
 
     def sample_view(self, request: HttpRequest) -> HttpResponse:
         """Keeps an uploaded sample, and answers with its token."""
@@ -105,16 +162,21 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
 
     def preview_view(self, request: HttpRequest) -> HttpResponse:
         """Reads the sample with the layout as it is on the page."""
+        _, form = self._tried_form(request)
+        try:
+            with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
+                return fragment("preview", **preview_of(form, source, is_by_hand=bool(request.POST.get("_proposal"))))
+        except AutomatorError as error:
+            return fragment("preview", error=str(error))
+
+    def _tried_form(self, request: HttpRequest) -> tuple[Layout, Group]:
+        """The layout that a page's script has sent, without its name."""
         require(request, Permission.CHANGE, Layout)
         row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
         stored = self.data_of(row) or {}
         stored.pop("name", None)
-        form = form_for(shapes.Layout, stored, request.POST, user_of(request), name=request.POST.get("_prefix", ""))
-        try:
-            with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
-                return fragment("preview", **preview_of(form, source))
-        except AutomatorError as error:
-            return fragment("preview", error=str(error))
+        prefix = request.POST.get("_prefix", "")
+        return row, form_for(shapes.Layout, stored, request.POST, user_of(request), name=prefix)
 
 
 def _is_own(row: Layout) -> bool:

@@ -1,5 +1,7 @@
 """A sample as the layout on the page reads it, saved or not."""
 
+from collections.abc import Iterable
+from contextlib import closing
 from itertools import islice
 
 from django.conf import settings
@@ -7,28 +9,53 @@ from django.conf import settings
 from exports.common.errors import AutomatorError
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.forms import Group
+from processes.admin.definitions.pages import number_in
 from processes.extract.contract import Source
 from processes.extract.field import NUMBERS
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
+from processes.extract.settings import codec_name
 from processes.support.isolated_calls import isolated
 
 ROWS_SHOWN = 30
 LINES_SHOWN = 120
 CELL_LENGTH = 200
 LINE_LENGTH = 400
+BYTES_SHOWN = 64 * 1024
+# Until a width is given.
+RECORD_WIDTH = 80
 # The style sheet has one colour for detail lines, and these many for headings and footers.
 COLOURS = 4
+NEEDS_COPYBOOK = "This looks like a mainframe file, which does not tell its columns. It needs its copybook."
+ENCODING_LABELS = {
+    "utf-8": "Unicode",
+    "windows-1252": "Windows and Excel, Western",
+    "iso-8859-15": "Unix, Western",
+    "windows-1250": "Windows and Excel, Central European",
+    "windows-1251": "Windows and Excel, Cyrillic",
+    "cp850": "DOS",
+    "mac-roman": "Older Mac",
+}
 
 
-def preview_of(form: Group, source: Source) -> dict[str, object]:
-    """The sample's lines and first rows. After an error, it gives that with whatever was read before it."""
+def preview_of(form: Group, source: Source, *, is_by_hand: bool = False) -> dict[str, object]:
+    """The sample's lines and first rows. After an error, it gives that with whatever was read before it.
+
+    A binary file's records are shown only `is_by_hand`, where no copybook has told the offsets.
+    """
     shown: dict[str, object] = {"file": source.name}
     try:
+        encoding = form.children["encoding"].value or "utf-8"
+        if encoding == "utf-8" and not form.children["columns"].value and needs_copybook(source):
+            raise AutomatorError(NEEDS_COPYBOOK)
         # First, since a file's lines help most while its layout is still wrong.
         record_type = RECORD_TYPES.get(form.children["record_type"].typed)
+        if not (record_type and record_type.is_binary):
+            shown |= _encodings(source, encoding)
+        elif is_by_hand:
+            shown |= _records(source, encoding, number_in(form.children["record_width"].value) or RECORD_WIDTH)
         if record_type and record_type.has_ruler:
-            shown |= _lines(source, form.children["encoding"].value or "utf-8")
+            shown |= _lines(source, encoding)
         layout = try_settings.checked_definition(form)
         if layout.record_type == "report":
             shown["lines"] = _coloured_lines(source, layout)
@@ -38,11 +65,52 @@ def preview_of(form: Group, source: Source) -> dict[str, object]:
     return shown
 
 
+def needs_copybook(source: Source) -> bool:
+    from processes.extract.encodings import looks_like_mainframe_data
+
+    return looks_like_mainframe_data(source, settings.LIMITS)
+
+
+def asks_for_encoding(source: Source) -> bool:
+    """Whether the sample cannot be read until somebody says which encoding it has."""
+    from processes.extract.encodings import lines_by_encoding
+
+    lines = lines_by_encoding(source, settings.LIMITS)
+    return bool(lines) and "utf-8" not in lines
+
+
+def _encodings(source: Source, chosen: str) -> dict[str, object]:
+    """A line of the sample in each common encoding, to choose from. Nothing where the default is chosen and fits."""
+    from processes.extract.encodings import lines_by_encoding
+
+    lines = lines_by_encoding(source, settings.LIMITS)
+    if not lines or (chosen == "utf-8" and chosen in lines) or needs_copybook(source):
+        return {}
+    choices = [(name, ENCODING_LABELS.get(name, "Unicode"), _cut(line, LINE_LENGTH)) for name, line in lines.items()]
+    return {"encodings": choices, "encoding": chosen}
+
+
 def _lines(source: Source, encoding: str) -> dict[str, object]:
     """The file's first lines, under a ruler of offsets."""
     from processes.extract.report.lines import numbered_lines
 
     numbered = islice(numbered_lines(source, Layout(encoding=encoding), settings.LIMITS), LINES_SHOWN)
+    return _under_ruler(numbered)
+
+
+def _records(source: Source, encoding: str, width: int) -> dict[str, object]:
+    """A binary file's first bytes as characters, cut into records of this width. They line up once it is right."""
+    from processes.extract.archives import members, open_bytes
+
+    codec = codec_name(encoding)
+    with closing(members(source, settings.LIMITS)) as files, open_bytes(next(files)) as file:
+        data = file.read(min(width * ROWS_SHOWN, BYTES_SHOWN))
+    letters = [bytes([byte]).decode(codec, "replace") for byte in range(256)]
+    text = "".join(letters[byte] if letters[byte].isprintable() else "·" for byte in data)
+    return _under_ruler(enumerate((text[start : start + width] for start in range(0, len(text), width)), 1))
+
+
+def _under_ruler(numbered: Iterable[tuple[int, str]]) -> dict[str, object]:
     lines = {number: _cut(text, LINE_LENGTH) for number, text in numbered}
     width = max(map(len, lines.values()), default=0)
     return {

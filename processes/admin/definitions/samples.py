@@ -7,30 +7,31 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from pathlib import Path
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.core.files.uploadedfile import UploadedFile
+from django.http import HttpRequest
 
-from exports.common.errors import AutomatorError, DataError
-from exports.common.shapes import dump, load
+from exports.common.errors import DataError
 from exports.models import Delivery, Location
+from processes.admin.access import user_of
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.pages import number_in
 from processes.definitions.editing import load_row
 from processes.extract.contract import Source
-from processes.extract.layout import Layout
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import file_name_text
-from processes.models import Job, Project
+from processes.models import Job, Layout, Project, Run
 from processes.models.states import FAILED_JOBS
 from processes.permissions import visible
 
 LARGEST_SAMPLE = 256 * 1024**2
-LARGEST_COPYBOOK = 4 * 1024**2
 KEPT_SECONDS = 24 * 3600
 PROJECT = "project-"
+REMEMBERED = "samples"
 RUNS_LOOKED_AT = 20
 
 
@@ -85,29 +86,23 @@ def opened(token: str, user: User) -> Iterator[Source]:
         raise DataError("Upload a sample file. One is kept for a day.")
 
 
-def propose(token: str, copybook: UploadedFile | None, user: User) -> tuple[dict[str, object], list[str]]:
-    """Proposes a layout from the sample or a copybook. Gives it as plain data, with what a person should check."""
-    from processes.extract.archives import members, on_disk
-    from processes.extract.binary.copybook import layout_settings
-    from processes.extract.suggest import suggest_with_notes
-    from processes.pipeline.preview import preview
+def remember(request: HttpRequest, layout: Layout, token: str) -> None:
+    """Has the layout's page offer an upload again, for as long as that is kept."""
+    user = user_of(request)
+    if uploaded(token, user):
+        kept = {pk: each for pk, each in request.session.get(REMEMBERED, {}).items() if uploaded(each, user)}
+        request.session[REMEMBERED] = kept | {str(layout.pk): token}
 
-    if copybook is None:
-        with opened(token, user) as source:
-            layout, notes = suggest_with_notes(source, settings.LIMITS)
-            tried = preview(source, layout, settings.LIMITS, 1)
-        # The preview says these itself, and stops when they are mended.
-        repeated = (*tried.notes, *map(str, tried.rejects))
-        return dump(layout), [note for note in notes if not note.endswith(repeated)]
-    if (copybook.size or 0) > LARGEST_COPYBOOK:
-        raise DataError(f"{copybook.name} is too large to be a copybook.")
-    text, notes, sample = copybook.read().decode("utf-8-sig", "replace"), [], None
-    with contextlib.ExitStack() as stack:
-        # A copybook needs no sample, and the preview says what is wrong with one.
-        with contextlib.suppress(AutomatorError):
-            files = contextlib.closing(members(stack.enter_context(opened(token, user)), settings.LIMITS))
-            sample = stack.enter_context(on_disk(next(stack.enter_context(files))))
-        return dump(load(Layout, layout_settings(text, sample, notes))), notes
+
+def remembered(request: HttpRequest, layout: Layout) -> str:
+    """The token of the upload on which this user last tried the layout, or an empty text."""
+    return str(request.session.get(REMEMBERED, {}).get(str(layout.pk), ""))
+
+
+def is_newer_than_runs(sample: Source, layout: Layout) -> bool:
+    """Whether no process has run with the layout since the upload. After a run, its files matter more."""
+    uploaded_at = datetime.fromtimestamp(sample.path.stat().st_mtime, UTC)
+    return not Run.objects.filter(process__projects__layout=layout, created_at__gt=uploaded_at).exists()
 
 
 def _at_fault(project: Project, paths: list[str]) -> str | None:

@@ -7,7 +7,7 @@ import shutil
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal, cast
 
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -16,29 +16,39 @@ from django.shortcuts import redirect
 from django.utils.text import slugify
 
 from exports.common.errors import AutomatorError, SettingError
-from exports.common.shapes import load, setting
+from exports.common.shapes import dump, load, setting
 from exports.models import Location
 from processes.admin.access import user_of
-from processes.admin.definitions import samples, try_settings
+from processes.admin.definitions import proposals, samples, try_settings
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import PROPOSED_LAYOUT
 from processes.admin.definitions.forms.spec import FormSpec, Part, When
 from processes.admin.definitions.pages import Pages, url_of
-from processes.admin.definitions.previews import preview_of
+from processes.admin.definitions.previews import NEEDS_COPYBOOK, asks_for_encoding, needs_copybook, preview_of
+from processes.admin.definitions.proposals import Proposal
+from processes.admin.definitions.sample_names import is_monthly, lasting_words, pattern_for_next
 from processes.admin.zones import zone_of_reader
 from processes.definitions import records
 from processes.definitions.editing import editing, load_row
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ScheduleDef
+from processes.definitions.shapes.exports import KEYED_MODES
 from processes.definitions.shapes.rules import DEFAULT
 from processes.extract.contract import Source
-from processes.extract.layout import Layout
+from processes.extract.layout import Layout, found_layout
 from processes.lifecycle.starting import start_run
+from processes.macros.naming import macros_in
 from processes.matching.patterns import pattern_for
 from processes.models import Process
 
+if TYPE_CHECKING:
+    from processes.pipeline.preview import Preview
+
 TITLE = "New process from a sample file"
+# Gives each job a file of its own. The page's script takes it out where rows are to go into one file.
+OWN_FILE = "_&[yyyy]&[mm]&[dd]_&[job]"
+BY_HAND = "Set `record_width` so that the records line up, then add each column as the sender describes it."
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,48 +101,79 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
         return pages.render(request, "wizard_upload", title=TITLE, error=str(error))
     if sample is None:
         return pages.render(request, "wizard_upload", title=TITLE)
-    notes: list[str] = []
-    if "sample" in request.FILES:
+    if "sample" in request.FILES or "_propose" in request.POST:
         try:
-            layout, notes = samples.propose(token, request.FILES.get("copybook"), user_of(request))
+            proposal = _propose_layout(request, token, sample)
         except AutomatorError as error:
-            layout, notes = {"num_header_lines": "auto"}, [f"No columns could be proposed. {error}"]
-        proposal = _proposal(sample.name, layout)
+            return pages.render(request, "wizard_upload", title=TITLE, error=str(error), sample=token, file=sample.name)
+        values = _first_values(sample.name, proposal.layout)
         if zone := zone_of_reader(request):
-            proposal["schedule"] = {"cron": "0 6 * * 1-5", "timezone": zone.key}
-        form = form_for(Start, proposal, None, user_of(request), spec=SPEC)
+            values["schedule"] = {"cron": "0 6 * * 1-5", "timezone": zone.key}
+        form = form_for(Start, values, None, user_of(request), spec=SPEC)
+        notes, carried = proposal.notes, proposal.carried
     else:
         form = form_for(Start, {}, request.POST, user_of(request), spec=SPEC)
+        notes, carried = [], request.POST.get("_proposal", "")
         form.check()
+        if not any(form.faulty()):
+            _check_destination(form)
         if "_run" in request.POST and not any(form.faulty()):
             _check_readable(form, sample)
         if not any(form.faulty()) and (row := _create(request, form)):
+            if layout := row.projects.get().layout:
+                samples.remember(request, layout, token)
             return _first_run(request, row, load(Start, form.value), sample)
-    context = {"form": form, "faults": list(form.faulty()), "sample": token, "notes": notes, "is_editable": True}
-    return pages.render(request, "wizard", title=TITLE, **context)
+    context = {"form": form, "faults": list(form.faulty()), "sample": token, "notes": notes, "carried": carried}
+    return pages.render(request, "wizard", title=TITLE, own_file=OWN_FILE, is_editable=True, **context)
 
 
-def _proposal(file_name: str, layout: dict[str, object]) -> dict[str, object]:
+def _propose_layout(request: HttpRequest, token: str, sample: Source) -> Proposal:
+    """Proposes from the copybook or the sample. Raises only where a copybook, or another, is the way on."""
+    if copybook := request.FILES.get("copybook"):
+        return proposals.from_copybook(copybook, token, user_of(request))
+    if request.POST.get("_propose") == "by_hand":
+        mainframe = {"record_type": "fixed_width_binary", "encoding": "cp037"}
+        return Proposal(mainframe, [BY_HAND], untouched={})
+    found, is_mainframe, is_undecoded = dump(found_layout()), False, False
+    try:
+        is_mainframe, is_undecoded = needs_copybook(sample), asks_for_encoding(sample)
+        return proposals.from_sample(sample, found, found)
+    except AutomatorError as error:
+        if is_mainframe:
+            raise AutomatorError(NEEDS_COPYBOOK) from None
+        # The preview asks for the encoding, and the proposal follows.
+        return Proposal(found, [] if is_undecoded else [f"No columns could be proposed. {error}"], untouched=found)
+
+
+def _first_values(file_name: str, layout: dict[str, object]) -> dict[str, object]:
     """The form's first values, made from the sample's name."""
-    stem, ending = re.fullmatch(r"(.*?)((?:\.\w{1,8})?(?:\.gz)?)", file_name, re.DOTALL).groups()  # type: ignore[union-attr]
-    # Digits are what changes from one day's file to the next.
-    pattern = re.sub(r"(?:[0-9][-_. 0-9]*[0-9]|[0-9]|[*?\[\]&])+", "*", stem)
-    name = base = slugify(pattern.replace("*", " ").replace("_", " "))[:60].strip("-") or "process"
+    pattern = pattern_for_next(file_name)
+    name = base = slugify(" ".join(lasting_words(pattern)))[:60].strip("-") or "process"
     number = 1
     while Process.objects.filter(name=name).exists():
         number += 1
         name = f"{base}-{number}"
     return {
         "layout": layout,
-        "export": {"path": f"out/{name}_&[yyyy]&[mm]&[dd]_&[job].xlsx"},
+        "export": {"path": f"out/{name}{OWN_FILE}.xlsx"},
         "name": name,
-        "path": f"inbox/{name}/{pattern}{ending}",
+        "path": f"inbox/{name}/{pattern}",
         "archive": f"archive/{name}/&[yyyy]/",
+        # A daily schedule would fail on each day without a file.
+        "starts": "monitor" if is_monthly(file_name) else "schedule",
     }
 
 
+def _check_destination(form: Group) -> None:
+    export = load(ExportDef, form.value["export"])
+    if export.mode in ("append", *KEYED_MODES) and macros_in(export.destination) & {"job", "run"}:
+        reason = "Take &[job] and &[run] out of the name. With them, each run starts anew and finds no earlier rows."
+        form.report(SettingError(reason, "export", "path" if export.path else "table"))
+
+
 def _check_readable(form: Group, sample: Source) -> None:
-    if "error" in preview_of(form.group("layout"), sample):
+    shown = preview_of(form.group("layout"), sample)
+    if "error" in shown or cast("Preview", shown["result"]).rejected:
         form.report(SettingError("The sample cannot be run yet. The preview says why.", "layout"))
 
 

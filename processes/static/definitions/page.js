@@ -1,4 +1,6 @@
 import { applyConditions } from "./conditions.js";
+import { watchDestination } from "./destination.js";
+import { watchFields } from "./fields.js";
 import { watchPreview } from "./preview.js";
 import { ask } from "./requests.js";
 import { watchRows } from "./rows.js";
@@ -22,6 +24,8 @@ if (form) {
   let isUnsaved = "unsaved" in form.dataset;
   watchTabs(form);
   watchRows(form);
+  watchFields(form);
+  watchDestination(form);
   watchSchedules(form);
   watchPreview(form);
   applyConditions(form);

@@ -1,4 +1,6 @@
 // Keeps a layout's preview in step with its settings.
+import { controlOf, fieldsIn } from "./fields.js";
+import { watchProposal } from "./proposal.js";
 import { ask, patiently } from "./requests.js";
 
 export function watchPreview(form) {
@@ -7,9 +9,27 @@ export function watchPreview(form) {
   const preview = card.querySelector(".preview");
   const sample = form.querySelector("[name=_sample]");
   const propose = card.querySelector("[name=_propose]");
+  const prefix = form.elements._prefix ? `${form.elements._prefix.value}_` : "";
 
   async function refresh() {
-    if (sample.value) await ask(preview, card.dataset.preview, { method: "POST", body: new FormData(form) });
+    if (!sample.value) return;
+    await ask(preview, card.dataset.preview, { method: "POST", body: new FormData(form) });
+    linkSettings();
+  }
+
+  // A message names a setting by its key. Here it gets the page's label, and leads to the control.
+  function linkSettings() {
+    for (const code of form.querySelectorAll(":is(.preview, [data-notes]) code")) {
+      const key = code.textContent;
+      const column = code.closest("tr")?.cells[1].textContent;
+      const field = fieldsIn(form).find((row) => controlOf(row, "name").value === column);
+      const control = (field && controlOf(field, key)) ?? form.elements[prefix + key];
+      const label = control?.ariaLabel ?? control?.labels?.[0]?.textContent;
+      if (!label) continue;
+      const link = Object.assign(document.createElement("a"), { href: `#${control.id}`, textContent: label.trim() });
+      link.dataset.reveal = "";
+      code.replaceWith(link);
+    }
   }
 
   async function upload(input) {
@@ -32,17 +52,17 @@ export function watchPreview(form) {
     else refresh();
   }
 
-  // Among a sample's proposed columns, a new name is a rename: the file's own name for it becomes its source.
-  function keepSource(input) {
-    const row = input.name?.match(/^(layout_fields-\d+-)name$/)?.[1];
-    const source = row && form.elements[`${row}source`];
-    if (source && !source.value) source.value = input.defaultValue;
-  }
-
   const refreshSoon = patiently(refresh, 300);
+  watchProposal(form, card, prefix, refreshSoon);
   refresh();
+  preview.addEventListener("click", ({ target }) => {
+    const encoding = target.closest("[data-encoding]")?.dataset.encoding;
+    if (!encoding) return;
+    const input = form.elements[`${prefix}encoding`];
+    input.value = encoding;
+    input.dispatchEvent(new Event("input", { bubbles: true }));
+  });
   form.addEventListener("input", ({ target }) => {
-    if (target !== form) keepSource(target);
     if (target.type !== "file" && card.parentElement.checkVisibility()) refreshSoon();
   });
   card.addEventListener("change", ({ target }) => {

@@ -20,6 +20,7 @@ function move(row, button) {
 
 function remove(row) {
   const rows = row.closest(".rows");
+  row.dispatchEvent(new Event("removing", { bubbles: true }));
   row.remove();
   return rows.querySelector(":scope > button");
 }

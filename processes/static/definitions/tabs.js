@@ -20,6 +20,8 @@ export function watchTabs(form) {
   function reveal(control) {
     const tab = tabs.find((each) => panelOf(each).contains(control));
     if (tab) select(tab);
+    for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
+    control.closest(".more[hidden]")?.parentElement.querySelector("[data-more]").click();
     control.scrollIntoView({ block: "center" });
     (control.querySelector("input:not([type=hidden]), select, textarea") ?? control).focus();
   }

@@ -116,6 +116,10 @@ class LayoutChoice(Reference):
     def choices(self) -> list[tuple[str, str]]:
         return [(OWN_LAYOUT, "Its own layout"), *super().choices()]
 
+    @property
+    def has_own(self) -> bool:
+        return self.shown == OWN_LAYOUT
+
     def parse(self) -> object:
         return dump(found_layout()) if self.typed == OWN_LAYOUT else self.typed or None
 

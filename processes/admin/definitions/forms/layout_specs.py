@@ -13,7 +13,8 @@ from processes.extract.report.settings import ReportColumn, Template
 
 VARIABLE = When("record_format", ("fixed",), negated=True)
 FILE = (
-    *("name", "record_type", "encoding", "field_delimiter", "num_header_lines", "sheet", "range", "records_path"),
+    *("name", "record_type", "encoding", "field_delimiter", "num_header_lines", "num_trailer_lines"),
+    *("total_rows", "sheet", "range", "records_path"),
     *("record_width", "record_format", "length_includes_prefix", "length_endianness"),
     *("length_column", "length_times", "length_plus"),
 )
@@ -28,7 +29,7 @@ LAYOUT = FormSpec(
         Part("Headings", ("carry",), goes_with="carry"),
         Part("Other lines", ("ignore", "unmatched_lines"), goes_with="ignore"),
         Part("Footers and sections", ("footers", "section_start", "section_end"), is_folded=True, goes_with="footers"),
-        Part("Fields", ("fields",)),
+        Part("Fields", ("fields", "exclude_columns")),
         Part(
             "Header, trailer and record types",
             ("select", "parents", "header", "trailer"),
@@ -38,11 +39,18 @@ LAYOUT = FormSpec(
     ),
     when={key: VARIABLE for key in FILE if key.startswith("length_")},
     labels={"carry": "Headings", "select": "Record types"},
+    helps={"exclude_columns": "The × on a field puts its column here. Take it out to have it back. One on each line."},
     new_values={"num_header_lines": "auto"},
 )
 LAYOUT_PAGE = replace(LAYOUT, style="cards")
 # A proposal has settled how the file is read, so what is left to confirm comes first.
-PROPOSED_LAYOUT = replace(LAYOUT, parts=(*LAYOUT.parts[1:], Part("How the file is read", FILE)))
+PROPOSED_LAYOUT = replace(
+    LAYOUT,
+    parts=(
+        *sorted(LAYOUT.parts[1:], key=lambda part: part.title not in ("Columns", "Fields")),
+        Part("How the file is read", FILE),
+    ),
+)
 
 LAYOUT_SPECS: dict[type, FormSpec] = {
     Layout: LAYOUT,

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 from typing import Any, Literal
 
 from django.http import QueryDict
@@ -97,6 +98,12 @@ class NamedRows(Rows):
         return [
             {"name": name, **(item if isinstance(item, dict) else {key: item})} for name, item in (value or {}).items()
         ]
+
+    @property
+    def added_names(self) -> list[str]:
+        """The names in the rows that were added on the page, and still stand at its end."""
+        last = takewhile(lambda row_id: not row_id.isdigit(), reversed(self.rows))
+        return [self.rows[row_id].value["name"] for row_id in last]
 
     def item(self, row: Group) -> object:
         data = {key: value for key, value in row.value.items() if key != "name"}

@@ -19,7 +19,7 @@ from processes.timing.cron import zone_names
 EXACT = {
     *("delimiter", "field_delimiter", "record_delimiter", "field_optionally_enclosed_by", "escape", "comment_prefix"),
     *("padding_character", "join_with", "pattern", "next_lines", "continuation", "section_start", "section_end"),
-    *("trailer", "find", "replace"),
+    *("trailer", "find", "replace", "ignore"),
 }
 DELIMITERS = {"delimiter", "field_delimiter", "record_delimiter"}
 PARAGRAPHS = {"description", "query", "sql", "body", "odbc", "host_key"}
@@ -30,7 +30,7 @@ CODE = {
 }
 SHORT = {*DELIMITERS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
 SHORT |= {"start_cell", "max_rejects", "range", "country", "subdivision", "exchange", "cron", "encoding", "region"}
-SHORT |= {"keep_inputs"}
+SHORT |= {"keep_inputs", "record_suffix", "language"}
 SHORT |= {"timezone", "password_env", "sort_format"}
 AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]{1,3})?")
 
@@ -51,6 +51,8 @@ SUGGESTIONS: dict[str, Callable[[], Iterable[str]]] = {
     "timezone": zone_names,
     "encoding": lambda: ("utf-8", "utf-8-sig", "utf-16", "windows-1252", "iso-8859-1", "cp037", "cp1047"),
     "num_header_lines": lambda: ("auto", "0", "1"),
+    "num_trailer_lines": lambda: ("auto", "0", "1"),
+    "language": lambda: ("de", "fr", "es", "it", "nl", "pt", "sv", "da", "pl"),
     "format": lambda: ("%d/%m/%Y", "%m/%d/%Y", "%Y%m%d", "%d.%m.%Y", "%Y-%m-%d %H:%M:%S", "%H:%M"),
     "country": _countries,
     "exchange": _exchanges,

@@ -198,7 +198,7 @@ def test_a_sample_that_cannot_be_read_says_why_and_can_still_be_described(design
 
 
 def test_a_sample_that_the_layout_cannot_read_is_not_run(designer):
-    sheet = start_from(designer, "data.bin", b"\xc1\x00\xc2\x00\xff").send("_run")
+    sheet = start_from(designer, "data.csv", "id,town\n1,Köln\n".encode("cp1252")).send("_run")
 
     assert "The sample cannot be run yet." in sheet.text
     assert "<code>encoding</code>" in sheet.send(to=PREVIEW).html
