@@ -100,6 +100,22 @@ class Ledger:
         )
         return (int(rows[0][0]), json.loads("".join(row[1] for row in rows))) if rows else (0, {})
 
+    def read_settled(self) -> dict[str, Any] | None:
+        """This key's entry, once no other loader has a transaction open on it. None where there is no ledger."""
+        for _ in range(MOST_STARTS):
+            try:
+                self.step, self.entry = self.read(self.key)
+                if not self.entry.get("finished"):
+                    self.claim()
+                return self.entry if self.exists else None
+            except StartAgainError:
+                continue
+            except RefusedError:
+                return None
+            finally:
+                self.session.rollback()
+        raise UnavailableError(f"Another worker is making the same delivery to {self.session.database.name!r}.")
+
     def confirm(self) -> None:
         """Makes sure that no other loader of this key has committed since the entry was read."""
         if self.exists and self.read(self.key)[0] != self.step:

@@ -43,10 +43,14 @@ def try_load(database: Database, request: LoadRequest) -> None:
 
 
 def rows_committed(database: Database, table: str, key: str) -> int | None:
-    """How many of a delivery's first rows the ledger says are committed. None where there is no ledger."""
+    """How many of a delivery's first rows the ledger says are committed. None where there is no ledger.
+
+    It waits for a transaction of that delivery which is still open, since a dead worker's commit may be on its way.
+    """
     with _connect(database, bulk=True) as session:
-        counts = _counts(session, table, find_table(session, name_of(session, table)), key)
-    return counts.position if counts else None
+        ledger = _ledger(session, table, find_table(session, name_of(session, table)), key)
+        entry = ledger.read_settled()
+    return None if entry is None else LoadCounts(**entry).position
 
 
 @contextmanager
@@ -60,10 +64,13 @@ def _connect(database: Database, bulk: bool) -> Iterator[Session]:
             yield session
 
 
+def _ledger(session: Session, name: str, table: Table | None, key: str) -> Ledger:
+    return Ledger(session, (table.name if table else name_of(session, name))[:-1], key, ignore)
+
+
 def _counts(session: Session, name: str, table: Table | None, key: str) -> LoadCounts | None:
-    ledger = Ledger(session, (table.name if table else name_of(session, name))[:-1], key, ignore)
     with suppress(RefusedError):
-        return LoadCounts(**ledger.read(key)[1])
+        return LoadCounts(**_ledger(session, name, table, key).read(key)[1])
     session.rollback()
     return None
 

@@ -116,5 +116,7 @@ def _drop_hashes() -> bool:
 def _delete_dropped() -> bool:
     """Deletes what never became a load, once its job is gone or has succeeded."""
     dropped = Load.objects.filter(Q(job=None) | Q(job__state=JobState.SUCCEEDED), state=LoadState.DROPPED)
+    # A file that was skipped is known by its own.
+    dropped = dropped.exclude(arrivals__is_skipped=True)
     numbers = list(dropped.values_list("pk", flat=True)[:STEP])
     return bool(numbers and dropped.filter(pk__in=numbers).delete()[0])

@@ -1,31 +1,36 @@
 """Tells a person how an input overlaps earlier loads, and which answers would be exact."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 
 from processes.definitions.shapes import ProjectDef
+from processes.loads import multisets
 from processes.loads.judging import Overlap
 from processes.loads.removals import removals_for
+from processes.loads.states import built_on
+from processes.loads.stored_hashes import left_out_of
 from processes.models import HeldFor, Load, LoadState
 from processes.models.findings import Answer, Finding
 
 MOST_NAMED = 3
 
 
-def finding_for(load: Load, overlap: Overlap, project: ProjectDef, own: Collection[int]) -> Finding:
-    """`own` has the numbers of the same job's other loads, which have delivered nothing yet."""
+def finding_for(load: Load, overlap: Overlap, project: ProjectDef, own: Mapping[int, Load]) -> Finding:
+    """`own` has the same job's other loads by their numbers, which have delivered nothing yet."""
     same = None if overlap.same is None else len(overlap.same)
     new = None if same is None or load.hashed is None else load.hashed - same
+    gone = None if overlap.gone is None else len(overlap.gone)
     delivered = [each for each in overlap.earlier if each.pk not in own]
-    answers = [Answer.DELIVER, Answer.SKIP]
-    if project.appends and (overlap.kind == HeldFor.CORRECTION or not load.file):
-        is_whole = all(each.state == LoadState.DELIVERED for each in delivered)
+    is_whole = all(each.state == LoadState.DELIVERED for each in delivered)
+    answers, message = [Answer.DELIVER, Answer.SKIP], _message(load, overlap, project, same, new, gone)
+    if project.appends and (overlap.kind == HeldFor.CORRECTION or not load.file or not is_whole):
         if same is not None and is_whole and not project.appends_totals:
             answers.insert(0, Answer.ADD_NEW)
-        if _can_be_replaced(delivered, load):
+        if obstacle := _why_not_replaced(delivered, load) or _why_rows_would_be_lost(overlap, own.values()):
+            message += f" Replace is not offered. {obstacle}"
+        else:
             answers.insert(0, Answer.REPLACE)
     earlier = [each.pk for each in overlap.earlier]
-    message = _message(load, overlap, project, same, new)
-    return Finding(overlap.kind.value, load.pk, load.file, earlier, message, answers, same, new, overlap.gone)
+    return Finding(overlap.kind.value, load.pk, load.file, earlier, message, answers, same, new, gone)
 
 
 def named(load: Load) -> str:
@@ -33,14 +38,34 @@ def named(load: Load) -> str:
     return f"load {load.pk} ({load.file or 'the query'}, {load.date})"
 
 
-def _can_be_replaced(earlier: list[Load], successor: Load) -> bool:
-    if any(each.rows is None or (each.job and each.job.is_active and each.job != successor.job) for each in earlier):
-        return False
-    # Totals that it shares with other files would have to be written again in the same step as the new rows.
-    return not any(each.obstacles or (each.refill and not each.is_whole) for each in removals_for(earlier).values())
+def _why_not_replaced(earlier: list[Load], successor: Load) -> str:
+    for each in earlier:
+        if each.rows is None:
+            return f"{each} was delivered before inputs were kept."
+        if each.job and each.job.is_active and each.job != successor.job:
+            return f"Job {each.job_id} is still at work on load {each.pk}."
+    for removal in removals_for(earlier).values():
+        if removal.obstacles:
+            return removal.obstacles[0]
+        if removal.refill and not removal.is_whole:
+            # They would have to be written again in the same step as the new rows.
+            return f"The totals in {removal.output} are also those of other files."
+    return ""
 
 
-def _message(load: Load, overlap: Overlap, project: ProjectDef, same: int | None, new: int | None) -> str:
+def _why_rows_would_be_lost(overlap: Overlap, own: Collection[Load]) -> str:
+    """Looks for a load that stays, and that left out rows which only the replaced loads have."""
+    going = {each.pk for each in overlap.earlier}
+    beside = [each for each in own if going.intersection(each.built_on) and each.pk not in going]
+    for each in (*beside, *built_on(overlap.earlier)):
+        if overlap.gone is None or each.hashed is None or len(multisets.shared(left_out_of(each), overlap.gone)):
+            return f"It would delete rows that {named(each)} left out because they were there."
+    return ""
+
+
+def _message(
+    load: Load, overlap: Overlap, project: ProjectDef, same: int | None, new: int | None, gone: int | None
+) -> str:
     subject, earlier = load.file or "The query", ", ".join(map(named, overlap.earlier[:MOST_NAMED]))
     if more := len(overlap.earlier[MOST_NAMED:]):
         earlier += f" and {more:,} more"
@@ -49,7 +74,7 @@ def _message(load: Load, overlap: Overlap, project: ProjectDef, same: int | None
         return f"{subject} {relation} {earlier}, so appending it would double those rows."
     if not project.appends:
         return f"{subject} has the same rows as {earlier}. Delivering them again would put those older values back."
-    if overlap.kind == HeldFor.REPEAT and not (new or overlap.gone):
+    if overlap.kind == HeldFor.REPEAT and not (new or gone):
         return f"{subject} has the same {same:,} rows as {earlier}. Appending it would double them."
     relation = "overlaps" if overlap.kind == HeldFor.CORRECTION else "was already run for this date, as"
-    return f"{subject} {relation} {earlier}. Rows that are the same: {same:,}; new: {new:,}; gone: {overlap.gone:,}."
+    return f"{subject} {relation} {earlier}. Rows that are the same: {same:,}; new: {new:,}; gone: {gone:,}."

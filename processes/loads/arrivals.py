@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping
 
+from django.db.models import Q
+
 from exports.common.groups import in_groups
 from processes.inputs.lookups import digest_of
 from processes.loads.keeping import are_kept
@@ -54,6 +56,8 @@ def is_overtaken(item: Item) -> bool:
     load = item.load
     if load is None or not item.sha256:
         return False
-    later = Load.objects.filter(origin=origin_of(item.path), project_key=load.project_key, pk__gt=load.pk)
+    # A load that was held keeps its number when a later run takes it.
+    is_later = Q(pk__gt=load.pk) | Q(run_number__gt=item.run_id)
+    later = Load.objects.filter(is_later, origin=origin_of(item.path), project_key=load.project_key)
     later = later.exclude(sha256=item.sha256).exclude(state=LoadState.DROPPED)
     return later.exclude(job=item.job_id).exists() and are_kept([item.sha256])

@@ -1,6 +1,6 @@
 """Says what a new input is: new, the same as an earlier load, a repeat of one, or a correction. It writes nothing."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,9 +43,11 @@ class Same:
 class Overlap:
     kind: HeldFor
     earlier: list[Load]
-    # The input's rows that those loads delivered, and how many others they did. None if a load has no hashes.
+    # The input's rows that those loads delivered, and the others that they did. None if a load has no hashes.
     same: Hashes | None = None
-    gone: int | None = None
+    gone: Hashes | None = None
+    # The numbers of the loads that delivered any of `same`.
+    bases: Sequence[int] = ()
 
 
 @dataclass
@@ -55,6 +57,8 @@ class Judge:
     is_dated: bool
     # The same job's inputs that go before the one being judged, and are to be delivered.
     own: dict[int, Load] = field(default_factory=dict)
+    # By number, the earlier loads that those replace, each with its successor.
+    successors: dict[int, Load] = field(default_factory=dict)
 
     def verdict(self, candidate: Candidate) -> Same | Overlap | None:
         """The first rule that fits decides. None means that it is new."""
@@ -65,11 +69,11 @@ class Judge:
         if not self.project.appends:
             # Only a file can be stale: a query gives what is true now.
             is_stale = load.file and twins and self.project.is_keyed and twins[0] != self._load_before(load)
-            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, 0) if is_stale else None
+            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE) if is_stale else None
         if same_day := next((twin for twin in twins if twin.date == load.date), None):
             return Same(same_day)
         if twins and (load.file or not self.project.carries_date):
-            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, 0)
+            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE)
         namesakes = self._loads(load).filter(origin=load.origin, date=load.date)
         if not load.file and self.is_dated and (asked := self._counting(namesakes.exclude(state=LoadState.PARTIAL))):
             return self._overlap(HeldFor.REPEAT, candidate, asked)
@@ -110,24 +114,25 @@ class Judge:
         bases = {base for each in found for base in each.built_on} - earlier.keys()
         if any(each.hashed is None for each in found):
             return Overlap(kind, sorted(found, key=lambda each: each.pk))
-        delivered = [_delivered(each) for each in found]
+        delivered = {each.pk: _delivered(each) for each in found}
         for base in (each for group in in_groups(bases) for each in Load.objects.filter(pk__in=group)):
             # A base that was corrected since has handed its rows on.
             while base.replaced_by and base.replaced_by.pk != candidate.load.pk:
                 base = base.replaced_by
+            base = self.successors.get(base.pk, base)
             rows = _delivered(base) if self._counts(base) and base.pk not in earlier else NONE
             if len(multisets.shared(candidate.hashes, rows)):
-                earlier[base.pk] = base
-                delivered.append(rows)
-        together = multisets.total(delivered)
+                earlier[base.pk], delivered[base.pk] = base, rows
+        together = multisets.total(delivered.values())
         same = multisets.shared(candidate.hashes, together)
-        return Overlap(kind, [earlier[pk] for pk in sorted(earlier)], same, len(together) - len(same))
+        having = [pk for pk in sorted(earlier) if len(multisets.shared(delivered[pk], same))]
+        return Overlap(kind, [earlier[pk] for pk in sorted(earlier)], same, multisets.without(together, same), having)
 
     def _loads(self, load: Load) -> QuerySet[Load]:
         return Load.objects.filter(project_key=load.project_key).exclude(pk=load.pk)
 
     def _counts(self, other: Load) -> bool:
-        return other.counts or other.pk in self.own
+        return (other.counts and other.pk not in self.successors) or other.pk in self.own
 
     def _alike(self, load: Load) -> Iterator[QuerySet[Load]]:
         """The same bytes are the same rows, even if the layout has changed since. Asked apart, each has its index."""

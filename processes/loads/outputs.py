@@ -43,15 +43,18 @@ def destination_key(snapshot: LoadedSnapshot, export: ExportDef) -> str:
 
 def reach_of(loads: Iterable[Load]) -> dict[int, Reach]:
     reaches = {load.pk: Reach(load) for load in loads}
-    columns = ("load", "output", "output__destination", "output__delivery__state")
+    columns = ("load", "output", "output__destination", "output__delivery__state", "taken_back_by__state")
     for group in in_groups(reaches):
-        for load, output, destination, state in Share.objects.filter(load__in=group).in_place().values_list(*columns):
+        shares = Share.objects.filter(load__in=group).in_place()
+        for load, output, destination, state, taking_back in shares.values_list(*columns):
             reach = reaches[load]
             reach.is_in_doubt |= state == DeliveryState.IN_DOUBT
             if state == DeliveryState.DONE:
                 reach.done.add(destination)
             else:
                 reach.cut_short[destination] = output
+                # Its first rows may be gone by now, so it cannot go on from them.
+                reach.is_in_doubt |= taking_back == DeliveryState.PREPARED
     return reaches
 
 

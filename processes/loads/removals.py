@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
+from django.db.models import Q
+
 from exports.models import Delivery, DeliveryState
 from processes.loads.outputs import (
     after,
@@ -66,8 +68,11 @@ def _removal(outputs: dict[Output, list[Share]], going: set[int], own: Collectio
             _add(removal, output, going, own)
         else:
             removal.shares += shares
-    others = Delivery.objects.filter(pk__in={share.taken_back_by_id for share in removal.shares}, state__in=UNSETTLED)
-    for delivery in others.exclude(pk__in=own):
+    # One of these outputs may itself have been cut short in taking another load's rows back.
+    takers = Q(pk__in={share.taken_back_by_id for share in removal.shares}) | Q(
+        pk__in=[output.pk for output in outputs], takes_back__isnull=False
+    )
+    for delivery in Delivery.objects.filter(takers, state__in=UNSETTLED).exclude(pk__in=own).distinct():
         removal.obstacles.append(
             f"Job {delivery.job_number} stopped while taking rows back from {delivery}. Restart it."
         )

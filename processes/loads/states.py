@@ -1,13 +1,13 @@
 """Brings loads' states into line with what their deliveries have done. Callers hold the process's lock."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from django.db import connection
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from exports.models import Delivery, DeliveryState
 from processes.models import HashPart, HeldFor, Job, JobState, Load, LoadState, RowSample, Share
-from processes.models.loads import UNDELIVERED_LOADS
+from processes.models.loads import COUNTING, UNDELIVERED_LOADS
 
 
 def let_go(loads: QuerySet[Load], state: LoadState) -> None:
@@ -35,6 +35,23 @@ def replaced_by(loads: Iterable[Load]) -> list[Load]:
     return found
 
 
+def undone_with(load: Load) -> list[Load]:
+    """Gives what an undo takes back: the load, and the rest of those that it was cut short in replacing."""
+    return [load, *replaced_by([load])]
+
+
+def built_on(loads: Collection[Load]) -> list[Load]:
+    """Gives the other loads that left rows out because these had them, or those that these replaced. Newest first."""
+    own = {load.pk for load in loads}
+    bases, older = set(own), own
+    while older := set(Load.objects.filter(replaced_by__in=older).values_list("pk", flat=True)) - bases:
+        bases |= older
+    first = Load.objects.filter(pk__in=bases).aggregate(first=Min("sequence", default=0))["first"]
+    keys = {load.project_key for load in loads}
+    later = Load.objects.filter(COUNTING, project_key__in=keys, sequence__gt=first, left_out__gt=0)
+    return [each for each in later.order_by("-sequence") if each.pk not in own and bases.intersection(each.built_on)]
+
+
 def why_not_undone(load: Load) -> str:
     """Says why Undo does not apply to a load now. Empty if it does."""
     if load.state == LoadState.UNDONE:
@@ -47,6 +64,11 @@ def why_not_undone(load: Load) -> str:
         return f"{load} was delivered before inputs were kept, so its rows cannot be told from others."
     if load.job and load.job.is_active:
         return f"Job {load.job_id} is still at work on {load}. Let it finish, or cancel it."
+    if later := built_on([load]):
+        return (
+            f"{later[0]} left out rows because load {load.pk} has them, so they would be lost with it. "
+            f"Undo load {later[0].pk} first."
+        )
     return ""
 
 

@@ -12,8 +12,8 @@ from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot, store_snapshot, with_todays_places
 from processes.loads.outputs import outputs_in_place
 from processes.loads.removals import Removal, removals_for
-from processes.loads.states import why_not_undone
 from processes.models import Job, Load, LoadState
+from processes.loads.states import undone_with, why_not_undone
 from processes.models.handler_keys import UNDO
 from processes.operations import controls
 from processes.queue import transitions
@@ -55,7 +55,7 @@ def preview_undo(load: Load) -> Preview:
     if reason := why_not_undone(load):
         return Preview(obstacles=[reason])
     own = list(Delivery.objects.filter(job_number=load.undo_job_id or 0).values_list("pk", flat=True))
-    return _preview([load], own)
+    return _preview(undone_with(load), own)
 
 
 def preview_replace(job: Job) -> Preview:

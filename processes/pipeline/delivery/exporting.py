@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from exports.common.errors import AutomatorError, DataError, MisfitError
 from exports.common.rows import Rows
+from exports.common.taking_back import TakeBack
 from exports.delivery.journal import Journal
 from exports.models import Delivery, DeliveryState
 from exports.writers import FormatOptions, stream_csv
@@ -61,7 +62,12 @@ class Exports:
             for export in context.project.exports
             if (part := self.source.part_for(export.name)) is not None
         ]
-        removals = self._removals()
+        # Where an earlier job has set out to take rows back, they may be gone already.
+        removals = {
+            target: removal
+            for target, removal in self._removals().items()
+            if not any(share.taken_back_by_id in self._going_on for share in removal.shares)
+        }
         if context.checkpoint.is_checked or (len(due) < 2 and not removals):
             return
         context.enter("Checking that the rows fit")
@@ -127,9 +133,11 @@ class Exports:
     def _finish(self, output: Output) -> None:
         """Goes on with an earlier job's append that was cut short, under its key, so that only the rest is added."""
         context, destination = self.context, self.taking_back.destination(output)
-        removal = self._removals().get(output.target)
+        # Only what that job set out to take back, since its commit may have been made.
+        replaced = Load.objects.filter(shares__taken_back_by=output.pk, replaced_by__isnull=False)
+        removal = removals_for(set(replaced), [output.pk]).get(output.target)
         rows = self.taking_back.replay.rows(output, outputs.loads_in(output))
-        change = Change(rows, "append", take_back=self.taking_back.take_backs(removal) if removal else ())
+        change = Change(rows, "append", take_back=self._take_backs(removal))
         context.log(f"Run {output.run_number} was cut short in delivering to {output}. This job delivers the rest.")
         with context.attempt.holding(destination.resources(change)):
             journal = Journal(Delivery.objects.get(pk=output.pk), context.attempt.fenced)
@@ -150,12 +158,13 @@ class Exports:
     def _change(self, export: ExportDef, part: str, removal: Removal | None) -> Change:
         rows = shaped(self.stages.get(part).rows(), export, lambda: self.context.expressions)
         change = Change(rows, export.mode, export.keys, export.allow_empty)
-        if removal is None or export.mode == "overwrite":
-            return change
-        # What was written over the whole target is, for an export that adds to it, only rows to take out.
-        return dataclasses.replace(
-            change, take_back=self.taking_back.take_backs(dataclasses.replace(removal, is_whole=False))
+        return (
+            change if export.mode == "overwrite" else dataclasses.replace(change, take_back=self._take_backs(removal))
         )
+
+    def _take_backs(self, removal: Removal | None) -> Sequence[TakeBack]:
+        # What was written over the whole target is, for an export that adds to it, only rows to take out.
+        return self.taking_back.take_backs(dataclasses.replace(removal, is_whole=False)) if removal else ()
 
     @cached_property
     def _replaced(self) -> list[Load]:
@@ -165,8 +174,12 @@ class Exports:
         if not self._replaced:
             return {}
         own = Delivery.objects.filter(job_number=self.context.job.pk, is_current=True).values_list("pk", flat=True)
-        going_on = [output for reach in self.source.loads.reaches.values() for output in reach.cut_short.values()]
-        return removals_for(self._replaced, [*own, *going_on])
+        return removals_for(self._replaced, [*own, *self._going_on])
+
+    @cached_property
+    def _going_on(self) -> set[int]:
+        """The numbers of the deliveries that earlier jobs left unfinished, of loads that this one took over."""
+        return {output for reach in self.source.loads.reaches.values() for output in reach.cut_short.values()}
 
     def _cut_short(self, export: ExportDef) -> Sequence[Output]:
         """Finds the appends to this export that earlier jobs left unfinished, of loads that this one took over."""

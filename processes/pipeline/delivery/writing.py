@@ -80,6 +80,10 @@ class Writer:
 
         def store() -> None:
             Delivery.objects.filter(pk=delivery.pk).update(**where)
+            if output and is_fresh and self.attempt.job.claim > 1:
+                # An earlier try, which changed nothing, may have had other loads.
+                Share.objects.filter(output=delivery.pk).delete()
+                delivery.takes_back.clear()
             if output:
                 fields = ["snapshot", "destination", "target", "mode", "written_at", "recipe", "displaced"]
                 Output.objects.bulk_create(

@@ -2,13 +2,13 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
-from django.db.models import Max, Value
+from django.db.models import Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -22,6 +22,7 @@ from processes.loads.stored_hashes import Fenced, hashes_of, store_hashes, store
 from processes.macros.naming import has_date_macros
 from processes.models import HeldFor, JobState, Keeping, Load, LoadState
 from processes.models.findings import Answer, Finding
+from processes.models.loads import COUNTING
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.staged_loads import Owners, hashes_by_load
 from processes.queue.outcomes import HeldError, Wait
@@ -48,6 +49,7 @@ class Newcomer:
     heads: Collection[str] = ()
     hashes: Hashes | None = None
     # It is not delivered, but counts as this load: as its copy, or because it is to be skipped.
+    # That is its own, if it is skipped in favour of none that was delivered.
     counts_as: Load | None = None
     is_skipped: bool = False
     replaces: list[Load] = field(default_factory=list)
@@ -60,9 +62,11 @@ class JobLoads:
         self.newcomers: list[Newcomer] = []
         # Earlier loads that some export lacks, and that this job completes.
         self.taken_over: list[Load] = []
+        # The numbers of earlier loads whose files lie there, and that a newcomer is to replace.
+        self.giving_way: set[int] = set()
         self._as_read: tuple[Stage, Owners] | None = None
         # The last load that the project had accepted when the newcomers were judged, if they were.
-        self._judged_at: int | None = None
+        self._judged_at: tuple[int, int] | None = None
 
     @property
     def owned(self) -> list[Load]:
@@ -195,9 +199,9 @@ class JobLoads:
         while True:
             self._refuse_findings()
             with job_lock(context.job), context.attempt.fenced():
-                last = self._last_sequence()
-                if self._judged_at in (None, last):
-                    self._save_accepted(staged, last)
+                last = self._last_accepted()
+                if self._judged_at in (None, last) and self._bases_still_count():
+                    self._save_accepted(staged, last[0])
                     on_accepted()
                     context.attempt.save()
                     return
@@ -248,9 +252,10 @@ class JobLoads:
         if not self.is_judging:
             return
         context = self.context
-        self._judged_at = self._last_sequence()
+        self._judged_at = self._last_accepted()
         judge = Judge(context.project, context.run.is_dated)
         by_number = {each.load.pk: each for each in self.newcomers}
+        skipped = {given.load for given in context.job.checkpoint.findings if given.answer == Answer.SKIP}
         for each in self.newcomers:
             if each.hashes is None:
                 continue
@@ -259,10 +264,12 @@ class JobLoads:
             answer = self._answer(each, verdict, judge.own) if isinstance(verdict, Overlap) else None
             if isinstance(verdict, Same):
                 each.counts_as = verdict.earlier
-            elif verdict and answer == Answer.SKIP:
-                each.counts_as, each.is_skipped = verdict.earlier[-1], True
+            elif answer == Answer.SKIP or each.load.pk in skipped:
+                delivered = [load for load in verdict.earlier if load.delivered_at] if verdict else []
+                each.counts_as, each.is_skipped, each.finding = (delivered or [each.load])[-1], True, None
             elif verdict and answer == Answer.REPLACE:
                 each.replaces = [load for load in verdict.earlier if load.pk not in judge.own]
+                judge.successors |= {load.pk: each.load for load in each.replaces}
                 for load in (judge.own.pop(load.pk) for load in verdict.earlier if load.pk in judge.own):
                     by_number[load.pk].counts_as, by_number[load.pk].is_skipped = each.load, True
             self._leave_out(each.load, verdict if isinstance(verdict, Overlap) and answer == Answer.ADD_NEW else None)
@@ -270,7 +277,7 @@ class JobLoads:
                 judge.own[each.load.pk] = each.load
             context.attempt.progress(0)
 
-    def _answer(self, newcomer: Newcomer, overlap: Overlap, own: Collection[int]) -> Answer | None:
+    def _answer(self, newcomer: Newcomer, overlap: Overlap, own: Mapping[int, Load]) -> Answer | None:
         """Gives a person's answer, or else the input's setting. With neither, the newcomer gets its finding."""
         context, load = self.context, newcomer.load
         setting = context.input.on_repeat if overlap.kind == HeldFor.REPEAT else context.input.on_correction
@@ -294,7 +301,7 @@ class JobLoads:
     def _leave_out(self, load: Load, overlap: Overlap | None) -> None:
         hashes = overlap.same if overlap and overlap.same is not None else NONE
         if len(hashes) or load.left_out:
-            load.left_out, load.built_on = len(hashes), [each.pk for each in overlap.earlier] if overlap else []
+            load.left_out, load.built_on = len(hashes), list(overlap.bases) if overlap else []
             with self.context.attempt.fenced():
                 store_left_out(load, hashes)
                 load.save(update_fields=["left_out", "built_on"])
@@ -313,11 +320,19 @@ class JobLoads:
         raise HeldError(HeldFor(alike[0].kind), f"{messages}{more} Nothing was delivered. {BUTTONS}")
 
     def _decisions(self) -> list[object]:
-        return [(each.counts_as, each.load.left_out, each.load.built_on) for each in self.newcomers]
+        return [(each.counts_as, each.replaces, each.load.left_out, each.load.built_on) for each in self.newcomers]
 
-    def _last_sequence(self) -> int:
-        loads = Load.objects.filter(project_key=self.context.project_key)
-        return loads.aggregate(last=Max("sequence", default=0))["last"]
+    def _last_accepted(self) -> tuple[int, int]:
+        """Gives the last load's place and its number. A load that is let go leaves its place to the next."""
+        loads = Load.objects.filter(project_key=self.context.project_key, sequence__gt=0).order_by("-sequence")
+        sequence, number = loads.values_list("sequence", "pk").first() or (0, 0)
+        return sequence or 0, number
+
+    def _bases_still_count(self) -> bool:
+        """Whether no undo has begun on a load that the newcomers replace, or leave rows to."""
+        bases = {base for each in self.newcomers for base in (*each.load.built_on, *(old.pk for old in each.replaces))}
+        groups = in_groups(bases - {each.load.pk for each in self.newcomers})
+        return all(Load.objects.filter(COUNTING, pk__in=group).count() == len(group) for group in groups)
 
     def _save_accepted(self, staged: Stage | None, sequence: int) -> None:
         context = self.context

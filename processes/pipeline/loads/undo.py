@@ -11,7 +11,7 @@ from exports.delivery.journal import Journal
 from exports.models import Delivery
 from processes.loads.outputs import export_of
 from processes.loads.removals import Removal, removals_for
-from processes.loads.states import why_not_undone
+from processes.loads.states import replaced_by, undone_with, why_not_undone
 from processes.models import Job, JobState, Load, LoadState
 from processes.pipeline.delivery.writing import Writer
 from processes.pipeline.folders import clear_folder, folder_maker
@@ -45,6 +45,8 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
                 taking_back.carry_out(removal, writer, journal)
                 attempt.log(f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}.")
     clear_folder(job)
+    replaced = [each.pk for each in replaced_by([load])]
+    attempt.defer(lambda: Load.objects.filter(pk__in=replaced).update(state=LoadState.REPLACED))
     attempt.defer(lambda: Load.objects.filter(pk=load.pk).update(state=LoadState.UNDONE))
     job.checkpoint.relieves = [load.job_id] if load.job_id else []
     results = Delivery.objects.filter(job_number=job.pk).values_list("result", flat=True)
@@ -52,7 +54,8 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
 
 
 def _removals(job: Job, load: Load) -> dict[str, Removal]:
-    return removals_for([load], list(Delivery.objects.filter(job_number=job.pk).values_list("pk", flat=True)))
+    own = Delivery.objects.filter(job_number=job.pk).values_list("pk", flat=True)
+    return removals_for(undone_with(load), list(own))
 
 
 def _begin(attempt: Attempt, load: Load) -> None:

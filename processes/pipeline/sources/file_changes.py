@@ -56,6 +56,9 @@ class FileChanges:
                     ledger.give_back(self.context.project_key, item.file)
                 item.sha256 = ""
                 item.passed_over = "It has changed, and the monitor takes its new version." if now else "It is gone."
+            elif now is None and any(map(is_overtaken, self.context.items)):
+                # A restart does not look for such a job's files again, so it could never get past this one.
+                item.sha256, item.passed_over = "", "It is gone."
             elif now is None:
                 raise DataError(
                     f"{item.path} is gone. Put it back, or restart the job to take the files there are now."

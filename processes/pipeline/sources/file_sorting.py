@@ -42,7 +42,8 @@ class FileSorting:
         own = {(item.path, item.sha256) for item in self.items}
         for item in self.items:
             arrival = arrivals.get(item.pk)
-            if arrival and arrival.load.state in UNDELIVERED_LOADS:
+            is_skipped = arrival and arrival.is_skipped and arrival.load.file == item.path
+            if arrival and arrival.load.state in UNDELIVERED_LOADS and not is_skipped:
                 # It is a copy of one of this job's other files, or else what it was a copy of has come to nothing.
                 if arrival.load.file != item.path and (arrival.load.file, arrival.load.sha256) in own:
                     item.load = arrival.load
@@ -66,6 +67,9 @@ class FileSorting:
     def _is_new_again(self, arrival: Arrival) -> bool:
         context, load = self.context, arrival.load
         if context.run.force or not context.input.check_processed:
+            # A restart does not force once more what its run, or a later one, has taken since.
+            if load.run_number >= context.run.pk and not arrival.is_skipped:
+                return False
             return bool(self.appending) or not load.counts or arrival.is_skipped
         # Every day's "nothing today" is taken, however long it lies there.
         is_empty = load.state == LoadState.DELIVERED and not load.has_rows
@@ -81,11 +85,14 @@ class FileSorting:
         name = "" if load.file == item.path else f", as {load.file}"
         taken = f"Run {load.run_number} already took this content{name}."
         if arrival.is_skipped:
-            self._pass_over(item, f"It was skipped, in favour of load {load.pk}.", load.run_number)
+            instead = "" if load.state in UNDELIVERED_LOADS else f", in favour of load {load.pk}"
+            self._pass_over(item, f"It was skipped{instead}.", load.run_number)
         elif load.undone_at:
             self._pass_over(item, f"Its load {load.pk} was undone.", load.run_number)
         elif load.replaced_by_id:
             self._pass_over(item, f"Its load {load.pk} was replaced by load {load.replaced_by_id}.", load.run_number)
+        elif load.pk in self.loads.giving_way:
+            self._pass_over(item, f"Its load {load.pk} is being replaced.", None)
         elif self.loads.is_busy(reach) or (self.appending and load.pk in self.seen):
             self._pass_over(item, taken, load.run_number)
         elif (
@@ -149,10 +156,12 @@ class FileSorting:
     def _with_earlier_loads(self, new: list[Item], arrivals: dict[int, Arrival]) -> dict[Item, Load | None]:
         """A file that is held in another job becomes this one's, so that it is held once however often it is run."""
         context, earlier = self.context, {}
+        # The copies of a file are known by its load, so that must stay the same.
+        known = {arrival.load_id for arrival in arrivals.values()}
         for group in in_groups(new):
             alike = Load.objects.filter(sha256__in=[item.sha256 for item in group], project_key=context.project_key)
             for load in alike.filter(state__in=(LoadState.HELD, LoadState.DROPPED)).order_by("pk"):
-                if load.state == LoadState.HELD or load.job_id == context.job.pk:
+                if load.state == LoadState.HELD or load.job_id == context.job.pk or load.pk in known:
                     earlier[load.file, load.sha256] = load
         for item in new:
             if (

@@ -4,12 +4,14 @@ from pathlib import Path
 
 from exports.common.errors import DataError
 from exports.locations import Store
+from exports.models import DeliveryState
 from processes.extract.contract import Source
 from processes.inputs import ledger
 from processes.inputs.selection import size_and_time
 from processes.loads import keeping
 from processes.loads.arrivals import origin_of, record_arrivals
 from processes.loads.file_starts import hashes_at, head_lengths
+from processes.loads.outputs import reach_of
 from processes.models import Event, Item, Load
 from processes.models.recipes import KeptFile
 from processes.pipeline.checks.columns import refuse_missing_columns
@@ -40,7 +42,7 @@ class FileSource(RowSource):
 
     def can_go_on(self) -> bool:
         is_mended = self.context.checkpoint.was_refused and self.changes.has_new_versions()
-        return super().can_go_on() and not is_mended
+        return super().can_go_on() and not is_mended and not self._has_lost_rows()
 
     def choose(self) -> None:
         context = self.context
@@ -82,6 +84,10 @@ class FileSource(RowSource):
                     record_arrivals({items[each.load.pk]: each.counts_as}, is_skipped=each.is_skipped)
                 self.loads.drop(copies)
             raise ReadAgain
+        replaced = {load.pk for each in self.loads.newcomers for load in each.replaces}
+        if lying := replaced.intersection(owners):
+            self.loads.giving_way |= lying
+            raise ReadAgain
         new = {each.load.pk for each in self.loads.newcomers}
         refuse_missing_columns(
             context, [file for file, owner in zip(as_read.files, owners, strict=True) if owner in new]
@@ -119,6 +125,17 @@ class FileSource(RowSource):
         context = self.context
         read = [item for item in context.all_items if item.sha256]
         context.attempt.defer(lambda: ledger.record_delivered(context.run.process_id, context.project_key, read))
+
+    def _has_lost_rows(self) -> bool:
+        """Whether an append that it meant to complete has been taken back, with another load that shared it."""
+        context = self.context
+        for reach in reach_of(self.loads.owned).values() if context.checkpoint.has_taken_over else ():
+            lacking, _ = self.loads.lacking(reach, fills_new=False)
+            if lacking and reach.load.shares.filter(taken_back_by__state=DeliveryState.DONE).exists():
+                parts = map(self.part_for, lacking)
+                if any(part is None or reach.load not in self.loads_in(part) for part in parts):
+                    return True
+        return False
 
     def _items_in(self, part: str) -> list[Item]:
         members = self.context.checkpoint.files.members.get(part)

@@ -41,8 +41,8 @@ class QuerySource(RowSource):
             earlier = Load.objects.get(pk=take.counts_as.pk)
             is_wanted = not take.is_skipped and self._complete(earlier)
         if not is_wanted:
-            what = "is skipped, in favour of" if take.is_skipped else "gives the same rows as"
-            context.log(f"The query {what} load {earlier.pk}, of run {earlier.run_number}.")
+            same = f"gives the same rows as load {earlier.pk}, of run {earlier.run_number}"
+            context.log(f"The query {'is skipped' if take.is_skipped else same}.")
             raise NothingNewError
 
     def _complete(self, earlier: Load) -> bool:

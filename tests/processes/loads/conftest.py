@@ -1,10 +1,12 @@
 import pytest
 
+from exports.delivery.journal import Journal
+from processes.lifecycle.interruptions import interrupt
 from processes.models import Job, Load
-from processes.operations.controls import release_job
+from processes.operations.controls import cancel_job, release_job
 from processes.operations.undoing import start_undo
 from processes.triggers.poller import Poller
-from tests.support.sources import connect
+from tests.support.sources import Crash, connect
 
 
 class Desk:
@@ -45,6 +47,27 @@ class Desk:
     def release(self, job, answer=""):
         release_job(job, answer=answer)
         self.site.settle(job)
+        return job
+
+    def cancel_when(self, when, settles=True):
+        """Works until a Crash, or the journal's record that `when` picks, and there cancels the job, which it gives."""
+        usual = Journal.record
+
+        def record(journal, state, **fields):
+            if when(journal, state):
+                raise Crash
+            usual(journal, state, **fields)
+
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(Journal, "record", record)
+            with pytest.raises(Crash):
+                self.site.settle()
+        job = Job.objects.get(state="running")
+        cancel_job(job)
+        interrupt(job, "Its worker was ended.")
+        if settles:
+            self.site.settle()
+        job.refresh_from_db()
         return job
 
     def undo(self, load):
