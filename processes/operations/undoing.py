@@ -12,8 +12,8 @@ from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot, store_snapshot, with_todays_places
 from processes.loads.outputs import outputs_in_place
 from processes.loads.removals import Removal, removals_for
-from processes.models import Job, Load, LoadState
 from processes.loads.states import undone_with, why_not_undone
+from processes.models import Job, Load, LoadState
 from processes.models.handler_keys import UNDO
 from processes.operations import controls
 from processes.queue import transitions
