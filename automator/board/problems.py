@@ -1,6 +1,6 @@
 """What needs a person, each with the buttons that resolve it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from urllib.parse import urlencode
 
@@ -8,11 +8,15 @@ from django.db.models import OuterRef, QuerySet, Subquery
 from django.urls import reverse
 
 from automator.board.process_states import Overview
-from processes.admin.operations.buttons import RUN_BUTTONS, Button, resolving_buttons
+from processes.admin.operations.buttons import JOB_BUTTONS, RUN_BUTTONS, Button, resolving_buttons
 from processes.admin.operations.panels import shown_state
 from processes.handlers.registry import handlers
-from processes.models import Job, JobState, Notice, Process, Run, Status, WatchedInput
-from processes.operations.activity import LARGE_COLUMNS
+from processes.loads.states import why_not_undone
+from processes.models import Job, JobState, Load, LoadState, Notice, Process, Project, Run, Status, WatchedInput
+from processes.models.handler_keys import UNDO
+from processes.operations.controls import answers_for, open_findings
+from processes.operations.holds import project_of, setting_for
+from processes.operations.unfinished_loads import later_versions
 from processes.permissions import AnyUser, visible
 
 # Of each kind. The rest are counted, and the list of processes has them all.
@@ -37,6 +41,12 @@ class Problem:
     work: Run | Job | None = None
     buttons: dict[str, Button] = field(default_factory=dict)
     process_to_run: Process | None = None
+    # A partial load, which can be dismissed and perhaps undone.
+    load: Load | None = None
+    why_no_undo: str = ""
+    # For a held input, whose answers stand under its text: the project whose setting could give one of them.
+    has_answers: bool = False
+    project_to_set: Project | None = None
 
 
 def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
@@ -47,7 +57,9 @@ def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
     statuses = visible(user, Status.objects.all())
     unreadable = list(statuses.exclude(monitor_error="").order_by("pk").values_list("pk", "monitor_error"))
     broken = list(handlers().errors.items())
-    shown = [*_late(statuses, found, names), *_suspended(found), *_failed(failures[:MOST_SHOWN])]
+    stranded = sorted((load for loads in found.stranded.values() for load in loads), reverse=True)
+    shown = [*_late(statuses, found, names), *_suspended(found), *_stranded(stranded[:MOST_SHOWN])]
+    shown += _failed(failures[:MOST_SHOWN])
     for pk, error in unreadable[:MOST_SHOWN]:
         shown.append(
             Problem(f"monitor-{pk}", "failed", names.get(pk, ""), _process_url(pk), error, label="Cannot monitor")
@@ -61,7 +73,7 @@ def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
         details = names.get(each.process_id or 0, ""), _run_url(each.run_number), each.reason
         shown.append(Problem(f"grown-{each.pk}", "suspended", *details, label="Input has grown"))
     unsent = _unsent_alerts(user, names)
-    kinds = (found.late, found.suspended, failures, unreadable, broken, grown, unsent)
+    kinds = (found.late, found.suspended, stranded, failures, unreadable, broken, grown, unsent)
     return shown + unsent, sum(map(len, kinds))
 
 
@@ -88,8 +100,49 @@ def _suspended(found: Overview) -> list[Problem]:
     """The newest suspended job of each process, for the few that are newest of all."""
     counts = {suspended.newest: suspended.count for suspended in found.suspended.values()}
     newest = sorted(counts, reverse=True)[:MOST_SHOWN]
-    jobs = Job.objects.filter(pk__in=newest).select_related("run__process").defer(*LARGE_COLUMNS)
-    return [_job_problem(job, counts[job.pk] - 1) for job in jobs if job.state == JobState.SUSPENDED]
+    jobs = Job.objects.filter(pk__in=newest).select_related("run__process").defer("data", "result", "details")
+    notes = _notes_on_loads(newest)
+    return [
+        _job_problem(job, counts[job.pk] - 1, notes.get(job.pk, "")) for job in jobs if job.state == JobState.SUSPENDED
+    ]
+
+
+def _notes_on_loads(jobs: list[int]) -> dict[int | None, str]:
+    """Says of stopped jobs what their errors cannot: that some rows did arrive, or that a later version has."""
+    loads = Load.objects.filter(job__in=jobs).annotate(later=Subquery(later_versions().values("pk")[:1]))
+    notes: dict[int | None, str] = {}
+    for job, state, file, later in loads.values_list("job", "state", "file", "later"):
+        if state == LoadState.PARTIAL:
+            notes[job] = "Part of its rows may be delivered."
+        elif state == LoadState.HELD and later and file:
+            notes.setdefault(job, f"Another version of {file} has been delivered since, as load {later}.")
+    return notes
+
+
+def _stranded(numbers: list[int]) -> list[Problem]:
+    """Loads whose delivery, or undo, was given up halfway."""
+    shown = []
+    for load in Load.objects.filter(pk__in=numbers).select_related("process", "job", "undo_job"):
+        job = load.undo_job if load.undone_at else load.job
+        can_go_on = job is not None and job.state == JobState.CANCELLED
+        what = "taken back" if load.undone_at or load.replaced_by_id else "delivered"
+        why = f" Job {job.pk} was {job.state}." if job and job.state != JobState.SUCCEEDED else ""
+        shown.append(
+            Problem(
+                f"load-{load.pk}",
+                "partial",
+                load.process.name,
+                reverse("admin:processes_load_change", args=[load.pk]),
+                f"{load.input_name} (load {load.pk}) is only partly {what}.{why}",
+                job.finished_at if job else load.created_at,
+                work=job,
+                buttons={"restart": replace(JOB_BUTTONS["restart"], label="Finish it")} if can_go_on else {},
+                process_to_run=None if can_go_on or load.undone_at else load.process,
+                load=load,
+                why_no_undo=why_not_undone(load),
+            )
+        )
+    return shown
 
 
 def _failed(run_ids: list[int]) -> list[Problem]:
@@ -126,21 +179,34 @@ def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:
     return [Problem("alerts", "late", names.get(notice.process_id, ""), url, text, notice.created_at, "Alert not sent")]
 
 
-def _job_problem(job: Job, others: int) -> Problem:
+def _job_problem(job: Job, others: int, note: str = "") -> Problem:
     """A suspended or quarantined job. `others` counts its process's other suspended jobs."""
     state = shown_state(job)
-    query = {"state": JobState.SUSPENDED} | ({"process": job.run.process.name} if job.run else {})
+    undoes = job.undoes.first() if job.handler == UNDO else None
+    process = job.run.process.name if job.run else undoes.process.name if undoes else ""
+    query = {"state": JobState.SUSPENDED} | ({"process": process} if process else {})
+    findings, text, label = open_findings(job), job.error or "Quarantined.", ""
+    if findings:
+        text = f"{findings[0].message} Nothing was delivered."
+        text += f" So it is with {len(findings) - 1:,} more." if len(findings) > 1 else ""
+    elif undoes and not job.held_for:
+        label = "Undo stopped" if undoes.undone_at else "Undo refused"
+        text = f"{undoes} ({undoes.input_name}) is {'partly undone' if undoes.undone_at else 'as it was'}. {text}"
+    has_setting = any(setting_for(job, answer) for answer in answers_for(job)) if findings else False
     return Problem(
         f"job-{job.pk}",
         "failed" if state == JobState.SUSPENDED else state,
-        job.run.process.name if job.run else job.name,
+        process or job.name,
         reverse("admin:processes_job_change", args=[job.pk]),
-        job.error or "Quarantined.",
+        f"{note} {text}".strip(),
         job.finished_at,
+        label,
         note=f"{others:,} more {'job is' if others == 1 else 'jobs are'} suspended." if others else "",
         note_url=f"{reverse('admin:processes_job_changelist')}?{urlencode(query)}",
         work=job,
         buttons=resolving_buttons(job),
+        has_answers=bool(findings),
+        project_to_set=project_of(job) if has_setting else None,
     )
 
 

@@ -7,13 +7,15 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from django.db.models import Count, Max, OuterRef, Subquery
+from django.db.models.functions import Coalesce
 
 from processes.models import Job, JobState, Process, Run, RunState, Schedule, Status
 from processes.operations.activity import Activity, run_activities
 from processes.operations.reports import Explainer
+from processes.operations.unfinished_loads import stranded_loads
 from processes.permissions import AnyUser, visible
 
-PROBLEM_STATES = ("late", "failed", "held")
+PROBLEM_STATES = ("late", "failed", "held", "partial")
 STATES = (*PROBLEM_STATES, "running", "waiting", "delivered")
 
 
@@ -39,6 +41,8 @@ class Overview:
     states: list[ProcessState] = field(default_factory=list)
     late: set[int] = field(default_factory=set)
     suspended: dict[int | None, SuspendedJobs] = field(default_factory=dict)
+    # The partial loads that no job is seeing to, newest first.
+    stranded: dict[int, list[int]] = field(default_factory=dict)
     # The last run, where it failed and none has gone well since.
     failures: dict[int, int] = field(default_factory=dict)
     current: dict[int, tuple[Run, Activity]] = field(default_factory=dict)
@@ -49,6 +53,8 @@ def overview(user: AnyUser, explainer: Explainer) -> Overview:
     late = visible(user, Status.objects.exclude(late_since=None))
     found = Overview(late=set(late.values_list("pk", flat=True)))
     found.suspended = _suspended_jobs(user)
+    for process_id, load in visible(user, stranded_loads()).values_list("process", "pk"):
+        found.stranded.setdefault(process_id, []).append(load)
     under_way = visible(user, Run.objects.filter(has_turn=True))
     runs = list(under_way.order_by().only("process", "state", "reason", "next_check_at"))
     activities = run_activities(runs, explainer)
@@ -79,6 +85,8 @@ def _state(found: Overview, pk: int, is_enabled: bool, last: str | None) -> str:
         return "waiting" if found.current[pk][1].is_waiting else "running"
     if pk in found.suspended:
         return "held" if found.suspended[pk].is_held else "failed"
+    if pk in found.stranded:
+        return "partial"
     if not is_enabled:
         return "disabled"
     if pk in found.failures:
@@ -92,7 +100,9 @@ def _suspended_jobs(user: AnyUser) -> dict[int | None, SuspendedJobs]:
     A suspended job needs a person until it is restarted or cancelled, however well later runs go.
     """
     suspended = visible(user, Job.objects.filter(state=JobState.SUSPENDED, parent=None)).order_by()
-    groups = suspended.values_list("run__process", "held_for").annotate(newest=Max("id"), count=Count("id"))
+    groups = suspended.values_list(Coalesce("run__process", "undoes__process"), "held_for").annotate(
+        newest=Max("id"), count=Count("id")
+    )
     found: dict[int | None, SuspendedJobs] = {}
     for process_id, held_for, newest, count in sorted(groups, key=lambda group: group[2]):
         earlier = found[process_id].count if process_id in found else 0

@@ -45,6 +45,8 @@ class TableRow:
     rows: int | None
     suspended: SuspendedJobs | None
     error: str | None
+    # The newest partial load that no job is seeing to.
+    stranded: int | None
 
 
 def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow]:
@@ -78,6 +80,7 @@ def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow
                 rows=counts[-1] if any(counts) else None,
                 suspended=found.suspended.get(pk),
                 error=errors.get(pk),
+                stranded=found.stranded[pk][0] if pk in found.stranded else None,
             )
         )
     return table
@@ -93,7 +96,7 @@ def _recent_runs(
     rows = (
         Run.objects.filter(wanted)
         .order_by()
-        .values("pk", "process", "state", "created_at", "finished_at", "rows_staged", "error")
+        .values("pk", "process", "state", "created_at", "finished_at", "rows_staged", "rows_rejected", "error")
     )
     strips: dict[int, list[RunSummary]] = defaultdict(list)
     for run in sorted(rows, key=lambda run: run["pk"]):

@@ -14,12 +14,15 @@ from exports.models import Delivery, DeliveryState
 from processes.admin.access import user_of, visible_or_404
 from processes.admin.operations.pages import action_for, numbered_pager, redirect_back, render_page
 from processes.models import Node, Queue
+from processes.operations.load_reports import with_process
 from processes.operations.queues import queue_reports, set_paused
 from processes.operations.reports import Explainer
+from processes.operations.unfinished_loads import loads_with_rejects
 from processes.permissions import AnyUser, Permission, visible
 
 PAGE_SIZE = 25
 DELIVERIES_SHOWN = 6
+REJECTS_SHOWN = 4
 RANK = {state: rank for rank, state in enumerate(PROBLEM_STATES)} | {"disabled": len(PROBLEM_STATES) + 1}
 
 
@@ -38,7 +41,8 @@ def board(request: HttpRequest) -> HttpResponse:
         "board/board",
         "Board",
         has_processes=bool(found.states),
-        tiles={name: counts[name] for name in STATES},
+        tiles={name: counts[name] for name in STATES if name != "partial" or counts[name]},
+        rejects=_rejects(request.user),
         problems=shown,
         problem_count=problem_count,
         unshown_problems=problem_count - len(shown),
@@ -59,6 +63,11 @@ def pause_queue(request: HttpRequest, pk: int) -> HttpResponse:
     except AutomatorError as error:
         messages.error(request, str(error))
     return redirect_back(request)
+
+
+def _rejects(user: AnyUser) -> dict[str, object]:
+    loads = list(with_process(visible(user, loads_with_rejects()))[: REJECTS_SHOWN + 1])
+    return {"loads": loads[:REJECTS_SHOWN], "has_more": len(loads) > REJECTS_SHOWN}
 
 
 def _deliveries(user: AnyUser) -> list[Delivery]:

@@ -9,7 +9,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 
 from exports.models import Connection, Location
-from processes.models import Calendar, Export, Job, Layout, Lookup, Process, Project, Queue, Revision, Run
+from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision, Run
 from processes.permissions import Permission, may
 
 
@@ -34,6 +34,7 @@ MENU = {
         Entry("Board", "index", "board"),
         Entry("Runs", "processes_run_changelist", "play", Run),
         Entry("Jobs", "processes_job_changelist", "queue", Job),
+        Entry("Loads", "processes_load_changelist", "file", Load),
         Entry("Lookups", "processes_lookup_changelist", "search", Lookup),
     ],
     "Design": [

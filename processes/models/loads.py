@@ -94,6 +94,15 @@ class Load(models.Model):
         return f"Load {self.pk}"
 
     @property
+    def input_name(self) -> str:
+        """What a page calls its input."""
+        return self.file or f"The rows of {self.project}"
+
+    @property
+    def is_listed(self) -> bool:
+        return self.state in LISTED_LOADS
+
+    @property
     def counts(self) -> bool:
         """Whether it is among the COUNTING."""
         is_taken = self.state in (LoadState.PARTIAL, LoadState.DELIVERED)

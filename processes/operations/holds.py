@@ -3,10 +3,20 @@
 from collections.abc import Iterable
 from typing import TypedDict
 
-from processes.models import HeldFor, Job, JobState
-from processes.operations.controls import answers_for, open_findings
+from django.contrib.auth.models import User
+
+from processes.definitions.editing import editing
+from processes.definitions.snapshots import load_snapshot
+from processes.models import HeldFor, Job, JobState, Project
+from processes.models.findings import Answer
+from processes.operations.controls import NotNowError, answers_for, open_findings, release_job
 
 TOLD_IN_CHECKPOINT = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS)
+# The answers that the input's `on_repeat` and `on_correction` can give.
+SETTABLE: dict[str, tuple[Answer, ...]] = {
+    HeldFor.REPEAT: (Answer.SKIP, Answer.DELIVER),
+    HeldFor.CORRECTION: (Answer.REPLACE, Answer.ADD_NEW, Answer.DELIVER),
+}
 
 
 class HoldReport(TypedDict):
@@ -41,6 +51,32 @@ def hold_report(job: Job) -> HoldReport | None:
         "missing_columns": columns.missing if columns else [],
         "new_columns": columns.new if columns else [],
     }
+
+
+def setting_for(job: Job, answer: Answer) -> str:
+    """Names the key of the job's input that can give this answer every time. Empty if none can."""
+    return f"on_{job.held_for}" if answer in SETTABLE.get(job.held_for, ()) else ""
+
+
+def project_of(job: Job) -> Project | None:
+    """The job's project as it is defined today, under any name."""
+    if not (job.run and job.project):
+        return None
+    snapshot = load_snapshot(job.snapshot_id)
+    key = snapshot.project_key(snapshot.process.project(job.project))
+    return Project.objects.filter(process=job.run.process_id, key=key).first()
+
+
+def release_for_good(job: Job, user: User, answer: Answer) -> None:
+    """Releases a held job, and makes the answer its input's setting, in a revision. It does both or neither."""
+    with editing(user, f"answer to job {job.pk}") as edit:
+        job.refresh_from_db()
+        project, setting = project_of(job), setting_for(job, answer)
+        if not (project and setting and open_findings(job)):
+            raise NotNowError(f"{answer} cannot be made the setting for job {job.pk} now.")
+        edit.touch(project)
+        Project.objects.filter(pk=project.pk).update(**{f"input_{setting}": answer.value})
+        release_job(job, user, answer=answer)
 
 
 def _total(counts: Iterable[int | None]) -> int | None:

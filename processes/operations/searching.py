@@ -50,7 +50,8 @@ def find_jobs(
     if number := _numbered(text):
         # A file's name may hold a number too, such as its date.
         return jobs.filter(number | Q(name__contains=text) | took_file)
-    return jobs.filter(Q(name__icontains=text) | Q(run__in=find_runs(user, text=text)) | took_file)
+    undid = Q(pk__in=Load.objects.filter(undo_job__gt=0, process__name__icontains=text).values("undo_job"))
+    return jobs.filter(Q(name__icontains=text) | Q(run__in=find_runs(user, text=text)) | took_file | undid)
 
 
 def listed_loads() -> QuerySet[Load]:

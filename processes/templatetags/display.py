@@ -30,6 +30,12 @@ STATE_STYLES = {
     "late": ("warn", "alarm"),
     "held": ("warn", "pause"),
     "paused": ("warn", "pause"),
+    "partial": ("warn", "layers"),
+    "rejected": ("warn", "cross"),
+    "replaced": ("plain", "restart"),
+    "overwritten": ("plain", "restart"),
+    "undone": ("plain", "history"),
+    "taken_back": ("plain", "history"),
     "in_doubt": ("warn", "question"),
     "quarantined": ("warn", "shield"),
     "suspended": ("bad", "cross"),
@@ -49,6 +55,7 @@ class RunSummary(TypedDict):
     created_at: datetime
     finished_at: datetime | None
     rows_staged: int
+    rows_rejected: int
     error: str
 
 
@@ -70,10 +77,15 @@ def message(text: object) -> SafeString:
     return SafeString(re.sub(r"(?<!\S)`([a-z_]+)`", r"<code>\1</code>", escape(text)))
 
 
+@register.filter
+def state_words(state: str) -> str:
+    return state.replace("_", " ")
+
+
 @register.simple_tag
 def badge(state: str, label: str = "") -> SafeString:
     shade, picture = STATE_STYLES.get(state, ("plain", "dot"))
-    text = label or state.replace("_", " ").capitalize()
+    text = label or state_words(state).capitalize()
     return format_html('<span class="badge tone-{}">{}{}</span>', shade, icon(picture), text)
 
 
@@ -89,9 +101,13 @@ def strip(runs: Sequence[RunSummary], runs_url: str) -> SafeString:
     bars = format_html_join(
         "",
         '<a tabindex="-1" class="{1}" href="{2}{0}/change/" title="Run {0} of {3}: {1}"></a>',
-        ((run["pk"], run["state"], runs_url, f"{run['created_at'].astimezone(zone):%d %b %H:%M}") for run in runs),
+        ((run["pk"], _bar_state(run), runs_url, f"{run['created_at'].astimezone(zone):%d %b %H:%M}") for run in runs),
     )
     return format_html('<span class="strip">{}</span>', bars)
+
+
+def _bar_state(run: RunSummary) -> str:
+    return "succeeded with rejects" if run["state"] == "succeeded" and run["rows_rejected"] else run["state"]
 
 
 @register.filter
@@ -142,6 +158,12 @@ def span(length: timedelta | None) -> str:
 @register.filter
 def number(value: int | None) -> str:
     return f"{value:,}" if isinstance(value, int) else NOTHING
+
+
+@register.filter
+def counted(value: int | None, noun: str) -> str:
+    """Gives "1 row" or "2,000 rows"."""
+    return f"{number(value)} {noun}{'' if value == 1 else 's'}"
 
 
 def _time(local: datetime, text: str) -> SafeString:

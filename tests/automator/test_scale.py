@@ -9,7 +9,10 @@ from tests.support.people import page_of, with_token
 
 pytestmark = pytest.mark.queue
 LISTS = [
-    *(f"/admin/processes/{name}/" for name in ("run", "job", "lookup", "process", "project", "export", "layout")),
+    *(
+        f"/admin/processes/{name}/"
+        for name in ("run", "job", "load", "lookup", "process", "project", "export", "layout")
+    ),
     *(f"/admin/processes/{name}/" for name in ("revision", "queue", "calendar")),
     *(f"/api/{name}" for name in ("processes", "runs", "jobs", "loads", "lookups", "queues")),
     *("/admin/", "/admin/exports/location/", "/admin/auth/user/", "/admin/automator/token/", "/metrics"),

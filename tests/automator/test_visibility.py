@@ -38,7 +38,10 @@ OF_A_PROCESS = re.compile(
     r"(processes/(process|project|export|layout|revision|run|job|load)|api/(processes|runs|jobs|loads))/\*"
 )
 QUERIES = [
-    *(f"/admin/processes/{name}/?q={SECRET}" for name in ("process", "project", "export", "run", "job", "lookup")),
+    *(
+        f"/admin/processes/{name}/?q={SECRET}"
+        for name in ("process", "project", "export", "run", "job", "load", "lookup")
+    ),
     *(f"/admin/processes/revision/?{query}" for query in (f"q={SECRET}", "kind=processes")),
     *(f"/{path}?process={SECRET}" for path in ("admin/processes/run/", "admin/processes/job/", "api/runs", "api/jobs")),
     *(f"/admin/?{query}" for query in (f"q={SECRET}", "state=failed", "state=late")),

@@ -92,7 +92,8 @@ def test_a_repeat_is_listed_with_its_earlier_run_and_can_be_released(site, opera
     second = site.run("good")
     assert link(operator.get(page_of(second)), f"Run {first.pk}") == page_of(first)
 
-    press(operator, page_of(second), "Release repeats")
+    assert "2 rows will then be there twice." in operator.get(page_of(second)).content.decode()
+    press(operator, page_of(second), "Deliver again")
     site.settle()
 
     assert site.rows("out/all.csv") == [["id"], ["1"], ["2"], ["1"], ["2"]]
@@ -224,10 +225,19 @@ def test_lists_are_narrowed_by_state_process_and_text(site, operator):
 def test_a_mangled_address_is_no_server_error(site, operator, value):
     run = scenes.rejected(site)
     names = ["q", "state", "process", "name", "run", "parent", "page", "after", "before"]
-    names += ["log_after", "jobs", "jobs_before", "grid", "start"]
+    names += ["log_after", "jobs", "jobs_before", "grid", "start", "date", "rejects", "loads_after"]
     job = run.jobs.get()
 
-    for url in ("/admin/", RUNS, JOBS, LOOKUPS, page_of(run), page_of(job), f"{JOBS}{job.pk}/rejects/"):
+    for url in (
+        "/admin/",
+        RUNS,
+        JOBS,
+        LOOKUPS,
+        "/admin/processes/load/",
+        page_of(run),
+        page_of(job),
+        f"{JOBS}{job.pk}/rejects/",
+    ):
         assert operator.get(url, dict.fromkeys(names, value)).status_code in (200, 400, 404)
     assert operator.get(f"{RUNS}{'9' * 40}/").status_code == 404
 

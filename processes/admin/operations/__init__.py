@@ -1,10 +1,10 @@
-"""The pages on which people watch and steer the work: runs, jobs, lookups and handlers."""
+"""The pages on which people watch and steer the work: runs, jobs, loads, lookups and handlers."""
 
 from django.contrib import admin
 
-from processes.admin.operations import buttons, downloads, jobs, lookups, rejects, runs
+from processes.admin.operations import answers, buttons, downloads, jobs, loads, lookups, rejects, runs
 from processes.admin.operations.pages import PagesAdmin
-from processes.models import Job, Lookup, Run
+from processes.models import Job, Load, Lookup, Run
 
 
 @admin.register(Run)
@@ -24,9 +24,22 @@ class JobAdmin(PagesAdmin):
         ("control/", buttons.control_jobs, "control"),
         ("<int:pk>/change/", jobs.job_page, "change"),
         ("<int:pk>/", jobs.job_page, "page"),
+        ("<int:pk>/replace/", answers.replace_page, "replace"),
         ("<int:pk>/rejects/", rejects.rejects_page, "rejects"),
         ("<int:pk>/attachment/", downloads.attachment, "attachment"),
         ("<int:pk>/output/<int:number>/", downloads.output, "output"),
+    ]
+
+
+@admin.register(Load)
+class LoadAdmin(PagesAdmin):
+    pages = [
+        ("", loads.load_list, "changelist"),
+        ("<int:pk>/change/", loads.load_page, "change"),
+        ("<int:pk>/", loads.load_page, "page"),
+        ("<int:pk>/input/", downloads.load_input, "input"),
+        ("<int:pk>/undo/", loads.undo_page, "undo"),
+        ("<int:pk>/dismiss/", loads.dismiss, "dismiss"),
     ]
 
 

@@ -6,16 +6,19 @@ from typing import Concatenate, Generic, TypeVar
 
 from django.contrib import messages
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet, Sum
 from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError
 from processes.admin.access import require, user_of
+from processes.admin.operations.answers import choices_for
 from processes.admin.operations.pages import action_for, chosen_ids, redirect_back, whole_number
-from processes.models import HeldFor, Job, JobState, Run
-from processes.operations import batch_controls, controls
+from processes.models import HeldFor, Job, JobState, Project, Run
+from processes.models.findings import Answer
+from processes.operations import batch_controls, controls, holds
 from processes.permissions import Permission, visible
 from processes.support.storable import storable
+from processes.templatetags.display import counted
 
 MOST_REFUSALS = 5
 
@@ -32,6 +35,8 @@ class Button(Generic[W]):
     hint: str = ""
     style: str = ""
     question: str = ""
+    # A page that shows what it will do, and has the button itself.
+    url: str = ""
 
 
 def _plain(
@@ -43,6 +48,14 @@ def _plain(
 
 def _release(job: Job, request: HttpRequest) -> None:
     controls.release_job(job, user_of(request), storable(request.POST.get("reason", "")))
+
+
+def _for_good(answer: Answer) -> Callable[[Job, HttpRequest], None]:
+    def act(job: Job, request: HttpRequest) -> None:
+        require(request, Permission.CHANGE, holds.project_of(job) or Project)
+        holds.release_for_good(job, user_of(request), answer)
+
+    return act
 
 
 def _set_concurrency(job: Job, request: HttpRequest) -> None:
@@ -83,22 +96,26 @@ JOB_BUTTONS = {
     ),
     "cancel": Button("Cancel", "cancelled", _plain(controls.cancel_job), "What is delivered stays.", "danger"),
 }
-JOB_CONTROLS = JOB_BUTTONS | {"set_concurrency": Button("Set", "changed", _set_concurrency)}
+JOB_CONTROLS: dict[str, Button[Job]] = {
+    **JOB_BUTTONS,
+    "set_concurrency": Button("Set", "changed", _set_concurrency),
+    **{f"as_{each}": Button("", "released", _plain(controls.release_job, answer=each)) for each in Answer},
+    **{
+        f"always_{each}": Button("", "released, and its input's setting is changed", _for_good(each)) for each in Answer
+    },
+}
 RUN_BUTTONS = {
-    "release": Button(
-        "Release repeats",
-        "released",
-        _plain(controls.release_run),
-        question="These files were delivered before. Deliver their rows a second time?",
-    ),
+    "release": Button("Release", "released", _plain(controls.release_run)),
     "restart": Button("Restart", "restarted", _plain(controls.restart_run), "Nothing is delivered twice.", "primary"),
     "cancel": Button("Cancel", "cancelled", _plain(controls.cancel_run), "What is delivered stays.", "danger"),
 }
 
 
 def job_buttons(job: Job) -> dict[str, Button]:
-    """The buttons that the job's state allows, by name."""
+    """The buttons that the job's state allows, by name. A held input has its answers in place of Release."""
     names = controls.controls_for_job(job) | batch_controls.controls_for_batches(job)
+    if controls.open_findings(job):
+        return without_suggestion(_pick(JOB_BUTTONS, names - {"release"}))
     buttons = _pick(JOB_BUTTONS, names | {"it_happened", "do_it_again"} if "resolve_doubt" in names else names)
     if job.stop_requested and "restart" in buttons:
         buttons["restart"] = replace(buttons["restart"], label="Resume", hint="Goes on with what is unfinished.")
@@ -107,11 +124,28 @@ def job_buttons(job: Job) -> dict[str, Button]:
 
 def run_buttons(run: Run) -> dict[str, Button]:
     """The buttons that the run's state allows, by name."""
-    return _pick(RUN_BUTTONS, controls.controls_for_run(run))
+    buttons = _pick(RUN_BUTTONS, controls.controls_for_run(run))
+    return buttons | {"release": _release_button(run)} if "release" in buttons else buttons
+
+
+def without_suggestion(buttons: dict[str, Button]) -> dict[str, Button]:
+    """For where only a person can tell which is right."""
+    return {name: replace(each, style="") if each.style == "primary" else each for name, each in buttons.items()}
 
 
 def resolving_buttons(job: Job) -> dict[str, Button]:
-    """Only the buttons that resolve a stopped job. It makes no query, so it suits a list of many."""
+    """Only the buttons that resolve a stopped job."""
+    if choices := choices_for(job):
+        return {
+            f"as_{each.answer}": replace(
+                JOB_CONTROLS[f"as_{each.answer}"],
+                label=each.label,
+                hint=each.effect,
+                question=each.question,
+                url=each.url,
+            )
+            for each in choices
+        }
     if job.held_for == HeldFor.DOUBT:
         return _pick(JOB_BUTTONS, ("it_happened", "do_it_again"))
     is_held = job.held_for or job.state == JobState.QUARANTINED
@@ -153,6 +187,19 @@ def _control(request: HttpRequest, rows: QuerySet[W], buttons: Mapping[str, Butt
         more = f" {len(refusals) - MOST_REFUSALS} more were left as they are." * (len(refusals) > MOST_REFUSALS)
         messages.error(request, " ".join(refusals[:MOST_REFUSALS]) + more)
     return redirect_back(request)
+
+
+def _release_button(run: Run) -> Button:
+    """Says which of its two things a run's Release would do, and how many rows it would double."""
+    button = RUN_BUTTONS["release"]
+    if run.items.exclude(never_had="").exists():
+        return replace(button, hint="Gives the new export the files that it never had, and no other.", style="primary")
+    passed_over = run.items.filter(repeat_of__isnull=False)
+    in_place = passed_over.filter(load__undone_at=None)
+    doubled = in_place.aggregate(rows=Sum(F("load__rows") + F("load__left_out")))["rows"]
+    harm = f"About {counted(doubled, 'row')} will" if doubled else "Any rows that are there already will"
+    question = f"Deliver the {counted(passed_over.count(), 'file')} that it passed over? {harm} then be there twice."
+    return replace(button, label="Deliver again", style="quiet", question=question)
 
 
 def _pick(buttons: Mapping[str, Button], names: Iterable[str]) -> dict[str, Button]:

@@ -22,6 +22,7 @@ from processes.admin.operations.rejects import PREFIX, read_rejects
 from processes.definitions.snapshots import load_snapshot, with_todays_places
 from processes.loads import keeping
 from processes.models import Job, Load
+from processes.operations.searching import listed_loads
 from processes.permissions import Permission
 from processes.queue.attachments import attached_names, read_attached
 
@@ -53,6 +54,15 @@ def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
     except (AutomatorError, OSError) as error:
         messages.error(request, f"Cannot download {delivery.path}. {getattr(error, 'strerror', None) or error}")
         return redirect("admin:processes_job_change", pk)
+
+
+def load_input(request: HttpRequest, pk: int) -> HttpResponseBase:
+    load = visible_or_404(request, listed_loads(), pk, Permission.DOWNLOAD)
+    try:
+        return kept_input(load)
+    except (AutomatorError, OSError) as error:
+        messages.error(request, f"Cannot download the input. {getattr(error, 'strerror', None) or error}")
+        return redirect("admin:processes_load_change", pk)
 
 
 def kept_input(load: Load) -> FetchedFile:

@@ -4,18 +4,21 @@ import json
 from collections import Counter
 from typing import Any
 
-from django.db.models import F
+from django.db.models import Q
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse
 
 from exports.models import Delivery
 from processes.admin.access import visible_or_404
+from processes.admin.operations.answers import held_input
 from processes.admin.operations.buttons import JOB_BUTTONS, job_buttons
 from processes.admin.operations.pages import LIST_SIZE, keyset_pager, numbered_pager, render_page, whole_number
 from processes.admin.operations.panels import duration, panels, shown_state
-from processes.admin.operations.rejects import first_rejects, first_rejects_among
+from processes.admin.operations.rejects import first_rejects_among
 from processes.admin.operations.trees import tree_below
 from processes.handlers.batches import Batch, batches_of
-from processes.models import Job, JobState, WaitsFor
+from processes.models import HeldFor, Job, JobState, WaitsFor
+from processes.models.handler_keys import UNDO
 from processes.models.states import FAILED_JOBS
 from processes.operations.activity import LARGE_COLUMNS, Activity, job_activity
 from processes.operations.batch_controls import controls_for_batches
@@ -42,7 +45,12 @@ def job_list(request: HttpRequest) -> HttpResponse:
         # One chain's sub-tasks would crowd out everything else.
         matching = matching.filter(parent=None)
     pager = keyset_pager(
-        request, matching, LIST_SIZE, rows=Job.objects.annotate(process=F("run__process__name")).defer(*LARGE_COLUMNS)
+        request,
+        matching,
+        LIST_SIZE,
+        rows=Job.objects.annotate(process=Coalesce("run__process__name", "undoes__process__name")).defer(
+            *LARGE_COLUMNS
+        ),
     )
     explainer = Explainer()
     return render_page(
@@ -60,7 +68,8 @@ def job_list(request: HttpRequest) -> HttpResponse:
 def job_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = visible_or_404(request, Job.objects.select_related("run__process", "user", "queue"), pk)
     batches = batches_of(job)
-    values = {"Details of the error": job.details, "Result": job.result, "Data": job.data}
+    own, undoes = Job.objects.filter(pk=pk), job.undoes.first() if job.handler == UNDO else None
+    values = {"Details of the error": job.details} | ({} if undoes else {"Result": job.result, "Data": job.data})
     return render_page(
         request,
         "operations/job",
@@ -72,7 +81,10 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
         buttons=job_buttons(job),
         rows=job.rows,
         checks=[(job, check) for check in job.checks],
-        rejects=first_rejects(job) or (first_rejects_among(job.children.all()) if job.rows_rejected else []),
+        rejects=first_rejects_among(request, Job.objects.filter(Q(pk=pk) | Q(parent=pk)) if job.rows_rejected else own),
+        held_inputs=list(filter(None, [held_input(job)])),
+        columns=job.checkpoint.column_change if job.held_for == HeldFor.COLUMNS else None,
+        undoes=undoes,
         unmatched=[name for name in attached_names(job) if name.startswith("unmatched/")],
         batch=job.checkpoint.batch,
         values={label: _as_text(value) for label, value in values.items() if value not in (None, {})},

@@ -9,12 +9,13 @@ from django.db.models import QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
 
 from processes.admin.access import visible_or_404
-from processes.admin.operations.pages import Pager, query_with, render_page, whole_number
+from processes.admin.operations.pages import Pager, numbered_pager, query_with, render_page, whole_number
 from processes.models import Job, Project
 from processes.queue.attachments import attached_names, read_attached
 
 PREFIX = "rejects/"
 FIRST_FEW = 5
+JOBS_SHOWN = 5
 PAGE_SIZE = 100
 
 
@@ -38,15 +39,18 @@ def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, obje
         start = max(start - len(lines), 0)
 
 
-def first_rejects(job: Job) -> list[Rejects]:
+def _first_rejects(job: Job) -> list[Rejects]:
     """The first few rejects of each of the job's projects."""
     return [_page_of_rejects(job, name, 0, FIRST_FEW) for name in attached_names(job) if name.startswith(PREFIX)]
 
 
-def first_rejects_among(jobs: QuerySet[Job]) -> list[Rejects]:
-    """Those of the first of these jobs that has any."""
-    job = jobs.filter(attachments__name__startswith=PREFIX).order_by("id").first()
-    return first_rejects(job) if job else []
+def first_rejects_among(request: HttpRequest, jobs: QuerySet[Job]) -> Pager[Rejects]:
+    """The first few rejects of each of these jobs, a few jobs to a page."""
+    numbers = jobs.filter(attachments__name__startswith=PREFIX).order_by("id").values_list("pk", flat=True).distinct()
+    page = numbered_pager(request, list(numbers), JOBS_SHOWN, "rejects")
+    shown = Job.objects.filter(pk__in=page.rows).select_related("run").order_by("id")
+    place = f"Jobs with rejects: {page.place}" if page.previous_url or page.next_url else ""
+    return Pager([each for job in shown for each in _first_rejects(job)], page.previous_url, page.next_url, place)
 
 
 def rejects_page(request: HttpRequest, pk: int) -> HttpResponse:

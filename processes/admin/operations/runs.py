@@ -1,12 +1,15 @@
 """The list of runs, and a run's page."""
 
+from itertools import islice
+
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from exports.models import Delivery
 from processes.admin.access import visible_or_404
-from processes.admin.operations.buttons import RUN_BUTTONS, job_buttons, run_buttons
+from processes.admin.operations.answers import held_input
+from processes.admin.operations.buttons import RUN_BUTTONS, job_buttons, run_buttons, without_suggestion
 from processes.admin.operations.jobs import job_line
 from processes.admin.operations.pages import LIST_SIZE, keyset_pager, render_page
 from processes.admin.operations.panels import PANEL_ROWS, duration, panels
@@ -21,6 +24,7 @@ from processes.runs.progress import own_jobs
 from processes.runs.transitions import rows_so_far
 
 MOST_CHECKS = 20
+MOST_HOLDS = 3
 
 
 def run_list(request: HttpRequest) -> HttpResponse:
@@ -55,6 +59,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     )
     rows = rows_so_far(run) if run.is_active else run.rows
     checks = [(job, check) for job in jobs.rows for check in job.checks]
+    held_inputs = list(islice(filter(None, map(held_input, jobs.rows)), MOST_HOLDS))
     turns = {name: run.progress_of(name) for name in run.progress}
     return render_page(
         request,
@@ -64,7 +69,8 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         run=run,
         activity=run_activities([run], explainer).get(run.pk),
         late=Status.objects.filter(pk=run.process_id).exclude(late_since=None).first() if run.is_active else None,
-        buttons=run_buttons(run),
+        buttons=without_suggestion(run_buttons(run)) if held_inputs else run_buttons(run),
+        held_inputs=held_inputs,
         rows=rows,
         jobs=jobs,
         job_lines=[
@@ -73,7 +79,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         job_states={name: states[name] for name in JobState.values if name in states},
         job_count=sum(states.values()),
         checks=sorted(checks, key=lambda pair: pair[1]["passed"])[:MOST_CHECKS],
-        rejects=first_rejects_among(run.jobs.all()) if rows["rejected"] else [],
+        rejects=first_rejects_among(request, run.jobs.all()) if rows["rejected"] else None,
         turns={name: turn for name, turn in turns.items() if turn.state != ProjectState.STARTED and turn.reason},
     )
 
