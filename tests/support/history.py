@@ -35,7 +35,8 @@ def add_past(processes, runs_each):
     in_round = f"t.id BETWEEN {round_of_runs[0].pk} AND {round_of_runs[-1].pk}"
     for _ in range(runs_each - 1):
         _copy(Run, f"{Run._meta.db_table} t WHERE {in_round}")
-    new_runs = Run.objects.filter(pk__gt=before)
+    # Not the last round, or the processes' states would depend on the numbers that their runs happen to get.
+    new_runs = Run.objects.filter(pk__gt=before, pk__lte=Run.objects.first().pk - len(processes))
     new_runs.extra(where=["(id + id / 1000) %% 100 = 7"]).update(state="failed", error="The file was empty.")
     new_runs.extra(where=["(id + id / 1000) %% 200 = 11"]).update(state="cancelled")
 
