@@ -33,6 +33,21 @@ FURTHER = {
 }
 
 
+def ids_in(live, protocol, database=None):
+    """Reads the first column of a destination, never through the product."""
+    if database:
+        return [row[0] for row in database.query("SELECT id FROM t")]
+    if protocol == "dbf":
+        return [next(iter(row.values())) for row in dbfread.DBF(live.files / "out/all.dbf")]
+    if protocol == "accdb":
+        require(shutil.which("mdb-export"), "mdbtools")
+        command = ["mdb-export", "--no-header", "--no-quote", live.files / "out/all.accdb", "t"]
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    if protocol == "rebuild":
+        return [row[0] for row in openpyxl.load_workbook(live.files / "out/all.xlsx").active.values][1:]
+    return [row[0] for row in live.rows("out/all.csv")[1:]]
+
+
 class Scene:
     """Each run brings two new rows."""
 
@@ -67,18 +82,7 @@ class Scene:
         return job, worker
 
     def assert_clean(self):
-        if self.database:
-            found = [row[0] for row in self.database.query("SELECT id FROM t")]
-        elif self.protocol == "dbf":
-            found = [next(iter(row.values())) for row in dbfread.DBF(self.live.files / "out/all.dbf")]
-        elif self.protocol == "accdb":
-            require(shutil.which("mdb-export"), "mdbtools")
-            command = ["mdb-export", "--no-header", "--no-quote", self.live.files / "out/all.accdb", "t"]
-            found = subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
-        elif self.protocol == "rebuild":
-            found = [row[0] for row in openpyxl.load_workbook(self.live.files / "out/all.xlsx").active.values][1:]
-        else:
-            found = [row[0] for row in self.live.rows("out/all.csv")[1:]]
+        found = ids_in(self.live, self.protocol, self.database)
         assert found == (self.sent[-2:] if self.protocol == "replace" else self.sent)
         assert [name for name in self.live.names("out") if name.startswith(".")] == []
 

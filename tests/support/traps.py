@@ -12,9 +12,15 @@ TRAPS = """
 
     def step(name):
         # The file holds a signal, and the name of a step or how many steps to let pass.
-        if not TRAP.exists():
+        try:
+            signal_name, _, when = TRAP.read_text().partition(" ")
+        except FileNotFoundError:
             return
-        signal_name, when = TRAP.read_text().split(" ", 1)
+        # Inputs are kept from another thread, through the same classes. Its steps have names but are not counted.
+        if threading.current_thread() is not threading.main_thread():
+            name = f"{name} while keeping"
+            if when != name:
+                return
         if when in (name, "0"):
             TRAP.rename(TRAP.with_name("sprung"))
             os.kill(os.getpid(), getattr(signal, signal_name))
@@ -25,9 +31,6 @@ TRAPS = """
         original = getattr(owner, attribute)
 
         def trapped(*arguments, **options):
-            # Inputs are kept from another thread, through the same classes.
-            if threading.current_thread() is not threading.main_thread():
-                return original(*arguments, **options)
             step(f"before {attribute}{label(*arguments)}")
             result = original(*arguments, **options)
             step(f"after {attribute}{label(*arguments)}")
