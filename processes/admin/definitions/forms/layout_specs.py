@@ -39,7 +39,10 @@ LAYOUT = FormSpec(
     ),
     when={key: VARIABLE for key in FILE if key.startswith("length_")},
     labels={"carry": "Headings", "select": "Record types"},
-    helps={"exclude_columns": "The × on a field puts its column here. Take it out to have it back. One on each line."},
+    helps={
+        "fields": "Columns with a field come first, in this order. Any others follow, as they are read.",
+        "exclude_columns": "The × on a field puts its column here. Take it out to have it back. One on each line.",
+    },
     new_values={"num_header_lines": "auto"},
 )
 LAYOUT_PAGE = replace(LAYOUT, style="cards")
