@@ -1,15 +1,17 @@
 """Loads as commands, the API and pages tell of them."""
 
-from collections import defaultdict
+import re
 from collections.abc import Sequence
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from django.db.models import Count, F, Max, OuterRef, QuerySet, Subquery
 
 from exports.common.groups import in_groups
 from exports.models import DeliveryState
-from processes.models import Load, Output, Share
+from processes.models import Load, LoadState, Output, Share
 from processes.operations.reports import iso
+
+BATCH_LABEL = re.compile(r"batch \d+ of (table .*)")
 
 
 class ExportReport(TypedDict):
@@ -104,22 +106,32 @@ def export_reports(loads: Sequence[Load]) -> dict[int, list[ExportReport]]:
             .order_by("pk")
         )
     overwrites = _last_overwrites({share.output.target for share in shares if share.output.mode == "overwrite"})
-    reports: dict[int, list[ExportReport]] = defaultdict(list)
+    by_number = {load.pk: load for load in loads}
+    # An overwrite in batches fills a staging table first, and its last output then stands for them all.
+    reports: dict[int, dict[tuple[str, str], ExportReport]] = {load.pk: {} for load in loads}
     for share in shares:
-        output, delivery = share.output, share.output.delivery
-        is_taken_back = share.taking_back == DeliveryState.DONE  # type: ignore[attr-defined]
-        reports[share.load_id].append(
-            {
-                "name": output.export,
-                "target": str(delivery),
-                "if_exists": output.mode,
-                "state": "taken_back" if is_taken_back else _state_of(output, overwrites),
-                "rows": delivery.result.get("rows") if delivery.state == DeliveryState.DONE else None,
-                "shared_with": share.sharers - 1,  # type: ignore[attr-defined]
-                "job": delivery.job_number,
-            }
-        )
-    return reports
+        report = _export_report(share, by_number[share.load_id], overwrites)
+        reports[share.load_id][report["name"], report["target"]] = report
+    return {number: list(found.values()) for number, found in reports.items()}
+
+
+def _export_report(share: Any, load: Load, last_overwrites: set[int]) -> ExportReport:
+    output, delivery = share.output, share.output.delivery
+    report: ExportReport = {
+        "name": output.export,
+        "target": str(delivery),
+        "if_exists": output.mode,
+        "state": "taken_back" if share.taking_back == DeliveryState.DONE else _state_of(output, last_overwrites),
+        "rows": delivery.result.get("rows") if delivery.state == DeliveryState.DONE else None,
+        "shared_with": share.sharers - 1,
+        "job": delivery.job_number,
+    }
+    if batch := BATCH_LABEL.fullmatch(delivery.label) if not delivery.path else None:
+        # Each batch has an output of its own, so only the load knows how they went together.
+        report["target"], report["rows"], report["job"] = batch[1], load.rows, load.job_id or delivery.job_number
+        if load.state == LoadState.PARTIAL:
+            report["state"], report["rows"] = "partial", None
+    return report
 
 
 def _last_overwrites(targets: set[str]) -> set[int]:

@@ -2,13 +2,16 @@ import pytest
 
 from processes.models import Job, Project, Revision
 from processes.operations.undoing import start_undo
+from processes.pipeline.loads.taking_back import TakingBack
 from tests.automator import scenes
 from tests.automator.test_board import lines, problems
 from tests.automator.test_loads_api import corrected
 from tests.automator.test_work_pages import JOBS, listed
 from tests.processes.loads.settings import APPEND, TYPED, table
 from tests.processes.loads.test_people import cancel_at
+from tests.processes.loads.test_undo import prune_all
 from tests.support.people import buttons, link, logged_in, page_of, press, words
+from tests.support.sources import crash_in, fill, query_input
 
 pytestmark = pytest.mark.queue
 BOARD, LOADS = "/admin/", "/admin/processes/load/"
@@ -241,3 +244,63 @@ def test_an_output_that_a_later_job_of_the_same_run_wrote_to_is_marked(site, des
 
     assert ["A later job has written to this file" in words(page) for page in pages] == [True, False]
     assert [bool(link(page, "Download as it is now")) for page in pages] == [True, False]
+
+
+def test_an_undo_that_was_given_up_halfway_stays_on_the_board_until_it_is_finished(
+    site, desk, db_, operator, monkeypatch
+):
+    site.define(layout=TYPED, exports=f"[{APPEND}, {table()}]")
+    desk.drop("a", "1:10")
+    desk.run()
+    load = desk.load("a")
+    start_undo(load, "Wrong day.")
+    crash_in(site, monkeypatch, TakingBack, "carry_out", suspends=True, when=lambda *_: desk.table(db_) == "")
+    assert (desk.rows(), problems(operator)[0].startswith("Undo stopped orders")) == ("1:10", True)
+    assert "Its undo stopped halfway" in words(operator.get(page_of(load)))
+    press(operator, BOARD, "Cancel")
+    assert "is only partly taken back" in problems(operator)[0]
+
+    press(operator, BOARD, "Finish it")
+    site.settle()
+
+    assert (desk.rows(), desk.states(), problems(operator)) == ("", ["undone"], [])
+
+
+def test_a_query_in_batches_is_answered_without_counts_and_its_load_has_no_file(site, desk, db_, operator):
+    fill(db_, (1, "a"), (2, "b"))
+    site.define(input=query_input(), batches="{size: 1, partition_by: id}", exports=f"[{table()}]")
+    desk.run()
+    job = desk.run()
+    assert buttons(operator.get(page_of(job)))[-2:] == ["Deliver all the rows", "Skip it"]
+
+    page = operator.get(page_of(job.run.process.loads.last()))
+
+    assert ("Delivered table copy in db" in words(page), link(page, "Download the input")) == (True, None)
+
+
+def test_an_older_file_at_a_keyed_export_is_said_to_put_values_back(site, desk, db_, operator):
+    site.define(layout=TYPED, exports=f"[{table('upsert')}]", after="[{delete: input}]")
+    for rows in ("1:1", "1:2", "1:1"):
+        desk.next_day()
+        desk.drop("a", rows)
+        job = desk.run()
+    assert "Deliver the older values" in buttons(operator.get(BOARD))
+
+    press(logged_in("Designers"), page_of(job), "Always: Skip it")
+    site.settle()
+
+    assert (desk.table(db_), Project.objects.get().input_on_repeat, problems(operator)) == ("1:2", "skip", [])
+
+
+def test_a_load_is_still_found_once_its_run_and_its_input_are_gone(site, desk):
+    site.define(exports=f"[{APPEND}]")
+    desk.drop("a", "1:1")
+    desk.run()
+    desk.next_day(400)
+    prune_all()
+    reader = logged_in("Operators")
+
+    loads = reader.get(link(reader.get(JOBS, {"q": "a.csv"}), "Look among the loads"))
+
+    text = words(reader.get(link(loads, "inbox/a.csv")))
+    assert [part in text for part in ("Delivered all.csv", "since pruned", "no longer kept")] == [True] * 3

@@ -9,6 +9,7 @@ from processes.models import Content, Job
 from tests.automator.test_api import post
 from tests.processes.loads.settings import APPEND, TYPED, table
 from tests.support.people import with_token
+from tests.support.sources import fill, query_input
 
 pytestmark = pytest.mark.queue
 
@@ -47,6 +48,18 @@ def test_loads_are_listed_newest_first_with_where_their_rows_went(site, desk, ap
     for query in ("file=MOND", "date=2027-01-04&process=orders&state=delivered"):
         assert listed(api, query) == [("inbox/monday.csv", "delivered")]
     assert listed(api, "process=other") == listed(api, "state=held") == []
+
+
+@pytest.mark.parametrize("mode", ["append", "overwrite"])
+def test_the_batches_of_a_load_are_told_of_as_one_export(site, desk, db_, api, mode):
+    fill(db_, (1, "a"), (2, "b"), (3, "c"))
+    site.define(input=query_input(), batches="{size: 1, partition_by: id}", exports=f"[{table(mode)}]")
+    job = desk.run()
+
+    [export] = api.get("/api/loads").json()["items"][0]["exports"]
+
+    keys = ("target", "if_exists", "state", "rows", "job")
+    assert [export[key] for key in keys] == ["table copy in db", mode, "delivered", 3, job.pk]
 
 
 def test_a_held_job_says_what_it_saw_and_is_released_as_replace(site, desk, api):
