@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Mapping
 
-from django.db.models import Q
+from django.db.models import Max, Q
 
 from exports.common.groups import in_groups
 from processes.inputs.lookups import digest_of
 from processes.loads.keeping import are_kept
 from processes.models import Arrival, Item, Load, LoadState
+from processes.models.loads import UNDELIVERED_LOADS
 
 
 def origin_of(name: str) -> str:
@@ -28,7 +29,24 @@ def known_arrivals(project_key: str, items: Iterable[Item]) -> dict[int, Arrival
         numbers = {arrival_digest(item): item.pk for item in group}
         found = Arrival.objects.filter(project_key=project_key, digest__in=numbers).select_related("load")
         known |= {numbers[arrival.digest]: arrival for arrival in found}
+        _follow_retakes(project_key, {item: known[item.pk] for item in group if item.pk in known})
     return known
+
+
+def is_settled(arrival: Arrival, item: Item) -> bool:
+    """Whether the file needs no more judging: its load has been accepted, or a person has skipped it."""
+    return arrival.load.state not in UNDELIVERED_LOADS or (arrival.is_skipped and arrival.load.file == item.path)
+
+
+def _follow_retakes(project_key: str, arrivals: Mapping[Item, Arrival]) -> None:
+    """A file that was forced is its newest load. That is not stored, as a forced job may come to nothing."""
+    alike = Load.objects.filter(sha256__in={item.sha256 for item in arrivals}, project_key=project_key)
+    newest = alike.exclude(state__in=UNDELIVERED_LOADS).order_by().values_list("file", "sha256").annotate(Max("pk"))
+    numbers = {(file, sha256): number for file, sha256, number in newest}
+    for item, arrival in arrivals.items():
+        number = numbers.get((item.path, item.sha256), 0)
+        if number > arrival.load_id and is_settled(arrival, item):
+            arrival.load, arrival.is_skipped = Load.objects.get(pk=number), False
 
 
 def record_arrivals(loads: Mapping[Item, Load], *, is_skipped: bool = False) -> None:

@@ -68,7 +68,7 @@ class Judge:
         twins = self._counting(*self._alike(load))
         if not self.project.appends:
             # Only a file can be stale: a query gives what is true now.
-            is_stale = load.file and twins and self.project.is_keyed and twins[0] != self._load_before(load)
+            is_stale = load.file and twins and self.project.is_keyed and self._load_before(load) not in twins
             return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE) if is_stale else None
         if same_day := next((twin for twin in twins if twin.date == load.date), None):
             return Same(same_day)

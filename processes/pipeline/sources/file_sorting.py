@@ -3,7 +3,7 @@
 from exports.common.groups import in_groups
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import size_and_time
-from processes.loads.arrivals import known_arrivals
+from processes.loads.arrivals import is_settled, known_arrivals
 from processes.loads.outputs import Reach, destination_key, reach_of
 from processes.models import Arrival, Item, Load, LoadState, Trigger
 from processes.models.loads import UNDELIVERED_LOADS
@@ -34,6 +34,8 @@ class FileSorting:
         # Known files that the exports which do not append get, if anything else is delivered.
         self.lying: list[Item] = []
         self.seen: set[int] = set()
+        # The numbers of the known files that are taken once more.
+        self.retaken: set[int] = set()
 
     def sort(self) -> dict[Item, Load | None]:
         """Gives the new files, each with any load that had it before and delivered nothing."""
@@ -42,8 +44,7 @@ class FileSorting:
         own = {(item.path, item.sha256) for item in self.items}
         for item in self.items:
             arrival = arrivals.get(item.pk)
-            is_skipped = arrival and arrival.is_skipped and arrival.load.file == item.path
-            if arrival and arrival.load.state in UNDELIVERED_LOADS and not is_skipped:
+            if arrival and not is_settled(arrival, item):
                 # It is a copy of one of this job's other files, or else what it was a copy of has come to nothing.
                 if arrival.load.file != item.path and (arrival.load.file, arrival.load.sha256) in own:
                     item.load = arrival.load
@@ -58,6 +59,7 @@ class FileSorting:
                 arrival = None
             if arrival is None or self._is_new_again(arrival):
                 self._take_new(item)
+                self.retaken |= {item.pk} if arrival else set()
             else:
                 self._take_known(item, arrival, reaches.get(arrival.load_id) or Reach(arrival.load))
         self._share_out()
@@ -157,7 +159,7 @@ class FileSorting:
         """A file that is held in another job becomes this one's, so that it is held once however often it is run."""
         context, earlier = self.context, {}
         # The copies of a file are known by its load, so that must stay the same.
-        known = {arrival.load_id for arrival in arrivals.values()}
+        known = {arrival.load_id for number, arrival in arrivals.items() if number not in self.retaken}
         for group in in_groups(new):
             alike = Load.objects.filter(sha256__in=[item.sha256 for item in group], project_key=context.project_key)
             for load in alike.filter(state__in=(LoadState.HELD, LoadState.DROPPED)).order_by("pk"):

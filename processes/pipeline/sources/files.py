@@ -35,6 +35,7 @@ class FileSource(RowSource):
         self._fetched: dict[str, Path] = {}
         self._heads: dict[int, list[str]] = {}
         self._logged: set[int] = set()
+        self._retaken: set[int] = set()
 
     @property
     def store(self) -> Store:
@@ -53,7 +54,8 @@ class FileSource(RowSource):
             self._hash(item)
         with job_lock(context.job), context.attempt.fenced():
             self.loads.begin()
-            new = FileSorting(context, self.loads).sort()
+            sorting = FileSorting(context, self.loads)
+            new, self._retaken = sorting.sort(), sorting.retaken
             self.loads.add([self._newcomer(item, earlier) for item, earlier in new.items()])
             for item, newcomer in zip(new, self.loads.newcomers, strict=True):
                 item.load = newcomer.load
@@ -100,7 +102,8 @@ class FileSource(RowSource):
 
     def accept(self, prepared: Prepared) -> None:
         new = {each.load.pk for each in self.loads.newcomers}
-        arrivals = {item: item.load for item in self.context.items if item.load and item.load_id in new}
+        arrived = (item for item in self.context.items if item.pk not in self._retaken)
+        arrivals = {item: item.load for item in arrived if item.load and item.load_id in new}
         self.loads.accept(prepared.stage, lambda: record_arrivals(arrivals))
 
     def loads_in(self, part: str) -> list[Load]:

@@ -233,3 +233,17 @@ def test_a_job_with_one_file_overtaken_and_one_gone_delivers_its_kept_one(site, 
     site.settle(first)
 
     assert (first.error, desk.rows()) == ("", "3:3 1:1")
+
+
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_a_forced_job_that_came_to_nothing_leaves_its_file_as_it_was_known(site, desk, is_undone):
+    site.define(exports=f"[{APPEND}]")
+    desk.drop("a", "1:1")
+    desk.run()
+    if is_undone:
+        desk.undo(desk.load("a"))
+    site.start(force=True)
+    desk.cancel_when(lambda journal, state: True)
+    desk.next_day()
+
+    assert (site.run().state, desk.rows()) == ("skipped", "" if is_undone else "1:1")

@@ -1,5 +1,7 @@
 """Which inputs are held, and which must not be."""
 
+from datetime import date
+
 import pytest
 
 from processes.models import Load
@@ -136,6 +138,17 @@ def test_an_overwriting_and_a_keyed_export_get_all_the_files_that_lie_there(site
     desk.run()
 
     assert (desk.rows(), desk.rows("whole.csv"), desk.table(db_), Load.objects.count()) == ("1:1 2:2",) * 3 + (2,)
+
+
+def test_the_rows_of_the_last_load_are_no_repeat_at_a_keyed_export_though_a_later_date_had_them_too(site, desk, db_):
+    site.define(layout=TYPED, exports=f"[{table('upsert')}]")
+    desk.drop("a", "1:1")
+    desk.run()
+    desk.drop("a", "1:1", "\r\n")
+    desk.release(desk.run(as_of=date(2027, 1, 1)))
+    desk.drop("a", "1:1", "\r")
+
+    assert desk.run().state == "succeeded"
 
 
 def test_a_restarted_load_is_judged_against_later_ones(site, desk):
