@@ -1,6 +1,7 @@
 """Brings the database up to date, whoever comes first."""
 
 import contextlib
+import logging
 import os
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,13 +13,20 @@ from django.db import DatabaseError, InterfaceError, OperationalError, connectio
 from django.db.migrations.recorder import MigrationRecorder
 from filelock import FileLock
 
+from automator.home import UNFINISHED_RESTORE
 from exports.common.errors import UnavailableError
+from processes.models import Queue
+from processes.restoring.noticing import Restored, notice_restore
 
 MIGRATION_LOCK = 0x4D696772
 
+logger = logging.getLogger(__name__)
 
-def prepare_database() -> None:
-    """Creates the database if it is missing, and migrates it if it is behind."""
+
+def prepare_database() -> Restored | None:
+    """Creates the database if it is missing, migrates it if it is behind, and makes it safe if it was restored."""
+    if (settings.HOME / UNFINISHED_RESTORE).exists():
+        raise UnavailableError("A restore has not ended. If it was cut short, run automator restore again.")
     if connection.vendor == "sqlite":
         # SQLite gives its other files the same permissions. They hold sessions and hashed passwords.
         with contextlib.suppress(FileExistsError):
@@ -26,13 +34,15 @@ def prepare_database() -> None:
     with _migration_lock():
         if not _is_up_to_date():
             _migrate()
+        return notice_restore()
 
 
 @contextlib.contextmanager
 def own_database() -> Iterator[None]:
     """Prepares the database for a command, and turns its being away into UnavailableError."""
     try:
-        prepare_database()
+        if restored := prepare_database():
+            logger.warning("The database was restored or moved. %s", restored)
     except (DatabaseError, InterfaceError, OSError) as error:
         raise UnavailableError(f"Cannot reach Automator's own database: {error}".strip()) from None
     try:
@@ -57,8 +67,6 @@ def _has_defaults() -> bool:
 
     They are made after the last migration, so a first start that was killed may lack them.
     """
-    from processes.models import Queue
-
     return Queue.objects.exists()
 
 

@@ -18,8 +18,11 @@ AT_FDCWD = -100
 RENAME_NOREPLACE = 1
 AT_STATX_DONT_SYNC = 0x4000
 STATX_INO = 0x100
+STATX_BTIME = 0x800
 # `struct statx` has 256 bytes: the inode is at 32, and the two numbers of its device are at 136.
 STATX = struct.Struct("=32xQ96xII112x")
+# It starts with the mask of what is known, and has the seconds and nanoseconds of the birth at 80.
+STATX_BIRTH = struct.Struct("=I76xqI164x")
 
 
 def sync_folder(folder: Path) -> None:
@@ -44,6 +47,20 @@ def rename_to_new(source: Path, target: Path) -> None:
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
     source.rename(target)
+
+
+def birth_of(path: Path) -> str:
+    """Gives what a file keeps for life, and a copy of it does not have.
+
+    That is the time at which it was made. Its inode, which a later file may get again, serves where that is not known.
+    """
+    statx = getattr(ctypes.CDLL(None), "statx", None) if sys.platform == "linux" else None
+    answer = ctypes.create_string_buffer(STATX_BIRTH.size)
+    if statx and statx(AT_FDCWD, os.fsencode(path), 0, STATX_BTIME, answer) == 0:
+        known, seconds, nanoseconds = STATX_BIRTH.unpack(answer.raw)
+        if known & STATX_BTIME and seconds:
+            return f"{seconds}.{nanoseconds:09}"
+    return str(Path(path).stat().st_ino)
 
 
 def files_being_written() -> dict[tuple[int, int], int]:

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from exports.common.errors import AutomatorError
 from exports.common.groups import AT_ONCE, in_groups
+from processes.journal.notes import note_deleted_lookups, note_lookups
 from processes.models import FileVersion, Lookup
 
 TABLE = Lookup._meta.db_table
@@ -65,6 +66,7 @@ def put_many(name: str, values: Mapping[str, str]) -> None:
                 "ON CONFLICT (name, digest) DO UPDATE SET value = excluded.value, updated_at = excluded.updated_at",
                 [name, now, *chain.from_iterable(group)],
             )
+    note_lookups(name, values)
 
 
 def give_way() -> None:
@@ -92,6 +94,7 @@ def delete(name: str, key: str | None = None) -> int:
 
 def _delete(doomed: QuerySet[Lookup]) -> int:
     with transaction.atomic():
+        note_deleted_lookups(doomed.values_list("name", "digest"))
         FileVersion.objects.filter(quarantine__in=doomed).delete()
         # Django would load every row first.
         return doomed._raw_delete(doomed.db)

@@ -18,7 +18,7 @@ from processes.runs.creating import add_continuation
 from processes.support import wakeups
 from processes.support.locks import job_lock
 
-LOAD_HOLDS = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS)
+LOAD_HOLDS = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS, HeldFor.RESTORE)
 
 
 def after_job(job: Job) -> None:

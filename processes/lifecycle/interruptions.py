@@ -17,7 +17,7 @@ def rescue() -> None:
     if (expired := Node.objects.filter(lease_until__lte=Now())).exists():
         expired.delete()
     for node_id, pid in Node.objects.filter(machine=this_machine()).values_list("id", "pid"):
-        if not _is_running(pid):
+        if not is_running(pid):
             Node.objects.filter(pk=node_id).delete()
     nodes = Node.objects.values("pk")
     for job in Job.objects.filter(state=JobState.RUNNING).exclude(node__in=nodes):
@@ -59,7 +59,7 @@ def _wake_forgotten() -> None:
         transitions.wake_if_free(waits_for.removeprefix(WaitsFor.RESOURCE))
 
 
-def _is_running(pid: int) -> bool:
+def is_running(pid: int) -> bool:
     try:
         return bool(psutil.Process(pid).status() != psutil.STATUS_ZOMBIE)
     except psutil.NoSuchProcess:

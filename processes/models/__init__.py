@@ -6,6 +6,7 @@ from processes.models.loads import Arrival, Content, HashPart, Keeping, Load, Lo
 from processes.models.outbox import Notice
 from processes.models.process import Alert, Process, Schedule, Status
 from processes.models.project import Action, Check, Export, Prerequisite, Project
+from processes.models.restores import Gap, Home, Installation
 from processes.models.runs import Run
 from processes.models.states import HeldFor, JobState, RunState, Trigger, WaitsFor
 from processes.models.times import Calendar, OperatingHours, Queue
@@ -24,9 +25,12 @@ __all__ = [
     "Export",
     "Field",
     "FileVersion",
+    "Gap",
     "HashPart",
     "HeldFor",
     "Hold",
+    "Home",
+    "Installation",
     "Item",
     "Job",
     "JobState",

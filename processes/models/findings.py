@@ -17,7 +17,7 @@ class Answer(StrEnum):
 class Finding(Struct, omit_defaults=True, forbid_unknown_fields=True):
     """How one input relates to earlier loads."""
 
-    # "repeat" or "correction".
+    # "repeat", "correction" or "restore".
     kind: str
     load: int
     file: str

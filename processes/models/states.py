@@ -77,6 +77,7 @@ class HeldFor(models.TextChoices):
     CORRECTION = "correction", "Overlaps an earlier load"
     SUPERSEDED = "superseded", "Would replace another load's rows"
     COLUMNS = "columns", "Lacks a column"
+    RESTORE = "restore", "May have been done before a restore"
     DOUBT = "doubt", "In doubt"
 
 

@@ -6,7 +6,9 @@ import traceback
 from exports.common.errors import AutomatorError
 from processes.handlers.registry import submittable
 from processes.housekeeping.kept import drop_what_is_over
+from processes.journal.notes import note_end
 from processes.lifecycle.advancing import after_job, come_to_a_stop
+from processes.loads.gaps import vouch_for_job
 from processes.models import Job, WaitsFor, handler_keys
 from processes.queue import retries, transitions
 from processes.queue.attempt import Attempt
@@ -32,6 +34,7 @@ def execute(job: Job) -> None:
 
 def _do_work(attempt: Attempt) -> object:
     """Runs the job's handler. The pipeline is imported late, since an idle worker has no need of Arrow."""
+    vouch_for_job(attempt.job)
     match attempt.job.handler:
         case handler_keys.PROJECT:
             from processes.pipeline.project import run_project
@@ -70,12 +73,14 @@ def _record_end(attempt: Attempt, *, result: object = None, cause: BaseException
             transitions.cancel(job)
         elif isinstance(cause, Stopped):
             come_to_a_stop(job)
+            note_end(job)
             return
         elif isinstance(cause, Wait):
             _wait(job, cause)
         else:
             _fail(attempt, cause)
         after_job(job)
+        note_end(job)
 
 
 def _wait(job: Job, wait: Wait) -> None:

@@ -60,7 +60,7 @@ def controls_for_run(run: Run) -> set[str]:
 
 def open_findings(job: Job) -> list[Finding]:
     """Gives how each of a held job's inputs relates to earlier loads."""
-    if job.state != JobState.SUSPENDED or job.held_for not in (HeldFor.REPEAT, HeldFor.CORRECTION):
+    if job.state != JobState.SUSPENDED or job.held_for not in (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.RESTORE):
         return []
     return [finding for finding in job.checkpoint.findings if finding.answer is None]
 

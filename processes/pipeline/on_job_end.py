@@ -75,7 +75,7 @@ def lift_quarantine(job: Job) -> None:
     if key := item.path if item else job.item_at_fault:
         found = Lookup.objects.filter(name=item_lookups_of(job).quarantine_name, digest=lookups.digest_of(key))
         FileVersion.objects.filter(quarantine__in=found).update(quarantine=None)
-        found.delete()
+        lookups.delete(item_lookups_of(job).quarantine_name, key)
 
 
 def _quarantine_item(job: Job) -> None:

@@ -20,6 +20,7 @@ from processes.pipeline.sources.contract import NothingNewError, RowSource
 from processes.pipeline.sources.kinds import source_for
 from processes.pipeline.stages import Stages
 from processes.pipeline.sub_tasks import run_handler
+from processes.pipeline.vouching import Vouching, vouch_for_project
 from processes.queue.attempt import Attempt
 from processes.queue.outcomes import HeldError, Wait
 
@@ -41,6 +42,8 @@ def run_project(attempt: Attempt) -> object:
 
 def _do_project(context: ProjectContext) -> bool:
     """Tells whether there was anything new."""
+    if context.project.handler or context.project.batches:
+        vouch_for_project(context)
     if context.project.handler:
         return _run_handler(context)
     return run_batches(context) if context.project.batches else _run_rows(context)
@@ -48,14 +51,16 @@ def _do_project(context: ProjectContext) -> bool:
 
 def _run_rows(context: ProjectContext) -> bool:
     source, checkpoint = source_for(context), context.checkpoint
-    stages = Stages(context, source)
+    stages, vouching = Stages(context, source), Vouching(context, source)
     if checkpoint.is_accepted and not checkpoint.is_delivered and not source.can_go_on():
         context.start_afresh()
     if not context.checkpoint.is_accepted:
         clear_folder(context.job)
+    elif not vouching.may_go_on():
+        return False
     while not context.checkpoint.is_accepted:
         try:
-            _read(context, source, stages)
+            _read(context, source, stages, vouching)
         except ReadAgain:
             continue
         except NothingNewError:
@@ -71,15 +76,17 @@ def _run_rows(context: ProjectContext) -> bool:
     return True
 
 
-def _read(context: ProjectContext, source: RowSource, stages: Stages) -> None:
+def _read(context: ProjectContext, source: RowSource, stages: Stages, vouching: Vouching) -> None:
     """Chooses the input, reads and checks it, compares it with earlier loads, and accepts it or raises."""
     context.enter("Reading")
     context.attempt.set(item_at_fault="")
     try:
         source.choose()
+        vouching.before_actions()
         run_actions(context, "before")
         context.enter("Reading")
         prepared = stages.prepare()
+        vouching.before_accepting()
         accept(context, source, prepared)
         source.accept(prepared)
     except (DataError, HeldError):

@@ -7,6 +7,7 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from processes.journal.notes import note_start
 from processes.models import Job, JobState, Node, Queue
 from processes.queue import transitions
 from processes.queue.hours import opening_of
@@ -79,6 +80,7 @@ def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str
                 candidates = candidates.select_for_update(skip_locked=True, no_key=True, of=["self"])
             job = candidates.first() if _has_room(queue, limit) else None
             if job and Node.objects.filter(pk=node_id).exists() and _start(job, node_id, worker):
+                note_start(job)
                 return job
     return None
 

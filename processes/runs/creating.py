@@ -9,6 +9,7 @@ from django.utils import timezone
 from exports.common.errors import SettingError
 from exports.locations import FileInfo
 from processes.definitions.snapshots import load_snapshot
+from processes.journal.notes import note_run
 from processes.models import Item, Process, Run, RunState, Trigger, WaitsFor
 from processes.models.progress import ProjectProgress, ProjectState
 from processes.runs import transitions
@@ -42,6 +43,7 @@ def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> 
         run.has_own_items = True
         run.progress = {name: ProjectProgress(ProjectState.SKIPPED) for name in left_out}
     run.save()
+    note_run(run)
     items = [Item.of(file, run=run, project=name) for name, found in (files or {}).items() for file in found]
     Item.objects.bulk_create(items, batch_size=500)
     is_manual = run.trigger == Trigger.MANUAL

@@ -37,13 +37,12 @@ def home(tmp_path):
     return home
 
 
-def assert_remembers(home, **environment):
+def assert_remembers(home, *, leaps=False, **environment):
     automator(home, "run", "orders", **environment)
     runs = json.loads(automator(home, "runs", "--json", **environment))
-    assert [(run["id"], run["state"], run["rows"]["rejected"]) for run in runs] == [
-        (2, "skipped", 0),
-        (1, "succeeded", 1),
-    ]
+    assert [(run["state"], run["rows"]["rejected"]) for run in runs] == [("skipped", 0), ("succeeded", 1)]
+    assert runs[1]["id"] == 1
+    assert runs[0]["id"] > 10_000 if leaps else runs[0]["id"] == 2
 
 
 def test_an_installation_moves_from_sqlite_to_postgresql(home, postgres):
@@ -59,4 +58,4 @@ def test_a_backup_is_restored_in_another_home(home, tmp_path):
     other = shutil.copytree(home, tmp_path / "other", ignore=shutil.ignore_patterns("automator.sqlite3*"))
     subprocess.run(["sqlite3", home / "automator.sqlite3", f".backup '{other}/automator.sqlite3'"], check=True)
     shutil.rmtree(home)
-    assert_remembers(other)
+    assert_remembers(other, leaps=True)

@@ -10,7 +10,7 @@ from django.urls import reverse
 from processes.admin.access import visible_or_404
 from processes.admin.operations.pages import render_page
 from processes.definitions.snapshots import load_snapshot
-from processes.models import Job, Project
+from processes.models import HeldFor, Job, Project
 from processes.models.findings import Answer
 from processes.operations.controls import answers_for, open_findings
 from processes.operations.holds import HoldReport, hold_report, project_of, setting_for
@@ -35,7 +35,7 @@ class Choice:
 
 @dataclass(frozen=True)
 class HeldInput:
-    """What the card of a job that is held for a repeat or a correction shows."""
+    """What the card of a job that is held for a repeat, a correction or a restore shows."""
 
     job: Job
     report: HoldReport
@@ -73,6 +73,12 @@ def replace_page(request: HttpRequest, pk: int) -> HttpResponse:
 def _choice(job: Job, report: HoldReport, answer: Answer) -> Choice:
     same, new, gone, setting = report["same"], report["new"], report["gone"], setting_for(job, answer)
     these = "these rows" if same is None or new is None else counted(same + new, "row")
+    if job.held_for == HeldFor.RESTORE:
+        if answer == Answer.SKIP:
+            return Choice(answer, "Skip it", "For rows that the destination has. They count as delivered.", setting)
+        harm = "If they were delivered before the restore, they will be delivered twice."
+        effect = f"For rows that the destination lacks. {harm}"
+        return Choice(answer, "Deliver the rows", effect, setting, question=f"{harm} Deliver?")
     if answer == Answer.REPLACE:
         earlier = "the rows" if same is None or gone is None else f"the {counted(same + gone, 'row')}"
         effect = f"For a mended input. Takes back {earlier} delivered earlier, and delivers {these} in their place."

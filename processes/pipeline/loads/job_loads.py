@@ -255,7 +255,8 @@ class JobLoads:
         self._judged_at = self._last_accepted()
         judge = Judge(context.project, context.run.is_dated)
         by_number = {each.load.pk: each for each in self.newcomers}
-        skipped = {given.load for given in context.job.checkpoint.findings if given.answer == Answer.SKIP}
+        answered = (given for given in context.job.checkpoint.findings if given.kind != HeldFor.RESTORE)
+        skipped = {given.load for given in answered if given.answer == Answer.SKIP}
         for each in self.newcomers:
             if each.hashes is None:
                 continue
@@ -313,7 +314,8 @@ class JobLoads:
         checkpoint = self.context.job.checkpoint
         alike = [each for each in findings if each.kind == findings[0].kind]
         held = {each.load for each in alike}
-        checkpoint.findings = [each for each in checkpoint.findings if each.answer and each.load not in held] + alike
+        still_true = (each for each in checkpoint.findings if each.load not in held or each.kind == HeldFor.RESTORE)
+        checkpoint.findings = [each for each in still_true if each.answer] + alike
         self.context.attempt.set(item_at_fault=alike[0].file if len(alike) == 1 else "")
         more = f" So it is with {len(alike) - MOST_QUOTED:,} more files." if len(alike) > MOST_QUOTED else ""
         messages = " ".join(each.message for each in alike[:MOST_QUOTED])

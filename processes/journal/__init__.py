@@ -1,0 +1,1 @@
+"""What a home has done, written down outside the database, so that it outlasts a restore."""
