@@ -28,8 +28,10 @@ class Permission(StrEnum):
 
     LOG_IN = auto()
     READ_METRICS = auto()
-    # A job's outputs and rejects, and a load's input.
+    # A job's outputs and rejects.
     DOWNLOAD = auto()
+    # A load's file, which may have columns and rows that its process leaves out.
+    DOWNLOAD_INPUT = auto()
     # Make tokens for oneself, and revoke those that one sees.
     MANAGE_TOKENS = auto()
     START_RUN = auto()
@@ -71,6 +73,7 @@ ROLES_NEEDED = {
     Permission.READ_METRICS: Role.VIEWER,
     Permission.DOWNLOAD: Role.VIEWER,
     Permission.MANAGE_TOKENS: Role.VIEWER,
+    Permission.DOWNLOAD_INPUT: Role.OPERATOR,
     Permission.START_RUN: Role.OPERATOR,
     Permission.TEST_PREREQUISITES: Role.OPERATOR,
     Permission.SUBMIT_JOB: Role.OPERATOR,

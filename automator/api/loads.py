@@ -38,10 +38,10 @@ def get_load(request: HttpRequest, id: Id) -> LoadReport:
     return single_load_report(one(request, listed_loads(), pk=id))
 
 
-@operation("GET", "/loads/{id}/input", Permission.DOWNLOAD, Load, None)
+@operation("GET", "/loads/{id}/input", Permission.DOWNLOAD_INPUT, Load, None)
 def download_input(request: HttpRequest, id: Id) -> HttpResponseBase:
     """Gives the file as it arrived, for as long as it is kept."""
-    return kept_input(one(request, listed_loads(), Permission.DOWNLOAD, pk=id))
+    return kept_input(one(request, listed_loads(), Permission.DOWNLOAD_INPUT, pk=id))
 
 
 @operation("POST", "/loads/{id}/undo", Permission.UNDO_LOAD, Load, schemas.Undo)

@@ -47,7 +47,8 @@ PAGES = {
     **each_of("processes/job/ processes/job/*/ processes/job/*/change/ processes/job/*/rejects/", GET=VIEWER),
     **each_of("processes/job/*/attachment/ processes/job/*/output/*/", GET=VIEWER),
     **each_of("processes/run/control/ processes/job/control/ processes/lookup/delete/", POST=OPERATOR),
-    **each_of("processes/load/ processes/load/*/ processes/load/*/change/ processes/load/*/input/", GET=VIEWER),
+    **each_of("processes/load/ processes/load/*/ processes/load/*/change/", GET=VIEWER),
+    **each_of("processes/load/*/input/", GET=OPERATOR),
     **each_of("processes/load/*/undo/", GET=OPERATOR, POST=OPERATOR),
     **each_of("processes/load/*/dismiss/", POST=OPERATOR),
     **each_of("processes/job/*/replace/", GET=OPERATOR),
@@ -81,7 +82,8 @@ PAGES = {
 }
 API = {
     **each_of("docs openapi.json processes processes/* runs runs/* runs/*/log jobs jobs/* jobs/*/log", GET=VIEWER),
-    **each_of("handlers queues loads loads/* loads/*/input", GET=VIEWER),
+    **each_of("handlers queues loads loads/*", GET=VIEWER),
+    **each_of("loads/*/input", GET=OPERATOR),
     **each_of("processes/*/runs", GET=VIEWER, POST=OPERATOR),
     **each_of("runs/*/cancel runs/*/restart runs/*/release handlers/*/jobs loads/*/undo", POST=OPERATOR),
     **each_of(

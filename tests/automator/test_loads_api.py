@@ -101,13 +101,16 @@ def test_an_input_is_downloaded_as_it_arrived_while_it_is_kept(site, desk):
     site.define(exports=f"[{APPEND}]", after="[{delete: input}]")
     desk.drop("a", "1:1", newline="\r\n")
     desk.run()
-    viewer, url = with_token("Viewers"), f"/api/loads/{desk.load('a').pk}/input"
+    operator, url = with_token("Operators"), f"/api/loads/{desk.load('a').pk}/input"
 
-    response = viewer.get(url)
+    response = operator.get(url)
 
     assert (response.getvalue(), response.filename) == (b"id,amount\r\n1,1\r\n", "a.csv")
     Content.objects.all().delete()
-    assert (viewer.get(url).status_code, viewer.get(url).json()) == (409, {"detail": "inbox/a.csv is no longer kept."})
+    assert (operator.get(url).status_code, operator.get(url).json()) == (
+        409,
+        {"detail": "inbox/a.csv is no longer kept."},
+    )
     assert list((settings.HOME / "staging").glob("download-*")) == []
 
 

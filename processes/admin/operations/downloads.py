@@ -57,7 +57,7 @@ def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
 
 
 def load_input(request: HttpRequest, pk: int) -> HttpResponseBase:
-    load = visible_or_404(request, listed_loads(), pk, Permission.DOWNLOAD)
+    load = visible_or_404(request, listed_loads(), pk, Permission.DOWNLOAD_INPUT)
     try:
         return kept_input(load)
     except (AutomatorError, OSError) as error:
