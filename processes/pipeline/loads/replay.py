@@ -91,7 +91,7 @@ class Replay:
         return Rows(next(batches()).schema, sum(map(len, batches())), batches)
 
     def _stage(self, output: Output, recipe: Recipe, loads: Sequence[int]) -> Stage:
-        key = f"{output.snapshot_id} {recipe.digest} {recipe.is_only_new} {loads}"
+        key = f"{output.snapshot_id} {recipe.digest} {recipe.is_only_new} {recipe.files} {loads}"
         if key not in self._stages:
             self._stages[key] = self._prepare(load_snapshot(output.snapshot_id), output.project, recipe, loads)
         return self._stages[key]

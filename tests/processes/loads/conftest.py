@@ -7,6 +7,7 @@ from processes.operations.controls import cancel_job, release_job
 from processes.operations.undoing import start_undo
 from processes.triggers.poller import Poller
 from tests.support.sources import Crash, connect
+from tests.support.steps import steps  # noqa: F401
 
 
 class Desk:

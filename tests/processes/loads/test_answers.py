@@ -2,11 +2,15 @@
 
 import pytest
 
+from processes.lifecycle.interruptions import interrupt
+from processes.models import Job
 from processes.operations.controls import NotNowError, answers_for, cancel_job, release_job
 from processes.operations.undoing import start_undo
 from processes.pipeline.loads.job_loads import JobLoads
 from tests.processes.loads.settings import APPEND, TYPED, numbered, table
 from tests.processes.loads.test_undo import MOVE, deliver, prune_all
+from tests.support.sources import Crash
+from tests.support.steps import die
 
 pytestmark = pytest.mark.queue
 
@@ -89,3 +93,24 @@ def test_an_undo_between_judging_and_accepting_has_the_input_judged_again(site, 
     site.settle()
 
     assert (desk.rows(), desk.states()) == ("1:1 2:2 3:3", ["undone", "delivered"])
+
+
+def test_a_parallel_job_is_noticed_though_it_takes_the_place_of_one_that_was_cancelled(site, desk, steps):
+    site.define(process="allow_parallel_jobs: true", exports=f"[{APPEND}]")
+    for name, rows in (("a", "9:9"), ("b", "1:1"), ("c", "1:1")):
+        desk.drop(name, rows)
+    steps.after(JobLoads, "accept", die)
+    site.start()
+    with pytest.raises(Crash):
+        site.settle()
+    first = Job.objects.get(state="running")
+
+    def cancel_the_first_and_do_the_third():
+        cancel_job(first)
+        interrupt(first, "Its worker was ended.")
+        site.work_once()
+
+    steps.before(JobLoads, "accept", cancel_the_first_and_do_the_third)
+    site.settle()
+
+    assert (desk.rows(), desk.states()) == ("1:1", ["delivered"])

@@ -247,3 +247,29 @@ def test_a_forced_job_that_came_to_nothing_leaves_its_file_as_it_was_known(site,
     desk.next_day()
 
     assert (site.run().state, desk.rows()) == ("skipped", "" if is_undone else "1:1")
+
+
+def test_a_load_that_was_completed_from_a_copy_under_another_name_is_undone(site, desk, db_):
+    site.define(layout=TYPED, exports=BOTH)
+    desk.drop("a", "1:1")
+    site.start()
+    desk.cancel_when(lambda journal, state: state == "done")
+    desk.take_away("a")
+    desk.drop("b", "1:1")
+    desk.run()
+
+    assert (both(desk, db_), desk.undo(desk.load("a")).error, both(desk, db_)) == ("1:1", "", "")
+
+
+@pytest.mark.parametrize(("press", "in_table"), [("restart", "1:1"), ("run now", "1:10")])
+def test_a_load_is_completed_and_undone_after_its_definition_has_changed(site, desk, db_, press, in_table):
+    site.define(layout=TYPED, exports=BOTH)
+    desk.drop("a", "1:1")
+    site.start()
+    cancelled = desk.cancel_when(at_the_table("prepared"))
+    site.define(project="name: renamed", layout=TYPED, transform="{formulas: {amount: amount * 10}}", exports=BOTH)
+    restart_job(cancelled) if press == "restart" else site.start()
+    site.settle()
+    assert (site.run().state, desk.rows(), desk.table(db_)) == ("skipped", "1:1", in_table)
+
+    assert (desk.undo(desk.load("a")).error, both(desk, db_)) == ("", "")
