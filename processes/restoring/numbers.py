@@ -47,11 +47,12 @@ def _highest(model: type[Model]) -> int:
 
 
 def _counter(model: type[Model]) -> int:
+    table = model._meta.db_table
     with connection.cursor() as cursor:
-        cursor.execute(
-            "SELECT pg_sequence_last_value(pg_get_serial_sequence(%s, 'id')::regclass)"
-            if connection.vendor == "postgresql"
-            else "SELECT max(seq) FROM sqlite_sequence WHERE name = %s",
-            [model._meta.db_table],
-        )
+        if connection.vendor == "postgresql":
+            cursor.execute("SELECT pg_get_serial_sequence(%s, 'id')", [table])
+            # Not pg_sequence_last_value, which has no answer for a sequence that was just restarted.
+            cursor.execute(f"SELECT last_value FROM {cursor.fetchone()[0]}")
+        else:
+            cursor.execute("SELECT max(seq) FROM sqlite_sequence WHERE name = %s", [table])
         return cursor.fetchone()[0] or 0

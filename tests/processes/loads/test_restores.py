@@ -27,6 +27,7 @@ from processes.models import Gap, Job, Process
 from processes.nodes import execution
 from processes.operations.controls import answers_for
 from processes.pipeline.delivery.exporting import Exports
+from processes.restoring.numbers import skip_numbers
 from processes.triggers.poller import Poller
 from tests.support.site import Site
 
@@ -292,6 +293,8 @@ def test_a_journal_of_several_files_vouches_only_if_none_is_missing(site, desk, 
 def test_each_restore_of_one_backup_gives_higher_numbers(site, desk, back):
     site.define(exports=APPEND)
     back.drop("a", "1:10")
+    # The counters are far past the rows, as when those have been pruned.
+    skip_numbers({Job: 10**9})
     back.up()
     numbers = [desk.run().pk]
     for empty in (False, False, True, True):
