@@ -49,6 +49,15 @@ def _follow_retakes(project_key: str, arrivals: Mapping[Item, Arrival]) -> None:
             arrival.load, arrival.is_skipped = Load.objects.get(pk=number), False
 
 
+def arrival_taken_away(project_key: str, item: Item) -> Arrival | None:
+    """Gives the forgotten arrival of a stopped job's file, if another has since delivered and moved that version."""
+    alike = Item.objects.filter(load__sha256=item.sha256, load__project_key=project_key, path=item.path)
+    is_since = Q(run__gte=item.run_id) | Q(load__gt=item.load_id or 0)
+    taken = alike.filter(is_since, modified_ns=item.modified_ns).exclude(load__state__in=UNDELIVERED_LOADS)
+    other = taken.order_by("load").last()
+    return Arrival(load=other.load) if other and other.load else None
+
+
 def record_arrivals(loads: Mapping[Item, Load], *, is_skipped: bool = False) -> None:
     arrivals = [
         Arrival(project_key=load.project_key, digest=arrival_digest(item), load=load, is_skipped=is_skipped)

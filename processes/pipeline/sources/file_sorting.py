@@ -1,9 +1,11 @@
 """Sorts a job's files, before they are read, into new and known ones, and gives each export those that it lacks."""
 
+from collections.abc import Iterable
+
 from exports.common.groups import in_groups
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import size_and_time
-from processes.loads.arrivals import is_settled, known_arrivals
+from processes.loads.arrivals import arrival_taken_away, is_settled, known_arrivals
 from processes.loads.outputs import Reach, destination_key, reach_of
 from processes.models import Arrival, Item, Load, LoadState, Trigger
 from processes.models.loads import UNDELIVERED_LOADS
@@ -37,9 +39,15 @@ class FileSorting:
         # The numbers of the known files that are taken once more.
         self.retaken: set[int] = set()
 
-    def sort(self) -> dict[Item, Load | None]:
-        """Gives the new files, each with any load that had it before and delivered nothing."""
+    def sort(self, kept: Iterable[Item]) -> dict[Item, Load | None]:
+        """Gives the new files, each with any load that had it before and delivered nothing.
+
+        `kept` are read from their kept copies, so they have not arrived anew.
+        """
         arrivals = known_arrivals(self.context.project_key, self.items)
+        for item in kept:
+            if item.pk not in arrivals and (arrival := arrival_taken_away(self.context.project_key, item)):
+                arrivals[item.pk] = arrival
         reaches = reach_of(arrival.load for arrival in arrivals.values()) if self.appending else {}
         own = {(item.path, item.sha256) for item in self.items}
         for item in self.items:

@@ -55,7 +55,8 @@ class FileSource(RowSource):
         with job_lock(context.job), context.attempt.fenced():
             self.loads.begin()
             sorting = FileSorting(context, self.loads)
-            new, self._retaken = sorting.sort(), sorting.retaken
+            new = sorting.sort(filter(self.changes.is_read_from_keep, context.items))
+            self._retaken = sorting.retaken
             self.loads.add([self._newcomer(item, earlier) for item, earlier in new.items()])
             for item, newcomer in zip(new, self.loads.newcomers, strict=True):
                 item.load = newcomer.load

@@ -273,3 +273,18 @@ def test_a_load_is_completed_and_undone_after_its_definition_has_changed(site, d
     assert (site.run().state, desk.rows(), desk.table(db_)) == ("skipped", "1:1", in_table)
 
     assert (desk.undo(desk.load("a")).error, both(desk, db_)) == ("", "")
+
+
+def test_a_restart_does_not_bring_back_a_version_that_was_since_delivered_moved_and_replaced(site, desk):
+    site.define(exports=f"[{APPEND}]", after="[{move: input, to: done/}]")
+    lock = site.write("~$all.csv", "")
+    desk.drop("a", "1:1 2:2 3:9")
+    first = desk.run()
+    lock.unlink()
+    desk.run()
+    desk.drop("a", "1:1 2:2 3:3")
+    desk.release(desk.run(), "replace")
+    restart_job(first)
+    site.settle(first)
+
+    assert (first.state, first.found_nothing, desk.rows()) == ("succeeded", True, "1:1 2:2 3:3")
