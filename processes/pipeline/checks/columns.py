@@ -4,6 +4,7 @@ import json
 from collections.abc import Sequence
 
 from exports.common.shapes import dump
+from processes.extract.headers import POSITIONAL
 from processes.inputs import lookups
 from processes.models import Event, HeldFor
 from processes.models.findings import ColumnChange
@@ -34,7 +35,7 @@ def note_columns(context: ProjectContext, as_read: Stage) -> None:
 
 def remember_columns(context: ProjectContext, as_read: Stage) -> None:
     """Makes an accepted input's columns the usual ones, with the next write."""
-    last = next((list(file.columns) for file in reversed(as_read.files) if file.columns), None)
+    last = next(filter(None, map(_telling_columns, reversed(as_read.files))), None)
     values = {context.project_key: json.dumps(as_read.schema.names)}
     if last and context.project.reads_files:
         values[_key_of_last_file(context)] = json.dumps([_layout_digest(context), last])
@@ -45,15 +46,15 @@ def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile])
     """Holds the job if one of its new files lacks a column that another has, or that the last load had."""
     if context.input.on_column_change == "accept" or HeldFor.COLUMNS in context.job.released:
         return
-    files = [file for file in files if file.columns and not file.columns_may_vary and file.read]
+    files = [file for file in files if _telling_columns(file)]
     layout, usual = json.loads(lookups.get(LOOKUP, _key_of_last_file(context)) or '["", []]') if files else ("", [])
     # Another layout may well give other columns.
     holders = dict.fromkeys(usual if layout == _layout_digest(context) else (), "the last load had")
-    holders = {name: f"{file.name} has" for file in reversed(files) for name in file.columns} | holders
+    holders = {name: f"{file.name} has" for file in reversed(files) for name in _telling_columns(file)} | holders
     for file in files:
         if missing := [name for name in holders if name not in file.columns]:
             others: Sequence[str] = usual or next(each.columns for each in files if missing[0] in each.columns)
-            added = [name for name in file.columns if name not in others]
+            added = [name for name in _telling_columns(file) if name not in others]
             instead = f" It has {', '.join(added)}, which is new." if added else ""
             context.job.checkpoint.column_change = ColumnChange(file.name, missing, added)
             context.attempt.set(item_at_fault=path_behind(file.name, {item.path for item in context.items}))
@@ -62,6 +63,13 @@ def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile])
                 f"{file.name} lacks the column {', '.join(missing)}, which {holders[missing[0]]}.{instead} Nothing was "
                 "delivered. Mend the file or the layout and restart the job, or release it if the change is meant.",
             )
+
+
+def _telling_columns(file: StagedFile) -> list[str]:
+    """The columns that the next file should have too. Beside named ones, `$3` is there only when it has values."""
+    if file.columns_may_vary or not file.read:
+        return []
+    return [name for name in file.columns if not POSITIONAL.fullmatch(name)] or list(file.columns)
 
 
 def _key_of_last_file(context: ProjectContext) -> str:
