@@ -12,6 +12,13 @@ from processes.extract.settings import TableSettings
 
 DATE = re.compile(r"\d+[-/.]\d+[-/.]\d+")
 YEAR = re.compile(r"(19|20)\d\d")
+UNIT = re.compile(
+    r"\[.+\]|\(\D+\)|[%‰$€£¥]|°[CF]?|(?:in |[Tk])?(?:EUR|USD|GBP|CHF)|pcs|Stk\.?|lbs?|ft|min|sec|ppm|deg ?[CF]?|"
+    r"(?:[kmµcdhM]?(?:[gmlLsVAW]|Wh|Pa|Hz|mol|bar)[23²³]?|[hKt])(?:/\w{1,4})?"
+)
+UNDERLINE = re.compile(r"[-=]{2,}")
+# What a record may have in place of a number.
+NO_VALUE = re.compile(r"\W*|n\W?[ad]\W?|nan|null|none|nil|\\N|#.*", re.IGNORECASE)
 # So many rows tell what a column holds.
 FEW_ROWS = 20
 # The merged cells that start in one row: by column, how many columns and rows each takes.
@@ -54,12 +61,43 @@ def find_header(
     below = cleaned[index + 1 :]
     if not is_named and _is_data(cleaned[index], below):
         check_titles(cleaned[:index], places, cleaned[index:], is_header_sure=False, least_filled=1)
+        _check_no_later_names(cleaned, index, places, layout)
         return Header(index, None, 0)
     is_sure = is_named or _heads_values(cleaned[index], below)
     # A name does not come again in its own column, as a value may.
     recurs = any(0 < sum(a == b != "" for a, b in zip(cleaned[index], row, strict=False)) < len(row) for row in below)
     check_titles(cleaned[:index], places, below, is_sure, least_filled=1 if recurs and not is_sure else 2)
+    if below and not layout.as_stored and _is_below_names(below[0], below[1:]):
+        return Header(index + 2, cleaned[index], 2)
+    if not is_named:
+        _check_no_later_names(cleaned, index, places, layout)
     return Header(index + 1, rows[index], 1)
+
+
+def _is_below_names(row: list[str], below: list[list[str]]) -> bool:
+    """Whether a row only underlines the header, or gives the units of its columns of numbers."""
+    filled = {at: cell for at, cell in enumerate(row) if cell not in ("", "-")}
+    are_units = all(UNIT.fullmatch(cell) and _holds_values(below, at) for at, cell in filled.items())
+    return bool(filled) and (are_units or (len(filled) > 1 and all(map(UNDERLINE.fullmatch, row))))
+
+
+def _check_no_later_names(rows: list[list[str]], top: int, places: Sequence[str], layout: TableSettings) -> None:
+    """Refuse a row that reads as a header itself: the one below the first, or one below a blank row soon after."""
+    for index in range(top + 1, min(top + FEW_ROWS, len(rows)) if not layout.as_stored else 0):
+        row, below = rows[index], [each for each in rows[index + 1 : index + 1 + FEW_ROWS] if any(each)]
+        is_apart = not any(rows[index - 1])
+        if not (is_apart or index == top + 1) or len(below) < 2 or any(map(VALUE.fullmatch, row)) or row == rows[top]:
+            continue
+        words = {at: cell for at, cell in enumerate(row) if not NO_VALUE.fullmatch(cell)}
+        names = {
+            cell
+            for at, cell in words.items()
+            if cell not in layout.null_strings and all(VALUE.fullmatch("".join(each[at : at + 1])) for each in below)
+        }
+        # One word over numbers may be a remark, unless the first row makes a poor header.
+        is_poor = any(not "".join(rows[top][at : at + 1]) for at in words if at) or rows[top][0].startswith("# ")
+        if len(names) > (not is_poor and not (is_apart and any(map(VALUE.fullmatch, rows[top])))):
+            raise UnsureTitleError(places[index])
 
 
 def check_titles(
@@ -107,7 +145,8 @@ def two_row_names(rows: Sequence[Cells], layout: TableSettings, spans: Spans) ->
         )
         is_header = is_grouped or any(rows_taken == 2 for _, rows_taken in spans.values())
     else:
-        is_header = is_needed and any(_holds_values(below, at) for at in over)
+        are_alike = len(groups) > 1 and len({tuple(lower[at] for at in group) for group in groups}) == 1
+        is_header = is_needed and (are_alike or any(_holds_values(below, at) for at in over))
     return names if is_header and not _has_repeats(names) else None
 
 

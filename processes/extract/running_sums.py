@@ -1,6 +1,7 @@
 """Keeps the sums of a file's amounts, to tell which rows a total adds up."""
 
 import math
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -13,6 +14,7 @@ from processes.extract.field import Field
 from processes.extract.values.convert import Converter
 from processes.extract.values.number_spelling import readings
 from processes.extract.values.numbers import evident_decimal_mark
+from processes.extract.values.text import to_mask
 
 Floats = NDArray[np.float64]
 Columns = Mapping[str, pa.Array]
@@ -22,6 +24,7 @@ FIRST_VALUES = 12
 KEPT_BYTES = 8 * 1024**2
 # A total is compared with the sums since so many earlier ones.
 MOST_STARTS = 1000
+DURATION = r"^ *(?P<sign>-?)(?P<hours>\d{1,9}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))? *$"
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,7 @@ class RunningSums:
             return is_number(column.type)
         if name not in self._holds_numbers and (first := _first_values(column)):
             numbers = [text for text in first if readings(text) and not (text[0] == "0" and text[1:2].isdigit())]
+            numbers += [text for text in first if re.match(DURATION, text)]
             self._holds_numbers[name] = len(numbers) * 2 > len(first)
         return self._holds_numbers.get(name, False)
 
@@ -92,6 +96,8 @@ class RunningSums:
 
     def _floats(self, column: pa.Array) -> Floats:
         if pa.types.is_string(column.type):
+            if any(re.match(DURATION, text) for text in _first_values(column)):
+                return _hours(column)
             has_commas = (evident_decimal_mark(column) or self._usual_mark) == ","
             field = Field(type="float", decimal_separator="," if has_commas else ".", negative_mark="DR")
             column = Converter(field)(column)[0]
@@ -108,6 +114,17 @@ def adds_up(value: float, name: str, start: Mark, end: Mark, share: float = 0) -
 
 def is_number(kind: pa.DataType) -> bool:
     return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
+
+
+def _hours(column: pa.Array) -> Floats:
+    """Read durations such as 30:15 as hours."""
+    parts = pc.extract_regex(column, DURATION)
+    hours, minutes, seconds = (
+        pc.utf8_lpad(pc.struct_field(parts, name), 1, "0").cast(pa.float64()).to_numpy(zero_copy_only=False)
+        for name in ("hours", "minutes", "seconds")
+    )
+    signs = np.where(to_mask(pc.equal(pc.struct_field(parts, "sign"), "-")), -1, 1)
+    return np.asarray(signs * (hours + minutes / 60 + seconds / 3600))
 
 
 def _first_values(column: pa.Array) -> list[str]:

@@ -16,7 +16,7 @@ from processes.extract.headers import WHITESPACE, repeats_of_header
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.settings import TotalRowSettings
-from processes.extract.total_rows import TOTAL, WRONG_TOTAL, TotalRowFinder
+from processes.extract.total_rows import TOTAL, TotalRowFinder
 from processes.extract.values.convert import Converter
 from processes.extract.values.numbers import evident_decimal_mark
 from processes.extract.values.text import as_text, null_unless, offsets_of, to_mask
@@ -105,8 +105,8 @@ class Shaper:
             if source in read:
                 columns[name] = self._tidy(read[source], empty_as_null)
         sums = totals.find(typed, texts) if totals else {}
-        skipped = {row for row, is_right in sums.items() if is_right and self._layout.total_rows == "skip"}
-        faults |= {row: ("", TOTAL if is_right else WRONG_TOTAL) for row, is_right in sums.items()}
+        skipped = {row for row, reason in sums.items() if reason == TOTAL and self._layout.total_rows == "skip"}
+        faults |= {row: ("", reason) for row, reason in sums.items()}
         if may_repeat_header:
             faults |= dict.fromkeys(repeats_of_header(chunk.rows), REPEATED_HEADER)
         positions, rejects = chunk.positions, chunk.rejects

@@ -12,25 +12,33 @@ import pyarrow.compute as pc
 from processes.extract.values.text import offsets_of, to_mask
 
 TOTAL = (
-    "total(?:[seit]|es|en|ul)?|totaal|totaux|sum|summen?|summa|somm[ae]|s[ou]ma|gesamt|insgesamt|ergebnis|součet|razem|"
+    r"total(?:[seit]|es|en|ul)?|tot(?=\.)|t o t a l(?: s)?|totaal|totaux|totais|"
+    "sum|summen?|summa|somm[ae]|s[ou]ma|gesamt|insgesamt|ergebnis|součet|razem|"
     "ogółem|celkem|spolu|skupaj|ukupno|összesen|yhteensä|i ?alt|kokku|kopā|iš viso|"
-    "toplam|σύνολο|итого?|всего|всього|общо"
+    "toplam|σ[ύυ]νολο|итого?|всего|всього|разом|общо"
 )
 # Each word of TOTAL holds one of these. They sift a whole column at once.
 STEMS = (
-    "tota|sum|somm|soma|gesamt|ergebnis|součet|razem|ogół|celkem|spolu|skupaj|ukupno|összes|yhteens|i ?alt|kokku|kopā|"
-    "viso|toplam|σύνολ|итог|всего|всього|общо"
+    "tot[a.]|t o t a|sum|somm|soma|gesamt|ergebnis|součet|razem|ogół|celkem|spolu|skupaj|ukupno|össze|yhteens|i ?alt|"
+    "kokku|kopā|viso|toplam|σ[ύυ]νολ|итог|всего|всього|разом|общо"
 )
 # With one of these, the word is no name of a firm or a product.
 BEFORE = (
     "sub|sous|sotto|zwischen|teil|tussen|del|mellem|väli|mezi|grand|gran|overall|gesamt|end|eind|slut|ara|genel|общий"
 )
 BEHIND = "g[eé]n[eé]ral|generale|geral|complessivo|par[cz]iale?|partiel|generaal|końcowa|częściowa"
-WORDS = rf"(?:(?P<before>{BEFORE})[- ]?)?(?:{TOTAL}|gesamt\w+)(?: (?P<behind>{BEHIND}))?"
+# These say what is added up, where other words beside the label may be part of a name.
+USUAL = (
+    "amounts?|due|net|gross|value|sales|costs?|expenses|income|revenue|hours|payable|report|page|ht|ttc|netto|brutto|"
+    "betrag|wert|umsatz|kosten|preis|menge|montant|importe|bedrag|eur|usd|gbp|chf"
+)
+WORDS = rf"(?:(?P<before>{BEFORE})[- ]?)?(?:{TOTAL})(?: (?P<behind>{BEHIND}))?"
+# Some languages write them as one word with the rest: Gesamtbetrag, Monatssumme, Végösszeg.
 LABELS = [
-    re.compile(rf"\W*{WORDS}\b(?P<rest>.*)", re.IGNORECASE),
-    re.compile(rf"(?P<rest>.*?)\b{WORDS}[\W\d]*", re.IGNORECASE),
+    re.compile(rf"\W*{WORDS}(?:\b|(?<=gesamt))(?P<rest>.*)", re.IGNORECASE),
+    re.compile(rf"(?P<rest>.*?)(?:\b{WORDS}|\Bsumm[ea]|összeg)(?: ?(?:{USUAL}))?(?: *\(.*\))?[\W\d]*", re.IGNORECASE),
 ]
+PLAIN_REST = re.compile(rf"(?:(?:{USUAL}|\d+ (?:records|rows|items))\b ?)*", re.IGNORECASE)
 LONGEST = 100
 # For less text than this, Arrow takes longer to compile the pattern than Python takes to search.
 FEW_BYTES = 2048
@@ -42,6 +50,11 @@ class Label:
     rest: str
     # It says subtotal or grand total, where a bare "Total" may be a firm.
     is_sure: bool
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether it has no word that could make it a name, as "Total Wine" has."""
+        return bool(PLAIN_REST.fullmatch(self.rest))
 
 
 @lru_cache(4096)

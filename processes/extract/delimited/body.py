@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits, Summary
-from processes.extract.decoding import shown, wrong_encoding_reason
+from processes.extract.decoding import shown, too_long_error, wrong_encoding_reason
 from processes.extract.delimited.buffer import SPACES, Buffer
 from processes.extract.delimited.dialect import Dialect
 from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Null, Record
@@ -66,7 +66,8 @@ class Body:
         self._summary = summary
         self._exact = ExactParser(buffer, dialect, limits)
         # Parsing a record goes this far, to say how many fields it has.
-        self._most = limits.columns if shape.is_mixed else 2 * shape.width + 16
+        self._most = limits.columns if shape.is_mixed or layout.long_rows == "join" else 2 * shape.width + 16
+        self._continuation = (layout.continuation_prefix or "").encode()
         self._sorter = RecordSorter(layout) if shape.is_mixed else None
         # The columns of the parents, which stand in front of the record's own.
         self.carried = self._sorter.names if self._sorter else []
@@ -148,25 +149,30 @@ class Body:
         if is_comment or (shape.skips_blanks and dialect.blank.fullmatch(text)):
             self._summary.skipped += 1
             return line
-        record = self._exact.record(line, self._most)
+        record = own = self._exact.record(line, self._most)
+        if self._continuation:
+            record = self._continued(record)
+        if self._layout.long_rows == "join":
+            record = self._joined(record)
         fault = record.fault or self._field_count_fault(record.fields)
         if fault and self._is_comment(text):
             self._summary.skipped += 1
             return line
         if self._sorter:
-            if self._takes_in_wanted(self._sorter, line, record):
-                record, fault = replace(line, fault=UNCLOSED), UNCLOSED
+            if self._takes_in_wanted(self._sorter, line, own):
+                record = own = replace(line, fault=UNCLOSED)
+                fault = UNCLOSED
             fields = record.fields or [value.strip(dialect.quote) for value in text.split(dialect.delimiter)]
             if not self._sorter.is_row(fields, number, record.fault):
                 self._summary.filtered += 1
                 return record
-        if fault and self._spans_whole_records(line, record):
+        if fault and self._spans_whole_records(line, own):
             record, fault = line, UNCLOSED
         elif fault and self._may_pad(record):
             record.fields += [b""] * (shape.width - len(record.fields))
             fault = ""
-        if not fault and record.end > line.end:
-            self._check_quotes(line, record, number)
+        if not fault and own.end > line.end:
+            self._check_quotes(line, own, number)
         if self._buffer.dropped + start >= self._buffer.notice_at:
             fault = NOTICE
         fault = fault or (self._sorter.fault if self._sorter else "")
@@ -182,6 +188,29 @@ class Body:
             raw = self._buffer.data[start : record.end]
             exact.faults.append((number, shown(raw), fault))
         return record
+
+    def _continued(self, record: Record) -> Record:
+        """Give a record the fields of the lines that continue it. A fault in one is the record's."""
+        buffer, fields, fault, last = self._buffer, list(record.fields), record.fault, record
+        while last.after < len(buffer.data):
+            line = self._exact.line(last.after)
+            if not buffer.data.startswith(self._continuation, line.start, line.end):
+                break
+            if line.end - record.start > self._limits.record_bytes:
+                number = buffer.line + self._dialect.count_line_ends(buffer.data, 0, record.start)
+                raise too_long_error(number, self._limits, "Check `continuation_prefix`.")
+            last = self._exact.record(replace(line, start=line.start + len(self._continuation)), self._most)
+            fields += last.fields
+            fault = fault or last.fault
+        return Record(record.start, last.end, last.after, [] if fault else fields, fault)
+
+    def _joined(self, record: Record) -> Record:
+        """Keep the fields that a record has too many in its last column, with their delimiters."""
+        last = self._shape.width - self._shape.spare - 1
+        if len(record.fields) <= self._shape.width or len(record.fields) > self._most:
+            return record
+        rest = self._dialect.delimiter.join(record.fields[last:])
+        return replace(record, fields=[*record.fields[:last], rest, *[b""] * self._shape.spare])
 
     def _takes_in_wanted(self, sorter: RecordSorter, line: Record, record: Record) -> bool:
         """Whether a quote runs over a line that starts as a row or a parent does."""
@@ -214,7 +243,10 @@ class Body:
         rows = [text.split(dialect.delimiter) for text in lines]
         widths = range(before + 1 if shape.pads else shape.width, shape.width + 1)
         kinds = {tuple(bool(VALUE.fullmatch(shown(cell).strip())) for cell in row[: min(before, 1)]) for row in rows}
-        if len(kinds) == 1 and all(len(row) in widths for row in rows) and all(map(dialect.has_tight_delimiter, lines)):
+        # Where quotes are only text, none protects a delimiter, so a record among the rest may have too many.
+        is_whole = [len(row) in widths for row in rows]
+        are_records = is_whole[0] and is_whole[-1] and all(len(row) >= widths.start for row in rows)
+        if len(kinds) == 1 and are_records and all(map(dialect.has_tight_delimiter, lines)):
             raise DataError(
                 f"A quote on line {number:,} takes in {len(lines):,} lines, each of which could be a record. "
                 "If quotes are only text in this file, set `field_optionally_enclosed_by` to null. "

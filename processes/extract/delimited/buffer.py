@@ -8,7 +8,7 @@ from typing import Literal
 from processes.extract.contract import Limits, Summary
 from processes.extract.decoding import shown, too_long_error
 from processes.extract.delimited.dialect import SPACE, Dialect
-from processes.extract.notices import LAST_LINES, notice_length
+from processes.extract.notices import LAST_LINES, is_sentence, notice_length
 
 SPACES = bytes([*range(0x21), 0x7F])
 # A notice is looked for in so much of a file's end.
@@ -84,11 +84,12 @@ def without_tail(
         held, passed = held[start:], passed + start
 
 
-def _notice_length(data: bytes, passed: int, dialect: Dialect, must_stand_apart: bool) -> int:
+def _notice_length(data: bytes, passed: int, dialect: Dialect, is_unasked: bool) -> int:
     """Count the lines of any notice at the end of `data`, before which `passed` bytes stand."""
     is_cut = passed + len(data) > NOTICE_BYTES
     lines = dialect.line_end.split(data[-NOTICE_BYTES:])[is_cut:][-LAST_LINES:]
-    if must_stand_apart and not any(map(dialect.blank.fullmatch, lines)):
+    last = shown(lines[-1].replace(dialect.quote or b"\n", b"")).split(shown(dialect.delimiter)) if lines else []
+    if is_unasked and not any(map(dialect.blank.fullmatch, lines)) and not is_sentence(last):
         return 0
     # Lines are cut into cells roughly. Each line of a record of several gets the whole record's.
     rows: list[list[str]] = []
@@ -101,7 +102,7 @@ def _notice_length(data: bytes, passed: int, dialect: Dialect, must_stand_apart:
         elif len(parts) % 2:
             parts[1::2] = [part.replace(dialect.delimiter, b" ") for part in parts[1::2]]
             rows += [shown(b"".join(parts)).split(shown(dialect.delimiter))] * (end - start)
-    return notice_length(rows[::-1], must_stand_apart)
+    return notice_length(rows[::-1], is_unasked)
 
 
 def _tail(data: bytes, dialect: Dialect, trailers: int) -> tuple[int, int]:

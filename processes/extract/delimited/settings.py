@@ -33,9 +33,19 @@ class DelimitedSettings(TableSettings, TextLineSettings, OtherRecordSettings):
     short_rows: Literal["reject", "pad"] = setting(
         "reject", help="What becomes of a row that lacks its last fields; pad reads them as empty."
     )
+    long_rows: Literal["reject", "join"] = setting(
+        "reject", help="What becomes of a row with too many fields; join keeps the rest of it in the last column."
+    )
+    continuation_prefix: str | None = setting(
+        None, help="A line that starts with this, such as 88, in BAI2, has further fields of the record above."
+    )
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.continuation_prefix and not self.select:
+            raise SettingError(
+                "This is for files of several types of records. Set `select` too.", "continuation_prefix"
+            )
         self.check_other_records("headers", list(filter(None, self.headers)))
         if self.trailer and self.num_trailer_lines == "auto":
             raise SettingError("With a `trailer` record, give the number of lines below it.", "num_trailer_lines")

@@ -77,7 +77,7 @@ def _trailer_length(below: list[Row], layout: ExcelSettings, span: slice) -> int
     if isinstance(layout.num_trailer_lines, int):
         return min(layout.num_trailer_lines, len(below))
     numbers, rows = _with_blanks(below, span)
-    notice = numbers[len(numbers) - notice_length(rows, must_stand_apart=layout.num_trailer_lines is None) :]
+    notice = numbers[len(numbers) - notice_length(rows, is_unasked=layout.num_trailer_lines is None) :]
     return sum(number in notice for number, _ in below)
 
 

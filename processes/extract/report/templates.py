@@ -13,6 +13,9 @@ WITHIN_WORD = (
     r"(?<=\w)(?=\w|[-./']\w)|(?<=\w[-./'])(?=\w)|(?<=\d)(?=[,:]\d|[-−+)%])|(?<=\d[,:])(?=\d)"
     r"|(?<=[-−(])(?<![-−]{2})(?=[$€£.]?\d)|(?<=[-−(][$€£])(?=\d)|(?<=[ (-][.,])(?=\d)"
 )
+# A space may part a number from its sign or its thousands. It is cut there if no other column reads the other part.
+BEFORE_MARK = r"(?:(?<=\d)(?= (?:CR|D[RB]|-)(?!\S))|(?<=\d )(?=(?:CR|D[RB]|-)(?!\S)))"
+BEHIND_PART = r"(?:(?<=\s- )(?=\d+[.,]\d)|(?:(?<=\s\d )|(?<=[\s-]\d\d )|(?<=[\s-]\d{3} ))(?=\d{3}(?: \d{3})*,\d))"
 
 
 class TemplateMatcher:
@@ -34,7 +37,27 @@ class TemplateMatcher:
         for column in template.columns.values():
             for edge in (column.offset, column.offset + (column.width or 0)) if column.abuts else ():
                 self.edges[column.line - 1].pop(edge, None)
-        self.cut_words = [_cut_word_pattern(edges).match if edges else None for edges in self.edges]
+        self.cut_words = [
+            self._cut_word_pattern(index).match if edges else None for index, edges in enumerate(self.edges)
+        ]
+
+    def _cut_word_pattern(self, index: int) -> re.Pattern[str]:
+        """Compile the pattern that matches a line up to the first edge that cuts a word or a number."""
+        has_groups = index < len(self.patterns) and self.patterns[index].groupindex
+
+        def is_read(offset: int) -> bool:
+            return bool(has_groups) or any(
+                cut.start <= offset < (cut.stop or offset + 1) for _, cut in self.cuts[index]
+            )
+
+        def at(edges: list[int]) -> str:
+            return "|".join(f".{{{min(edge, 2**30)}}}" for edge in edges) or "(?!)"
+
+        edges = sorted(self.edges[index])
+        ends = [edge for edge in edges if not is_read(edge) and not is_read(edge + 1)]
+        starts = [edge for edge in edges if is_read(edge) and not is_read(edge - 2)]
+        within = rf"(?:{at(edges)})(?<=\S)(?=\S)(?:{WITHIN_WORD})"
+        return re.compile(f"{within}|(?:{at(ends)}){BEFORE_MARK}|(?:{at(starts)}){BEHIND_PART}", re.DOTALL)
 
     def values(self, index: int, text: str) -> Values | None:
         """Give the columns on one of the template's lines, or None if the text is no such line."""
@@ -47,7 +70,9 @@ class TemplateMatcher:
         for name, cut in self.cuts[index]:
             values[name] = text[cut].strip()
         if (cut_word := self.cut_words[index]) and (found := cut_word(text)):
-            word = text[: found.end()].split()[-1][-40:] + text[found.end() :].split()[0][:40]
+            before, behind = text[: found.end()], text[found.end() :]
+            gap = " " * (before[-1] == " " or behind[0] == " ")
+            word = before.split()[-1][-40:] + gap + behind.split()[0][:40]
             values[self.edges[index][found.end()]] = CUT + word
         return values
 
@@ -59,8 +84,3 @@ def cut_fault(values: Values) -> tuple[str, str] | None:
             advice = "Change its `offset` or `width`. If values touch each other in this report, set `abuts`."
             return name, f"An edge of the column cuts {value[1:]!r}. {advice}"
     return None
-
-
-def _cut_word_pattern(edges: dict[int, str]) -> re.Pattern[str]:
-    offsets = "|".join(f".{{{min(edge, 2**30)}}}" for edge in sorted(edges))
-    return re.compile(rf"(?:{offsets})(?<=\S)(?=\S)(?:{WITHIN_WORD})", re.DOTALL)

@@ -40,6 +40,10 @@ SIGNS = {
     "Kč": "CZK",
     "Ft": "HUF",
     "lei": "RON",
+    "лв.": "BGN",
+    "руб.": "RUB",
+    "Rs": "INR PKR LKR NPR",
+    "Rs.": "INR PKR LKR NPR",
 }
 # A sign, or what may be a code.
 CURRENCY = f"(?:{'|'.join(map(re.escape, sorted(SIGNS, key=len, reverse=True)))}|[A-Z]{{3}})"

@@ -31,7 +31,7 @@ CALENDARS = (
     r"(?P<first>\d\d?)(?P<gap>[-/])(?P<second>\d\d?)(?P=gap)(?P<Y>\d{4})",
     rf"(?P<d>\d\d?)(?:st|nd|rd|th|\.)?[-/ ]?{MONTH}[-/, ]*(?P<Y>\d{{4}})",
     rf"{MONTH}[-/ ]?(?P<d>\d\d?)(?:st|nd|rd|th)?[-/, ]+(?P<Y>\d{{4}})",
-    rf"(?P<Y>\d{{4}})[-/ ]{MONTH}[-/ ](?P<d>\d\d?)",
+    rf"(?P<Y>\d{{4}})\.?[-/ ]{MONTH}[-/ ](?P<d>\d\d?)\.?",
     r"(?P<Y>\d{4})(?:[年년]|\. ) ?(?P<m>\d\d?)[月월.] ?(?P<d>\d\d?)[日일.]",
     r"(?P<Y>(?:19|20)\d\d)(?P<m>\d\d)(?P<d>\d\d)",
 )

@@ -110,3 +110,42 @@ def test_a_notice_that_stands_apart_is_rejected_until_the_layout_settles_it(tabl
 def test_a_notice_of_several_lines_is_found_at_the_end_of_a_long_file(count):
     outcome = read("a name,12345\n" * 161_319 + '\n"Figures may be\ndelayed.",\n', num_trailer_lines=count)
     assert (len(outcome.rows), outcome.bad_lines) == (161_319, [] if count else [161_321])
+
+
+@pytest.mark.parametrize("units", [",kg,$", ",[mg/l],(EUR)", ",-,%", "----,------,-----"])
+def test_units_or_an_underline_below_the_names_are_no_record(table, units):
+    outcome = table(f"name,weight,price\n{units}\na,1.5,2\nb,2.5,3\n")
+    assert (outcome.columns, outcome.rows) == (["name", "weight", "price"], [("a", "1.5", "2"), ("b", "2.5", "3")])
+
+
+@pytest.mark.parametrize("first", ["a,n/a,-", ",NA,NULL", "a,pending,2", "a,tbd,tbd", "a,kg,", ",-,-"])
+def test_a_first_record_with_words_for_numbers_stays_one(table, first):
+    assert table(f"name,weight,price\n{first}\nb,1,2\nc,2,3\n").lines == [2, 3, 4]
+
+
+@pytest.mark.parametrize("top", ["Order,Customer,Net\nNo,Name,Amount", "Sales,,March\nid,name,due"])
+def test_names_below_the_first_row_are_not_delivered_as_a_record(table, top):
+    with pytest.raises(DataError, match="`num_header_lines`"):
+        table(f"{top}\n1,a,5\n2,b,6\n")
+
+
+def test_a_box_of_values_above_a_table_of_two_columns_is_not_delivered(table):
+    text = "Account,12345\nPeriod,2026-03\n\nday,amount\n2026-03-01,5\n2026-03-02,6\n"
+    with pytest.raises(DataError, match="4 could be a title, the header or a record"):
+        table(text)
+    assert table(text, num_header_lines=4).lines == [5, 6]
+
+
+def test_groups_that_repeat_their_names_make_a_header_of_two_rows_over_text_too(table):
+    outcome = table("Id,Bill to,,Ship to,\n,Name,City,Name,City\n1,a,b,c,d\n2,e,f,g,h\n")
+    assert outcome.columns == ["Id", "Bill to Name", "Bill to City", "Ship to Name", "Ship to City"]
+    assert outcome.lines == [3, 4]
+
+
+def test_a_long_name_alone_in_the_last_row_is_no_notice(table):
+    assert table("name,n\nAnn,1\nBank of New York Mellon,\n", num_trailer_lines="auto").lines == [2, 3]
+
+
+def test_a_notice_that_touches_the_table_is_no_record(table):
+    outcome = table("name,city,n\nAnn,Hull,1\nBo,York,2\nSource: the census,,\n")
+    assert (outcome.lines, outcome.bad_lines) == ([2, 3], [4])

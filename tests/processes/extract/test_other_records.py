@@ -123,3 +123,29 @@ def test_a_quote_in_a_record_of_another_type_swallows_no_row():
 def test_settings_that_cannot_work_are_refused(layout, message):
     with pytest.raises(SettingError, match=message):
         read("a\n", **layout)
+
+
+@pytest.mark.parametrize("window", [5, 2**20])
+def test_records_that_go_on_in_further_lines_lose_nothing(monkeypatch, window):
+    monkeypatch.setattr(delimited, "LARGEST_WINDOW", window)
+    text = (
+        "03/\r\n88,111,USD/\r\n16,165,1500,0,R1,,ACME, INC\r\n88,INVOICE 7\r\n88,AND 8\r\n16,475/\r\n"
+        "88,20,V,260304,,R2/\r\n49,1520/\r\n88,9/\r\n16,195,7/\r\n99,1527,1,11/\r\n"
+    )
+    outcome = read(
+        text,
+        record_suffix="/",
+        continuation_prefix="88,",
+        short_rows="pad",
+        long_rows="join",
+        headers=["record", "code", "amount", "details"],
+        select={"record": "16"},
+        parents=[{"select": {"record": "03"}, "headers": [None, "account"]}],
+        trailer={"pattern": "^99,"},
+    )
+    assert outcome.rows == [
+        ("111", "16", "165", "1500", "0,R1,,ACME, INC,INVOICE 7,AND 8"),
+        ("111", "16", "475", "20", "V,260304,,R2"),
+        ("111", "16", "195", "7", None),
+    ]
+    assert (outcome.lines, outcome.rejects) == ([3, 6, 10], [])

@@ -110,10 +110,12 @@ def test_a_preview_of_a_large_file_stops_early(sample):
     assert shown.read < 250_000
 
 
-def test_a_row_of_units_leaves_the_types_and_is_named_as_a_reject(sample):
+def test_a_row_of_units_leaves_the_types_and_is_named_as_a_reject_if_they_are_unknown(sample):
     layout, notes = suggest_with_notes(sample("id,weight\n,kg\n1,2.5\n2,3.5\n"), Limits())
+    assert (layout.fields["weight"], notes) == (Field(type="decimal", scale=2), [])
+    layout, notes = suggest_with_notes(sample("id,weight\n,stone\n1,2.5\n2,3.5\n"), Limits())
     assert layout.fields["weight"] == Field(type="decimal", scale=2)
-    assert "rejects 1 of 3 rows" in notes[0] and "'kg'" in notes[0]
+    assert "rejects 1 of 3 rows" in notes[0] and "'stone'" in notes[0]
 
 
 def test_semicolons_alone_do_not_make_thousands_of_three_places(sample):

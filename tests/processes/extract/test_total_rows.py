@@ -67,6 +67,16 @@ def test_a_total_that_does_not_add_up_is_never_left_out(table, text, policy):
         ("year,item,n\n2026,a,1\n2026,b,5\n2026,Total,6\n2027,a,2\n", [2, 3, 5]),
         ("day,item,n\n2026-03-04,a,1\n2026-03-04,b,5\n2026-03-04,Total,6\n", [2, 3]),
         ("dept,item,n\nHR,pens,7\nOps,rent,100\nOps,power,50\nOps Total,,150\nTotal,,157\n", [2, 3, 4]),
+        ("dept,item,n\nOps,a,4\nLab,b,2\nTotal:,,6\n", [2, 3]),
+        ("dept,item,n\nOps,a,4\nLab,b,2\n\nTotal:,,6\n", [2, 3]),
+        ("account,name,n\n4000,a,10.25\n4100,b,20\n4999,Total revenue,30.25\n", [2, 3]),
+        ("item,n,share\na,1,25%\nb,3,75%\nTotal,4,100%\n", [2, 3]),
+        ("item,n\na,4\nb,2\nTotal due,6\n", [2, 3]),
+        ("town,n\na,100.25\nb,50\nTotal North,150.25\n", [2, 3]),
+        ("dept,item,n\nOps,a,4\nLab,b,2\nAll,Total,6\n", [2, 3]),
+        ("day,text,n,unit\n2026-01-01,a,5,EUR\n2026-01-02,b,6,EUR\n,Summe Januar,11,EUR\n", [2, 3]),
+        ("name,day,hours\na,Mon,21:30\nb,Tue,8:45\nTotal,,30:15\n", [2, 3]),
+        ("item,n,share\na,10,0.33\nb,10,0.33\nc,10,0.33\nTotal,30,1.00\n", [2, 3, 4]),
         ("dept,item,n\nOps,in,5\nOps,out,-5\nOps Total,,0\n", [2, 3]),
     ],
 )
@@ -87,10 +97,59 @@ def test_totals_of_every_shape_are_left_out(table, text, lines):
         "id,name,city\n1,a,x\n2,b,y\n3,,\n",
         "team,points\nA,1\n,2\n,3\n",
         "name,n\nAnn,1\nBo,2\nSummers,3\n",
+        "shop,tills\nCorner,4\nMarket,2\nTotal Wine,6\n",
+        "shop,tills\nTotal Wine,6\nCorner,4\nMarket,2\n",
+        "dish,n\nRice,1\nSoup,2\nDim Sum,3\n",
+        "school,n\nA,4\nB,2\nGesamtschule,6\n",
+        "test,result\nGlucose,90\nTotal Cholesterol,180\nBilirubin Total,1\n",
+        "order,refund,due\nA1,partial,30\nA2,partial,22\nA3,total,52\n",
+        "id,name,city,age\n11,Ann,Hull,30\n27,Bo,York,22\n45,Suma,,41\n",
+        "year,eclipse,seconds\n2017,Total,160\n2019,Annular,220\n2020,Total,130\n",
     ],
 )
 def test_a_chance_sum_or_a_name_is_no_total(table, text, policy):
     assert table(text, total_rows=policy).lines == [2, 3, 4]
+
+
+def test_a_record_that_is_named_like_a_total_counts_towards_the_real_one(table):
+    for tills, total in ((6, 15), (7, 16)):
+        outcome = table(
+            f"shop,tills\nCorner,4\nMarket,2\nTotal Wine,{tills}\nZed,3\nTotal,{total}\n", total_rows="skip"
+        )
+        assert (outcome.lines, outcome.rejects) == ([2, 3, 4, 5], [])
+
+
+@pytest.mark.parametrize("policy", ["reject", "skip"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shop,due\nCorner,400\nMarket,200\nTotal Wine,600\n",
+        "firm,city,due\nShell,Hull,10\nEni,Rome,30\nTotal,Paris,40\n",
+        "note,ref,n\nx,a,1\ny,b,1\n,,2\n",
+        "id,name,city\nA,Ann,Hull\nB,Bo,York\nTotal (2 records),,\n",
+    ],
+)
+def test_a_row_that_may_be_a_total_or_a_record_is_neither_delivered_nor_left_out(table, text, policy):
+    outcome = table(text, total_rows=policy)
+    assert (outcome.lines, outcome.bad_lines) == ([2, 3], [4])
+    assert "`total_rows` to keep" in outcome.rejects[0].reason
+
+
+def test_a_wrong_subtotal_is_known_by_the_right_one_below_it(table):
+    outcome = table("town,n\na,1\nb,2\nTotal North,4\nc,5\nd,1\nTotal South,6\n", total_rows="skip")
+    assert (outcome.lines, outcome.bad_lines) == ([2, 3, 5, 6], [4])
+
+
+@pytest.mark.parametrize(
+    "label",
+    [
+        *("Monatssumme", "Totalsumme", "Gesamtbetrag", "Végösszeg", "Totais", "ΣΥΝΟΛΟ", "Разом", "T O T A L", "Tot."),
+        *("Report total (EUR)", "Ops Total Amount"),
+    ],
+)
+def test_totals_are_known_by_the_labels_that_reports_print(label):
+    outcome = read_headed(f"dept,item,n\nOps,a,1\nOps,b,2\n{label},,3\n", total_rows="skip")
+    assert (outcome.lines, outcome.rejects) == ([2, 3], [])
 
 
 def test_amounts_as_people_write_them_are_summed():

@@ -30,7 +30,7 @@ CODE = {
 }
 SHORT = {*DELIMITERS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
 SHORT |= {"start_cell", "max_rejects", "range", "country", "subdivision", "exchange", "cron", "encoding", "region"}
-SHORT |= {"keep_inputs", "record_suffix", "language"}
+SHORT |= {"keep_inputs", "record_suffix", "continuation_prefix", "language"}
 SHORT |= {"timezone", "password_env", "sort_format"}
 AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]{1,3})?")
 

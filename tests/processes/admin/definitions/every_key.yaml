@@ -34,6 +34,7 @@ layouts:
     header_rows: 2
     total_rows: skip
     short_rows: pad
+    long_rows: join
     trust_quotes: true
     num_header_lines: auto
     headers: [order_id, null, amount, ordered_on, seen_at, note]
@@ -49,6 +50,7 @@ layouts:
   - name: transactions
     record_type: delimited
     record_suffix: /
+    continuation_prefix: "88,"
     headers: [record, amount]
     select: {record: "16"}
     parents:

@@ -164,3 +164,8 @@ def test_short_rows_are_padded_on_request(header):
     ]
     assert outcome.bad_lines == [6, 7]
     assert read("1\n2\n3,a\n", short_rows="pad").rows == [("1", None), ("2", None), ("3", "a")]
+
+
+def test_a_quote_that_swallows_records_is_refused_though_one_of_them_has_a_comma_too_many():
+    with pytest.raises(DataError, match="takes in 4 lines"):
+        read_headed('id,text\n1,"Stop\n2,Hello, you\n3,fine\n4,go"\n')

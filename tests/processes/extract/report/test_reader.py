@@ -8,6 +8,7 @@ from processes.extract.contract import Limits, Source
 from processes.extract.layout import Layout
 from processes.extract.report.reader import label_lines
 from tests.processes.extract.positional import SEEDED, reader_of
+from tests.support import reading
 
 SALES = """\
 SALES  PAGE 1
@@ -205,3 +206,13 @@ def test_a_cut_heading_costs_its_rows_and_a_cut_footer_its_line(read):
     result = read("Shop 125\n 1\nShop 7\n 2\nSum 3-\n", **layout)
     assert (result.rows, result.summary.trailer_values, result.counted) == ([("7", "2")], {}, 5)
     assert [(each.position, each.column) for each in result.rejects] == [(2, "shop"), (5, "total")]
+
+
+@pytest.mark.parametrize("line", ["J2    75.50 CR", "J2    75.50 -", "J2   75.50 DR", "J2 1 275,50", "J2 - 975.50"])
+def test_a_sign_or_thousands_that_a_space_parts_from_their_number_are_not_cut_off(line):
+    columns = {"id": {"offset": 0, "width": 2}, "amount": {"offset": 5, "width": 6}}
+    text = f"J1    12.00\n{line}\n"
+    outcome = reading.read(text, record_type="report", detail={"pattern": "^J", "columns": columns})
+    assert (outcome.rows, outcome.bad_lines) == ([("J1", "12.00")], [2])
+    columns |= {"before": {"offset": 2, "width": 3}, "behind": {"offset": 11}}
+    assert reading.read(text, record_type="report", detail={"pattern": "^J", "columns": columns}).lines == [1, 2]

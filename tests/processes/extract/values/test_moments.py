@@ -136,6 +136,7 @@ def test_two_digit_years_from_40_to_68_need_the_first_year(spelling):
         ("es", ["3 de marzo de 2026", "mar, 3 mar 2026", "mar 3, 2026"]),
         ("pt-BR", ["terça-feira, 3 de março de 2026"]),
         ("nl", ["3 mrt. 2026", "3 maart 2026"]),
+        ("hu", ["2026. március 3.", "2026. márc. 3."]),
         ("pl", ["3 marca 2026 r."]),
         ("ru", ["3 марта 2026 г."]),
     ],

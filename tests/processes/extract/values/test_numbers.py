@@ -150,6 +150,7 @@ def test_debit_and_credit_marks_need_the_setting_that_says_which_is_negative():
         ["12,50 EUR", "-1.200,00 EUR"],
         ["EUR12.50", "(€1,200.00)"],
         ["CHF 12.50", "Fr. -1'200.00"],
+        ["Rs. 12.50", "-1,200.00 INR"],
         ["12,50 zł", "-1 200,00 PLN"],
         ["R$ 12,50", "-R$ 1.200,00"],
         ["$12.50 USD", "-US$1,200.00"],
