@@ -1,6 +1,6 @@
 """Says what a new input is: new, the same as an earlier load, a repeat of one, or a correction. It writes nothing."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from django.db.models import Q, QuerySet
 from exports.common.groups import in_groups
 from processes.definitions.shapes import ProjectDef
 from processes.loads import multisets
+from processes.loads.days import are_snapshots
 from processes.loads.file_starts import hashes_at
 from processes.loads.row_hashes import NONE, Hashes
 from processes.loads.stored_hashes import hashes_of, left_out_of, likely_overlaps
@@ -48,6 +49,8 @@ class Overlap:
     gone: Hashes | None = None
     # The numbers of the loads that delivered any of `same`.
     bases: Sequence[int] = ()
+    # The rows cannot be counted, since an earlier load was read with another layout.
+    has_other_layout: bool = False
 
 
 @dataclass
@@ -55,6 +58,8 @@ class Judge:
     project: ProjectDef
     # The run's date was named, and is not simply today's.
     is_dated: bool
+    # Gives the hashes that an earlier load would have with today's layout, if that is another than it had.
+    hashes_today: Callable[[Load], Hashes | None] = lambda load: None
     # The same job's inputs that go before the one being judged, and are to be delivered.
     own: dict[int, Load] = field(default_factory=dict)
     # By number, the earlier loads that those replace, each with its successor.
@@ -72,31 +77,41 @@ class Judge:
             return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE) if is_stale else None
         if same_day := next((twin for twin in twins if twin.date == load.date), None):
             return Same(same_day)
-        if twins and (load.file or not self.project.carries_date):
+        if twins := [twin for twin in twins if load.file or self._is_comparable(load, twin)]:
             return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE)
         namesakes = self._loads(load).filter(origin=load.origin, date=load.date)
         if not load.file and self.is_dated and (asked := self._counting(namesakes.exclude(state=LoadState.PARTIAL))):
             return self._overlap(HeldFor.REPEAT, candidate, asked)
-        overlapping = {each.pk: each for each in self._overlapping(candidate)}
-        return self._overlap(HeldFor.CORRECTION, candidate, overlapping.values()) if overlapping else None
+        overlapping, is_exact = self._overlapping(candidate)
+        if not is_exact:
+            return Overlap(HeldFor.CORRECTION, overlapping, has_other_layout=True)
+        return self._overlap(HeldFor.CORRECTION, candidate, overlapping) if overlapping else None
 
-    def _overlapping(self, candidate: Candidate) -> Iterator[Load]:
+    def _overlapping(self, candidate: Candidate) -> tuple[list[Load], bool]:
+        """Gives the loads that the input overlaps, and whether their stored hashes show all the rows in common."""
         load, hashes = candidate.load, candidate.hashes
-        before = self._load_before(load)
-        flawed = Load.objects.filter(Q(rejected__gt=0) | Q(state=LoadState.PARTIAL), pk__in=_namesakes(load))
-        suspects = {*likely_overlaps(load.project_key, hashes, load.date - RECENT), *flawed, *filter(None, [before])}
-        for other in suspects:
+        before, namesakes = self._load_before(load), list(_namesakes(load))
+        flawed = [each for each in namesakes if each.rejected or _was_cut_short(each, self.own)]
+        nearest = {*flawed, *filter(None, [before, next(filter(self._counts, namesakes), None)])}
+
+        def is_telling(other: Load, common: Hashes) -> bool:
+            return (
+                (len(common) * 2 > min(len(hashes), other.hashed or 0) and other.date >= load.date - RECENT)
+                or (other == before and multisets.distinct_count(common) >= TELLING_ROWS)
+                or (other in flawed and len(common) > 0)
+            )
+
+        found, is_exact = {each for each in self._starts_of(candidate) if self._is_comparable(load, each)}, True
+        for other in {*likely_overlaps(load.project_key, hashes, load.date - RECENT), *nearest}:
             if not (other.hashed and self._counts(other) and self._is_comparable(load, other)):
                 continue
-            common = multisets.shared(hashes, hashes_of(other))
-            is_flawed = other.origin == load.origin and (other.rejected or _was_cut_short(other, self.own))
-            if (
-                (len(common) * 2 > min(len(hashes), other.hashed) and other.date >= load.date - RECENT)
-                or (other == before and multisets.distinct_count(common) >= TELLING_ROWS)
-                or (is_flawed and len(common))
-            ):
-                yield other
-        yield from (other for other in self._starts_of(candidate) if self._is_comparable(load, other))
+            stored = multisets.shared(hashes, hashes_of(other))
+            today = self.hashes_today(other) if other in nearest and other.pk not in self.own else None
+            common = stored if today is None else max(stored, multisets.shared(hashes, today), key=len)
+            if is_telling(other, common):
+                found.add(other)
+                is_exact &= common is stored
+        return sorted(found, key=lambda each: each.pk), is_exact
 
     def _starts_of(self, candidate: Candidate) -> list[Load]:
         """Finds the loads whose bytes the input begins with, as after an upload that had stalled."""
@@ -152,12 +167,12 @@ class Judge:
         return next((each for each in in_order.iterator(5) if each.counts), None)
 
     def _is_comparable(self, load: Load, other: Load) -> bool:
-        return other.date == load.date or not self.project.carries_date
+        return not are_snapshots(self.project, load, other)
 
 
-def _namesakes(load: Load) -> QuerySet[Load, int]:
+def _namesakes(load: Load) -> QuerySet[Load]:
     named = Load.objects.filter(origin=load.origin, project_key=load.project_key).exclude(pk=load.pk).order_by("-id")
-    return named.values_list("pk", flat=True)[:MOST_NAMESAKES]
+    return named[:MOST_NAMESAKES]
 
 
 def _was_cut_short(other: Load, own: Collection[int]) -> bool:

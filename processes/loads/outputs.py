@@ -1,10 +1,13 @@
 """Which destinations have a load's rows."""
 
+import functools
+import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
+from django.conf import settings
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from exports.common.groups import in_groups
@@ -41,21 +44,42 @@ def destination_key(snapshot: LoadedSnapshot, export: ExportDef) -> str:
     return digest_of(f"file {location} {clean_path(export.path)} {export.table}".casefold())
 
 
-def reach_of(loads: Iterable[Load]) -> dict[int, Reach]:
+def reach_of(loads: Iterable[Load], today: LoadedSnapshot) -> dict[int, Reach]:
+    """Destinations have the keys that they have `today`, when another connection or location may lead to them."""
     reaches = {load.pk: Reach(load) for load in loads}
-    columns = ("load", "output", "output__destination", "output__delivery__state", "taken_back_by__state")
+    exports = [export for project in today.process.projects for export in project.exports]
+    addresses = [(destination_key(today, export), _address(today, export)) for export in exports]
+
+    @functools.cache
+    def keys_today(key: str, snapshot_id: int, project: str, name: str) -> set[str]:
+        snapshot = load_snapshot(snapshot_id)
+        export = next(each for each in snapshot.process.project(project).exports if each.name == name)
+        return {key, *(other for other, address in addresses if address == _address(snapshot, export))}
+
+    written = ("output__destination", "output__snapshot", "output__project", "output__export")
+    columns = ("load", "output", "output__delivery__state", "taken_back_by__state", *written)
     for group in in_groups(reaches):
         shares = Share.objects.filter(load__in=group).in_place()
-        for load, output, destination, state, taking_back in shares.values_list(*columns):
-            reach = reaches[load]
+        for load, output, state, taking_back, *export in shares.values_list(*columns):
+            reach, destinations = reaches[load], keys_today(*export)
             reach.is_in_doubt |= state == DeliveryState.IN_DOUBT
             if state == DeliveryState.DONE:
-                reach.done.add(destination)
+                reach.done |= destinations
             else:
-                reach.cut_short[destination] = output
+                reach.cut_short |= dict.fromkeys(destinations, output)
                 # Its first rows may be gone by now, so it cannot go on from them.
                 reach.is_in_doubt |= taking_back == DeliveryState.PREPARED
     return reaches
+
+
+def _address(snapshot: LoadedSnapshot, export: ExportDef) -> tuple[str, ...]:
+    """Stands for a destination by where it is, whatever its connection or location is called."""
+    if export.connection:
+        return snapshot.named("connections", export.connection).odbc.casefold(), export.table.casefold()
+    location = snapshot.named("locations", export.location)
+    root = location.root if "://" in location.root else (settings.HOME / location.root).as_posix()
+    path = posixpath.normpath(f"{root}/{clean_path(export.path)}")
+    return location.kind_settings.get("endpoint", ""), path, export.table.casefold()
 
 
 def outputs_in_place(loads: Iterable[Load]) -> dict[Output, list[Share]]:

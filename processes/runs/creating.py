@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from exports.common.errors import SettingError
 from exports.locations import FileInfo
+from processes.definitions.shapes.inputs import ItemsPerRun
 from processes.definitions.snapshots import load_snapshot
 from processes.journal.notes import note_run
 from processes.models import Item, Process, Run, RunState, Trigger, WaitsFor
@@ -59,13 +60,20 @@ def add_continuation(run: Run) -> None:
     going_on = {
         project.name
         for project in projects
-        if project.input and project.input.items_per_run and project.input.items_per_run.queue_next_run
-        if progresses[project.name].has_more
+        if project.input and _goes_on(run, project.input.items_per_run, progresses[project.name])
     }
-    if going_on and run.state == RunState.SUCCEEDED and load_snapshot(run.process.snapshot_id).process.projects:
+    if going_on and load_snapshot(run.process.snapshot_id).process.projects:
         fresh = {name: ProjectProgress(previous_digest=progress.items_digest) for name, progress in progresses.items()}
         # Projects before the split one have done their work, and those after it follow each part.
         first = next(index for index, name in enumerate(progresses) if name in going_on)
         fresh |= dict.fromkeys(list(progresses)[:first], ProjectProgress(ProjectState.SKIPPED))
         fields = {"timezone": run.timezone, "is_dated": run.is_dated, "progress": fresh, "snapshot_id": run.snapshot_id}
         add_run(new_run(run.process, Trigger.CONTINUATION, run.as_of, user=run.user, **fields))
+
+
+def _goes_on(run: Run, split: ItemsPerRun | None, progress: ProjectProgress) -> bool:
+    """A run whose files were all passed over has come further too, unless it had those of the run before."""
+    if not (split and split.queue_next_run and progress.has_more):
+        return False
+    has_passed_over = not split.disable_skip and progress.items_digest != progress.previous_digest
+    return run.state == RunState.SUCCEEDED or (run.state == RunState.SKIPPED and has_passed_over)

@@ -101,7 +101,8 @@ def _lacking(load: Load) -> list[str]:
     """Names the destinations that a partial load has not begun to reach."""
     if load.state != LoadState.PARTIAL or load.undone_at or load.replaced_by_id:
         return []
-    snapshot, reach = load_snapshot(load.process.snapshot_id), reach_of([load])[load.pk]
+    snapshot = load_snapshot(load.process.snapshot_id)
+    reach = reach_of([load], snapshot)[load.pk]
     projects = (each for each in snapshot.process.projects if snapshot.project_key(each) == load.project_key)
     return [
         export.path or f"table {export.table} in {export.connection}"

@@ -3,7 +3,7 @@ from typing import Any
 
 from exports.common.durations import parse_keeping
 from exports.common.errors import SettingError
-from exports.common.shapes import dump, setting
+from exports.common.shapes import setting
 from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef
@@ -20,7 +20,6 @@ from processes.definitions.shapes.rules import (
 )
 from processes.extract.layout import Layout
 from processes.extract.tolerance import allowed_rejects
-from processes.macros.naming import has_date_macros
 from processes.transform.settings import Check, Transform
 
 MOMENTS = ("before", "after", "on_failure")
@@ -137,15 +136,6 @@ class ProjectDef:
     @property
     def is_keyed(self) -> bool:
         return any(export.keys for export in self.exports)
-
-    @property
-    def carries_date(self) -> bool:
-        """Whether another day's rows are other rows, since they or their target are marked with the day."""
-        appending = [export for export in self.exports if export.mode == "append"]
-        transform = self.transform
-        if transform and "_run_date" in str(dump((transform.formulas, transform.summary))):
-            return True
-        return all(has_date_macros(each.destination) or "_run_date" in str(dump(each.summary)) for each in appending)
 
     @property
     def appends_totals(self) -> bool:

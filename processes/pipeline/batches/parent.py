@@ -3,9 +3,13 @@
 import dataclasses
 import uuid
 from collections.abc import Iterator
+from typing import Any, cast
+
+import pyarrow as pa
 
 from exports import databases
 from exports.common.errors import DataError
+from exports.common.rows import Rows
 from exports.delivery.tables import Once, commit_once
 from exports.models import DeliveryState
 from processes.extract.counts import RowCounts
@@ -90,17 +94,39 @@ def _generate(context: ProjectContext, loads: JobLoads) -> None:
             context.log(f"The table {table} is already there, so it is skipped.")
             return
         mode = "append"
-    schema = databases.query_schema(query.database, query.sql, query.parameters).serialize().to_pybytes().hex()
+    schema = databases.query_schema(query.database, query.sql, query.parameters)
     pieces = list(_pieces(query, settings.partition_by, settings.size))
+    if export.keys and any(each.total for each in pieces):
+        destination = TableDestination(context.snapshot, export.connection or "", table)
+        guard(context, export, destination, (), _unshaped_rows(context, query, schema, pieces))
     if not accept_batches(context, loads, pieces):
         return
     queue_id = context.snapshot.queue_id(export.queue, context.project.queue)
     count = records.generate(
         context.attempt, pieces, settings.concurrency, records.SAVED_AT_ONCE, handler=BATCH, queue_id=queue_id
     )
-    context.checkpoint.batches.copy = Copy(uuid.uuid4().hex, table, mode, schema, count)
+    context.checkpoint.batches.copy = Copy(uuid.uuid4().hex, table, mode, schema.serialize().to_pybytes().hex(), count)
     context.job.checkpoint.has_batches = True
     context.attempt.save()
+
+
+def _unshaped_rows(
+    context: ProjectContext, query: Query, schema: pa.Schema, pieces: list[records.Piece]
+) -> Rows | None:
+    """Gives the query's rows, which are read only on demand. None if their keys may change on the way to the table."""
+    project, export = context.project, context.project.exports[0]
+    is_renamed = any(new != old for new, old in export.renames.items())
+    if project.layout or is_renamed or (project.transform and project.transform.formulas):
+        return None
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        assert project.batches is not None
+        for piece in pieces:
+            within, column = databases.Range(**cast(dict[str, Any], piece.data)), project.batches.partition_by
+            yield from databases.query_range(query.database, query.sql, column, within, query.parameters, schema)
+            context.attempt.progress(0)
+
+    return Rows(schema, sum(each.total for each in pieces), batches)
 
 
 def _pieces(query: Query, column: str, size: int) -> Iterator[records.Piece]:

@@ -9,6 +9,7 @@ from exports.models import Delivery
 from processes.handlers.batches import Piece
 from processes.inputs.lookups import digest_of
 from processes.loads.answers import named
+from processes.loads.days import tells_apart
 from processes.models import Event, HeldFor, JobState, Load, LoadState
 from processes.models.findings import Answer, Finding
 from processes.models.loads import COUNTING
@@ -31,7 +32,7 @@ def take_over_batches(context: ProjectContext, loads: JobLoads) -> bool:
             return False
         old, batches = load.job, load.job.children.filter(project=load.project)
         copy = old.checkpoint.of(load.project).batches.copy
-        is_alike = load.project == project.name and (load.date == context.date or not project.carries_date)
+        is_alike = load.project == project.name and not tells_apart(project, load.date, context.date)
         if not (is_alike and copy and copy.table == context.macros().in_text(project.exports[0].table)):
             return False
         if batches.filter(Q(state=JobState.RUNNING) | Q(held_for=HeldFor.DOUBT)).exists():

@@ -24,6 +24,7 @@ from processes.models import HeldFor, JobState, Keeping, Load, LoadState
 from processes.models.findings import Answer, Finding
 from processes.models.loads import COUNTING
 from processes.pipeline.context import ProjectContext
+from processes.pipeline.loads.reading_again import Rereader
 from processes.pipeline.loads.staged_loads import Owners, hashes_by_load
 from processes.queue.outcomes import HeldError, Wait
 from processes.staging import Stage
@@ -59,6 +60,7 @@ class Newcomer:
 class JobLoads:
     def __init__(self, context: ProjectContext) -> None:
         self.context = context
+        self.rereader = Rereader(context)
         self.newcomers: list[Newcomer] = []
         # Earlier loads that some export lacks, and that this job completes.
         self.taken_over: list[Load] = []
@@ -77,7 +79,7 @@ class JobLoads:
     @cached_property
     def reaches(self) -> dict[int, Reach]:
         """How far earlier jobs had got with the loads that this one has taken over."""
-        return reach_of(self.owned) if self.context.checkpoint.has_taken_over else {}
+        return reach_of(self.owned, self.context.snapshot) if self.context.checkpoint.has_taken_over else {}
 
     @property
     def is_judging(self) -> bool:
@@ -253,7 +255,7 @@ class JobLoads:
             return
         context = self.context
         self._judged_at = self._last_accepted()
-        judge = Judge(context.project, context.run.is_dated)
+        judge = Judge(context.project, context.run.is_dated, self.rereader.hashes_today)
         by_number = {each.load.pk: each for each in self.newcomers}
         answered = (given for given in context.job.checkpoint.findings if given.kind != HeldFor.RESTORE)
         skipped = {given.load for given in answered if given.answer == Answer.SKIP}
@@ -282,7 +284,9 @@ class JobLoads:
         """Gives a person's answer, or else the input's setting. With neither, the newcomer gets its finding."""
         context, load = self.context, newcomer.load
         setting = context.input.on_repeat if overlap.kind == HeldFor.REPEAT else context.input.on_correction
-        wanted = None if setting == "hold" else Answer(setting)
+        # Only a person may let a run for an old date take a later date's rows back.
+        is_backward = setting == Answer.REPLACE and any(each.date > load.date for each in overlap.earlier)
+        wanted = None if setting == "hold" or is_backward else Answer(setting)
         for given in context.job.checkpoint.findings:
             if given.answer and given.load == load.pk and {each.pk for each in overlap.earlier} <= set(given.earlier):
                 wanted = given.answer

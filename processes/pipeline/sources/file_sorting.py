@@ -48,7 +48,7 @@ class FileSorting:
         for item in kept:
             if item.pk not in arrivals and (arrival := arrival_taken_away(self.context.project_key, item)):
                 arrivals[item.pk] = arrival
-        reaches = reach_of(arrival.load for arrival in arrivals.values()) if self.appending else {}
+        reaches = reach_of((each.load for each in arrivals.values()), self.context.snapshot) if self.appending else {}
         own = {(item.path, item.sha256) for item in self.items}
         for item in self.items:
             arrival = arrivals.get(item.pk)
@@ -94,6 +94,8 @@ class FileSorting:
         item.load = load
         name = "" if load.file == item.path else f", as {load.file}"
         taken = f"Run {load.run_number} already took this content{name}."
+        if arrival.is_skipped or load.undone_at or load.replaced_by_id:
+            self._make_way(item, self.exports)
         if arrival.is_skipped:
             instead = "" if load.state in UNDELIVERED_LOADS else f", in favour of load {load.pk}"
             self._pass_over(item, f"It was skipped{instead}.", load.run_number)
@@ -137,6 +139,7 @@ class FileSorting:
             self.loads.take_over(load)
         else:
             self._pass_over(item, f"{taken} {never_had(item)}" if told_apart else taken, load.run_number)
+            self._make_way(item, self.exports - told_apart)
         self.lying.append(item)
 
     def _share_out(self) -> None:
@@ -181,6 +184,13 @@ class FileSorting:
             ):
                 earlier[item.path, item.sha256] = arrival.load
         return {item: earlier.get((item.path, item.sha256)) for item in new}
+
+    def _make_way(self, item: Item, exports: set[str]) -> None:
+        """Remembers a file that these exports will not get, or `items_per_run` would take it in every run."""
+        item_lookups = self.context.item_lookups
+        if item_lookups.skips and self.context.input.items_per_run:
+            for export in exports:
+                item_lookups.remember(export, {item.path: size_and_time(item.file)})
 
     def _pass_over(self, item: Item, reason: str, run_number: int | None) -> None:
         item.passed_over, item.repeat_of = reason, run_number

@@ -65,6 +65,7 @@ class FileSource(RowSource):
                 [(load, self._fetch(item), item.sha256) for item in context.items if (load := item.load)]
             )
         self._log_passed_over()
+        self._hash_unhashed_loads()
         if not context.items:
             raise NothingNewError
 
@@ -133,13 +134,21 @@ class FileSource(RowSource):
     def _has_lost_rows(self) -> bool:
         """Whether an append that it meant to complete has been taken back, with another load that shared it."""
         context = self.context
-        for reach in reach_of(self.loads.owned).values() if context.checkpoint.has_taken_over else ():
+        for reach in reach_of(self.loads.owned, context.snapshot).values() if context.checkpoint.has_taken_over else ():
             lacking, _ = self.loads.lacking(reach, fills_new=False)
             if lacking and reach.load.shares.filter(taken_back_by__state=DeliveryState.DONE).exists():
                 parts = map(self.part_for, lacking)
                 if any(part is None or reach.load not in self.loads_in(part) for part in parts):
                     return True
         return False
+
+    def _hash_unhashed_loads(self) -> None:
+        """A file that an earlier version delivered can be known by its rows only while it still lies there."""
+        rereader = self.loads.rereader
+        lying = {item.load: item for item in self.context.all_items if item.passed_over and item.pk in self._heads}
+        for load, item in lying.items():
+            if load and load.sha256 == item.sha256 and rereader.lacks_hashes(load):
+                rereader.add_hashes(load, self._fetch(item))
 
     def _items_in(self, part: str) -> list[Item]:
         members = self.context.checkpoint.files.members.get(part)

@@ -47,7 +47,7 @@ class QuerySource(RowSource):
 
     def _complete(self, earlier: Load) -> bool:
         """Takes over the load that had the same rows, if an export lacks them. A new export has nothing to double."""
-        reach = reach_of([earlier])[earlier.pk]
+        reach = reach_of([earlier], self.context.snapshot)[earlier.pk]
         lacking, _ = self.loads.lacking(reach, fills_new=True)
         if self.loads.is_busy(reach) or not (lacking or earlier.state == LoadState.PARTIAL):
             return False

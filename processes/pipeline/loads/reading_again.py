@@ -1,0 +1,63 @@
+"""Reads an earlier load's file with today's layout, where it has no stored hashes that could be compared."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from django.conf import settings
+
+from exports.common.errors import DataError
+from processes.definitions.snapshots import load_snapshot
+from processes.extract.contract import Source
+from processes.loads import keeping, multisets
+from processes.loads.row_hashes import Hashes
+from processes.loads.stored_hashes import store_hashes
+from processes.models import Load, Output
+from processes.models.loads import RECENT
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.loads.staged_loads import hashes_by_load
+from processes.staging import stage_files
+
+
+@dataclass
+class Rereader:
+    context: ProjectContext
+    _known: dict[int, Hashes | None] = field(default_factory=dict)
+
+    def hashes_today(self, load: Load) -> Hashes | None:
+        """Gives the sorted hashes that a load would have now. None unless its layout has changed and it is kept."""
+        if load.pk not in self._known:
+            self._known[load.pk] = None
+            if load.file and self._had_other_layout(load) and keeping.is_at_hand(load.sha256):
+                self._known[load.pk], _ = self._read(
+                    load, keeping.restore(load.sha256, load.file, self.context.scratch)
+                )
+        return self._known[load.pk]
+
+    def lacks_hashes(self, load: Load) -> bool:
+        """Whether a load is from before rows were hashed, and recent enough to be compared."""
+        is_unhashed = load.rows is None and load.hashed is None and load.counts
+        return is_unhashed and self.context.project.appends and load.date >= self.context.date - RECENT
+
+    def add_hashes(self, load: Load, path: Path) -> None:
+        hashes, rejected = self._read(load, path)
+        if hashes is not None:
+            load.rows_digest = multisets.digest(hashes, rejected)
+            store_hashes(load, hashes, self.context.attempt.fenced)
+
+    def _had_other_layout(self, load: Load) -> bool:
+        first = Output.objects.filter(shares__load=load).order_by("pk").values_list("snapshot", "project").first()
+        if first is None:
+            return False
+        snapshot = load_snapshot(first[0])
+        return snapshot.layout(snapshot.process.project(first[1]).layout) != self.context.layout
+
+    def _read(self, load: Load, path: Path) -> tuple[Hashes | None, int]:
+        """Gives the sorted hashes, or None if today's layout cannot read the file, and the number of rejects."""
+        context, sources = self.context, [Source(path, load.file)]
+        try:
+            stage = stage_files(
+                sources, context.layout, settings.LIMITS, context.new_folder(), context.attempt.progress
+            )
+        except DataError:
+            return None, 0
+        return multisets.total(hashes_by_load(stage, [load.pk] * len(stage.files), [load.pk]).values()), stage.rejected
