@@ -8,6 +8,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from types import EllipsisType
 
+import numpy as np
 import pyarrow as pa
 
 from processes.extract.excel.settings import ExcelSettings
@@ -61,7 +62,7 @@ class CellColumn:
             # The field is to see, as text, a number so long that its last digits may be lost.
             largest = CUT_FROM - 1 if self.declared and self.declared.type == "integer" else LARGEST_EXACT
             numbers = [cell for cell in cells if type(cell) is float or type(cell) is int]
-            self.has_fractions = any(number % 1 for number in numbers) or max(map(abs, numbers)) > largest
+            self.has_fractions = max(map(abs, numbers)) > largest or bool((np.array(numbers, float) % 1).any())
         self.kinds |= kinds
 
     @property

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice, zip_longest
+from operator import itemgetter
 
 import pyarrow as pa
 
@@ -132,7 +133,7 @@ def _with_blanks(rows: Iterator[Row], previous: int) -> Iterator[Row]:
 
 
 def _transposed(rows: list[Row], table: Table) -> list[Sequence[Cell]]:
-    columns: list[Sequence[Cell]] = list(islice(zip_longest(*(cells for _, cells in rows)), table.left, None))
+    columns: list[Sequence[Cell]] = list(islice(zip_longest(*map(itemgetter(1), rows)), table.left, None))
     return columns + [[None] * len(rows)] * (table.width - len(columns))
 
 

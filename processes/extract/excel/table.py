@@ -51,9 +51,12 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
     count = layout.num_trailer_lines
     ending: deque[Row] = deque(maxlen=count + 1 if isinstance(count, int) else LAST_LINES)
     left = 0 if layout.range else len(first[0][1])
-    for number, cells in filled_rows(sheet):
+    for row in filled_rows(sheet):
+        ending.append(row)
+        number, cells = row
+        if len(cells) <= end and not left:
+            continue
         end = max(end, len(cells))
-        ending.append((number, cells))
         if left:
             left = next((index for index, cell in enumerate(cells[:left]) if cell is not None), left)
         if end - left > limits.columns:

@@ -6,6 +6,7 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -132,9 +133,12 @@ class _Workbook:
         path, bounds = self.source.path, cell_bounds(self.layout.range or "A1")
         if self.kind in ("html", "xml"):
             return dump_markup(self.source, self.kind, self.layout, wanted, bounds, self.file)
-        dump = dump_sheets(path, self.kind, self.size, wanted, bounds, self.file)
+        # This process has nothing to do while another reads the cells.
+        with ThreadPoolExecutor(1) as meanwhile:
+            details = meanwhile.submit(DETAILS[self.kind], path) if self.kind in DETAILS else None
+            dump = dump_sheets(path, self.kind, self.size, wanted, bounds, self.file)
         with damage_as_data_error():
-            return dump, DETAILS[self.kind](path) if self.kind in DETAILS else Details()
+            return dump, details.result() if details else Details()
 
     def _sheet(self, name: str, dump: Dump, details: Details) -> Sheet:
         found, bounds = dump.dumped[name], cell_bounds(self.layout.range or "A1")
