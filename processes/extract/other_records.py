@@ -10,6 +10,10 @@ from processes.extract.fixed_width.column import Column, Conditions
 from processes.extract.settings import TextSettings
 
 Place = tuple[str | int, ...]
+STRAY_CONTROL_RECORD = (
+    "This has the `pattern` of the header or the trailer record. Were several files joined into one? "
+    "If it is a row, narrow that pattern."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,6 +91,12 @@ class OtherRecordSettings(TextSettings):
         for place, conditions in self.selections():
             for name in conditions.keys() - set(names):
                 raise SettingError(f"There is no such column in `{key}`. {nearest(name, names)}", *place, name)
+
+
+def stray_patterns(layout: OtherRecordSettings) -> list[re.Pattern[str]]:
+    """The patterns of the header and the trailer, which no row may have. With `select`, that tells the rows."""
+    controls = () if layout.select else (layout.header, layout.trailer)
+    return [re.compile(control.pattern) for control in controls if control and control.pattern]
 
 
 def unread_parent_reason(place: str, reason: str) -> str:

@@ -1,5 +1,6 @@
 """Reads the records below the header, a window at a time, and merges the two parsers' rows in the file's order."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
@@ -17,6 +18,7 @@ from processes.extract.delimited.record_kinds import RecordSorter
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.headers import VALUE
 from processes.extract.notices import NOTICE, is_sentence
+from processes.extract.other_records import STRAY_CONTROL_RECORD, stray_patterns
 
 
 @dataclass(frozen=True)
@@ -67,6 +69,7 @@ class Body:
         self._exact = ExactParser(buffer, dialect, limits)
         # Parsing a record goes this far, to say how many fields it has.
         self._most = limits.columns if shape.is_mixed or layout.long_rows == "join" else 2 * shape.width + 16
+        self._strays = stray_patterns(layout)
         self._continuation = (layout.continuation_prefix or "").encode()
         self._sorter = RecordSorter(layout) if shape.is_mixed else None
         # The columns of the parents, which stand in front of the record's own.
@@ -94,6 +97,8 @@ class Body:
         buffer, exact = self._buffer, _ExactRecords()
         count = len(fast.starts)
         fast.plain &= fast.starts < buffer.notice_at - buffer.dropped
+        if self._strays and self._may_have_strays(fast.data):
+            fast.plain[:] = False
         is_empty = (fast.starts == fast.ends) & self._shape.skips_blanks
         special = np.flatnonzero(~is_empty & (~fast.plain | (fast.last != np.arange(count))))
         # The first line of each record that is not one plain line, and the line after it.
@@ -125,6 +130,11 @@ class Body:
         window = self._merge(fast, np.flatnonzero(fast.plain & ~is_inner), exact)
         buffer.drop(size, lines)
         return window
+
+    def _may_have_strays(self, data: bytes) -> bool:
+        """Whether a header's or a trailer's pattern is found in any of these lines."""
+        text = data.replace(self._dialect.terminator or b"\r", b"\n").decode(errors="replace")
+        return any(re.search(pattern.pattern, text, re.MULTILINE) for pattern in self._strays)
 
     def _merge(self, fast: FastParser, plain: Positions, exact: _ExactRecords) -> Window:
         """Put the rows of both parsers in the order of their lines."""
@@ -175,6 +185,8 @@ class Body:
             self._check_quotes(line, own, number)
         if self._buffer.dropped + start >= self._buffer.notice_at:
             fault = NOTICE
+        if any(pattern.search(shown(text)) for pattern in self._strays):
+            fault = STRAY_CONTROL_RECORD
         fault = fault or (self._sorter.fault if self._sorter else "")
         if not fault:
             try:

@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exports.common.errors import DataError
 from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.fixed_text.settings import FixedTextSettings
@@ -25,6 +26,9 @@ from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, chec
 from processes.extract.report.lines import Line, numbered_lines, shown
 
 BLOCK_CHARACTERS = 2 * 1024**2
+RULE = re.compile(r"[-=]{3}[-=+ ]*")
+# A file's only line is many records if it is so long, and so many times as long as the columns reach.
+LONG_LINE, MANY_RECORDS = 900, 4
 
 
 def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
@@ -39,7 +43,13 @@ def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Sum
 def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
     """Skip the header's lines. With auto, they end at the line that names most columns, or its underline."""
     count = layout.num_header_lines or 0
-    first = list(islice(lines, SAMPLE_ROWS if count else 1))
+    first = list(islice(lines, SAMPLE_ROWS if count else 2))
+    reach = max(column.end for column in layout.columns.values())
+    if len(first) == 1 and len(first[0][1]) > max(LONG_LINE, MANY_RECORDS * reach) and first[0][1][reach:].strip():
+        raise DataError(
+            f"The file is one line of {len(first[0][1]):,} characters. If its records have no line ends, "
+            "set `record_type` to fixed_width_binary, and give their `record_width`."
+        )
     lines = chain(first, lines)
     for _, text in first if count == "auto" else first[: count or 1]:
         _check_order(text, layout)
@@ -68,13 +78,14 @@ def _names_columns(text: str, layout: FixedTextSettings) -> bool:
 
 
 def _records(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:
-    """Leave out comments and blank lines. In a file of one column, a blank between two rows is a row with no value."""
+    """Leave out comments, rules and blank lines. In a file of one column, a blank between rows has no value."""
     skips, prefix = layout.skip_blank_lines, layout.comment_prefix
     keeps_inner = skips is None and len(layout.columns) == 1
+    rule_starts = ("-", "=") if len(layout.columns) > 1 else ()
     blanks, last = 0, 0
     for line in lines:
         number, text = line
-        if prefix and text.startswith(prefix):
+        if (prefix and text.startswith(prefix)) or (text[:1] in rule_starts and RULE.fullmatch(text)):
             summary.skipped += 1
         elif skips is not False and not text[-1:].isalnum() and not text.lstrip(WHITESPACE):
             summary.skipped += 1

@@ -12,7 +12,13 @@ from processes.extract.contract import Chunk, Reject, Summary
 from processes.extract.fixed_width.decoder import Decoder, Fault, Records
 from processes.extract.fixed_width.numbers import Mask
 from processes.extract.fixed_width.settings import FixedWidthSettings
-from processes.extract.other_records import ControlRecord, ParentRecord, unread_parent_reason
+from processes.extract.other_records import (
+    STRAY_CONTROL_RECORD,
+    ControlRecord,
+    ParentRecord,
+    stray_patterns,
+    unread_parent_reason,
+)
 
 
 @dataclass
@@ -107,6 +113,9 @@ class ChunkBuilder:
         values = dict.fromkeys(self.layout.columns, pa.nulls(len(records), pa.string()))
         rows = pa.record_batch(carried | values | {name: decoder.values(name) for name in wanted})
         faults = decoder.faults | faults | {index: ("", reason) for index, reason in records.faults().items()}
+        for pattern in stray_patterns(self.layout):
+            strays = (index for index in range(len(records)) if pattern.search(records.text(index)))
+            faults |= dict.fromkeys(strays, ("", STRAY_CONTROL_RECORD))
         self.nulled += decoder.nulled
         positions = records.positions
         rejects = [

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from tests.processes.extract.positional import SEEDED, column, read_file, reader_of
+from tests.support import reading
 from tests.support.corpus import corpus
 
 COLUMNS = {"name": column(0, 5), "code": column(5, 4)}
@@ -100,3 +101,14 @@ def test_a_public_file_gives_its_published_values(name, encoding):
         assert {key: as_published(text) for key, text in row.items()} == {
             key: as_published(text) for key, text in published.items()
         }
+
+
+def test_a_ruled_line_is_no_record():
+    outcome = reading.read("Ann  007\n---- ----\n---  1\n=========\n", record_type="fixed_width_text", columns=COLUMNS)
+    assert (outcome.rows, outcome.files[0].skipped) == ([("Ann", "007"), ("---", "1")], 2)
+
+
+@pytest.mark.parametrize("ending", ["", "\r\n"])
+def test_records_with_no_line_ends_between_them_are_refused(ending):
+    with pytest.raises(DataError, match="fixed_width_binary"):
+        reading.read("Ann  007".ljust(94) * 10 + ending, record_type="fixed_width_text", columns=COLUMNS)

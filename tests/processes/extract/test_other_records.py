@@ -19,7 +19,7 @@ def read_records(request):
     def with_value(name, **keys):
         return keys | ({"headers": [None, name]} if request.param == "delimited" else {"columns": {name: column(1, 1)}})
 
-    def run(records, header=False, trailer=False):
+    def run(records, header=False, trailer=False, select=True):
         layout = {
             "record_type": request.param,
             "select": {"kind": "P"},
@@ -29,6 +29,8 @@ def read_records(request):
             "fields": dict.fromkeys(["bank", "account", "amount"], "integer"),
             "exclude_columns": ["kind"],
         }
+        if not select:
+            layout |= {"select": {}, "parents": [], "fields": {"amount": "integer"}}
         stored = [record.encode("latin-1") for record in records]
         if request.param == "delimited":
             lines = [b"%b,%b%b" % (each[:1], each[1:], b",more,fields" * (each[:1] in b"NB")) for each in stored]
@@ -149,3 +151,9 @@ def test_records_that_go_on_in_further_lines_lose_nothing(monkeypatch, window):
         ("111", "16", "195", "7", None),
     ]
     assert (outcome.lines, outcome.rejects) == ([3, 6, 10], [])
+
+
+def test_the_trailer_and_header_between_two_joined_files_are_no_rows(read_records):
+    outcome = read_records(["H1", "P2", "T1", "H3", "P4", "T1"], header=True, trailer=True, select=False)
+    assert [row[0] for row in outcome.rows] == [2, 4]
+    assert ["several files joined" in reject.reason for reject in outcome.rejects] == [True, True]

@@ -49,6 +49,12 @@ def _values_by_branch(branches: list[Item], selector: Item, keys: ColumnKeys) ->
     }
     paired = [name for names in pairs.values() for name in names]
     values = {branch: selector.conditions[names[0]] for branch, names in pairs.items() if names}
+    if "data_type" not in keys:
+        # In text, ZERO fills the column.
+        zeros = "0" * keys["width"]
+        values = {
+            branch: [*each, zeros] if "0" in each and zeros not in each else each for branch, each in values.items()
+        }
     is_number = all(value.isdigit() for each in values.values() for value in each)
     is_sound = len(set(paired)) == len(paired) == len(values) > 1 and (is_number or "data_type" not in keys)
     return values if is_sound and len({each.name for each in branches}) == len(branches) else {}

@@ -17,6 +17,8 @@ TOKEN = re.compile(r"""\*>.*|[A-Za-z]{0,2}(?:"[^"]*(?:"|$)|'[^']*(?:'|$))+|[^\s"
 USAGE = re.compile(r"COMP(UTATIONAL)?(-\w)?|BINARY(-\w+)?|PACKED-DECIMAL|DISPLAY(-1)?|NATIONAL|INDEX|(\w+-)?POINTER")
 NUMBER = re.compile(r"[0-9]{1,9}")
 LITERAL = re.compile(r"""(["'])([^"']+)\1|([0-9]{1,18})""")
+FIGURATIVE = {"SPACE": "' '", "SPACES": "' '", "ZERO": "0", "ZEROS": "0", "ZEROES": "0"}
+LONGEST_RANGE = 100
 # Words that change no byte.
 IGNORED_WORDS = {"IS", "ARE", "USAGE", "SIGN", "CHARACTER", "TIMES", "JUST", "JUSTIFIED", "LEFT", "RIGHT", "GLOBAL"}
 IGNORED_WORDS |= {"EXTERNAL", "BLANK", "WHEN", "ZERO", "ZEROS", "ZEROES", "VOLATILE", "NATIVE"}
@@ -102,9 +104,24 @@ def _items(text: str) -> Iterator[Item]:
 
 
 def _literals(words: deque[str]) -> list[str]:
-    """Give a condition's values. There are none if any is a range, or more than plain text or digits."""
-    found = [LITERAL.fullmatch(word) for word in words if word.upper() not in ("VALUE", "VALUES", "IS", "ARE")]
-    return [each[2] or each[3] for each in found if each] if all(found) else []
+    """Give a condition's values. There are none if any is more than plain text, digits or a short range of digits."""
+    values: list[str] = []
+    is_range = False
+    for word in (word for word in words if word.upper() not in ("VALUE", "VALUES", "IS", "ARE")):
+        if word.upper() in ("THRU", "THROUGH") and values:
+            is_range = True
+            continue
+        if not (found := LITERAL.fullmatch(FIGURATIVE.get(word.upper(), word))):
+            return []
+        value = found[2] or found[3]
+        if is_range:
+            first = values[-1]
+            if not re.fullmatch("[0-9]{2,36}", first + value) or int(value) - int(first) > LONGEST_RANGE:
+                return []
+            values += [str(between).zfill(len(first)) for between in range(int(first) + 1, int(value))]
+        values.append(value)
+        is_range = False
+    return values
 
 
 def _read_clauses(item: Item, words: deque[str]) -> None:

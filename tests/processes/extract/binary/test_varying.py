@@ -140,3 +140,19 @@ def test_a_copybooks_length_item_is_found_in_the_sample(by_copybook):
 def test_a_column_cannot_go_by_itself_or_by_what_is_no_count(keys, message):
     with pytest.raises(SettingError, match=message):
         read("ab", record_type="fixed_width_text", columns={"a": column(0, 1), "b": column(1, 1, **keys)})
+
+
+@pytest.mark.parametrize(
+    ("picture", "values", "kind"), [("9", "1 THRU 3, 5", "2"), ("X", "'1' THROUGH '3'", "3"), ("X", "SPACE", " ")]
+)
+def test_a_branch_is_tied_to_a_range_or_a_space(by_copybook, picture, values, kind):
+    copybook = f"""
+       01 R.
+         05 KIND PIC {picture}.
+           88 IS-PERSON VALUE {values}.
+           88 IS-FIRM VALUE ZERO.
+         05 PERSON-DATA PIC XX.
+         05 FIRM-DATA REDEFINES PERSON-DATA PIC 99.
+    """
+    rows = by_copybook(copybook, f"{kind}34012".encode("cp037")).rows
+    assert [row[1:] for row in rows] == [("34", None), (None, 12)]
