@@ -78,7 +78,7 @@ def _is_below_names(row: list[str], below: list[list[str]]) -> bool:
     """Whether a row only underlines the header, or gives the units of its columns of numbers."""
     filled = {at: cell for at, cell in enumerate(row) if cell not in ("", "-")}
     are_units = all(UNIT.fullmatch(cell) and _holds_values(below, at) for at, cell in filled.items())
-    return bool(filled) and (are_units or (len(filled) > 1 and all(map(UNDERLINE.fullmatch, row))))
+    return len(row) > 1 and bool(filled) and (are_units or (len(filled) > 1 and all(map(UNDERLINE.fullmatch, row))))
 
 
 def _check_no_later_names(rows: list[list[str]], top: int, places: Sequence[str], layout: TableSettings) -> None:

@@ -149,3 +149,7 @@ def test_a_long_name_alone_in_the_last_row_is_no_notice(table):
 def test_a_notice_that_touches_the_table_is_no_record(table):
     outcome = table("name,city,n\nAnn,Hull,1\nBo,York,2\nSource: the census,,\n")
     assert (outcome.lines, outcome.bad_lines) == ([2, 3], [4])
+
+
+def test_a_code_above_numbers_in_a_file_of_one_column_is_no_unit(table):
+    assert table("grade\nK\n1\n2\n").lines == [2, 3, 4]
