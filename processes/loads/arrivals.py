@@ -35,13 +35,16 @@ def known_arrivals(project_key: str, items: Iterable[Item]) -> dict[int, Arrival
 
 def is_settled(arrival: Arrival, item: Item) -> bool:
     """Whether the file needs no more judging: its load has been accepted, or a person has skipped it."""
-    return arrival.load.state not in UNDELIVERED_LOADS or (arrival.is_skipped and arrival.load.file == item.path)
+    load = arrival.load
+    # A held load that a mended version has made needless is replaced, without having had a place among the loads.
+    was_held = load.state == LoadState.REPLACED and load.sequence is None
+    return not (load.state in UNDELIVERED_LOADS or was_held) or (arrival.is_skipped and load.file == item.path)
 
 
 def _follow_retakes(project_key: str, arrivals: Mapping[Item, Arrival]) -> None:
     """A file that was forced is its newest load. That is not stored, as a forced job may come to nothing."""
     alike = Load.objects.filter(sha256__in={item.sha256 for item in arrivals}, project_key=project_key)
-    newest = alike.exclude(state__in=UNDELIVERED_LOADS).order_by().values_list("file", "sha256").annotate(Max("pk"))
+    newest = alike.exclude(sequence=None).order_by().values_list("file", "sha256").annotate(Max("pk"))
     numbers = {(file, sha256): number for file, sha256, number in newest}
     for item, arrival in arrivals.items():
         number = numbers.get((item.path, item.sha256), 0)
@@ -53,7 +56,7 @@ def arrival_taken_away(project_key: str, item: Item) -> Arrival | None:
     """Gives the forgotten arrival of a stopped job's file, if another has since delivered and moved that version."""
     alike = Item.objects.filter(load__sha256=item.sha256, load__project_key=project_key, path=item.path)
     is_since = Q(run__gte=item.run_id) | Q(load__gt=item.load_id or 0)
-    taken = alike.filter(is_since, modified_ns=item.modified_ns).exclude(load__state__in=UNDELIVERED_LOADS)
+    taken = alike.filter(is_since, modified_ns=item.modified_ns).exclude(load__sequence=None)
     other = taken.order_by("load").last()
     return Arrival(load=other.load) if other and other.load else None
 

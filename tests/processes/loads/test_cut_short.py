@@ -288,3 +288,19 @@ def test_a_restart_does_not_bring_back_a_version_that_was_since_delivered_moved_
     site.settle(first)
 
     assert (first.state, first.found_nothing, desk.rows()) == ("succeeded", True, "1:1 2:2 3:3")
+
+
+def test_a_job_that_was_closed_for_a_mended_file_is_judged_again_if_it_is_restarted(site, desk):
+    site.define(exports=f"[{APPEND}]")
+    lock = site.write("~$all.csv", "")
+    desk.drop("a", "1:1 2:2")
+    first = desk.run()
+    lock.unlink()
+    desk.drop("a", "3:3 1:1")
+    desk.run()
+    first.refresh_from_db()
+    assert first.state == "cancelled"
+    restart_job(first)
+    site.settle(first)
+
+    assert (first.state, desk.rows()) == ("succeeded", "3:3 1:1 1:1 2:2")
