@@ -24,6 +24,7 @@ from processes.models import Job
 from processes.models.handler_keys import PROJECT, UNDO
 from processes.nodes.execution import execute
 from processes.operations.controls import cancel_job
+from processes.support.threads import Threads
 from processes.triggers.poller import Poller
 from tests.processes.loads.machine.model import MAX_REJECTS
 from tests.processes.loads.settings import TYPED
@@ -44,6 +45,8 @@ class Office:
         self.site, self.clock, self.database, self.trap = site, clock, database, trap
         self.start = timezone.now()
         self.steps = 0
+        # A monitor's thread stays, with its connection to the database. So all monitors get the same.
+        self.threads = Threads(1)
 
     def open(self):
         """Begins with an empty installation."""
@@ -64,7 +67,7 @@ class Office:
         self.database.execute("DROP TABLE IF EXISTS copy")
         self.database.execute("CREATE TABLE copy (id BIGINT, amount BIGINT)")
         self.trap.begun, self.trap.delivered = set(), set()
-        self.poller = Poller()
+        self._start_monitor()
         # Every file that was saved, by its name and time.
         self.files, self.times = {}, itertools.count(10**18, 10**9)
 
@@ -112,7 +115,8 @@ class Office:
         """Over the same home, with the server stopped for a moment."""
         self.clock.shift(timedelta(seconds=1))
         restore_backup(settings.HOME / "files/backup")
-        self.site, self.poller = Site(), Poller()
+        self.site = Site()
+        self._start_monitor()
         self.clock.shift(timedelta(seconds=1))
 
     def monitor(self):
@@ -145,6 +149,10 @@ class Office:
                 if not job.is_active:
                     yield job, is_stopped
         raise AssertionError("The work never came to rest.")
+
+    def _start_monitor(self):
+        self.poller = Poller()
+        self.poller.threads = self.threads
 
     def _rows_in(self, destination):
         if destination == "table":
