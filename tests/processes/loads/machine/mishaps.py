@@ -53,10 +53,13 @@ class Trap:
         monkeypatch.setattr(owner, name, trapped)
 
     def _after_record(self, journal, state):
+        if journal.delivery.moment == "take_back" and not journal.delivery.target:
+            # With nothing to take back, the record is part of a transaction that a Crash rolls back.
+            self.step()
         if state != "pending":
             self.begun.add(journal.delivery.job_number)
         # Here a Crash would have a file's draft removed, which a kill does not.
-        if not journal.delivery.path and journal.delivery.moment != "after":
+        if journal.delivery.target and not journal.delivery.path:
             self.step()
 
     def _copy_in_halves(self, source, sink):
