@@ -19,8 +19,12 @@ WRITTEN_DATE = re.compile(
 
 
 def are_snapshots(project: ProjectDef, one: Load, other: Load) -> bool:
-    """Whether two loads are of different days, and every destination shows that. A name with a date is one day's."""
-    if one.file == other.file and WRITTEN_DATE.search(one.file):
+    """Whether two loads are of different days, and every destination shows that.
+
+    A name with a date in it is one day's, and `add_new` says that the input repeats rows which are wanted only once.
+    """
+    is_cumulative = project.input and project.input.on_correction == "add_new"
+    if is_cumulative or (one.file == other.file and WRITTEN_DATE.search(one.file)):
         return False
     return tells_apart(project, one.date, other.date)
 

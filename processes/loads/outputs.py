@@ -119,6 +119,12 @@ def standing_outputs(target: str) -> QuerySet[Output]:
     return done.filter(Exists(shares.exclude(taken_back_by__state=DeliveryState.DONE)) | ~Exists(shares))
 
 
+def follow_table(process_id: int, destination: str, label: str, target: str) -> None:
+    """Gives a table's outputs its present target, which changes with any edit of its connection string."""
+    if not Output.objects.filter(target=target).exists():
+        Output.objects.filter(process=process_id, destination=destination, delivery__label=label).update(target=target)
+
+
 def loads_in(output: Output) -> set[int]:
     """Gives the numbers of the loads whose rows the output has, and that have not been taken back from it."""
     return set(Share.objects.filter(output=output).in_place().values_list("load", flat=True))

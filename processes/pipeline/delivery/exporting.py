@@ -57,6 +57,7 @@ class Exports:
     def check(self) -> None:
         """Raises, before anything is delivered, what a later export or a taking back is known to raise."""
         context, seen = self.context, set[str]()
+        self._follow_tables()
         due = [
             (export, part)
             for export in context.project.exports
@@ -115,6 +116,13 @@ class Exports:
             if not journal.is_done:
                 self.taking_back.carry_out(removal, self.writer, journal)
                 context.log(f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}.")
+
+    def _follow_tables(self) -> None:
+        context = self.context
+        for export in (each for each in context.project.exports if each.connection):
+            with _unless_unknown():
+                key, table = outputs.destination_key(context.snapshot, export), self._destination(export)
+                outputs.follow_table(context.run.process_id, key, table.label, table.target)
 
     def _deliver(self, export: ExportDef, part: str, journal: Journal) -> None:
         context, destination, loads = self.context, self._destination(export), self.source.loads_in(part)

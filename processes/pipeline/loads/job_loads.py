@@ -255,6 +255,7 @@ class JobLoads:
             return
         context = self.context
         self._judged_at = self._last_accepted()
+        self.rereader.add_hashes_from_keep(self._judged_at[1])
         judge = Judge(context.project, context.run.is_dated, self.rereader.hashes_today)
         by_number = {each.load.pk: each for each in self.newcomers}
         answered = (given for given in context.job.checkpoint.findings if given.kind != HeldFor.RESTORE)

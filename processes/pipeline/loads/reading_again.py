@@ -34,8 +34,8 @@ class Rereader:
         return self._known[load.pk]
 
     def lacks_hashes(self, load: Load) -> bool:
-        """Whether a load is from before rows were hashed, and recent enough to be compared."""
-        is_unhashed = load.rows is None and load.hashed is None and load.counts
+        """Whether a load is from before the upgrade, or before its project appended, and is recent."""
+        is_unhashed = bool(load.file) and load.hashed is None and load.counts
         return is_unhashed and self.context.project.appends and load.date >= self.context.date - RECENT
 
     def add_hashes(self, load: Load, path: Path) -> None:
@@ -43,6 +43,11 @@ class Rereader:
         if hashes is not None:
             load.rows_digest = multisets.digest(hashes, rejected)
             store_hashes(load, hashes, self.context.attempt.fenced)
+
+    def add_hashes_from_keep(self, number: int) -> None:
+        load = Load.objects.filter(pk=number, hashed=None).first()
+        if load and self.lacks_hashes(load) and keeping.is_at_hand(load.sha256):
+            self.add_hashes(load, keeping.restore(load.sha256, load.file, self.context.scratch))
 
     def _had_other_layout(self, load: Load) -> bool:
         first = Output.objects.filter(shares__load=load).order_by("pk").values_list("snapshot", "project").first()

@@ -143,7 +143,7 @@ class FileSource(RowSource):
         return False
 
     def _hash_unhashed_loads(self) -> None:
-        """A file that an earlier version delivered can be known by its rows only while it still lies there."""
+        """A file that was delivered without being hashed may not be kept, so it is read while it still lies there."""
         rereader = self.loads.rereader
         lying = {item.load: item for item in self.context.all_items if item.passed_over and item.pk in self._heads}
         for load, item in lying.items():

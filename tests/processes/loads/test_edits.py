@@ -124,3 +124,35 @@ def test_a_file_from_before_the_upgrade_that_still_lies_there_becomes_known_by_i
 
     assert (job.held_for, answers_for(job)) == ("correction", ["add_new", "deliver", "skip"])
     assert (desk.release(job, "add_new").state, desk.rows()) == ("succeeded", "1:1 2:2 3:3 0:0")
+
+
+def test_an_input_that_is_set_to_add_new_is_no_snapshot(site, desk):
+    site.define(input="{path: inbox/*.csv, on_correction: add_new}", transform=STAMPED, exports=f"[{APPEND}]")
+    for day, rows in ((MONDAY, "1:1 2:2"), (TUESDAY, "1:1 2:2 3:3")):
+        desk.drop("month", rows)
+        desk.run(as_of=day)
+
+    assert desk.rows() == "1:1 2:2 3:3"
+
+
+def test_the_last_load_of_an_export_that_overwrote_counts_once_it_appends(site, desk):
+    site.define(exports="[all.csv]")
+    desk.drop("a", "1:1 2:2 3:3")
+    desk.run()
+    site.define(exports=f"[{APPEND}]")
+    desk.drop("a", "1:1 2:2 3:4")
+    job = desk.run()
+
+    assert job.held_for == "correction"
+    assert (desk.release(job, "replace").state, desk.rows()) == ("succeeded", "1:1 2:2 3:4")
+
+
+def test_a_table_is_still_known_after_its_connection_string_was_edited(site, desk, db_):
+    site.define(input="{path: 'inbox/&[date].csv'}", exports=f"[{table('overwrite')}]")
+    desk.drop(MONDAY, "1:1")
+    desk.drop(TUESDAY, "1:2")
+    desk.run(as_of=TUESDAY)
+    db_.odbc += ";Timeout=5000"
+    connect(db=db_)
+
+    assert (desk.run(as_of=MONDAY).held_for, desk.table(db_)) == ("superseded", "1:2")
