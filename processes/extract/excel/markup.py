@@ -16,10 +16,12 @@ from processes.extract.decoding import utf8_blocks, wrong_encoding_reason
 from processes.extract.excel.cells import Cell
 from processes.extract.excel.dump_sheet import Bounds, chosen, head_of, within, write
 from processes.extract.excel.dumping import Dump, DumpedSheet
+from processes.extract.excel.html_choice import main_table
 from processes.extract.excel.html_tables import Table, html_tables
 from processes.extract.excel.number_formats import shows_time_of_day
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Details, Formatted, FormatTest, Merge, Place, Row
+from processes.extract.headers import declared_names
 from processes.extract.settings import codec_name
 from processes.extract.values.text import unprotected
 
@@ -70,7 +72,13 @@ def dump_markup(
 ) -> tuple[Dump, Details]:
     """Add the wanted sheets' rows to `file`."""
     with closing(_text(source, layout)) as text:
-        sheets = _xml_sheets(text) if kind == "xml" else _html_sheets(text)
+        if kind == "xml":
+            sheets = _xml_sheets(text)
+        else:
+            groups = _tables_by_width(text)
+            sheets = {name: _html_sheet(tables) for name, tables in groups.items()}
+            rows = {name: [row for table in tables for row in table] for name, tables in groups.items()}
+            wanted = wanted or [main_table(rows, declared_names(layout))]
     names, visible = list(sheets), [name for name, sheet in sheets.items() if sheet.is_visible]
     dumped = {
         name: DumpedSheet(batches=write(within(iter(sheets[name].rows), *bounds), file), merges=[])
@@ -103,14 +111,14 @@ def _text(source: Source, layout: ExcelSettings) -> Generator[str, None, None]:
         raise DataError(wrong_encoding_reason(layout)) from None
 
 
-def _html_sheets(text: Iterator[str]) -> dict[str, _Sheet]:
-    """Make a sheet of the tables of each width, the widest first. So a box above or below the rows stays apart."""
+def _tables_by_width(text: Iterator[str]) -> dict[str, list[Table]]:
+    """Group the tables of each width for a sheet, the widest first. So a box above or below the rows stays apart."""
     by_width: dict[int, list[Table]] = {}
     for table in html_tables(text):
         width = max(sum(_whole(cell.columns, 1, MOST_SPANNED) for cell in row) for row in table)
         by_width.setdefault(width, []).append(table)
     widths = sorted(by_width, reverse=True)
-    return {f"Table{number}": _html_sheet(by_width[width]) for number, width in enumerate(widths, 1)}
+    return {f"Table{number}": by_width[width] for number, width in enumerate(widths, 1)}
 
 
 def _html_sheet(tables: list[Table]) -> _Sheet:

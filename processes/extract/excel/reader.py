@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import islice, zip_longest
-from operator import itemgetter
+from operator import attrgetter, itemgetter
 
 import pyarrow as pa
 
@@ -27,6 +27,10 @@ BATCH_CELLS = 200_000
 UNCALCULATED = (
     "The cell's formula was never calculated. Open the workbook in a spreadsheet program, have it calculated, "
     "and save it."
+)
+SECTION = (
+    "This row is one label, merged across the table, and no record. Set `total_rows` to skip to leave such rows out, "
+    "or to keep to read them."
 )
 
 
@@ -74,36 +78,47 @@ def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, 
             raise DataError(f"Sheet {sheet.name!r} has none of the columns {missing}. Set `sheet` to one of {choices}.")
         summary.notes.append(f"Read sheet {sheet.name!r}, one of {len(sheet.names)}. Set `sheet` for another.")
     for rows in _batches(sheet, table, keeps_blanks):
-        summary.skipped -= len(rows)
-        yield _chunk(file, rows, table, kept, columns)
+        chunk = _chunk(file, _without_sections(rows, table), table, kept, columns)
+        if table.sections and layout.total_rows == "reject":
+            rejects = chunk.rejects + _rejects(file, [row for row in rows if row[0] in table.sections], table, SECTION)
+            chunk = replace(chunk, rejects=sorted(rejects, key=attrgetter("position")))
+        summary.skipped -= len(chunk.positions) + len(chunk.rejects)
+        yield chunk
     if table.notice:
         summary.skipped -= len(table.notice)
-        rejects = [
-            Reject(file, number, "row", as_line(cells[table.left :]), "", NOTICE) for number, cells in table.notice
-        ]
-        yield replace(_chunk(file, [], table, kept, columns), rejects=rejects)
+        yield replace(_chunk(file, [], table, kept, columns), rejects=_rejects(file, table.notice, table, NOTICE))
+
+
+def _rejects(file: str, rows: list[Row], table: Table, reason: str) -> list[Reject]:
+    return [Reject(file, number, "row", as_line(cells[table.left :]), "", reason) for number, cells in rows]
+
+
+def _without_sections(rows: list[Row], table: Table) -> list[Row]:
+    return [row for row in rows if row[0] not in table.sections] if table.sections else rows
 
 
 def _observed(sheet: Sheet, table: Table, names: list[str | None], layout: ExcelSettings) -> list[CellColumn]:
     declared = {fold(field.source or name): field for name, field in layout.fields.items()}
     columns = [CellColumn(layout, declared.get(fold(name or ""))) for name in names]
     for rows in _batches(sheet, table, keeps_blanks=False):
-        for column, cells in zip(columns, _transposed(rows, table), strict=True):
+        for column, cells in zip(columns, _transposed(_without_sections(rows, table), table), strict=True):
             column.observe(cells)
     return columns
 
 
 def _check_unread(sheet: Sheet, table: Table) -> None:
-    """Refuse to read one sheet where another has rows under the same header: they would be lost unnoticed."""
+    """Refuse to read one sheet where another has rows under much the same header: they would be lost unnoticed."""
     rows = (cells for number, cells in sheet.rows() if number >= table.after)
     cells = next(rows, []) if table.header and sheet.unread else []
     names = {fold(clean(cell)) for cell in cells if type(cell) is str and clean(cell)}
     for other, head in sheet.unread.items() if names else ():
         for texts in head()[:-1]:
             found = {fold(clean(text)) for text in texts if clean(text)}
-            if names == found or (len(names) > 1 and names < found):
+            shared = len(names & found)
+            has_most = shared == len(names) or (shared * 2 > len(names) and shared * 2 >= len(found))
+            if names == found or (shared > 1 and has_most):
                 raise DataError(
-                    f"Sheets {sheet.name!r} and {other!r} have the same header. "
+                    f"Sheets {sheet.name!r} and {other!r} have {'much ' * (names != found)}the same header. "
                     "Set `sheet` to the one to read, to a list of them, or to a pattern such as * for all."
                 )
 

@@ -19,6 +19,7 @@ from processes.extract.headers import (
     check_order,
     check_width,
     clean,
+    column_names,
     declared_names,
 )
 from processes.extract.notices import LAST_LINES, notice_length
@@ -37,6 +38,8 @@ class Table:
     trailer: list[Row]
     # The rows of a notice that the layout has not set aside. They stand below `last`.
     notice: list[Row]
+    # The numbers of the rows that are one label, merged across the table.
+    sections: set[int]
 
 
 def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
@@ -73,7 +76,27 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
     rows = below[: len(below) - _trailer_length(below, layout, slice(left, end))]
     last = rows[-1][0] if rows else min(after, ending[-1][0])
     trailer, notice = ([], below[len(rows) :]) if count is None else (below[len(rows) :], [])
-    return Table(top, after, last, left, width, header, trailer, notice)
+    names, given = column_names(header, width, layout), layout.headers or header
+    named = [left + at for at, name in enumerate(names) if name and (not given or any(map(clean, given[at : at + 1])))]
+    sections = set() if layout.total_rows == "keep" else _sections(sheet, range(after + 1, last + 1), named)
+    return Table(top, after, last, left, width, header, trailer, notice, sections)
+
+
+def _sections(sheet: Sheet, numbers: range, columns: list[int]) -> set[int]:
+    """Find which of these rows have nothing but one cell that is merged across all these columns."""
+    if len(columns) < 2:
+        return set()
+    left = sheet.bounds[1]
+    across = {
+        each.top: (each.left - left, each.right - left)
+        for each in sheet.merges
+        if each.top in numbers and each.left - left <= columns[0] and each.right - left >= columns[-1]
+    }
+    return {
+        number
+        for number, cells in (filled_rows(sheet) if across else ())
+        if number in across and not any(cells[: max(across[number][0], 0)] + cells[across[number][1] + 1 :])
+    }
 
 
 def _trailer_length(below: list[Row], layout: ExcelSettings, span: slice) -> int:

@@ -246,3 +246,31 @@ def test_the_sheet_in_which_a_full_one_goes_on_is_read_with_it():
     assert read(data).rows == [(1, 5), (2, 6), (3, 7)]
     with pytest.raises(DataError, match="same header"):
         read(data, as_stored=True)
+
+
+@pytest.mark.parametrize("header", [["id", "day"], ["ID", "day", "amt"], ["id", "day", "n", "by", "note"]])
+def test_another_sheet_with_most_of_the_header_is_never_left_unread(header):
+    first = [["id", "day", "n"], [1, "Mon", 5]]
+    with pytest.raises(DataError, match=r"'Jan' and 'Feb' have .*the same header\. Set `sheet`"):
+        read(with_sheets(Jan=first, Feb=[header, [2, "Tue"]]))
+
+
+@pytest.mark.parametrize("header", [["id", "town"], ["id", "day", "town", "street", "phone"]])
+def test_a_sheet_of_other_things_may_share_some_columns(header):
+    first = [["id", "day", "n"], [1, "Mon", 5]]
+    assert read(with_sheets(Jan=first, Shops=[header, [2, "Tue"]])).rows == [(1, "Mon", 5)]
+
+
+@every_kind
+def test_a_section_label_that_is_merged_across_the_table_is_no_record(save):
+    rows = [["id", "shop", "fee"], ["North"], [1, "N1", 10], [2, "N2", 4], ["South"], [3, "S1", 5], [4]]
+    data, records = (
+        save(rows, ["A2:C2", "A5:D5", "A7:B7"]),
+        [(1, "N1", 10), (2, "N2", 4), (3, "S1", 5), (4, None, None)],
+    )
+    outcome = read(data)
+    assert (outcome.rows, outcome.bad_lines) == (records, [2, 5])
+    assert "`total_rows`" in outcome.rejects[0].reason
+    outcome = read(data, total_rows="skip")
+    assert (outcome.rows, outcome.rejects, outcome.files[0].skipped) == (records, [], 3)
+    assert read(data, total_rows="keep").lines == [2, 3, 4, 5, 6, 7]
