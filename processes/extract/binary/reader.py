@@ -1,6 +1,6 @@
 """Reads `fixed_width_binary`: a block of records is a 2-D byte array, and each column is decoded at once."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -9,12 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from exports.common.errors import DataError
+from processes.extract.binary.counted_lengths import misfits
 from processes.extract.binary.framing import Frames, frames
 from processes.extract.binary.settings import BinarySettings
 from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
 from processes.extract.fixed_width import numbers
 from processes.extract.fixed_width.column import MAX_DIGITS, Column
-from processes.extract.fixed_width.decoder import null_where_not
+from processes.extract.fixed_width.decoder import Decoder, null_where_not
 from processes.extract.fixed_width.numbers import Bytes, Decoded, Mask
 from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.strings import CodePage, code_page, unpadded
@@ -127,6 +128,16 @@ class BinaryRecords:
         width, lengths = self.layout.record_width, self.frames.lengths
         too_long = np.flatnonzero(lengths > width).tolist() if width else []
         return {index: f"The record has {lengths[index]:,} bytes, and record_width is {width:,}." for index in too_long}
+
+    def misfits(self, columns: Mapping[str, Column]) -> dict[int, str]:
+        if self.layout.record_format == "fixed":
+            return {}
+        padding = b"\0" + f" {self.layout.padding_character or ''}".encode(self.page.codec, "ignore")
+
+        def is_blank_from(index: int, start: int) -> bool:
+            return not self._record(index)[start:].strip(padding)
+
+        return misfits(Decoder(self, columns, self.layout), columns, self.frames.lengths, self.layout, is_blank_from)
 
     def raw(self, index: int) -> str:
         return self._record(index)[:RAW_LENGTH].hex().upper()

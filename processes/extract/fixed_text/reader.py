@@ -2,7 +2,7 @@
 
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, compress, islice
@@ -173,6 +173,10 @@ class TextRecords:
     def faults(self) -> dict[int, str]:
         suspects = [] if self._is_ascii else enumerate(self.lines)
         return {index: wrong_encoding_reason(self.layout) for index, line in suspects if INVALID in line}
+
+    def misfits(self, columns: Mapping[str, Column]) -> dict[int, str]:
+        """None, since a line may end early."""
+        return {}
 
     def raw(self, index: int) -> str:
         return self.text(index)[:RAW_LENGTH]

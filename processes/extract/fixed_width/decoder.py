@@ -48,6 +48,9 @@ class Records(Protocol):
     def faults(self) -> dict[int, str]:
         """The records that are bad as a whole, with the reasons."""
 
+    def misfits(self, columns: Mapping[str, Column]) -> dict[int, str]:
+        """The records whose length contradicts a count among these columns, with the reasons."""
+
     def raw(self, index: int) -> str:
         """The record as a reject shows it."""
 
@@ -86,13 +89,13 @@ class Decoder:
     def _decode(self, name: str, column: Column) -> pa.Array:
         moves = tuple(column.moved_by.items())
         if moves not in self._moved:
-            self._moved[moves] = self._records.moved(np.sum([self._count(other) * size for other, size in moves], 0))
+            self._moved[moves] = self._records.moved(np.sum([self.count(other) * size for other, size in moves], 0))
         records = self._moved[moves]
         values, invalid = records.decode(column)
         if column.depends_on or column.when:
             in_use = self.meets(column.when)
             if column.depends_on:
-                in_use &= self._count(column.depends_on) >= column.occurrence
+                in_use &= self.count(column.depends_on) >= column.occurrence
             values, invalid = null_where_not(in_use, values), invalid & in_use
         if column.null_if_invalid:
             self.nulled += int(invalid.sum())
@@ -102,7 +105,7 @@ class Decoder:
                 self.faults[index] = (name, records.reason(index, column))
         return values
 
-    def _count(self, name: str) -> NDArray[np.int64]:
+    def count(self, name: str) -> NDArray[np.int64]:
         """Decode the column that counts a table's occurrences. A count beyond the table is a fault."""
         if name not in self._counts:
             values = self.values(name)

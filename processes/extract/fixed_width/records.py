@@ -112,7 +112,7 @@ class ChunkBuilder:
         # A column that is left out later stands as null, so that its bytes reject no record.
         values = dict.fromkeys(self.layout.columns, pa.nulls(len(records), pa.string()))
         rows = pa.record_batch(carried | values | {name: decoder.values(name) for name in wanted})
-        faults = decoder.faults | faults | {index: ("", reason) for index, reason in records.faults().items()}
+        faults = _whole(records.misfits(self.layout.columns)) | decoder.faults | faults | _whole(records.faults())
         for pattern in stray_patterns(self.layout):
             strays = (index for index in range(len(records)) if pattern.search(records.text(index)))
             faults |= dict.fromkeys(strays, ("", STRAY_CONTROL_RECORD))
@@ -127,6 +127,11 @@ class ChunkBuilder:
             good[list(faults)] = False
             rows, records = rows.filter(pa.array(good)), records[good]
         return Chunk(self.file, rows, pa.array(records.positions, pa.int64()), records.unit, rejects, records.raw)
+
+
+def _whole(reasons: dict[int, str]) -> dict[int, Fault]:
+    """Make faults that lie in no one column."""
+    return {index: ("", reason) for index, reason in reasons.items()}
 
 
 @dataclass
@@ -146,7 +151,7 @@ class _Parent:
         parents = records[is_parent]
         decoder = Decoder(parents, self.record.columns, self.layout)
         decoded = {name: decoder.values(name) for name in self.record.columns if is_wanted(name, self.layout)}
-        own_faults = decoder.faults | {index: ("", reason) for index, reason in parents.faults().items()}
+        own_faults = _whole(parents.misfits(self.record.columns)) | decoder.faults | _whole(parents.faults())
         # Parents count from 1 here, and 0 is the one from the last block.
         faults = {
             index + 1: (column, unread_parent_reason(f"{parents.unit} {parents.positions[index]:,}", reason))

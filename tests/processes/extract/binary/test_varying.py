@@ -156,3 +156,30 @@ def test_a_branch_is_tied_to_a_range_or_a_space(by_copybook, picture, values, ki
     """
     rows = by_copybook(copybook, f"{kind}34012".encode("cp037")).rows
     assert [row[1:] for row in rows] == [("34", None), (None, 12)]
+
+
+TEXTS = TABLE.replace("PIC 99", "PIC XX")
+
+
+@pytest.mark.parametrize(
+    ("copybook", "good", "bad"),
+    [
+        (TEXTS, ["1AAxy", "0xy", "1AAxy    ", "1AAx"], ["2AAxy", "1AABBxy", "1AABBCCxy", "1AABB  ", "3AA"]),
+        (TEXTS + "\n 05 FILLER PIC X(4).", ["1AAxy....", "0xy....", "2AABBxy...."], ["2AAxy....", "0AAxy...."]),
+        (TABLE.rpartition("\n")[0], ["1AA", "0", "1AA  ", "1AAzzzz", "2AAB"], ["2AA", "1AABB"]),
+    ],
+    ids=["text behind the table", "filler at the end", "table at the end"],
+)
+def test_a_record_whose_length_contradicts_its_count_is_rejected(by_copybook, copybook, good, bad):
+    outcome = by_copybook(copybook, with_lengths(*good, *bad))
+    assert [row[0] for row in outcome.rows] == [int(text[0]) for text in good]
+    assert [bytes.fromhex(reject.raw).decode("cp037") for reject in outcome.rejects] == bad
+    assert all("does not fit the count in N" in reject.reason for reject in outcome.rejects)
+
+
+def test_a_layout_need_not_describe_the_end_of_a_record_with_a_table():
+    columns = {"n": column(0, 1, "zoned_decimal")}
+    columns |= {f"code_{n}": column(2 * n - 1, 2, depends_on="n", occurrence=n) for n in (1, 2)}
+    layout = {"record_type": "fixed_width_binary", "record_format": "variable", "encoding": "cp037", "columns": columns}
+    for more in ({}, {"record_width": 500}):
+        assert read(with_lengths("1AArest", "0rest"), **layout, **more).rows == [(1, "AA", None), (0, None, None)]
