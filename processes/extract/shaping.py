@@ -140,7 +140,8 @@ class Shaper:
         if len(self._null_strings) and column.null_count < len(column):
             column = null_unless(column, ~to_mask(pc.is_in(as_text(column), self._null_strings)))
         if is_text and empty_as_null:
-            column = null_unless(column, np.diff(offsets_of(column)) > 0)
+            offsets = offsets_of(column)
+            column = null_unless(column, offsets[1:] > offsets[:-1])
         return column
 
 

@@ -44,7 +44,9 @@ class TotalRowFinder:
         self._sums = RunningSums(has_semicolons)
         self._has_totals = expects_totals
         self._has_found_one = False
+        self._has_carried = False
         self._labelled_records = 0
+        self._uncarried_records = 0
         self._rows = 0
         self._empty: Counter[str] = Counter()
 
@@ -56,6 +58,8 @@ class TotalRowFinder:
         count = len(next(iter(columns.values()), ()))
         labels = labelled_rows(texts)
         is_empty = {name: _is_empty(column) for name, column in columns.items()}
+        if self._uncarried_records >= MANY_RECORDS:
+            labels = {row: found for row, found in labels.items() if not found[1].may_be_name}
         suspects = sorted({*labels, *self._rows_of_numbers_alone(columns, is_empty)})
         self._rows += count - len(suspects)
         self._empty.update(
@@ -78,12 +82,17 @@ class TotalRowFinder:
         for index in suspects:
             row = Suspect(rows, index, bool(is_hollow[index]))
             group = self._best_group(row)
-            if verdict := self._judge(row, group):
+            carried = self._judge_carried(row, group) if row.label and row.label.is_carried else ""
+            if verdict := carried or self._judge(row, group) or self._judge_lone_subtotal(row):
                 totals[index] = verdict
                 rows.leave_out(index)
-                self._sums.close_group(group.start if group else None, rows.mark(index + 1))
+                # A group goes on over the end of a page.
+                self._sums.close_group(group.start if group and not carried else None, rows.mark(index + 1))
                 self._has_totals = True
                 self._has_found_one |= verdict != UNSURE_TOTAL
+                self._has_carried |= carried == TOTAL
+            elif row.label and not row.label.is_total:
+                self._uncarried_records += 1
             else:
                 self._labelled_records += 1
         self._sums.mark = rows.mark(count)
@@ -117,7 +126,7 @@ class TotalRowFinder:
         if label is None:
             return self._judge_unlabelled(row, group) if group and adds_all else ""
         is_plain, has_own_text = label.is_plain or row.names_its_group, row.has_own_text(group)
-        if row.has_own_date or (row.counts_on and not row.is_hollow):
+        if not label.is_total or row.has_own_date or (row.counts_on and not row.is_hollow):
             return ""
         if not row.numbers:
             return UNSURE_TOTAL if row.is_hollow and is_plain and row.is_alone else ""
@@ -134,6 +143,32 @@ class TotalRowFinder:
             return total
         return total if row.is_alone and (self._has_totals or (not label.rest and self._is_nearly_sum(row))) else ""
 
+    def _judge_carried(self, row: Suspect, group: Group | None) -> str:
+        """Judge a row that says it is carried forward. With no running sum, it may be a record: an opening balance."""
+        if row.counts_on or row.label is None:
+            return ""
+        is_own = row.has_own_date or row.has_own_text(group)
+        may_be_name = row.label.may_be_name
+        if group and group.end.row <= row.rows.top.row + row.index and row.fits(group, is_strict=may_be_name):
+            if group.size < 2 and (is_own or may_be_name):
+                return ""
+            if not may_be_name or (row.is_hollow and not is_own):
+                return UNSURE_TOTAL if is_own else TOTAL
+            if is_own:
+                return UNSURE_TOTAL if _is_telling(row, group) else ""
+            if self._has_carried or _is_telling(row, group):
+                return TOTAL
+            return "" if _is_small(row, group) else UNSURE_TOTAL
+        if row.repeats_balance and (not may_be_name or (row.is_hollow and not is_own)):
+            return UNSURE_TOTAL if is_own else TOTAL
+        return WRONG_TOTAL if self._has_carried and row.numbers and not (may_be_name or is_own) else ""
+
+    def _judge_lone_subtotal(self, row: Suspect) -> str:
+        """Judge a row such as `Total North,,6` that no other total bears out."""
+        if not (row.label and row.label.is_total) or row.counts_on or not row.adds_up_run:
+            return ""
+        return TOTAL if row.names_its_group else UNSURE_TOTAL
+
     def _judge_unlabelled(self, row: Suspect, group: Group) -> str:
         empties = len(row.cells) - len(row.numbers)
         if row.counts_on or group.size < 2 or group.size + empties + len(group.summed) < 5:
@@ -148,13 +183,10 @@ class TotalRowFinder:
             return total
         if group is None or group.size < 2:
             return ""
-        sums = [abs(row.numbers[name]) for name in group.summed]
-        digits = sum(len(f"{value:.12g}".replace(".", "").strip("0")) for value in sums)
-        if digits + max(group.size - FEW_ROWS, 0) >= TELLING_DIGITS:
+        if _is_telling(row, group):
             return total
-        is_small = len(sums) == 1 and sums[0] in range(SMALL) and group.size <= FEW_ROWS
         has_name = row.has_own_key or (row.label and not row.label.is_plain)
-        return "" if is_small and has_name else UNSURE_TOTAL
+        return "" if _is_small(row, group) and has_name else UNSURE_TOTAL
 
     def _is_nearly_sum(self, row: Suspect) -> bool:
         end = row.rows.mark(row.index)
@@ -162,6 +194,16 @@ class TotalRowFinder:
             name in self._sums.unknown or (end.records > 1 and adds_up(value, name, Mark(0, 0, {}), end, NEARLY))
             for name, value in row.numbers.items()
         )
+
+
+def _is_telling(row: Suspect, group: Group) -> bool:
+    """Whether the sums have too many digits or rows to be chance."""
+    digits = sum(len(f"{abs(row.numbers[name]):.12g}".replace(".", "").strip("0")) for name in group.summed)
+    return digits + max(group.size - FEW_ROWS, 0) >= TELLING_DIGITS
+
+
+def _is_small(row: Suspect, group: Group) -> bool:
+    return len(group.summed) == 1 and abs(row.numbers[group.summed[0]]) in range(SMALL) and group.size <= FEW_ROWS
 
 
 def _is_empty(column: pa.Array) -> Mask:

@@ -19,6 +19,8 @@ from processes.extract.total_labels import Label
 FILLER = re.compile(r"\W*(?:all[e ]?|tous|tod[oa]s|tutti)?\W*|\d+ \w+|[-\d., ]+%", re.IGNORECASE)
 # Rounded shares add up to about 1 or 100.
 SHARES_OFF = 0.02
+# A group with no total above it is sought in so many rows.
+LONGEST_RUN = 1000
 
 
 @dataclass(frozen=True)
@@ -48,7 +50,7 @@ class Rows:
         self.amounts, self.labels, self.top = amounts, labels, top
         self.cells = {name: texts.get(name, column) for name, column in columns.items()}
         self.count = len(next(iter(columns.values())))
-        self.labelled = np.array(sorted(labels), np.int64)
+        self.labelled = np.array(sorted(row for row, (_, label) in labels.items() if label.is_total), np.int64)
         self._above = {name: np.concatenate([[0], np.nancumsum(each)]) for name, each in amounts.items()}
         self._base = {name: top.sums.get(name, 0) for name in amounts}
         self._left_out = 0
@@ -147,11 +149,33 @@ class Suspect:
         name = next(iter(self.cells))
         return name in self.numbers and list(np.diff(self.rows.amounts[name][: self.index + 1][-3:])) == [1, 1]
 
+    @property
+    def repeats_balance(self) -> bool:
+        """Whether it repeats the numbers of a total just above, or some of a record's, as of a column of balances."""
+        above = {name: each[self.index - 1] for name, each in self.rows.amounts.items() if self.index}
+        above = {name: value for name, value in above.items() if not math.isnan(value)}
+        is_part = len(self.numbers) < len(above) or self.rows.last_total == self.index - 1
+        return is_part and any(self.numbers.values()) and self.numbers.items() <= above.items()
+
+    @property
+    def adds_up_run(self) -> bool:
+        """Whether it has only its label and the sums of the two or more rows above it, wherever those start."""
+        if not (self.is_alone and any(self.numbers.values())) or (
+            None not in self.cells.values() and len(self.numbers) < 2
+        ):
+            return False
+        run = slice(max(self.rows.last_total + 1, self.index - LONGEST_RUN), self.index)
+        fits = [
+            np.isclose(np.nancumsum(self.rows.amounts[name][run][::-1])[1:], value, rtol=1e-12, atol=1e-9)
+            for name, value in self.numbers.items()
+        ]
+        return bool(np.all(fits, axis=0).any())
+
     def spans(self, starts: Iterator[Mark]) -> Iterator[tuple[Mark, Mark]]:
         """Yield the runs of rows that it might add up, the likeliest first."""
         rows, here = self.rows, self.rows.mark(self.index)
         yield from ((start, here) for start in starts)
-        if self.label is None:
+        if self.label is None or not self.label.is_total:
             return
         # A group above may have had no total of its own.
         if self.is_hollow and (key := next((name for name in self.cells if name not in rows.amounts), None)):

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.field import NUMBERS, Field, expand_format
-from processes.extract.total_labels import label_of
+from processes.extract.total_labels import any_label_of
 from processes.extract.values.datetime_spelling import parse_datetime
 from processes.extract.values.number_spelling import without_dust
 from processes.extract.values.text import InvalidValue
@@ -57,7 +57,7 @@ class CellColumn:
             if all(map(self._is_null, texts)):
                 self.nulls |= texts
                 kinds.remove(str)
-            self.has_text = not all(self._is_null(text) or label_of(text) for text in texts)
+            self.has_text = not all(self._is_null(text) or any_label_of(text) for text in texts)
         if kinds & {int, float} and not self.has_fractions:
             # The field is to see, as text, a number so long that its last digits may be lost.
             largest = CUT_FROM - 1 if self.declared and self.declared.type == "integer" else LARGEST_EXACT

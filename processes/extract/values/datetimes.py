@@ -112,6 +112,8 @@ class DateTimeParser:
             is_alike = _matches_model(places, model, variable)
             if not is_alike.all():
                 rows, places = rows[is_alike], places[:, is_alike]
+            if len(rows) == len(text):
+                return self._read_places(places, model, parts)
             micros[rows], is_done[rows] = self._read_places(places, model, parts)
             is_left[rows] = False
         return micros, is_done
@@ -124,10 +126,11 @@ class DateTimeParser:
         def number(name: str, default: int = 0) -> Integers:
             if name not in parts:
                 return np.array([default])
-            value = np.zeros(places.shape[1], np.int64)
+            # Four digits fit 16 bits, in which the work is several times as quick.
+            value = np.zeros(places.shape[1], np.uint16 if len(range(*parts[name])) <= 4 else np.int64)
             for digits in places[slice(*parts[name])]:
                 value = value * 10 + (digits - ZERO)
-            return value
+            return value.astype(np.int64)
 
         hour, minute, second = number("I" if "I" in parts else "H"), number("M"), number("S")
         is_sure = np.ones(places.shape[1], bool) & (hour < 24) & (minute < 60) & (second < 60)

@@ -83,7 +83,7 @@ def parse_remaining(text: pa.Array, done: pa.Array, parse: Callable[[str], objec
     if done.null_count == text.null_count:
         return done, {}
     is_left = pc.and_(text.is_valid(), done.is_null())
-    left = text.filter(is_left).dictionary_encode()
+    left = (text if is_left.true_count == len(text) else text.filter(is_left)).dictionary_encode()
     values, reasons = [], {}
     for index, written in enumerate(left.dictionary.to_pylist()):
         try:

@@ -185,3 +185,60 @@ def test_totals_are_found_in_fixed_width_text_and_reports(layout):
     text = "a       5\nb       7\nTotal  12\nc       1\n"
     assert read(text, **layout).bad_lines == [3]
     assert read(text, total_rows="skip", **layout).rows == [("a", "5"), ("b", "7"), ("c", "1")]
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        ("Übertrag", "Übertrag von Seite 1"),
+        ("Carried forward", "Balance brought forward"),
+        ("Total c/f", "B/F"),
+        ("À reporter", "Report"),
+        ("A riportare", "Riporto"),
+        ("Suma y sigue", "Suma anterior"),
+        ("Transport", "Transport:"),
+    ],
+    ids=lambda labels: labels[0],
+)
+def test_sums_that_are_carried_forward_are_totals(table, labels):
+    text = "item,ref,n\na,x,100\nb,y,50\n{0},,150\n{1},,150\nc,z,7\n{0},,157\n{1},,157\nd,x,1\nTotal,,158\n"
+    assert table(text.format(*labels)).bad_lines == [4, 5, 7, 8, 10]
+    outcome = table(text.format(*labels), total_rows="skip")
+    assert (outcome.lines, outcome.rejects) == ([2, 3, 6, 9], [])
+
+
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        ("item,n\na,100\nb,50\nReport,150\nc,1\n", [4]),
+        ("item,n\na,1\nÜbertrag,1\nc,1\n", [3]),
+        ("day,text,n\n2026-03-01,a,1\n2026-03-02,b,2\n2026-03-31,Carried forward,3\n", [4]),
+        ("text,n,balance\na,10,110\nb,5,115\nCarried forward,,115\nBrought forward,,115\nc,1,116\n", [4, 5]),
+        ("item,ref,n\na,x,1\nb,y,2\nCarried forward,,3\nBrought forward,,8\n", [4, 5]),
+        ("item,ref,n\nBrought forward,,3\na,x,1\nb,y,2\n", []),
+        ("item,n\nRent,100\nTransport,100\nReport,30\n", []),
+        ("item,n\nRent,1\nFood,2\nTransport,3\n", []),
+        ("day,text,n\n2026-03-01,Miete,50\n2026-03-02,Übertrag,50\n2026-03-03,Übertrag auf Sparbuch,70\n", []),
+    ],
+)
+def test_a_line_is_carried_forward_only_if_it_has_the_running_sum(table, text, lines):
+    assert table(text).bad_lines == lines
+
+
+def test_a_subtotal_reaches_back_over_a_sum_that_is_carried_forward(table):
+    text = "item,ref,n\na,x,1\nb,x,2\nSubtotal,,3\nc,y,4\nÜbertrag,,7\nd,z,5\nSubtotal,,9\n"
+    outcome = table(text, total_rows="skip")
+    assert (outcome.lines, outcome.rejects) == ([2, 3, 5, 7], [])
+
+
+@pytest.mark.parametrize("label", ["Subtotal North", "Summe Nord", "Total North"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "shop,town,n\nz,Hull,9\na,York,4\nb,Leeds,2\n{},,6\nc,Bath,1\n",
+        "shop,note,n\nz,,1\na,new,3\nb,,2\n{},,6\nc,,1\n",
+        "shop,n,due\nz,9,9\na,1,4\nb,2,2\n{},3,6\nc,1,1\n",
+    ],
+)
+def test_a_files_only_subtotal_is_rejected(table, text, label):
+    assert table(text.format(label)).bad_lines == [5]
