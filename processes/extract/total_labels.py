@@ -59,6 +59,9 @@ PLAIN_REST = re.compile(rf"(?:(?:{USUAL}|\d+ (?:records|rows|items))\b ?)*", re.
 LONGEST = 100
 # For less text than this, Arrow takes longer to compile the pattern than Python takes to search.
 FEW_BYTES = 2048
+# For up to so many stems, comparing bytes is quicker than the pattern.
+FEW_STEMS = 6
+CASE_BIT = 0x20
 
 
 @dataclass(frozen=True)
@@ -124,11 +127,13 @@ def _stems_to_seek(column: pa.Array) -> str:
     highest = int(np.frombuffer(data, np.uint8).max(initial=0))
     if highest < ord("A"):
         return ""
-    left = STEMS.split("|")
+    left = [stem for stem in STEMS.split("|") if highest > 0x7F or stem.isascii()]
     for letter, lower, upper in TELLING_LETTERS:
         is_needed = any(letter in stem for stem in left)
         if is_needed and not any(byte <= highest and byte in data for byte in (lower, upper)):
             left = [stem for stem in left if letter not in stem]
+    if len(left) <= FEW_STEMS and "".join(left).isascii():
+        left = [stem for stem in left if _has_start_of(stem, data)]
     stems = "|".join(map(re.escape, left))
     if not stems:
         return ""
@@ -138,3 +143,10 @@ def _stems_to_seek(column: pa.Array) -> str:
         pa.string(), 1, [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
     )
     return stems if pc.match_substring_regex(whole, stems, ignore_case=True)[0].as_py() else ""
+
+
+def _has_start_of(stem: str, data: bytes) -> bool:
+    """Whether the first three letters of an ASCII stem stand anywhere, in any case."""
+    lower = np.frombuffer(data, np.uint8) | CASE_BIT
+    first, second, third = stem.encode()[:3]
+    return bool(((lower[:-2] == first) & (lower[1:-1] == second) & (lower[2:] == third)).any())

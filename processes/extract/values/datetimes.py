@@ -113,7 +113,8 @@ class DateTimeParser:
             if not is_alike.all():
                 rows, places = rows[is_alike], places[:, is_alike]
             if len(rows) == len(text):
-                return self._read_places(places, model, parts)
+                micros[:], is_done = self._read_places(places, model, parts)
+                break
             micros[rows], is_done[rows] = self._read_places(places, model, parts)
             is_left[rows] = False
         return micros, is_done

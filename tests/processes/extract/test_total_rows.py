@@ -1,7 +1,9 @@
 from datetime import date
 
+import pyarrow as pa
 import pytest
 
+from processes.extract.total_labels import labelled_rows
 from tests.support.reading import read, read_headed, workbook
 
 GROUPS = "dept,item,amount\nOps,rent,100\nOps,power,50\n{0},,150\nLab,glass,30\nLab,gas,5\n{1},,35\n{2},,185\n"
@@ -242,3 +244,11 @@ def test_a_subtotal_reaches_back_over_a_sum_that_is_carried_forward(table):
 )
 def test_a_files_only_subtotal_is_rejected(table, text, label):
     assert table(text.format(label)).bad_lines == [5]
+
+
+@pytest.mark.parametrize("others", ["", "x" * 3000, "The quick brown fox jumps over a lazy dog. " * 80], ids=len)
+@pytest.mark.parametrize("spell", [str.lower, str.upper])
+def test_no_label_is_lost_in_the_sifting_of_its_column(others, spell):
+    words = "total|tot.|t o t a l|sum|i alt|összesen|ogółem|σύνολο|итого|всего|разом|общо|b/f|übertrag|átvitel|перенос"
+    for word in words.split("|"):
+        assert list(labelled_rows({"text": pa.array(["total", others, spell(word)])[1:]})) == [1], word
