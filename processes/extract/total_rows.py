@@ -161,7 +161,9 @@ class TotalRowFinder:
             return "" if _is_small(row, group) else UNSURE_TOTAL
         if row.repeats_balance and (not may_be_name or (row.is_hollow and not is_own)):
             return UNSURE_TOTAL if is_own else TOTAL
-        return WRONG_TOTAL if self._has_carried and row.numbers and not (may_be_name or is_own) else ""
+        is_bare = row.is_hollow and sum(cell is not None for cell in row.cells.values()) == len(row.numbers) + 1
+        is_due = self._has_carried or (is_bare and row.rows.mark(row.index).records > 0)
+        return WRONG_TOTAL if is_due and row.numbers and not (may_be_name or is_own) else ""
 
     def _judge_lone_subtotal(self, row: Suspect) -> str:
         """Judge a row such as `Total North,,6` that no other total bears out."""

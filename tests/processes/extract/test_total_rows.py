@@ -218,6 +218,7 @@ def test_sums_that_are_carried_forward_are_totals(table, labels):
         ("text,n,balance\na,10,110\nb,5,115\nCarried forward,,115\nBrought forward,,115\nc,1,116\n", [4, 5]),
         ("item,ref,n\na,x,1\nb,y,2\nCarried forward,,3\nBrought forward,,8\n", [4, 5]),
         ("item,ref,n\nBrought forward,,3\na,x,1\nb,y,2\n", []),
+        ("item,ref,n\na,x,1\nb,y,2\nCarried forward,,9\nc,z,1\n", [4]),
         ("item,n\nRent,100\nTransport,100\nReport,30\n", []),
         ("item,n\nRent,1\nFood,2\nTransport,3\n", []),
         ("day,text,n\n2026-03-01,Miete,50\n2026-03-02,Übertrag,50\n2026-03-03,Übertrag auf Sparbuch,70\n", []),
