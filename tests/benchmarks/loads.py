@@ -17,7 +17,7 @@ from tests.benchmarks.comparisons.databases import connection_to
 from tests.benchmarks.comparisons.stand import LAYOUT, write_orders
 from tests.support.databases import PostgresServer
 
-TIMES = 5
+TIMES = 3
 SMALL = 100
 # Of each earlier load. Their number, and not their size, is what is measured.
 SAMPLES = 10
@@ -150,13 +150,10 @@ def main(*names):
         import django
 
         django.setup()
-        from django.core.management import call_command
-        from django.db import connection
-
+        from automator.database import prepare_database
         from tests.support.site import Site
 
-        call_command("migrate", verbosity=0)
-        connection.cursor().execute("PRAGMA journal_mode=WAL")
+        prepare_database()
         site = Site()
         for measure in (judging, keeping):
             if measure.__name__ in names or not names:
