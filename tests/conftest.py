@@ -16,6 +16,13 @@ from tests.support.site import Site
 pytest_plugins = ["tests.support.databases"]
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    """Puts the longest test early among those that commit, so that it does not run alone at the end."""
+    items.sort(key=lambda item: item.path.parent.name != "upgrade")
+    return (yield)
+
+
 @pytest.fixture(scope="session")
 def django_db_modify_db_settings(request):
     if settings.ON_POSTGRESQL:

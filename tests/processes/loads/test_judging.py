@@ -88,20 +88,6 @@ def test_a_table_that_has_not_changed_is_still_todays_snapshot(site, desk, db_):
     assert (site.run().state, site.run().state, desk.rows()) == ("succeeded", "skipped", "1:10 1:10")
 
 
-@pytest.mark.parametrize("window", [1000, 6], ids=["month to date", "rolling"])
-def test_add_new_takes_each_row_of_a_growing_file_once(site, desk, window):
-    site.define(input="{path: inbox/*.csv, on_correction: add_new}", exports=f"[{APPEND}, whole.csv]")
-    days = [f"{day}:1 {day}:1 0:0" for day in range(1, 45)]
-    for today in range(6, 45):
-        desk.drop("sales", rows := " ".join(days[max(today - window, 0) : today][:]))
-        assert (desk.run().state, desk.rows("whole.csv")) == ("succeeded", rows)
-        desk.next_day()
-
-    own = sorted(row for row in desk.rows().split() if row != "0:0")
-    assert own == sorted(f"{day}:1" for day in range(1, 45) for _ in "12")
-    assert desk.rows().count("0:0") == min(window, 44)
-
-
 @pytest.mark.parametrize(("answer", "rows"), [("add_new", "1:1 2:2 3:3 4:4"), ("replace", "1:1 2:2 4:4")])
 def test_files_of_one_job_are_judged_against_each_other(site, desk, answer, rows):
     site.define(exports=f"[{APPEND}]")

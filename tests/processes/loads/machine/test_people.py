@@ -11,24 +11,23 @@ from tests.processes.loads.machine.keyed import Keyed
 from tests.processes.loads.machine.restoring import Restoring
 from tests.support.reading import seeded
 
-pytestmark = pytest.mark.queue
-
 # The first story of a seed is the plainest, and those after the second are much alike. So each seed tells two.
 # A failure is not shrunk, which would take hours. It comes with its story.
 TWO_STORIES = settings(seeded(2), derandomize=False, stateful_step_count=20, phases=[Phase.generate])
 # A backup has only what is committed.
 COMMITS = pytest.mark.django_db(transaction=True)
+SOAK = [pytest.mark.slow, pytest.mark.queue]
 
 
 @pytest.mark.parametrize(
     ("person", "steps"),
     [
-        (Appending, 100),
+        pytest.param(Appending, 100, marks=pytest.mark.queue),
         (Keyed, 20),
-        pytest.param(Restoring, 20, marks=COMMITS),
-        pytest.param(Appending, 10_000, marks=pytest.mark.slow),
-        pytest.param(Keyed, 1_000, marks=pytest.mark.slow),
-        pytest.param(Restoring, 1_000, marks=[COMMITS, pytest.mark.slow]),
+        pytest.param(Restoring, 20, marks=[COMMITS, pytest.mark.queue]),
+        pytest.param(Appending, 10_000, marks=SOAK),
+        pytest.param(Keyed, 1_000, marks=SOAK),
+        pytest.param(Restoring, 1_000, marks=[COMMITS, *SOAK]),
     ],
 )
 def test_whatever_a_person_does_no_row_is_lost_or_doubled_and_no_input_is_falsely_held(office, person, steps):
