@@ -61,16 +61,16 @@ def likely_overlaps(project_key: str, hashes: Hashes, since: date) -> list[Load]
     """Gives the project's loads that may share over half of their rows, or of these. Only a comparison tells."""
     recent = Load.objects.filter(project_key=project_key, date__gte=since, hashed__gt=0).order_by()
     hits = _count_hits(recent, project_key, multisets.made_distinct(hashes))
-    found = set()
-    for group in in_groups(hits):
-        for pk, hashed in Load.objects.filter(pk__in=group).order_by().values_list("pk", "hashed"):
-            is_whole = hashed is not None and hashed <= SAMPLES
-            if hashed and (hits[pk] * 2 > min(hashed, len(hashes)) if is_whole else hits[pk] > 1):
-                found.add(pk)
+
+    def is_likely(load: Load) -> bool:
+        if not load.hashed:
+            return False
+        is_whole = load.hashed <= SAMPLES
+        return hits[load.pk] * 2 > min(load.hashed, len(hashes)) if is_whole else hits[load.pk] > 1
+
+    found = {load for group in in_groups(hits) for load in Load.objects.filter(pk__in=group) if is_likely(load)}
     larger = Load.objects.filter(project_key=project_key, hashed__gt=max(SAMPLES, MUCH_LARGER * len(hashes)))
-    loads = [load for group in in_groups(found) for load in Load.objects.filter(pk__in=group)]
-    loads += [load for load in larger.order_by() if load.pk not in found]
-    return [load for load in loads if load.date >= since and load.project_key == project_key]
+    return [load for load in found.union(larger.order_by()) if load.date >= since and load.project_key == project_key]
 
 
 def _count_hits(recent: QuerySet[Load], project_key: str, hashes: Hashes) -> Counter[int]:

@@ -19,6 +19,7 @@ from processes.loads.removals import Removal, removals_for
 from processes.loads.states import replaced_by
 from processes.models import Load, Output
 from processes.pipeline.context import ProjectContext
+from processes.pipeline.delivery.begun import deliveries_of
 from processes.pipeline.delivery.destinations import Change, Destination, Observers, destination_of
 from processes.pipeline.delivery.guards import guard
 from processes.pipeline.delivery.writing import Record, Writer, account_of
@@ -181,7 +182,7 @@ class Exports:
     def _removals(self) -> dict[str, Removal]:
         if not self._replaced:
             return {}
-        own = Delivery.objects.filter(job_number=self.context.job.pk, is_current=True).values_list("pk", flat=True)
+        own = deliveries_of(self.context.job).values_list("pk", flat=True)
         return removals_for(self._replaced, [*own, *self._going_on])
 
     @cached_property

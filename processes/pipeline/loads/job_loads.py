@@ -176,8 +176,9 @@ class JobLoads:
             return
         hashes = hashes_by_load(*self._as_read, unhashed)
         # Small loads share a transaction, and a large one has several.
-        fences: list[Fenced] = [self.context.attempt.fenced, contextlib.nullcontext]
-        for_group, for_write = fences if max(map(len, hashes.values())) < SMALL_ROWS else fences[::-1]
+        are_small = max(map(len, hashes.values())) < SMALL_ROWS
+        for_group: Fenced = self.context.attempt.fenced if are_small else contextlib.nullcontext
+        for_write: Fenced = contextlib.nullcontext if are_small else self.context.attempt.fenced
         for group in in_groups(unhashed.values(), 50):
             with for_group():
                 for each in group:
@@ -349,12 +350,8 @@ class JobLoads:
         )
         for number, each in enumerate(self.newcomers, sequence + 1):
             load = each.load
-            load.state, load.sequence, load.rows, load.rejected = (
-                LoadState.PARTIAL,
-                number,
-                rows[load.pk],
-                rejected[load.pk],
-            )
+            load.state, load.sequence = LoadState.PARTIAL, number
+            load.rows, load.rejected = rows[load.pk], rejected[load.pk]
             load.has_rows = bool(load.rows or load.left_out) or staged is None
             load.save(update_fields=["state", "sequence", "rows", "rejected", "has_rows"])
             for earlier in each.replaces:
@@ -375,13 +372,13 @@ class JobLoads:
         by_origin = {load.origin: load for load in delivered}
         held = Load.objects.filter(state=LoadState.HELD, project_key=self.context.project_key).order_by()
         mended = {}
-        for other in (
-            each for each in held if each.hashed and each.origin in by_origin and each.pk < by_origin[each.origin].pk
-        ):
+        for other in held:
+            successor = by_origin.get(other.origin)
+            if not (other.hashed and successor and other.pk < successor.pk):
+                continue
             self.hash_rows()
-            successor = by_origin[other.origin]
             common = len(multisets.shared(hashes_of(other), hashes_of(successor)))
-            if common == other.hashed or (common * 2 >= (other.hashed or 0) and other.date == successor.date):
+            if common == other.hashed or (common * 2 >= other.hashed and other.date == successor.date):
                 mended[other.pk] = successor
                 self._relieve(other)
         return mended
