@@ -1,11 +1,11 @@
 """The settings of files in which not every record is a row: there are headers, trailers, parents and other types."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from exports.common.errors import DataError, SettingError
 from exports.common.shapes import nearest, setting
+from exports.common.user_patterns import UserPattern
 from processes.extract.fixed_width.column import Column, Conditions
 from processes.extract.settings import TextSettings
 
@@ -38,13 +38,13 @@ class ControlRecord(OtherRecord):
 
     def __post_init__(self) -> None:
         try:
-            re.compile(self.pattern or "")
-        except (re.error, OverflowError, RecursionError) as error:
-            raise SettingError(f"This is no valid regular expression: {error}.", "pattern") from None
+            UserPattern(self.pattern or "")
+        except SettingError as error:
+            raise error.within("pattern") from None
 
     def check(self, text: str, role: str) -> None:
         """Refuse a record that is not this one. It would be a row, and lost."""
-        if self.pattern and not re.search(self.pattern, text):
+        if self.pattern and not UserPattern(self.pattern).search(text):
             raise DataError(
                 f"The {role} record is missing: {text[:80]!r} stands in its place, and lacks its `pattern`."
             )
@@ -93,10 +93,10 @@ class OtherRecordSettings(TextSettings):
                 raise SettingError(f"There is no such column in `{key}`. {nearest(name, names)}", *place, name)
 
 
-def stray_patterns(layout: OtherRecordSettings) -> list[re.Pattern[str]]:
+def stray_patterns(layout: OtherRecordSettings) -> list[UserPattern]:
     """The patterns of the header and the trailer, which no row may have. With `select`, that tells the rows."""
     controls = () if layout.select else (layout.header, layout.trailer)
-    return [re.compile(control.pattern) for control in controls if control and control.pattern]
+    return [UserPattern(control.pattern) for control in controls if control and control.pattern]
 
 
 def unread_parent_reason(place: str, reason: str) -> str:

@@ -9,6 +9,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from exports.common.errors import DataError, SettingError
+from exports.common.user_patterns import UserPattern
 from exports.locations import FileInfo, Store, clean_path
 from exports.locations.paths import HIDDEN
 from processes.macros.naming import MacroValues, file_name_text
@@ -16,6 +17,8 @@ from processes.macros.naming import MacroValues, file_name_text
 TEMPORARY_STARTS = ("~$", ".")
 TEMPORARY_ENDS = (".part", ".tmp", ".filepart", ".crdownload")
 ANY_DEPTH = "**"
+# For a regular expression. A glob never goes back over what it has matched, and needs no limit.
+SECONDS_PER_PATH = 0.25
 
 
 def folded(path: str) -> str:
@@ -73,8 +76,6 @@ def compile_pattern(text: str, matcher: str = "glob") -> Pattern:
         return _regex(text) if matcher == "regex" else _glob(text)
     except DataError as error:
         raise SettingError(str(error)) from None
-    except re.error as error:
-        raise SettingError(f"This is not a regular expression: {error}.") from None
 
 
 def _glob(text: str) -> Pattern:
@@ -113,7 +114,7 @@ def _glob(text: str) -> Pattern:
 
 
 def _regex(text: str) -> Pattern:
-    expression = re.compile(unicodedata.normalize("NFC", text), re.IGNORECASE | re.DOTALL)
+    expression = UserPattern(unicodedata.normalize("NFC", text), re.IGNORECASE | re.DOTALL, SECONDS_PER_PATH)
     steps = folded(text).removeprefix("^").split("/")
     branches_at_top = "|" in re.sub(r"\([^()]*\)", "", text)
     base = () if branches_at_top else _literal_folders(steps, r".^$*+?{}[]\|()")

@@ -3,7 +3,7 @@
 import re
 from decimal import Decimal
 
-from exports.common.errors import SettingError
+from exports.common.user_patterns import UserPattern
 
 CURRENCY = r"(?:[$€£¥]|[A-Z]{3})?"
 FIGURE = re.compile(
@@ -14,18 +14,11 @@ OVERPUNCHED = re.compile(r"([0-9.]{1,80})([{}A-R])")
 OVERPUNCHES = "{ABCDEFGHI}JKLMNOPQR"
 
 
-def compile_pattern(pattern: str) -> re.Pattern[str]:
-    try:
-        return re.compile(pattern, re.MULTILINE)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise SettingError(f"The pattern is not a valid regular expression: {error}.") from None
-
-
 def find_figures(pattern: str, text: str) -> list[str]:
     """List the different texts that the pattern's first group, or else the whole pattern, finds."""
-    compiled = compile_pattern(pattern)
+    compiled = UserPattern(pattern, re.MULTILINE)
     lines = "\n".join(text.removeprefix("\ufeff").splitlines())
-    found = (match[1 if compiled.groups else 0] for match in compiled.finditer(lines))
+    found = (match[1 if compiled.groups else 0] for match in compiled.find_all(lines))
     return list(dict.fromkeys(figure.strip() for figure in found if figure and figure.strip()))
 
 

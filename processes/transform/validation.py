@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Iterator
 
 from exports.common.errors import SettingError
+from exports.common.user_patterns import UserPattern
 from processes.transform import syntax
 from processes.transform.settings import Check, Summary, Transform
 
@@ -44,13 +45,7 @@ def validate_check(check: Check) -> None:
     for key in ("trailer", "pattern"):
         if pattern := getattr(check.equals, key, None):
             with _errors_at("equals", key):
-                _validate_pattern(pattern)
-
-
-def _validate_pattern(pattern: str) -> None:
-    from processes.transform.control_figures import compile_pattern
-
-    compile_pattern(pattern)
+                UserPattern(pattern)
 
 
 @contextlib.contextmanager

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from exports.common.errors import DataError
+from exports.common.user_patterns import SlowPatternError, UserPattern
 from processes.extract.contract import Limits, Summary
 from processes.extract.decoding import shown, too_long_error, wrong_encoding_reason
 from processes.extract.delimited.buffer import SPACES, Buffer
@@ -134,7 +135,11 @@ class Body:
     def _may_have_strays(self, data: bytes) -> bool:
         """Whether a header's or a trailer's pattern is found in any of these lines."""
         text = data.replace(self._dialect.terminator or b"\r", b"\n").decode(errors="replace")
-        return any(re.search(pattern.pattern, text, re.MULTILINE) for pattern in self._strays)
+        try:
+            return any(UserPattern(pattern.text, re.MULTILINE).search(text) for pattern in self._strays)
+        except SlowPatternError:
+            # It may yet be quick on each line alone.
+            return True
 
     def _merge(self, fast: FastParser, plain: Positions, exact: _ExactRecords) -> Window:
         """Put the rows of both parsers in the order of their lines."""

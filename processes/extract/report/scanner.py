@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from exports.common.errors import DataError
+from exports.common.user_patterns import UserPattern
 from processes.extract.contract import Limits
 from processes.extract.headers import WHITESPACE
 from processes.extract.report.lines import Line
@@ -56,10 +57,10 @@ class Scanner:
             TemplateMatcher(each, "footer", f"footer {index}", layout) for index, each in enumerate(layout.footers, 1)
         ]
         self.continuation, self.start, self.end = (
-            re.compile(pattern).search if pattern else None
+            UserPattern(pattern).search if pattern else None
             for pattern in (layout.detail.continuation, layout.section_start, layout.section_end)
         )
-        self.ignored = [re.compile(pattern).search for pattern in layout.ignore]
+        self.ignored = [UserPattern(pattern).search for pattern in layout.ignore]
         self.carried: Values = dict.fromkeys(name for template in layout.carry for name in template.names)
         self.is_inside = self.start is None
         self.row: TemplateMatch | None = None
@@ -89,12 +90,13 @@ class Scanner:
         if self.others and self._take_heading_or_footer(number, text):
             return
         is_blank = not text[-1:].isalnum() and not text.lstrip(WHITESPACE)
+        as_first = self.detail.values(0, text) if self.is_inside and not is_edge else None
         if is_edge or not self.is_inside:
             kind = "section" if is_edge else "blank" if is_blank else "outside"
-        elif self.ignored and any(search(text) for search in self.ignored) and not self.detail.first(text):
+        elif as_first is None and self.ignored and any(search(text) for search in self.ignored):
             # As below a heading, a row may go on.
             kind, self.is_in_page_break = "ignored", True
-        elif self._take_detail(number, text, is_blank):
+        elif self._take_detail(number, text, is_blank, as_first):
             self.is_in_page_break = False
             if self.tells_of_details:
                 self.on_line(number, text, "detail", self.detail.name)
@@ -141,8 +143,11 @@ class Scanner:
             found.values.update(values)
         return found if len(texts) == matcher.height else None
 
-    def _take_detail(self, number: int, text: str, is_blank: bool) -> bool:
-        """Take the line as the open row's next, as a new row or as a continuation. False if it is none of them."""
+    def _take_detail(self, number: int, text: str, is_blank: bool, as_first: Values | None) -> bool:
+        """Take the line as the open row's next, as a new row or as a continuation. False if it is none of them.
+
+        `as_first` has the values that it would give as a row's first line.
+        """
         row, detail = self.row, self.detail
         is_open = row is not None and len(row.lines) < detail.height
         may_be_next = is_open and not (is_blank and self.is_in_page_break)
@@ -152,9 +157,10 @@ class Scanner:
             return True
         if is_blank:
             return False
-        if (values := detail.values(0, text)) is not None:
+        if as_first is not None:
             self._close_row()
-            self.row = TemplateMatch(detail.template, number, [text], self.carried | values if self.carried else values)
+            values = self.carried | as_first if self.carried else as_first
+            self.row = TemplateMatch(detail.template, number, [text], values)
             return True
         if row and not is_open and self.continuation and (match := self.continuation(text)):
             self._continue(row, text, match.groupdict())

@@ -1,12 +1,12 @@
 """The settings of `report` layouts: the templates that pick values out of a report's lines."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest, setting
+from exports.common.user_patterns import UserPattern
 from processes.extract.settings import TextSettings, TotalRowSettings
 
 
@@ -128,6 +128,6 @@ class ReportSettings(TotalRowSettings, TextSettings):
 def _group_names(pattern: str, *place: str | int) -> list[str]:
     """List a pattern's named groups. Raises SettingError at `place` if it does not compile."""
     try:
-        return list(re.compile(pattern).groupindex)
-    except (re.error, OverflowError, RecursionError) as error:
-        raise SettingError(f"This is no valid regular expression: {error}.", *place) from None
+        return list(UserPattern(pattern).names)
+    except SettingError as error:
+        raise error.within(*place) from None

@@ -2,6 +2,7 @@
 
 import re
 
+from exports.common.user_patterns import UserPattern
 from processes.extract.column_matching import is_wanted
 from processes.extract.report.settings import ReportSettings, Template
 
@@ -24,7 +25,7 @@ class TemplateMatcher:
     def __init__(self, template: Template, kind: str, name: str, layout: ReportSettings) -> None:
         self.template, self.kind, self.name = template, kind, template.name or name
         self.height = template.height
-        self.patterns = [re.compile(pattern) for pattern in (template.pattern, *template.next_lines)]
+        self.patterns = [UserPattern(pattern) for pattern in (template.pattern, *template.next_lines)]
         self.first = self.patterns[0].search
         self.cuts: list[list[tuple[str, slice]]] = [[] for _ in range(self.height)]
         # For each line, the offsets at which no word may be cut, each with a column that starts or ends there.
@@ -43,7 +44,7 @@ class TemplateMatcher:
 
     def _cut_word_pattern(self, index: int) -> re.Pattern[str]:
         """Compile the pattern that matches a line up to the first edge that cuts a word or a number."""
-        has_groups = index < len(self.patterns) and self.patterns[index].groupindex
+        has_groups = index < len(self.patterns) and self.patterns[index].names
 
         def is_read(offset: int) -> bool:
             return bool(has_groups) or any(
@@ -63,10 +64,13 @@ class TemplateMatcher:
         """Give the columns on one of the template's lines, or None if the text is no such line."""
         values: Values = {}
         if index < len(self.patterns):
-            if not (match := self.patterns[index].search(text)):
+            pattern = self.patterns[index]
+            if not (match := pattern.search(text)):
                 return None
-            if match.re.groups:
-                values = {name: value and value.strip() for name, value in match.groupdict().items()}
+            if pattern.names:
+                groups = match.groups()
+                for name, number in pattern.names.items():
+                    values[name] = (value := groups[number - 1]) and value.strip()
         for name, cut in self.cuts[index]:
             values[name] = text[cut].strip()
         if (cut_word := self.cut_words[index]) and (found := cut_word(text)):

@@ -37,7 +37,7 @@ def test_valid_settings_pass_and_are_dumped_as_written(shape, data):
         (Check, {"total": "count(*)", "at_least": 2, "at_most": 1}, "at_least: No total can pass"),
         (Check, {"every_row": "a > 1", "at_least": 0}, "at_least: This goes with a total"),
         (Check, {"total": "count(*)", "equals": {"file": "a.ctl"}}, "equals.pattern: Give a pattern"),
-        (Check, {"total": "count(*)", "equals": {"trailer": "("}}, "equals.trailer: The pattern is not"),
+        (Check, {"total": "count(*)", "equals": {"trailer": "("}}, "equals.trailer: This is no valid regular"),
     ],
 )
 def test_a_fault_is_reported_with_its_place(shape, data, start):
