@@ -64,7 +64,8 @@ def fires_after(cron: str, zone: ZoneInfo, after: datetime) -> Iterator[datetime
     """Yields the times at which the expression fires. A fixed time that autumn's clock change repeats fires once."""
     expression = five_fields(cron)
     is_fixed_time = "*" not in "".join(expression.split()[:2])
-    times = croniter(expression, after.astimezone(zone))
+    # As in cron itself, a day or a weekday that starts with a star narrows the other, and does not add to it.
+    times = croniter(expression, after.astimezone(zone), implement_cron_bug=True)
     last = after.astimezone(UTC)
     while True:
         fire = times.get_next(datetime).astimezone(UTC)
@@ -79,6 +80,8 @@ def describe(cron: str) -> str:
 
     options = Options(use_24hour_time_format=True, locale_code="en_US")
     try:
-        return get_description(five_fields(cron), options)
+        words = get_description(five_fields(cron), options)
     except (FormatError, ValueError):
         return cron
+    # A day such as 15W fires only where the weekday fits too.
+    return words.replace(", or on ", ", only on ") if re.search(r"[\dl]w\b|\bw\d", cron.lower()) else words
