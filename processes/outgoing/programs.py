@@ -18,6 +18,7 @@ OWN_VARIABLES = re.compile(r"AUTOMATOR_.*(PASSWORD|SECRET|TOKEN|KEY).*|DATABASE_
 KEPT_BYTES = 8_000
 # What the program has left running may hold its output open for ever.
 LINGER_SECONDS = 1.0
+NEGATIVE_NUMBER = re.compile(r"-[0-9][0-9.,]*")
 BATCH_FILES = (".bat", ".cmd")
 BATCH_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
 
@@ -29,6 +30,20 @@ def as_argument(command: Sequence[str], text: str) -> str:
     if command[0].lower().endswith(BATCH_FILES) and BATCH_SYNTAX.search(text):
         raise DataError(f"Windows would take part of {text!r} for a command, since {command[0]} is a batch file.")
     return text
+
+
+def as_no_option(argument: str, earlier: Sequence[str]) -> str:
+    """Gives an argument that starts with a value so that no program takes it for an option, or else refuses it."""
+    if not argument.startswith("-"):
+        return argument
+    if os.path.lexists(working_folder() / argument):
+        return f"./{argument}"
+    if "--" in earlier or NEGATIVE_NUMBER.fullmatch(argument):
+        return argument
+    raise DataError(
+        f"The command would take {argument!r} for an option. In the command, put the argument -- before it, "
+        "or join it to its option, as in --name=VALUE. For a file, give its path."
+    )
 
 
 def run_program(command: Sequence[str], seconds: float | None = None) -> tuple[int, str]:

@@ -1,6 +1,5 @@
 """The actions that call on somebody else: mail, commands, webhooks and handlers."""
 
-import os
 import shlex
 from pathlib import PurePosixPath
 from urllib.parse import quote
@@ -8,11 +7,10 @@ from urllib.parse import quote
 from django.conf import settings
 
 from exports.common.errors import AutomatorError, DataError, InDoubtError
-from processes.definitions.defaults import working_folder
 from processes.macros.values import as_json
 from processes.models import Event
 from processes.outgoing.mail import Mail, send_mail
-from processes.outgoing.programs import as_argument, run_program
+from processes.outgoing.programs import as_argument, as_no_option, run_program
 from processes.outgoing.webhook import host_of, post
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
 from processes.pipeline.actions.step import Step
@@ -79,13 +77,11 @@ def command(step: Step) -> None:
 
 
 def _arguments(step: Step) -> list[str]:
-    written, folder = step.action.command, working_folder()
-    arguments = []
+    written = step.action.command
+    arguments: list[str] = []
     for text in written:
         argument = step.values.in_text(text, lambda value: as_argument(written, value))
-        # The same file, under a name that no program takes for an option.
-        is_like_option = argument.startswith("-") and not text.startswith("-") and os.path.lexists(folder / argument)
-        arguments.append(f"./{argument}" if is_like_option else argument)
+        arguments.append(argument if text.startswith("-") else as_no_option(argument, arguments))
     return arguments
 
 

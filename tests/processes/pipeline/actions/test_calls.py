@@ -60,6 +60,20 @@ def test_a_file_name_stays_one_argument_and_is_not_expanded_again(site, name, as
 
 
 @pytest.mark.parametrize(
+    ("name", "before", "is_passed"), [("--version", "-v", False), ("--version", "--", True), ("-12.5", "-v", True)]
+)
+def test_a_files_name_never_reaches_a_command_as_an_option(site, name, before, is_passed):
+    site.write(f"inbox/{name}", ROWS)
+    command = python(SHOW, "first", before, "&[input.name]")
+    site.define(input="{path: inbox/*, each_file: true}", layout="{record_type: delimited}", after=actions(command))
+
+    run, shown = site.run(), site.files / "arguments.json"
+
+    assert (shown.exists() and json.loads(shown.read_text())) == (is_passed and ["first", before, name])
+    assert ("would take '--version' for an option" in run.error) != is_passed
+
+
+@pytest.mark.parametrize(
     ("value", "error"),
     [
         ("${rows.raed}", "${rows.raed} has no value. Did you mean 'read'?"),
