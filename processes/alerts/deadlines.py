@@ -14,6 +14,7 @@ from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.matching.patterns import pattern_for
 from processes.models import Job, JobState, Run, RunState, Status
 from processes.models.states import ACTIVE_RUNS
+from processes.support.error_isolation import isolating_errors
 from processes.support.locks import lock_process
 
 INSTANT = timedelta(microseconds=1)
@@ -33,7 +34,7 @@ class Shortfall:
 def check_deadlines() -> None:
     due = Status.objects.filter(next_deadline__lte=timezone.now())
     for process_id in list(due.values_list("pk", flat=True)):
-        with transaction.atomic():
+        with isolating_errors(f"The deadline of process {process_id}"), transaction.atomic():
             lock_process(process_id)
             if status := due.filter(pk=process_id).select_related("process").first():
                 _judge(status)
@@ -41,7 +42,7 @@ def check_deadlines() -> None:
     under_way = Run.objects.filter(state__in=ACTIVE_RUNS, process__status__late_since__isnull=False)
     lately = Job.objects.filter(run=OuterRef("pk"), state=JobState.SUCCEEDED, finished_at__gte=timezone.now() - LATELY)
     for process_id in set(under_way.filter(Exists(lately)).values_list("process", flat=True)):
-        with transaction.atomic():
+        with isolating_errors(f"The deadline of process {process_id}"), transaction.atomic():
             lock_process(process_id)
             review(process_id)
 

@@ -1,13 +1,18 @@
 """Does all that follows, in the same transaction, when a job or a run ends. Callers hold its lock.
 
 A job's end moves its parent and its run on. That may end them too, and a run's end gives the next run its turn.
+
+If one of these steps raises after a good end, all is rolled back, and the caller ends the work badly instead. A bad end
+has nothing to fall back on, so there the step alone is rolled back, and the log says so.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+
+from django.db import transaction
 
 from processes.alerts import on_end as alerts
 from processes.loads.states import relieved_jobs
-from processes.models import HeldFor, Job, JobState, Run, RunState, WaitsFor
+from processes.models import Event, HeldFor, Job, JobState, Run, RunState, WaitsFor
 from processes.models.queries import first_of
 from processes.models.states import GOOD_RUNS, UNFINISHED_JOBS
 from processes.pipeline.on_job_end import on_job_end
@@ -16,6 +21,7 @@ from processes.runs import progress
 from processes.runs import transitions as run_transitions
 from processes.runs.creating import add_continuation
 from processes.support import wakeups
+from processes.support.error_isolation import isolating_errors
 from processes.support.locks import job_lock
 
 LOAD_HOLDS = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS, HeldFor.RESTORE)
@@ -26,10 +32,10 @@ def after_job(job: Job) -> None:
     if job.is_active and job.waits_for not in (WaitsFor.CHILDREN, WaitsFor.PREREQUISITES):
         return
     if not job.is_active:
-        on_job_end(job)
-        alerts.on_job_end(job)
+        _follow_up(job, "Settling what it left", lambda: on_job_end(job))
+        _follow_up(job, "Its alert", lambda: alerts.on_job_end(job))
     if job.checkpoint.relieves and (job.state == JobState.SUCCEEDED or job.held_for in LOAD_HOLDS):
-        _close_relieved(job)
+        _follow_up(job, "Closing the jobs that it relieves", lambda: _close_relieved(job))
     if job.state == JobState.CANCELLED:
         message, unfinished = "Cancelled with its parent.", job.children.filter(state__in=UNFINISHED_JOBS)
         job_tree.cancel_leaves(unfinished, message)
@@ -37,9 +43,16 @@ def after_job(job: Job) -> None:
     if job.waits_for == WaitsFor.CHILDREN:
         advance_parent(job)
     elif job.parent_id:
-        advance_parent(Job.objects.get(pk=job.parent_id))
+        parents = Job.objects.filter(pk=job.parent_id)
+        if fault := _follow_up(job, "Moving its parent on", lambda: advance_parent(parents.get())):
+            for parent in parents.filter(waits_for=WaitsFor.CHILDREN):
+                suspend_job(parent, fault)
     if job.run_id:
-        advance_run(Run.objects.get(pk=job.run_id))
+        runs = Run.objects.filter(pk=job.run_id)
+        if _follow_up(job, "Moving its run on", lambda: advance_run(runs.get())):
+            # A scheduler tries again, and meanwhile shows the error on the run.
+            for run in runs.filter(has_turn=True):
+                run_transitions.look_again(run)
     elif not job.parent_id:
         wakeups.wake(wakeups.ENDINGS)
 
@@ -113,10 +126,10 @@ def advance_run(run: Run, *, has_just_checked: bool = False) -> None:
 def end_run(run: Run, state: RunState, message: str) -> None:
     """Ends a run, tells of it, and gives the next run its turn."""
     run_transitions.end(run, state, message)
-    alerts.on_run_end(run)
+    _follow_up(run, "Its alert", lambda: alerts.on_run_end(run))
     if state in GOOD_RUNS:
         progress.note_good_end(run)
-    add_continuation(run)
+    _follow_up(run, "Starting the run for the rest", lambda: add_continuation(run))
     pass_turn(run.process_id)
 
 
@@ -127,6 +140,23 @@ def pass_turn(process_id: int) -> None:
     if run and not runs.filter(has_turn=True).exists():
         run_transitions.update(run, has_turn=True, waits_for="", reason="About to test its prerequisites.")
         advance_run(run)
+
+
+def _follow_up(work: Job | Run, what: str, step: Callable[[], None]) -> str:
+    """Does one step that follows an end. After a bad end, an error in it is logged and given, and not raised."""
+    if work.is_active or work.state in (JobState.SUCCEEDED, *GOOD_RUNS):
+        step()
+        return ""
+    with isolating_errors(f"{what}, after {work},") as fault, transaction.atomic():
+        step()
+    if not fault.message:
+        return ""
+    message = f"{what} failed: {fault.message}"
+    if isinstance(work, Job):
+        transitions.event_for(work, message, Event.Level.ERROR).save()
+    else:
+        run_transitions.log(work, message, Event.Level.ERROR)
+    return message
 
 
 def _close_relieved(job: Job) -> None:

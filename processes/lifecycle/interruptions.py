@@ -3,7 +3,7 @@
 import psutil
 from django.db.models.functions import Now
 
-from processes.lifecycle.advancing import after_job
+from processes.lifecycle.advancing import after_job, suspend_job
 from processes.models import Event, Job, JobState, Node, Run, WaitsFor
 from processes.queue import transitions
 from processes.queue.leases import this_machine
@@ -50,6 +50,13 @@ def interrupt(job: Job, why: str, *, uses_attempt: bool = True) -> None:
             error = f"{why} It has now been interrupted {times}, which is its max_attempts."
             transitions.suspend(current, error, interruptions=interruptions)
         after_job(current)
+
+
+def give_up(job: Job, error: str) -> None:
+    """Suspends a running job whose own end could not be recorded. A restart goes on as it would after a crash."""
+    with job_lock(job):
+        if current := Job.objects.filter(pk=job.pk, claim=job.claim, state=JobState.RUNNING).first():
+            suspend_job(current, f"Its end could not be recorded. {error}")
 
 
 def _wake_forgotten() -> None:

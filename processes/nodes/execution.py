@@ -8,12 +8,13 @@ from processes.handlers.registry import submittable
 from processes.housekeeping.kept import drop_what_is_over
 from processes.journal.notes import note_end
 from processes.lifecycle.advancing import after_job, come_to_a_stop
+from processes.lifecycle.interruptions import give_up
 from processes.loads.gaps import vouch_for_job
 from processes.models import Job, WaitsFor, handler_keys
 from processes.queue import retries, transitions
 from processes.queue.attempt import Attempt
 from processes.queue.outcomes import JobError, Stopped, Wait
-from processes.support.error_isolation import DATABASE_AWAY
+from processes.support.error_isolation import DATABASE_AWAY, isolating_errors
 from processes.support.locks import job_lock
 from processes.support.storable import as_json
 
@@ -25,9 +26,9 @@ def execute(job: Job) -> None:
     except DATABASE_AWAY:
         raise
     except (Wait, Stopped, Exception, SystemExit) as cause:
-        _record_end(attempt, cause=cause)
+        _end(attempt, cause=cause)
     else:
-        _record_end(attempt, result=result)
+        _end(attempt, result=result)
         if attempt.has_brief_keepings:
             drop_what_is_over()
 
@@ -61,7 +62,15 @@ def _do_work(attempt: Attempt) -> object:
     return None
 
 
-def _record_end(attempt: Attempt, *, result: object = None, cause: BaseException | None = None) -> None:
+def _end(attempt: Attempt, *, result: object = None, cause: BaseException | None = None) -> None:
+    """Ends the job, even if what should follow its end raises."""
+    with isolating_errors(f"Recording the end of job {attempt.job.pk}") as fault:
+        _record_end(attempt, result, cause)
+    if fault.message:
+        give_up(attempt.job, fault.message)
+
+
+def _record_end(attempt: Attempt, result: object, cause: BaseException | None) -> None:
     """Records the result, or what cut the work short. Work that is done counts even if a cancel came meanwhile."""
     job = attempt.job
     with job_lock(job), attempt.fenced():

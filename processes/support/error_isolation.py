@@ -26,7 +26,7 @@ class Fault:
 def isolating_errors(what: str) -> Iterator[Fault]:
     """Catches and logs an error in one process's step, so that the loop goes on to the others.
 
-    Use it outside transactions. The step comes up again each round, so the same error is logged once.
+    In a transaction, give the step a savepoint. It comes up again each round, so the same error is logged once.
     """
     fault = Fault()
     try:
