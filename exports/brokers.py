@@ -17,7 +17,12 @@ if TYPE_CHECKING:
 Message = tuple[int, bytes | None]
 MESSAGES_PER_POLL = 2000
 POLL_SECONDS = 0.05
-DEFAULTS = {"client.id": "automator", "isolation.level": "read_committed", "fetch.wait.max.ms": 50}
+DEFAULTS = {
+    "client.id": "automator",
+    "isolation.level": "read_committed",
+    "fetch.wait.max.ms": 50,
+    "group.protocol": "classic",
+}
 # No option may change these: they would move offsets before delivery, or pass over messages in silence.
 FIXED = {
     "enable.auto.commit": False,
@@ -54,7 +59,10 @@ class Client:
         self._kafka: ModuleType = confluent_kafka
         self._brokers = brokers
         self._last_error = ""
-        settings: dict[str, object] = {**DEFAULTS, "session.timeout.ms": int(brokers.seconds * 1000), **brokers.options}
+        settings: dict[str, object] = {**DEFAULTS, **brokers.options}
+        # This limits a commit's wait for the group's coordinator. The newer protocol refuses it, and waits 45 seconds.
+        if str(settings["group.protocol"]).lower() == "classic":
+            settings.setdefault("session.timeout.ms", int(brokers.seconds * 1000))
         settings |= FIXED | {"bootstrap.servers": brokers.servers, "group.id": group, "error_cb": self._note_error}
         if brokers.password:
             settings["sasl.password"] = brokers.password

@@ -12,14 +12,14 @@ import pyarrow.compute as pc
 from exports.common.casts import is_text
 from exports.common.errors import DataError
 from exports.common.rows import Rows
-from exports.common.spreadsheets import FORMULA, kept_as_text
+from exports.common.spreadsheets import unguarded
 from exports.writers.checks import emptying_refused, would_empty
 from exports.writers.columns import Column, columns_of, first_row, numbered_batches
 from exports.writers.contract import FormatOptions, WriteRequest, Written
 from exports.writers.delimited_rows import copy_without
 from exports.writers.existing_text import AppendLayout, Dialect, append_layout, has_rows
 from exports.writers.matching import changed_if_refused
-from exports.writers.text import as_text, bytes_of, concatenated, holds_any, joined, literal
+from exports.writers.text import as_text, bytes_of, concatenated, guarded, holds_any, joined, literal
 
 DELIMITERS = {"csv": ",", "tsv": "\t"}
 LINE_ENDS = {"crlf": "\r\n", "lf": "\n"}
@@ -61,8 +61,8 @@ def check(trial: Path, request: WriteRequest, name: str) -> None:
 
 
 def _layout(existing: Path, rows: Rows, options: FormatOptions, name: str) -> AppendLayout:
-    spelt = [column if options.exact else kept_as_text(column) for column in rows.schema.names]
-    return append_layout(existing, spelt, _dialect(options, name), options.header is not False)
+    names = list(map(unguarded, rows.schema.names))
+    return append_layout(existing, names, _dialect(options, name), options.header is not False)
 
 
 def write_whole(stream: BinaryIO, rows: Rows, options: FormatOptions, name: str) -> Written:
@@ -129,13 +129,10 @@ class _Lines:
         text = as_text(values)
         if not is_text(values.type) and self.dialect.delimiter not in IN_PLAIN_VALUES:
             return text
+        if is_text(values.type) and not self.exact:
+            text, count = guarded(text)
+            self.escaped += count
         data = bytes_of(text)
-        if is_text(values.type) and not self.exact and holds_any(data, "=(|!"):
-            runnable = pc.match_substring_regex(text, FORMULA)
-            if runnable.true_count:
-                self.escaped += runnable.true_count
-                text = pc.if_else(runnable, concatenated("'", text), text)
-                data = bytes_of(text)
         if not holds_any(data, self.special):
             return text
         needs_quotes = pc.match_substring_regex(text, "[" + "".join(f"\\x{{{ord(c):x}}}" for c in self.special) + "]")

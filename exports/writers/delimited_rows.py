@@ -18,12 +18,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.casts import NUMBER, is_number, is_text
-from exports.common.spreadsheets import FORMULA
+from exports.common.spreadsheets import unguarded
 from exports.common.taking_back import TakeBack
 from exports.writers.columns import numbered_batches
 from exports.writers.existing_text import THOUSANDS, AppendLayout, mark_of
 from exports.writers.matching import Comparison, find_delivered, plain_number
-from exports.writers.text import as_text, concatenated
+from exports.writers.text import as_text, guarded
 
 LONGEST_CELL = (1 << 31) - 1
 LOCAL_DATE = re.compile(r"(\d\d?)([./-])(\d\d?)\2(\d{4})")
@@ -121,7 +121,7 @@ def _delivered(taken: TakeBack, layout: AppendLayout, exact: bool) -> Iterator[R
         for place, values in zip(layout.places, batch.columns, strict=True):
             text = as_text(values)
             if is_text(values.type) and not exact:
-                text = pc.if_else(pc.match_substring_regex(text, FORMULA), concatenated("'", text), text)
+                text = guarded(text)[0]
             elif is_number(values.type) and place in layout.commas:
                 text = pc.replace_substring(text, ".", ",")
             columns[place] = text.fill_null("").to_pylist()
@@ -139,7 +139,7 @@ def _speller(kind: pa.DataType, file: _File, place: int) -> Callable[[str], str]
         return _time
     if pa.types.is_temporal(kind):
         return partial(_moment, file=file, place=place)
-    return lambda text: text.replace("\r\n", "\n")
+    return lambda text: unguarded(text).replace("\r\n", "\n")
 
 
 def _number(text: str, has_comma: bool) -> str:

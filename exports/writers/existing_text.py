@@ -12,6 +12,7 @@ from itertools import islice
 from pathlib import Path
 
 from exports.common.errors import DataError
+from exports.common.spreadsheets import unguarded
 from exports.writers.checks import HEADER_SEARCH_ROWS, find_columns, match_columns
 
 HEAD_BYTES = 128 << 10
@@ -153,4 +154,5 @@ def _first_record(path: Path, head: str, delimiter: str, names: Sequence[str]) -
         first = [(r, records.line_num) for r in islice(records, HEADER_SEARCH_ROWS) if "".join(r).strip() or len(r) > 1]
     except csv.Error as error:
         raise DataError(f"The first line of {path.name} cannot be read as delimited text: {error}.") from None
+    first = [(list(map(unguarded, record)), line) for record, line in first]
     return max(first, key=lambda each: len(find_columns(names, each[0])), default=([""], 0))

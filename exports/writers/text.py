@@ -2,12 +2,16 @@
 
 import functools
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.casts import is_binary, to_text
+from exports.common.spreadsheets import BLANKS, EQUALS, FORMULA, SIGNS
 
 FOUR_BYTE_LEADS = range(0xF0, 0xF5)
+# By a value's first byte, whether it could be a formula.
+OPENS_FORMULA = np.isin(np.arange(256), [character.encode()[0] for character in BLANKS + EQUALS + SIGNS])
 
 
 def as_text(values: pa.Array) -> pa.Array:
@@ -47,6 +51,18 @@ def bytes_of(text: pa.Array) -> bytes:
 def holds_any(data: bytes, characters: str) -> bool:
     """Whether a column's bytes hold any of the characters. That spares most columns a search of each value."""
     return any(character.encode() in data for character in characters)
+
+
+def guarded(text: pa.Array) -> tuple[pa.Array, int]:
+    """Does `kept_as_text` to a column, and counts the changes. First bytes spare most columns the search."""
+    _, offsets, data = text.buffers()
+    if data is None or not data.size:
+        return text, 0
+    starts = np.frombuffer(offsets, np.int32, len(text), 4 * text.offset)
+    if not OPENS_FORMULA[np.frombuffer(data, np.uint8).take(starts, mode="clip")].any():
+        return text, 0
+    runnable = pc.match_substring_regex(text, FORMULA)
+    return pc.if_else(runnable, concatenated("'", text), text) if runnable.true_count else text, runnable.true_count
 
 
 def utf16_length(text: pa.Array) -> pa.Array:

@@ -46,37 +46,47 @@ class Sender:
 
 
 def _send(notice: Notice) -> None:
-    from processes.outgoing.mail import Mail, send_mail
+    from processes.outgoing.chats import for_receiver
+    from processes.outgoing.mail import Mail, Sent, refusals, send_mail
     from processes.outgoing.webhook import host_of, post
 
-    receiver = f"the webhook at {host_of(notice.webhook)}" if notice.webhook else ", ".join(notice.email)
+    content, reached = notice.content, notice.content.get("reached", [])
+    waiting = [address for address in notice.email if address not in reached]
+    receiver = f"the webhook at {host_of(notice.webhook)}" if notice.webhook else ", ".join(waiting)
     what = f'alert "{notice}" to {receiver}'
-    refused = {}
+    sent = Sent([])
     try:
         if notice.webhook:
-            post(notice.webhook, notice.content | {"id": notice.key}, notice.key)
+            post(
+                notice.webhook, for_receiver(notice.webhook, content | {"id": notice.key}, content["text"]), notice.key
+            )
         else:
-            refused = send_mail(Mail(notice.email, notice.content["subject"], notice.content["text"], notice.key))
+            sent = send_mail(Mail(notice.email, content["subject"], content["text"], notice.key, reached=reached))
     # Whatever is wrong with this one, those behind it must go.
     except Exception as error:
         reason = str(error) if isinstance(error, AutomatorError) else f"{type(error).__name__}: {error}"
         _put_off(notice, what, storable(reason))
         return
-    problems = " ".join(f"The mail server refused {address}: {reason}" for address, reason in refused.items())
+    problems = refusals(sent.put_off | sent.refused)
+    if sent.put_off:
+        what = f'alert "{notice}" to {", ".join(sent.put_off)}'
+        reason = storable(f"It has reached {', '.join(sent.reached)}. {problems}")
+        _put_off(notice, what, reason, content=content | {"reached": sent.reached})
+        return
     level = Event.Level.WARNING if problems else Event.Level.INFO
     _record(notice, f"Sent the {what}. {problems}", level, next_try_at=None, sent_at=timezone.now(), error=problems)
 
 
-def _put_off(notice: Notice, what: str, error: str) -> None:
+def _put_off(notice: Notice, what: str, error: str, **fields: object) -> None:
     """Plans a notice's next try, each after twice the delay, or gives it up once it is too old."""
     now = timezone.now()
     if now - notice.created_at >= GIVE_UP_AFTER:
         message = f"Gave up on the {what} after {notice.tries:,} tries. {error}"
-        _record(notice, message, Event.Level.ERROR, next_try_at=None, error=error)
+        _record(notice, message, Event.Level.ERROR, next_try_at=None, error=error, **fields)
         return
     delay = min(FIRST_DELAY * 2 ** min(notice.tries - 1, 20), LONGEST_DELAY)
     message = "" if error == notice.error else f"Could not send the {what}, which will be tried again. {error}"
-    _record(notice, message, Event.Level.WARNING, next_try_at=now + delay, error=error)
+    _record(notice, message, Event.Level.WARNING, next_try_at=now + delay, error=error, **fields)
 
 
 def _record(notice: Notice, message: str, level: str, *, error: str, **fields: object) -> None:

@@ -16,7 +16,7 @@ class Notice(models.Model):
     # One or the other.
     email = DataField(default=list)
     webhook = models.CharField(max_length=2000, blank=True)
-    # What a webhook is sent. Mail takes its subject and its text.
+    # What a webhook is sent. Mail takes its subject and its text, and adds whom it has `reached` while others wait.
     content = DataField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     tries = models.PositiveIntegerField(default=0)

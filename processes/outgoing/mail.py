@@ -7,7 +7,7 @@ import smtplib
 import socket
 import ssl
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from email import encoders, policy, utils
 from email.header import Header
 from email.mime.base import MIMEBase
@@ -22,6 +22,7 @@ LINE_BREAKS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 LONGEST_SUBJECT = 500
 LONGEST_LINE = 998
 IMPLICIT_TLS_PORT = 465
+HANGING_UP = 421
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 
 
@@ -34,6 +35,8 @@ class Mail:
     key: str
     # Each a file name and its content.
     attachments: Sequence[tuple[str, bytes]] = ()
+    # Those of `to` who have it from an earlier try. They stay in its header.
+    reached: Sequence[str] = ()
 
     @property
     def message_id(self) -> str:
@@ -58,10 +61,24 @@ class Mail:
         return message.as_bytes(policy=policy.compat32.clone(linesep="\r\n"))
 
 
-def send_mail(mail: Mail, on_start: Callable[[], None] = lambda: None) -> dict[str, str]:
-    """Sends a message, and gives the addresses that the server refused for good, with its reasons.
+@dataclass(frozen=True)
+class Sent:
+    """Who has a message, over all its tries, and what the server said of each of the others."""
 
-    The others have the message. `on_start` is called at the last moment at which nothing has been sent.
+    reached: list[str]
+    refused: dict[str, str] = field(default_factory=dict)
+    # Refused for now, as for a full mailbox.
+    put_off: dict[str, str] = field(default_factory=dict)
+
+
+def refusals(reasons: dict[str, str]) -> str:
+    return " ".join(f"The mail server refused {address}: {reason}" for address, reason in reasons.items())
+
+
+def send_mail(mail: Mail, on_start: Callable[[], None] = lambda: None) -> Sent:
+    """Sends a message to each recipient whom the server takes, and raises if that leaves nobody with it.
+
+    `on_start` is called at the last moment at which nothing has been sent.
     """
     if not settings.SMTP_HOST:
         raise AutomatorError("No mail server is set. Set AUTOMATOR_SMTP_HOST on every node, and start it again.")
@@ -71,10 +88,11 @@ def send_mail(mail: Mail, on_start: Callable[[], None] = lambda: None) -> dict[s
     with contextlib.ExitStack() as stack:
         try:
             session = _sign_in(stack)
-            refused = _address(session, mail.to)
-            on_start()
-            has_started = True
-            _expect_ok(*session.data(content))
+            sent = _address(session, mail)
+            if len(sent.reached) > len(mail.reached):
+                on_start()
+                has_started = True
+                _expect_ok(*session.data(content))
         except smtplib.SMTPResponseException as error:
             kind = UnavailableError if error.smtp_code >= 500 else ServerAwayError
             raise kind(f"The mail server {server} refused: {_said(*error.args[:2])}") from None
@@ -89,7 +107,9 @@ def send_mail(mail: Mail, on_start: Callable[[], None] = lambda: None) -> dict[s
             raise kind(f"Cannot send mail through {server}: {reason}.") from None
         with contextlib.suppress(OSError):
             session.quit()
-    return refused
+    if not sent.reached:
+        raise (ServerAwayError if sent.put_off else UnavailableError)(refusals(sent.put_off | sent.refused))
+    return sent
 
 
 def _sign_in(stack: contextlib.ExitStack) -> smtplib.SMTP:
@@ -118,20 +138,18 @@ def _sign_in(stack: contextlib.ExitStack) -> smtplib.SMTP:
     return session
 
 
-def _address(session: smtplib.SMTP, addresses: Sequence[str]) -> dict[str, str]:
-    """Names the sender and the recipients to the server, and gives those that it refuses for good.
-
-    One who is refused for now stops the message, so that a retry reaches everybody, and nobody twice.
-    """
+def _address(session: smtplib.SMTP, mail: Mail) -> Sent:
+    """Names the sender, and the recipients who lack the message. Gives how they stand once the server has taken it."""
     _expect_ok(*session.mail(_sender()[1]))
-    refused = {}
-    for address in addresses:
+    sent = Sent(list(mail.reached))
+    for address in dict.fromkeys(address for address in mail.to if address not in mail.reached):
         code, text = session.rcpt(_in_ascii(address))
-        if code >= 500:
-            refused[address] = _said(code, text)
-        if code < 500 or len(refused) == len(set(addresses)):
+        if code >= 400 and code != HANGING_UP:
+            (sent.refused if code >= 500 else sent.put_off)[address] = _said(code, text)
+        else:
             _expect_ok(code, text)
-    return refused
+            sent.reached.append(address)
+    return sent
 
 
 def _expect_ok(code: int, text: bytes) -> None:

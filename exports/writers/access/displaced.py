@@ -13,8 +13,9 @@ from pyopenvba.access._tdef import ColumnDef
 from exports.common.groups import in_groups
 from exports.common.rows import Rows
 from exports.writers.access import keys
-from exports.writers.access.values import DAY, EPOCH
+from exports.writers.access.values import EPOCH
 from exports.writers.checks import match_columns
+from exports.writers.serials import DAY
 
 ARROW_TYPES = {
     **dict.fromkeys((types.TYPE_BYTE, types.TYPE_INT, types.TYPE_LONG, types.TYPE_BIGINT), pa.int64()),

@@ -12,7 +12,8 @@ from pyopenvba.access._tdef import TYPE_BOOLEAN, TYPE_DATETIME, TYPE_MEMO, Colum
 
 from exports.common.errors import DataError
 from exports.writers.access.database import Database
-from exports.writers.access.values import DAY, python_values
+from exports.writers.access.values import python_values
+from exports.writers.serials import DAY
 
 Key = tuple[object, ...]
 

@@ -19,12 +19,11 @@ from exports.common.rows import Rows
 from exports.writers.access.editor import Editor
 from exports.writers.checks import match_columns
 from exports.writers.columns import Column, columns_of, numbered_batches
+from exports.writers.serials import DAY, LAST_DAY, NO_YEAR_10000, UNIX, days_and_times, with_time
 from exports.writers.text import as_text, bytes_of, holds_any, utf16_length
 
-DAY = 86_400_000_000
-UNIX = date(1970, 1, 1)
 EPOCH = (date(1899, 12, 30) - UNIX).days
-FIRST_DAY, LAST_DAY = (date(100, 1, 1) - UNIX).days, (date(9999, 12, 31) - UNIX).days
+FIRST_DAY = (date(100, 1, 1) - UNIX).days
 LONGEST_VALUE = (1 << 24) - 1
 MOST_MONEY = Decimal("922337203685477.5807")
 GUID = r"^(\{[0-9A-Fa-f]{8}(-?[0-9A-Fa-f]{4}){4}[0-9A-Fa-f]{8}\}|[0-9A-Fa-f]{8}(-?[0-9A-Fa-f]{4}){4}[0-9A-Fa-f]{8})$"
@@ -122,11 +121,14 @@ class FittedRows:
             micros = column.cast(pa.timestamp("us", zone), "a Date/Time column").view(pa.int64())
             if zone:
                 self.notes[f"Column {column.name!r}: Access has no time zones, so the times are in UTC."] = None
-        days, time = np.divmod(micros.fill_null(0).to_numpy(), DAY)
+        filled = micros.fill_null(0).to_numpy()
+        days, time = days_and_times(filled)
         column.refuse_any(pa.array((days < FIRST_DAY) | (days > LAST_DAY)), "is outside Access's years 100 to 9999.")
+        if (time != filled % DAY).any():
+            self.notes[f"Column {column.name!r}: Access {NO_YEAR_10000}"] = None
         if (time % 1000).any():
             self.notes[f"Column {column.name!r}: Access shows whole seconds, and may round finer digits."] = None
-        serials = days - EPOCH + np.where(days < EPOCH, -1, 1) * (time / DAY)
+        serials = np.where(days < EPOCH, -1, 1) * with_time(np.abs(days - EPOCH), time)
         return pa.array(serials, mask=micros.is_null().to_numpy(zero_copy_only=False))
 
 

@@ -11,13 +11,13 @@ import pyarrow.compute as pc
 
 from exports.common.rows import Rows
 from exports.writers.columns import Column, columns_of, numbered_batches
+from exports.writers.serials import DAY, LAST_DAY, NO_YEAR_10000, UNIX, days_and_times
 from exports.writers.text import as_text, bytes_of, concatenated, joined, literal, utf16_length
 
 EXACT_DIGITS = 15
 CELL_CHARACTERS = 32_767
-DAY = 86_400_000_000
-UNIX = date(1970, 1, 1)
-LAST_DAY = (date(9999, 12, 31) - UNIX).days
+# Readers of a workbook round to the millisecond, which must not reach the next day.
+LAST_MILLISECOND = DAY - 1000
 # Excel counts a 29 February 1900 that never was, so the days before it are one less.
 FIRST_TRUE_SERIAL = 61
 MARKUP = {"&": "&amp;", "<": "&lt;", ">": "&gt;", "\r": "&#13;"}
@@ -99,9 +99,13 @@ class Converter:
             days, fraction = values.cast(pa.date32()).view(pa.int32()).fill_null(0).to_numpy(), None
         else:
             unit = pa.time64("us") if pa.types.is_time(kind) else pa.timestamp("us", kind.tz)
-            days, fraction = np.divmod(values.cast(unit).view(pa.int64()).fill_null(0).to_numpy(), DAY)
+            microseconds = values.cast(unit).view(pa.int64()).fill_null(0).to_numpy()
+            days, fraction = days_and_times(microseconds)
+            if (fraction != microseconds % DAY).any():
+                self._note(column, f"Excel {NO_YEAR_10000}")
             if (fraction % 1000).any():
                 self._note(column, "Excel shows times to the millisecond, and these have finer digits.")
+            fraction = np.minimum(fraction, LAST_MILLISECOND)
             if getattr(kind, "tz", None):
                 self._note(column, "Excel has no time zones, so the times are in UTC.")
         whole, outside = days, np.zeros(1, bool)

@@ -6,10 +6,12 @@ from urllib.parse import quote
 
 from django.conf import settings
 
-from exports.common.errors import AutomatorError, DataError, InDoubtError
+from exports.common.errors import AutomatorError, DataError, InDoubtError, ServerAwayError
+from exports.models import DeliveryState
 from processes.macros.values import as_json
 from processes.models import Event
-from processes.outgoing.mail import Mail, send_mail
+from processes.outgoing.chats import for_receiver
+from processes.outgoing.mail import Mail, refusals, send_mail
 from processes.outgoing.programs import as_argument, as_no_option, run_program
 from processes.outgoing.webhook import host_of, post
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
@@ -26,12 +28,16 @@ def email(step: Step) -> None:
     with step.at_most_once(f"sending mail to {to}") as start:
         subject = step.values.in_text(action.subject or USUAL_SUBJECT)
         body = step.values.in_text(action.body) if action.body else step.values.in_text(USUAL_BODY).strip()
-        mail = Mail(action.email, subject, body, step.journal.delivery.key, _attachments(step))
-        refused = send_mail(mail, start)
-    for address, reason in refused.items():
-        step.log(f"The mail server refused {address}: {reason}", Event.Level.WARNING)
-    reached = [address for address in action.email if address not in refused]
-    step.finish(f"Sent mail to {', '.join(reached)}.", to=reached, message_id=mail.message_id)
+        delivery = step.journal.delivery
+        mail = Mail(action.email, subject, body, delivery.key, _attachments(step), delivery.result.get("to", ()))
+        sent = send_mail(mail, start)
+    if sent.refused:
+        step.log(refusals(sent.refused), Event.Level.WARNING)
+    account = f"Sent mail to {', '.join(sent.reached)}."
+    if sent.put_off:
+        step.journal.record(DeliveryState.PENDING, result={"to": sent.reached})
+        raise ServerAwayError(f"{account} {refusals(sent.put_off)}")
+    step.finish(account, to=sent.reached, message_id=mail.message_id)
 
 
 def _attachments(step: Step) -> list[tuple[str, bytes]]:
@@ -89,7 +95,11 @@ def webhook(step: Step) -> None:
     action, host = step.action, host_of(step.action.webhook)
     with step.at_most_once(f"calling the webhook at {host}") as start:
         url = step.values.in_text(action.webhook, lambda value: quote(value, safe="", errors="replace"))
-        payload = as_json(step.values.message) if action.data is None else step.values.in_data(action.data)
+        if action.data is None:
+            text = "\n\n".join(step.values.in_text(usual).strip() for usual in (USUAL_SUBJECT, USUAL_BODY))
+            payload = for_receiver(url, as_json(step.values.message), text)
+        else:
+            payload = step.values.in_data(action.data)
         start()
         answer = post(url, payload, step.journal.delivery.key)
     step.finish(f"The webhook at {host} answered {answer['status']}.", **answer)

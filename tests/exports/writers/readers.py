@@ -128,3 +128,11 @@ def access(path, table):
     moments = "%Y-%m-%d %H:%M:%S"
     text = mdbtools("mdb-export", "-D", moments, "-T", moments, "-b", "hex", "-0", NULL, path, table)
     return [[None if value == NULL else value for value in row] for row in delimited(text)]
+
+
+def save_again(paths, kind, folder):
+    """Has one LibreOffice open all the files, and save them into the folder as that kind."""
+    require(shutil.which("soffice"), "libreoffice-calc")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", folder, *paths]
+    subprocess.run(command, check=True, capture_output=True)

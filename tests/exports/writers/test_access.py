@@ -1,5 +1,6 @@
 import random
 import shutil
+import struct
 from datetime import datetime, timedelta
 from decimal import Decimal
 
@@ -12,7 +13,7 @@ from pyopenvba.access._rows import split_row
 from exports.common.errors import DataError, MisfitError
 from exports.writers.access.collation import index_key
 from exports.writers.access.database import Database, blank
-from tests.exports.writers.readers import mdbtools
+from tests.exports.writers.readers import mdbtools, stored
 from tests.support.corpus import corpus
 
 PRIMARY = IndexSpec("PrimaryKey", ("id",), primary=True, unique=True, required=True)
@@ -231,3 +232,12 @@ def test_a_file_past_128_mb_changes_to_the_larger_kind_of_usage_map(make):
     assert database.path.stat().st_size > 140 << 20
     assert [row[0] for row in database.texts()] == [*map(str, range(80_000)), "-1"]
     assert_sound(database.path)
+
+
+def test_a_moment_just_before_midnight_stays_in_its_day(database):
+    last = [datetime(year, 12, 31, 23, 59, 59, 999999) for year in (9999, 2999, 100)]
+    database.write({"until": last})
+    # mdbtools cannot print such years.
+    serials = [struct.unpack("<d", bytes.fromhex(value))[0] for value in stored(database.path, "until", 9)]
+    assert list(map(int, serials)) == [(moment - datetime(1899, 12, 30)).days for moment in last]
+    assert round(serials[0] % 1 * 86400, 3) == 86399

@@ -115,3 +115,12 @@ def test_a_sheet_too_large_for_a_plain_zip_is_written_as_zip64(book, monkeypatch
     monkeypatch.setattr(zipfile, "ZIP64_LIMIT", 5000)
     book.write({"n": range(500)})
     assert calamine(book.path) == [["n"], *([n] for n in range(500))]
+
+
+def test_a_moment_just_before_midnight_stays_in_its_day(book):
+    written = book.write({"until": [datetime(year, 12, 31, 23, 59, 59, 999999) for year in (9999, 2999)]})
+    assert sheet(book.path, "Data")[1:] == [
+        [datetime(9999, 12, 31, 23, 59, 59)],
+        [datetime(2999, 12, 31, 23, 59, 59, 999000)],
+    ]
+    assert "ends at 9999-12-31 23:59:59" in written.notes[0]

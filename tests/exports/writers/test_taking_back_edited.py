@@ -1,7 +1,6 @@
 """Taking rows back from text files and workbooks that people have worked in."""
 
 import shutil
-import subprocess
 from datetime import date, datetime
 from decimal import Decimal
 
@@ -14,10 +13,9 @@ from openpyxl.worksheet.table import Table
 
 from exports.common.taking_back import ChangedSinceError
 from exports.writers.excel import fast_removal, fast_writer, filling, openpyxl_writer
-from tests.exports.writers.readers import calamine, delivery
+from tests.exports.writers.readers import calamine, delivery, save_again
 from tests.exports.writers.test_existing_workbooks import save
 from tests.exports.writers.test_taking_back import EVERY_TYPE, append, ids, people
-from tests.support.requirements import require
 
 SALES = {"name": ["=1+1", 'two\n"lines"'], "amount": [Decimal("1.50"), Decimal("-2.00")]}
 
@@ -102,17 +100,12 @@ def test_json_lines_are_compared_by_value_and_the_others_keep_their_bytes(make):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kind", ["csv", "xlsx"])
-def test_a_file_that_libreoffice_has_saved_again(make, tmp_path, kind):
-    require(shutil.which("soffice"), "libreoffice-calc")
-    target, rows = make(kind), pa.table(EVERY_TYPE)
-    if kind == "csv":
-        # There it rounds these, which changes them.
-        rows = rows.drop_columns(["a rather long name", "amount", "ratio", "moment", "bytes"])
+def test_a_csv_file_that_libreoffice_has_saved_again(make, tmp_path):
+    # It rounds these columns, which changes them.
+    rows = pa.table(EVERY_TYPE).drop_columns(["a rather long name", "amount", "ratio", "moment", "bytes"])
+    target = make("csv")
     append(target, rows, rows.slice(2, 1))
-    profile = f"-env:UserInstallation={(tmp_path / 'profile').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", kind, "--outdir", tmp_path / "saved", target.path]
-    subprocess.run(command, check=True, capture_output=True)
+    save_again([target.path], "csv", tmp_path / "saved")
     shutil.copyfile(tmp_path / "saved" / target.path.name, target.path)
     assert target.undo(delivery(rows)).taken_back == 4
     assert len([row for row in target.texts() if any(row)]) == 1

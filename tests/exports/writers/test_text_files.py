@@ -10,8 +10,9 @@ from hypothesis import strategies as st
 
 from exports.common.errors import DataError, MisfitError
 from exports.common.rows import Rows
+from exports.common.spreadsheets import kept_as_text
 from exports.writers import FormatOptions, stream_csv
-from tests.exports.writers.readers import delimited
+from tests.exports.writers.readers import delimited, delivery
 from tests.support.corpus import corpus
 
 SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=80)
@@ -38,10 +39,13 @@ def test_the_options_shape_the_bytes(options, expected):
 
 def test_only_text_that_a_spreadsheet_would_run_is_escaped_and_counted():
     runnable = ["=1+1", "+SUM(A1)", "-2+3+cmd|' /C calc'!A0", "@SUM(1)", "-\nSheet1!A1"]
-    harmless = ["-5", "+44 (0) 20", "@ada", "a=b", "f(x)!"]
+    runnable += ["+A1+B1", "-$A$1", "@a1", "+A:A", "-2+3", "+СУММ(1)", "\t=1+1", " =1", "\r\n+A1", "\xa0=1", "\uff1d1"]
+    harmless = ["-5", "-1E5", "-1.5e+10", "+44 (0) 20", "+1-555-0100", "@ada", "- milk", "a=b", "f(x)!", "\tA1"]
     data, written = streamed({"=h": runnable + harmless})
     assert delimited(data.decode()) == [["'=h"], *([f"'{text}"] for text in runnable), *([text] for text in harmless)]
-    assert written.escaped == 6
+    assert written.escaped == len(runnable) + 1
+    for text in runnable + harmless:
+        assert streamed({"h": [None, "", text]})[1].escaped == (kept_as_text(text) != text) == (text in runnable)
     assert streamed({"=h": ["=1+1"]}, exact=True)[0] == b"=h\r\n=1+1\r\n"
 
 
@@ -139,3 +143,12 @@ def test_appended_numbers_follow_their_columns_decimal_comma(make, before, added
     target.path.write_bytes(before.encode())
     target.write({"due": [Decimal("-1.500")], "note": ["1.5"]}, if_exists="append")
     assert target.path.read_bytes().decode() == before + added
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_rows_are_appended_and_taken_back_whether_or_not_they_were_escaped(make, exact):
+    target, rows = make("csv"), {"+A1": ["+A1+B1", "\t=1", "plain"]}
+    target.write(rows, "append", options={"exact": exact})
+    target.write({"+A1": ["-B2"]}, "append")
+    target.undo(delivery(rows))
+    assert target.read() == [["+A1" if exact else "'+A1"], ["'-B2"]]

@@ -45,6 +45,22 @@ def test_a_failure_to_send_is_logged_once_and_retried_with_backoff(site, smtp, c
     assert (log_of(run).count("refused: 451 Busy"), log_of(run).count("Sent the alert")) == (1, 1)
 
 
+def test_a_full_mailbox_gets_its_alert_later_and_the_others_at_once(site, smtp, clock):
+    smtp.refusals = {"ada@example.com": "452 Mailbox full"}
+    site.define(process="alerts: [{email: [ada@example.com, ops@example.com]}]")
+    run = site.run()
+
+    for _ in range(3):
+        send(site)
+        clock.shift(60)
+    assert (len(smtp.messages), log_of(run).count("refused ada@example.com: 452 Mailbox full")) == (1, 1)
+    smtp.refusals = {}
+    send(site)
+
+    assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["ops@example.com"], ["ada@example.com"]]
+    assert Notice.objects.get().sent_at
+
+
 def test_a_webhook_that_is_called_again_gets_the_same_key(site, web, clock):
     web.answers = [(503, "Busy")]
     site.define(process=f"alerts: [{{webhook: '{web.url}'}}]")

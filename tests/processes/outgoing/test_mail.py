@@ -1,5 +1,6 @@
 import contextlib
 import ssl
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from ipaddress import ip_address
 
@@ -9,9 +10,9 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from exports.common.errors import UnavailableError
+from exports.common.errors import ServerAwayError, UnavailableError
 from processes.outgoing import mail
-from processes.outgoing.mail import Mail, send_mail
+from processes.outgoing.mail import Mail, Sent, send_mail
 from tests.support.receivers import LOOPBACK, MailServer, attachments_of, text_of
 
 MAIL = Mail(
@@ -40,18 +41,23 @@ def test_any_text_arrives_as_it_was(smtp):
     assert attachments_of(message) == {"ü.csv": b"\0\n"}
 
 
-def test_a_recipient_refused_for_now_stops_the_message_and_one_refused_for_good_does_not(smtp):
-    smtp.refusals = {"b@example.com": "450 Later"}
-    with pytest.raises(UnavailableError, match="450 Later"):
+def test_a_refused_recipient_holds_the_message_back_from_nobody_else(smtp):
+    a, b = MAIL.to
+    smtp.refusals = {a: "550 Unknown", b: "452 Full"}
+    with pytest.raises(ServerAwayError, match="452 Full"):
         send_mail(MAIL)
     smtp.refusals = dict.fromkeys(MAIL.to, "550 Unknown")
     with pytest.raises(UnavailableError, match="550 Unknown"):
         send_mail(MAIL)
+    smtp.refusals = {b: "421 Closing"}
+    with pytest.raises(ServerAwayError, match="421 Closing"):
+        send_mail(MAIL)
 
-    del smtp.refusals["a@example.com"]
-
-    assert send_mail(MAIL) == {"b@example.com": "550 Unknown"}
-    assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["a@example.com"]]
+    smtp.refusals = {b: "452 Full"}
+    assert send_mail(MAIL) == Sent([a], put_off={b: "452 Full"})
+    smtp.refusals = {b: "550 Unknown"}
+    assert send_mail(replace(MAIL, reached=[a])) == Sent([a], refused={b: "550 Unknown"})
+    assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [[a]]
 
 
 @pytest.mark.filterwarnings("ignore:Session.login_data")

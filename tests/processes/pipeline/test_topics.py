@@ -242,3 +242,14 @@ def test_a_wrong_option_or_a_missing_extra_is_named(cluster, monkeypatch):
     monkeypatch.setitem(sys.modules, "confluent_kafka", None)
     with pytest.raises(MissingExtraError, match=r"\[kafka\]"):
         brokers.check(brokers.Brokers("bus", cluster.servers))
+
+
+@pytest.mark.parametrize("protocol", ["classic", "consumer"])
+def test_either_group_protocol_reads_and_commits(cluster, protocol):
+    cluster.send(b"a", b"b")
+    with closing(
+        brokers.Client(brokers.Brokers("bus", cluster.servers, {"group.protocol": protocol}), GROUP)
+    ) as client:
+        assert [message for some in client.messages(TOPIC, 0, 0, 2) for message in some] == [(0, b"a"), (1, b"b")]
+        client.commit(TOPIC, {0: 2})
+        assert client.committed(TOPIC, [0]) == {0: 2}

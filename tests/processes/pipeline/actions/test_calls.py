@@ -206,6 +206,21 @@ def test_on_failure_knows_the_error_and_the_file_at_fault(site, smtp):
     assert (run.state, smtp.subjects, text_of(smtp.messages[0])) == ("failed", ["bad.csv: 1"], run.error)
 
 
+def test_a_retry_sends_mail_only_to_those_who_were_put_off(site, smtp, clock):
+    smtp.refusals = {"ada@example.com": "452 Mailbox full"}
+    site.write("inbox/a.csv", ROWS)
+    site.define(after="[{email: [ada@example.com, ops@example.com]}]")
+    job = site.run().jobs.get()
+    site.pass_time(clock, job, seconds=15)
+    assert "Sent mail to ops@example.com. The mail server refused ada@example.com: 452" in job.reason
+
+    smtp.refusals = {}
+    site.pass_time(clock, job, seconds=15)
+
+    assert job.state == "succeeded"
+    assert [envelope.rcpt_tos for envelope in smtp.envelopes] == [["ops@example.com"], ["ada@example.com"]]
+
+
 def test_a_webhook_gets_the_message_and_later_actions_its_answer(site, web):
     site.write("inbox/a b&c=#?.csv", ROWS)
     web.answers = [(201, '{"ticket": {"id": 41}}')]
