@@ -28,7 +28,7 @@ def partition_values(target: Target, part: Part, name: str) -> list[object]:
     """
     values: dict[object, None] = {}
     for batch in target.fitted(part, [name]):
-        distinct = pc.unique(batch[0])
+        distinct = pc.unique(target.session.dialect.as_compared(batch[0], target.columns[name]))
         if target.columns[name].kind in ("binary", "any"):
             values |= dict.fromkeys(target.session.dialect.bound_values(distinct))
         else:
@@ -47,9 +47,10 @@ def conditions(target: Target, name: str, values: list[object]) -> Iterator[tupl
     for at in range(0, len(bound), most):
         some = bound[at : at + most]
         # The first test can use an index, and the second tells `a` from `A`.
-        where = f"{quoted} IN ({', '.join([dialect.marker(column)] * len(some))})"
+        markers = [dialect.marker(column)] * len(some)
+        where = f"{quoted} IN ({', '.join(markers)})"
         if column.kind == "text":
-            yield f"{where} AND {dialect.exact(quoted)} IN ({', '.join([dialect.exact('?')] * len(some))})", some * 2
+            yield f"{where} AND {dialect.exact(quoted)} IN ({', '.join(map(dialect.exact, markers))})", some * 2
         else:
             yield where, some
 
@@ -82,9 +83,11 @@ class AppendedRows:
                 f"This batch cannot be replaced: the table {str(self.target.table)!r} has other rows with the same "
                 f"values of {self.column!r}, and they cannot be told from the batch's own. {REMEDY}"
             )
-        run, table = self.target.session.run, self.target.name
-        clauses = conditions(self.target, self.column, values)
-        return sum(run(f"DELETE FROM {table} WHERE {where}", parameters) for where, parameters in clauses)
+        session, table, deleted = self.target.session, self.target.name, 0
+        for where, parameters in conditions(self.target, self.column, values):
+            session.dialect.before_changing(session, table, where, parameters)
+            deleted += session.run(f"DELETE FROM {table} WHERE {where}", parameters)
+        return deleted
 
     def record(self, part: Part) -> None:
         """Notes the part's partition values and row counts in the ledger. Its rows must be in the table."""

@@ -82,6 +82,7 @@ def delete_scope(database: Database, table: str, scope: Scope, before_commit: Be
                 return 0
             ledger.claim()
             target = Target(session, found, pa.schema([(scope.column, pa.string())]), ignore)
+            session.dialect.before_loading(session, target.name)
             deleted = AppendedRows(ledger, target, scope).delete()
             ledger.commit({"rows": 0, "others": 0, "values": []})
             return deleted

@@ -35,6 +35,10 @@ class Column:
     collation: str = ""
 
 
+# The first column of each temporary table: a row's position among those that were sent.
+POSITION = Column("n", "BIGINT", "integer")
+
+
 @dataclass(frozen=True)
 class Table:
     """A table or view that exists in a database."""
@@ -44,6 +48,8 @@ class Table:
     # Views and tables with row security take inserts only.
     takes_copy: bool = True
     transactional: bool = True
+    # One of our own, which has no triggers and no other writer.
+    is_temporary: bool = False
 
     def __str__(self) -> str:
         return ".".join(self.name)
@@ -77,6 +83,8 @@ class Result:
     chunks: Iterator[Sequence[Sequence[Any]]]
     # SQLite's declared types hold only as long as the values keep to them.
     types_are_hints: bool = False
+    # Each column's digits after the point or the seconds, where the driver says.
+    scales: Sequence[int | None] = ()
 
 
 def find_name(name: str, choices: Sequence[str]) -> str | None:

@@ -28,3 +28,10 @@ class RowByRowNeededError(Exception):
 
 class StartAgainError(Exception):
     """The work must start again from what is committed: another loader came first, or the ledger is barred."""
+
+
+class SlowWayError(Exception):
+    """The database's fastest way in is barred, so loads go through pyodbc. The text tells people why."""
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"Rows go in by INSERT statements, which is several times slower, because {reason}.")

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -13,6 +14,8 @@ from exports.databases.columns import Column, Kind
 
 Check = Callable[[pa.Array, Column], None]
 SHOWN_CHARACTERS = 60
+# Well under the smallest packet limit that a MySQL server ships with.
+STATEMENT_BYTES = 1_000_000
 CASTS: dict[Kind, Callable[[pa.Array], pa.Array]] = {
     "text": casts.to_text,
     "other": casts.to_text,
@@ -50,6 +53,21 @@ def _fit_or_refuse(array: pa.Array, name: str, column: Column, before: int, chec
         f"{quote_value(array[index].as_py())} {reason}, so it does not fit the table's {column.declared} column. "
         "Correct the value, or change the column's type.",
     )
+
+
+def refuse_long_rows(fitted: pa.RecordBatch, before: int, check_size: Callable[[int], None]) -> None:
+    """Raises MisfitError if the longest row is more than a statement can carry, and names its longest value."""
+    if fitted.nbytes < STATEMENT_BYTES:
+        return
+    sized = (name for name in fitted.schema.names if fitted[name].type in (pa.string(), pa.binary()))
+    lengths = {name: pc.binary_length(fitted[name]).fill_null(0).to_numpy().astype("int64") for name in sized}
+    totals = sum(lengths.values(), np.zeros(len(fitted), "int64"))
+    row = int(totals.argmax())
+    try:
+        if totals[row] >= STATEMENT_BYTES:
+            check_size(int(totals[row]))
+    except ValueError as error:
+        raise MisfitError(before + row + 1, max(lengths, key=lambda name: lengths[name][row]), str(error)) from None
 
 
 def quote_value(value: object) -> str:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from exports.databases.columns import Column, Table
+from exports.databases.columns import POSITION, Column, Table
 from exports.databases.displaced_rows import DisplacedRows
 from exports.databases.errors import RefusedError, RowByRowNeededError
 from exports.databases.target import Part, Target
@@ -47,6 +47,7 @@ class RowMatcher:
             for index, row in enumerate(self._bound_rows(batch.select(self.others + self.keys))):
                 if self.displaced:
                     self.displaced.collect(where, row[len(self.others) :], joined[index])
+                self.dialect.before_changing(self.session, name, where, row[len(self.others) :])
                 if changes and self._displace(f"UPDATE {name} SET {changes} WHERE {where}", row) > 0:
                     continue
                 # MariaDB counts only the rows that an update changed.
@@ -65,7 +66,8 @@ class RowMatcher:
         """
         where, names = self._where(), self.keys
         if exactly:
-            where += f" AND {self.dialect.exact(self._quoted(exactly))} = {self.dialect.exact('?')}"
+            marker = self.dialect.marker(self.target.columns[exactly])
+            where += f" AND {self.dialect.exact(self._quoted(exactly))} = {self.dialect.exact(marker)}"
             names = [*names, exactly]
         deleted = 0
         for batch in self.target.fitted(part, self.keys):
@@ -73,6 +75,7 @@ class RowMatcher:
             for row, key in dict(zip(self._bound_rows(batch.select(names)), joined, strict=True)).items():
                 if self.displaced:
                     self.displaced.collect(where, row, key)
+                self.dialect.before_changing(self.session, self.target.name, where, row)
                 deleted += max(self._displace(f"DELETE FROM {self.target.name} WHERE {where}", row), 0)
         return deleted
 
@@ -167,14 +170,10 @@ class TableMatcher(RowMatcher):
         """Holds the part in the temporary table. With `names`, only those columns' distinct values."""
         dialect, session = self.dialect, self.session
         own = {name: replace(self.target.columns[name], name=self.aliases[name]) for name in names or self.aliases}
-        columns = (Column("n", "BIGINT", "integer"), *own.values())
+        columns = (POSITION, *own.values())
         keys = [own[key] for key in self.keys]
-        definitions = ", ".join(["n BIGINT", *(f"{c.name} {dialect.redeclare(c)} NULL" for c in own.values())])
         try:
-            for statement in [
-                dialect.drop_temporary(self.source),
-                *dialect.create_temporary(self.source, definitions, keys),
-            ]:
+            for statement in dialect.new_temporary(self.source, columns[1:], keys):
                 session.run(statement)
         except RefusedError:
             raise RowByRowNeededError from None
@@ -182,7 +181,8 @@ class TableMatcher(RowMatcher):
         if names:
             distinct = (pa.table(batch).group_by(list(names)).aggregate([]) for batch in batches)
             batches = (batch for table in distinct for batch in table.to_batches())
-        taken = session.insert(Table(dialect.temporary(INCOMING), columns), columns, _numbered(batches, part.before))
+        incoming = Table(dialect.temporary(INCOMING), columns, is_temporary=True)
+        taken = session.insert(incoming, columns, _numbered(batches, part.before))
         self.target.require_all_taken(taken, 0 if names else part.rows.count)
         for statement in dialect.after_filling(self.source, keys):
             session.run(statement)

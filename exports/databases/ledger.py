@@ -35,15 +35,18 @@ class Ledger:
 
     def __init__(self, session: Session, schema: Name, key: str, before_commit: BeforeCommit) -> None:
         self.session = session
-        self.name = (*schema, LEDGER)
-        self.table = session.dialect.qualified(self.name)
+        dialect, columns = session.dialect, ("delivery", "part", "step", "detail", "written")
+        self.name, spelt = tuple(map(dialect.new_name, (*schema, LEDGER))), list(map(dialect.new_name, columns))
+        # Where names are spelt anew, a ledger that is there already may have either spelling.
+        if self.name[-1] != LEDGER and (found := dialect.describe(session, (*schema, LEDGER))):
+            self.name, spelt = found.name, [column.name for column in found.match(columns)]
+        self.table = dialect.qualified(self.name)
+        self.names = dict(zip(columns, map(dialect.quote, spelt), strict=True))
         self.key = key
         self.before_commit = before_commit
         self.exists = True
         self.entry: dict[str, Any] = {}
         self.step = 0
-        quote = session.dialect.quote
-        self.names = {name: quote(name) for name in ("delivery", "part", "step", "detail", "written")}
 
     def run_once(self, work: Callable[[], T], done: Callable[[], T], was_committing: bool) -> T:
         """Does `work` unless the entry is finished, and then gives `done()` instead.
@@ -128,8 +131,10 @@ class Ledger:
         if not self.exists:
             return
         if self.step:
-            sql = self._sql("UPDATE {table} SET {step} = {step} + 1 WHERE {delivery} = ? AND {step} = ? AND {part} = 0")
-            if self.session.run(sql, self._bound(_stored(self.key), self.step)) != 1:
+            where = self._sql("{delivery} = ? AND {step} = ? AND {part} = 0")
+            bound = self._bound(_stored(self.key), self.step)
+            self.session.dialect.before_changing(self.session, self.table, where, bound)
+            if self.session.run(self._sql("UPDATE {table} SET {step} = {step} + 1 WHERE ") + where, bound) != 1:
                 raise StartAgainError
         else:
             try:

@@ -221,6 +221,9 @@ class Loader:
         """Creates the table if need be, and takes its lock."""
         request = self.request
         target = Target(self.session, self.table or self._create(), request.rows.schema, request.progress)
+        self.session.dialect.before_loading(self.session, target.name)
+        if request.if_exists in KEYED and not part.before:
+            target.check_keys(request.rows, request.keys, unique=request.if_exists != "replace")
         if request.if_exists in ("overwrite", *KEYED) and not request.scope:
             self.session.dialect.lock_for_load(self.session, target.table)
         if not part.before and part.rows.count < request.rows.count:
@@ -277,6 +280,10 @@ class Loader:
             if not request.use_transaction:
                 yield "The rows went in one transaction, since a retry could not have continued after a chunk."
         assert self.table
+        if self.session.slowed_by:
+            yield self.session.slowed_by
+        elif request.bulk and not self.table.takes_copy and request.if_exists not in ("update", "upsert"):
+            yield "This is a view, or has rules or row security, so it takes INSERTs and not the much faster COPY."
         for field, column in zip(request.rows.schema, self.table.match(request.rows.schema.names), strict=True):
             if getattr(field.type, "tz", None) and column.kind == "timestamp" and not column.zoned:
                 yield f"The column {column.name!r} keeps no time zone, so its times are in UTC."

@@ -1,7 +1,8 @@
 """Splits a query into ranges of a column. All sorting and comparing is the source database's own."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
-from datetime import date, datetime, time
+from contextlib import suppress
+from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
 import pyarrow as pa
@@ -30,7 +31,7 @@ SMALL_RANGE = 50_000
 def ranges(database: Database, sql: str, column: str, size: int, parameters: Sequence[object] = ()) -> Iterator[Range]:
     """Splits a query into ranges of `size` rows, or more where rows share a value. Nulls come last, in one range."""
     with connect(database, "query") as session:
-        name = _column(session, sql, column, parameters)
+        name, _ = _column(session, sql, column, parameters)
         order = session.dialect.sortable(name)
         grouped = f"SELECT {name}, COUNT(*) AS automator_rows FROM {subquery(sql)} GROUP BY {name} ORDER BY {order}"
         result = stream(session, grouped, parameters)
@@ -45,11 +46,12 @@ def ranges(database: Database, sql: str, column: str, size: int, parameters: Seq
                 if value is None:
                     nulls = int(count)
                     continue
-                high = int(value) if is_integer else value
-                low, rows = high if low is None else low, rows + int(count)
-                if rows >= size:
+                # Times that differ in digits which are not read come as one value, and must stay together.
+                if rows >= size and value != high:
                     yield _range(low, high, rows, column)
                     low, rows = None, 0
+                high = int(value) if is_integer else value
+                low, rows = high if low is None else low, rows + int(count)
         if rows:
             yield _range(low, high, rows, column)
         if nulls:
@@ -69,26 +71,45 @@ def query_range(
     Pass the whole query's `query_schema`, or each range gets the types that suit its own values.
     """
     with connect(database, "query") as session:
-        name = _column(session, sql, column, parameters)
-        where, bounds = f"{name} IS NULL", []
+        name, scale = _column(session, sql, column, parameters)
+        where, bounds = f"{name} IS NULL", list[object]()
         if not range.nulls:
-            where = f"{name} >= ? AND {name} <= ? ORDER BY {session.dialect.sortable(name)}"
-            bounds = [
-                BOUND_PARSERS[range.kind](str(bound)) if range.kind else bound for bound in (range.low, range.high)
-            ]
+            tests = _tests(range, *session.dialect.unread_part(scale))
+            where = f"{' AND '.join(f'{name} {test} ?' for test in tests)} ORDER BY {session.dialect.sortable(name)}"
+            bounds = list(tests.values())
         within = f"SELECT * FROM {subquery(sql)} WHERE {where}"
         yield from to_batches(stream(session, within, [*parameters, *bounds], range.count > SMALL_RANGE), schema)
 
 
-def _column(session: Session, sql: str, column: str, parameters: Sequence[object]) -> str:
-    """The partition column as SQL names it in the subquery. Raises if the query has none of that name."""
+def _tests(range: Range, before: timedelta, after: timedelta) -> dict[str, object]:
+    """The comparisons that select a range. Those of times take in all the stored values that are read as its ends."""
+    low, high = (BOUND_PARSERS[range.kind](str(bound)) if range.kind else bound for bound in (range.low, range.high))
+    if not (after and isinstance(low, datetime | time) and isinstance(high, datetime | time)):
+        return {">=": low, "<=": high}
+    tests: dict[str, object] = {">=": low}
+    # Nothing lies beyond the first and the last time that there is.
+    with suppress(OverflowError):
+        tests[">="] = _shifted(low, -before)
+    with suppress(OverflowError):
+        tests["<"] = _shifted(high, after)
+    return tests
+
+
+def _shifted(moment: datetime | time, by: timedelta) -> datetime | time:
+    if isinstance(moment, datetime):
+        return moment + by
+    return (datetime.combine(date.max if by > timedelta(0) else date.min, moment) + by).time()
+
+
+def _column(session: Session, sql: str, column: str, parameters: Sequence[object]) -> tuple[str, int | None]:
+    """The partition column as SQL names it in the subquery, and its scale. Raises if the query lacks it."""
     result = session.select(f"SELECT * FROM {subquery(sql)} WHERE 1 = 0", list(map(session.dialect.bound, parameters)))
     list(result.chunks)
     session.rollback()
     name = find_name(column, result.names)
     if name is None:
         raise DataError(f"The query has no column {column!r} to partition by. {nearest(column, result.names)}")
-    return f"q.{session.dialect.quote(name)}"
+    return f"q.{session.dialect.quote(name)}", dict(zip(result.names, result.scales, strict=False)).get(name)
 
 
 def _range(low: object, high: object, count: int, column: str) -> Range:

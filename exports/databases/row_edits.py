@@ -8,8 +8,9 @@ import pyarrow as pa
 from exports.common.rows import Rows
 from exports.common.taking_back import ChangedSinceError
 from exports.databases.columns import Column
+from exports.databases.fitting import STATEMENT_BYTES
 from exports.databases.keyed_modes import RowMatcher
-from exports.databases.sessions.base import STATEMENT_BYTES, slices
+from exports.databases.sessions.base import slices
 from exports.databases.stored.mariadb import NEXT_POSITION, POSITION, REWIND
 from exports.databases.stored.standard import Chunk, StoredTable
 from exports.databases.target import Part, Target
@@ -75,7 +76,7 @@ class RowEditor:
         """Deletes the `count` rows that have these values in all columns, in a table whose rows have no ids."""
         dialect = self.session.dialect
         pairs = list(zip(self.stored.table.columns, row, strict=True))
-        tests = [f"{dialect.quote(column.name)} {'IS NULL' if value is None else '= ?'}" for column, value in pairs]
+        tests = [f"{dialect.quote(c.name)} {'IS NULL' if v is None else f'= {dialect.marker(c)}'}" for c, v in pairs]
         given = [(column, value) for column, value in pairs if value is not None]
         for column, value in pairs:
             if column.kind == "text" and value is not None and dialect.exact("?") != "?":

@@ -50,11 +50,15 @@ def create_table(
 ) -> Table:
     """Creates a table and describes it. Raises StartAgainError if another loader has just created it."""
     dialect = session.dialect
+    name = tuple(map(dialect.new_name, name))
+    spelt = {column: dialect.new_name(column) for column in declared}
+    if len(set(spelt.values())) < len(spelt):
+        spelt = {column: column for column in declared}
     definitions = [
-        f"{dialect.quote(column)} {type}{' NOT NULL' if unique and column in index else ''}"
+        f"{dialect.quote(spelt[column])} {type}{' NOT NULL' if unique and column in index else ''}"
         for column, type in declared.items()
     ]
-    indexed = ", ".join(map(dialect.quote, index))
+    indexed = ", ".join(dialect.quote(spelt[column]) for column in index)
     if unique:
         definitions.append(f"PRIMARY KEY ({indexed})")
     statements = dialect.create_table(name, ", ".join(definitions), "" if unique else indexed, f"ix_{digest(name[-1])}")

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
+from exports.common.keys import check_keys
 from exports.common.rows import Rows
 from exports.databases.columns import Column, Table
-from exports.databases.fitting import fit_batch
+from exports.databases.fitting import fit_batch, refuse_long_rows
 from exports.databases.sessions.base import Session
 
 
@@ -48,12 +50,26 @@ class Target:
     def fitted(self, part: Part, names: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """Streams the part in the table's types: only the named columns, or all, which counts as progress."""
         columns = [self.columns[name] for name in names or self.columns]
-        before = part.before
+        before, dialect = part.before, self.session.dialect
         for batch in filter(len, part.rows.batches()):
-            yield fit_batch(batch.select(names) if names else batch, columns, before, self.session.dialect.check)
+            fitted = fit_batch(batch.select(names) if names else batch, columns, before, dialect.check)
+            refuse_long_rows(fitted, before, partial(dialect.check_size, self.session))
+            yield fitted
             before += len(batch)
             if not names:
                 self.progress(before)
+
+    def check_keys(self, rows: Rows, keys: Sequence[str], unique: bool) -> None:
+        """Refuses keys that only become null or repeated in the table, where they would match nothing and double."""
+        dialect, names = self.session.dialect, list(dict.fromkeys(keys))
+        if not dialect.empty_text_is_null:
+            return
+
+        def compared() -> Iterator[pa.RecordBatch]:
+            for batch in self.fitted(Part(rows), names):
+                yield pa.record_batch([dialect.as_compared(batch[name], self.columns[name]) for name in names], names)
+
+        check_keys(Rows(rows.schema, rows.count, compared), names, unique=unique)
 
     def append(self, part: Part) -> None:
         self.insert(self.fitted(part), part.rows.count)
@@ -72,5 +88,6 @@ class Target:
 
     def clear(self) -> int:
         """Deletes all rows, and gives their number."""
+        self.session.dialect.before_changing(self.session, self.name)
         # TRUNCATE would commit on some databases, and show readers an empty table on others.
         return max(self.session.run(f"DELETE FROM {self.name}"), 0)

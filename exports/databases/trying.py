@@ -20,6 +20,7 @@ from exports.databases.sessions import sqlite
 from exports.databases.sessions.base import Session
 from exports.databases.stored import stored_table
 from exports.databases.tables import declare_columns, find_table, has_rows, name_of, require_transactional
+from exports.databases.take_back_plan import KEYED
 from exports.databases.taking_back import missing_table, take_back
 from exports.databases.target import Part, Target
 
@@ -40,6 +41,8 @@ def try_load(database: Database, request: LoadRequest) -> None:
         session.dialect.qualified(name)
         target = Target(session, table or _new_table(session, request), request.rows.schema, ignore)
         _check_values(target, request)
+        if request.if_exists in KEYED:
+            target.check_keys(request.rows, request.keys, unique=request.if_exists != "replace")
 
 
 def rows_committed(database: Database, table: str, key: str) -> int | None:

@@ -9,6 +9,7 @@ from decimal import Decimal
 from typing import Any, ClassVar
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from exports.common.errors import UnavailableError
 from exports.databases.columns import Column, Kind, Name, Result, Table, kind_of
@@ -44,6 +45,13 @@ TRANSIENT = {
     4031,
 }
 BEING_CHANGED = 1684
+# The server's and the driver's, which come with the SQLSTATE of a lost connection.
+PACKET_TOO_LARGE = {1153, 2020}
+# What a packet holds besides a row's text and bytes, at most.
+PACKET_ROOM = 16_384
+MEMBER = re.compile(r"'((?:[^']|'')*)'")
+WHOLE_NUMBER = r"^\s*[-+]?[0-9]+\s*$"
+FIRST_YEAR, LAST_YEAR = 1901, 2155
 # InnoDB indexes 3,072 bytes, and a character may take four.
 KEY_CHARACTERS = 720
 IDLE_SECONDS = 600
@@ -81,6 +89,8 @@ class MariaDb(Dialect):
     driver_streams = True
     # The session's own time zone, while it is set to UTC.
     own_zone = ""
+    # Its max_allowed_packet, once a long row has needed that.
+    largest_packet = 0
 
     def options(self, database: Database) -> dict[str, str]:
         seconds = str(database.statement_seconds)
@@ -107,7 +117,7 @@ class MariaDb(Dialect):
         return f"{'MariaDB' if 'MariaDB' in version else 'MySQL'} {version.split('-')[0]}"
 
     def is_transient(self, state: str, code: int) -> bool:
-        return code in TRANSIENT or super().is_transient(state, code)
+        return code not in PACKET_TOO_LARGE and (code in TRANSIENT or super().is_transient(state, code))
 
     def describe(self, session: Runner, name: Name) -> Table | None:
         rows = _show_columns(session, self.qualified(name))
@@ -139,6 +149,30 @@ class MariaDb(Dialect):
         if not session.fetch(f"SELECT 1 FROM {name} LIMIT 1"):
             session.run(f"DROP TABLE {name}")
         session.run("UNLOCK TABLES")
+
+    def check(self, array: pa.Array, column: Column) -> None:
+        """Refuses what even a strict server would turn into another value."""
+        super().check(array, column)
+        if array.null_count == len(array):
+            return
+        if column.declared.startswith(("enum(", "set(")):
+            # A number that is no member stands for the member at that position.
+            numbers = pc.unique(array.filter(pc.match_substring_regex(array, WHOLE_NUMBER))).to_pylist()
+            if {number.rstrip(" ") for number in numbers} - set(MEMBER.findall(column.declared)):
+                raise ValueError("is none of the column's members")
+        if column.declared.startswith("year") and any(
+            year and not FIRST_YEAR <= year <= LAST_YEAR for year in pc.unique(array).to_pylist()
+        ):
+            raise ValueError(f"is not a year from {FIRST_YEAR} to {LAST_YEAR}")
+
+    def check_size(self, session: Runner, size: int) -> None:
+        # The server would hang up, and so seem to be away.
+        self.largest_packet = self.largest_packet or int(session.fetch("SELECT @@max_allowed_packet")[0][0])
+        if size + PACKET_ROOM > self.largest_packet:
+            raise ValueError(
+                f"the row has {size:,} bytes, which is too many for the server's max_allowed_packet of "
+                f"{self.largest_packet:,}. Shorten the value, or have that setting raised."
+            )
 
     def before_writing(self, session: Runner, schema: pa.Schema, columns: Sequence[Column]) -> None:
         # Zoned values are sent in UTC, and a TIMESTAMP column reads them in the session's zone.

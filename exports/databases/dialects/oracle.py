@@ -3,6 +3,7 @@
 Creating even a temporary table commits there, so keyed modes go row by row.
 """
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -21,10 +22,12 @@ SELECT column_name, data_type, data_length, data_precision, data_scale, nullable
 FROM all_tab_columns WHERE table_name = ? AND owner = {owner} ORDER BY column_id
 """
 OWN_SCHEMA = "SYS_CONTEXT('USERENV', 'CURRENT_SCHEMA')"
-# Locks and deadlock, shutdown, full tablespaces, and lost connections.
-TRANSIENT = {28, 54, 60, 1012, 1033, 1034, 1089, 1536, 1652, 1653, 1654, 3113, 3114, 3135, 30006, 30036}
+# Locks and deadlock, the driver's time limit, shutdown, full tablespaces, and lost connections.
+TRANSIENT = {28, 54, 60, 1012, 1013, 1033, 1034, 1089, 1536, 1652, 1653, 1654, 3113, 3114, 3135, 30006, 30036}
 # No such table or view, and insufficient privileges.
 ABOUT_STATEMENT = {942, 1031}
+# Written without quotes, such a name means its upper case.
+PLAIN_NAME = re.compile("[A-Za-z][A-Za-z0-9_$#]*")
 
 
 class Oracle(Dialect):
@@ -32,6 +35,7 @@ class Oracle(Dialect):
     name_pattern = "oracle|sqora"
     most_parameters = 1000
     needs_driver_timeout = True
+    inserts_wait_for_ever = True
     array_drivers = ("sqora", "libsqora")
     savepoint = ("SAVEPOINT probe", "ROLLBACK TO SAVEPOINT probe")
     empty_text_is_null = True
@@ -59,19 +63,46 @@ class Oracle(Dialect):
     def state_of(self, state: str, code: int) -> str:
         return "42000" if code in ABOUT_STATEMENT else state
 
+    def new_name(self, name: str) -> str:
+        return name.upper() if PLAIN_NAME.fullmatch(name) else name
+
     def name_length(self, name: str) -> int:
         return len(name.encode())
 
     def describe(self, session: Runner, name: Name) -> Table | None:
         # Names that were created without quotes are kept in upper case.
-        for spelling in dict.fromkeys([name, tuple(part.upper() for part in name)]):
+        upper = tuple(part.upper() for part in name)
+        for spelling in dict.fromkeys([name, (*upper[:-1], name[-1]), upper]):
             if rows := session.fetch(COLUMNS.format(owner="?" if len(name) > 1 else OWN_SCHEMA), spelling[::-1]):
                 return Table(spelling, tuple(map(_column, rows)))
         return None
 
     def tables(self, session: Runner, schema: Name) -> list[str]:
         sql = f"SELECT table_name FROM all_tables WHERE owner = {'?' if schema else OWN_SCHEMA}"
-        return [row[0] for row in session.fetch(sql, schema)]
+        return [row[0] for row in session.fetch(sql, list(map(self.new_name, schema)))]
+
+    def before_loading(self, session: Runner, table: str) -> None:
+        # Every writer takes this mode, so it holds up none of them.
+        session.run(f"LOCK TABLE {table} IN ROW EXCLUSIVE MODE WAIT {session.database.lock_seconds}")
+
+    def before_changing(self, session: Runner, table: str, where: str = "", parameters: Sequence[object] = ()) -> None:
+        wait = f"WAIT {session.database.lock_seconds}"
+        if where:
+            # All the rows are locked before the first is fetched.
+            session.select(f"SELECT 1 FROM {table} WHERE {where} FOR UPDATE {wait}", parameters)
+        else:
+            session.run(f"LOCK TABLE {table} IN EXCLUSIVE MODE {wait}")
+
+    def as_compared(self, fitted: pa.Array, column: Column) -> pa.Array:
+        if column.kind != "text":
+            return fitted
+        texts = pc.if_else(pc.equal(fitted, ""), None, fitted)
+        # A CHAR of spaces alone is not null.
+        return pc.utf8_rpad(pc.utf8_rtrim(texts, " "), 1) if _is_padded(column) else texts
+
+    def marker(self, column: Column) -> str:
+        # A parameter is a VARCHAR2, which equals a CHAR only with all the spaces that pad it.
+        return f"CAST(? AS {column.declared})" if _is_padded(column) else "?"
 
     def bound_values(self, array: pa.Array) -> list[object]:
         # The driver takes no 64-bit integers.
@@ -91,6 +122,10 @@ class Oracle(Dialect):
         # A NUMBER with no declared precision reports a scale that its values need not keep to.
         result = session.select(sql, parameters)
         return replace(result, types=[None if type == pa.decimal128(38, 0) else type for type in result.types])
+
+
+def _is_padded(column: Column) -> bool:
+    return column.declared.startswith(("CHAR(", "NCHAR("))
 
 
 def _column(row: Sequence[Any]) -> Column:

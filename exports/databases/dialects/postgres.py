@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from exports.common.casts import NAIVE, ZONED
 from exports.databases.columns import Column, Kind, Name, Result, Table
+from exports.databases.connection_strings import settings_of
 from exports.databases.contract import Database
 from exports.databases.dialects.standard import Dialect
 from exports.databases.fitting import holds_nul
@@ -58,6 +59,8 @@ READINGS = {
 UNDECLARED_PRECISION = 28
 # Frees the locks of a worker that has frozen in the middle of a load.
 IDLE_TRANSACTION_SECONDS = 600
+# libpq's own settings for certificates. The ODBC driver takes them only inside `pqopt`, and is silent otherwise.
+CERTIFICATE_SETTINGS = ("sslrootcert", "sslcert", "sslkey", "sslpassword", "sslcrl", "sslcrldir")
 
 
 class Postgres(Dialect):
@@ -84,6 +87,12 @@ class Postgres(Dialect):
 
     def options(self, database: Database) -> dict[str, str]:
         return {"KeepaliveTime": "30", "KeepaliveInterval": "10"}
+
+    def forced(self, database: Database) -> dict[str, str]:
+        settings = settings_of(database)
+        if (options := libpq_options(settings)) == settings.get("pqopt", ""):
+            return self.forced_options
+        return self.forced_options | {"pqopt": "{" + options.replace("}", "}}") + "}"}
 
     def configure_odbc(self, session: OdbcRunner) -> None:
         session.connection.setencoding("utf-8")
@@ -164,6 +173,12 @@ class Postgres(Dialect):
         read = ", ".join(READINGS.get(name, "{}::text").format(c) for name, c in zip(names, aliases, strict=True))
         session.run(f"DECLARE reading NO SCROLL CURSOR FOR SELECT {read} FROM {subquery(sql)} ({listed})", parameters)
         return Result(described.names, types, _fetch_all(session))
+
+
+def libpq_options(settings: dict[str, str]) -> str:
+    """The setting `pqopt`, with the certificates that the connection string names beside it."""
+    escaped = {key: re.sub(r"['\\]", r"\\\g<0>", settings[key]) for key in CERTIFICATE_SETTINGS if settings.get(key)}
+    return " ".join(filter(None, [*(f"{key}='{value}'" for key, value in escaped.items()), settings.get("pqopt")]))
 
 
 def _fetch_all(session: Runner) -> Iterator[Sequence[Sequence[object]]]:

@@ -1,4 +1,4 @@
-"""Microsoft SQL Server 2016 and later. Written from its documentation, and not tried against a server."""
+"""Microsoft SQL Server 2016 and later. Written from its documentation and simulated, but not tried against a server."""
 
 import struct
 from collections.abc import Sequence
@@ -16,8 +16,8 @@ from exports.databases.dialects.standard import Dialect
 from exports.databases.runners import OdbcRunner, Runner
 
 COLUMNS = """
-SELECT name, TYPE_NAME(system_type_id), max_length, precision, scale, is_nullable, collation_name,
-    CAST(COLLATIONPROPERTY(collation_name, 'CodePage') AS int)
+SELECT name, COALESCE(TYPE_NAME(system_type_id), TYPE_NAME(user_type_id)), max_length, precision, scale, is_nullable,
+    collation_name, CAST(COLLATIONPROPERTY(collation_name, 'CodePage') AS int)
 FROM sys.columns WHERE object_id = OBJECT_ID(?) ORDER BY column_id
 """
 FIXED: dict[str, tuple[Kind, int | None, int | None]] = {
@@ -41,6 +41,7 @@ FIXED: dict[str, tuple[Kind, int | None, int | None]] = {
 TRANSIENT = {701, 1101, 1105, 1204, 1205, 1222, 9002, 10928, 10929, 40197, 40501, 40613}
 TIME_CODE, OFFSET_CODE = -154, -155
 UTF_8_CODE_PAGE = 65001
+HALF_MILLISECOND = timedelta(microseconds=500)
 # An index holds 900 bytes, and a character takes two.
 KEY_CHARACTERS = 420
 
@@ -52,6 +53,7 @@ class SqlServer(Dialect):
     most_parameters = 2000
     rows_per_insert = 1000
     needs_driver_timeout = True
+    triggers_send_results = True
     array_drivers = ("msodbcsql", "libmsodbcsql")
     forced_options: ClassVar = {"ConnectRetryCount": "0"}
     transactional_ddl = True
@@ -106,6 +108,14 @@ class SqlServer(Dialect):
         ):
             raise ValueError("would be rounded to 1/300 of a second")
 
+    def marker(self, column: Column) -> str:
+        # A parameter is a datetime2, beside which a datetime's .003 counts as .0033333.
+        return "CAST(? AS datetime)" if column.declared == "datetime" else "?"
+
+    def new_value(self, column: Column) -> str:
+        # The driver cannot look a temporary table up, so it sends a null as varchar, which a binary column refuses.
+        return "CAST(? AS varbinary(max))" if column.kind == "binary" else "?"
+
     def exact(self, expression: str) -> str:
         return f"CAST(CAST({expression} AS NVARCHAR(MAX)) AS VARBINARY(MAX))"
 
@@ -128,7 +138,11 @@ class SqlServer(Dialect):
             sample = next((value for value in values if value is not None), None)
             if isinstance(sample, datetime | time):
                 types[index] = pa.scalar(sample).type
-        return Result(result.names, types, chain([first] if first else [], result.chunks))
+        return replace(result, types=types, chunks=chain([first] if first else [], result.chunks))
+
+    def unread_part(self, scale: int | None) -> tuple[timedelta, timedelta]:
+        # A datetime's three-hundredths of a second are read as the nearest millisecond.
+        return (HALF_MILLISECOND, HALF_MILLISECOND) if scale == 3 else super().unread_part(scale)
 
 
 def read_offset(data: bytes | None) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any, ClassVar
 
@@ -48,6 +48,10 @@ class Dialect:
     forced_options: ClassVar[dict[str, str]] = {}
     # Set where `setup` and `options` put no time limit on a statement.
     needs_driver_timeout = False
+    # Set where only the driver's time limit ends an INSERT's wait for a lock.
+    inserts_wait_for_ever = False
+    # Set where triggers send results of their own ahead of a statement's.
+    triggers_send_results = False
     transactional_ddl = False
     has_temporary_tables = False
     # The statements that set a savepoint and go back to it.
@@ -79,6 +83,10 @@ class Dialect:
     def options(self, database: Database) -> dict[str, str]:
         """Settings to add to the connection string, unless it has them."""
         return {}
+
+    def forced(self, database: Database) -> dict[str, str]:
+        """Settings that take the place of the connection string's own."""
+        return self.forced_options
 
     def configure_odbc(self, session: OdbcRunner) -> None:
         """Sets a new pyodbc connection up for this database's driver."""
@@ -113,6 +121,10 @@ class Dialect:
             )
         opener, closer = self.quotes[0], self.quotes[1]
         return opener + name.replace(closer, closer * 2) + closer
+
+    def new_name(self, name: str) -> str:
+        """How a table or column that we create is spelt, so that people can write it as they would their own."""
+        return name
 
     def name_length(self, name: str) -> int:
         return len(name)
@@ -167,6 +179,12 @@ class Dialect:
     def lock_for_load(self, session: Runner, table: Table) -> None:
         """Makes loads that read the table before they change it wait for each other, where its locks would not."""
 
+    def before_changing(self, session: Runner, table: str, where: str = "", parameters: Sequence[object] = ()) -> None:
+        """Locks a table's rows that are about to be updated or deleted, where only such a wait has a time limit."""
+
+    def before_loading(self, session: Runner, table: str) -> None:
+        """Waits for a table that another session has locked whole, where only such a wait has a time limit."""
+
     def drop_if_empty(self, session: Runner, table: Table) -> None:
         """Takes back a creation that a rollback did not."""
 
@@ -175,6 +193,13 @@ class Dialect:
     def check(self, array: pa.Array, column: Column) -> None:
         """Raises ValueError for fitted values that this database cannot hold."""
         refuse_non_finite(array)
+
+    def check_size(self, session: Runner, size: int) -> None:
+        """Raises ValueError if one statement cannot carry a row of that many bytes."""
+
+    def as_compared(self, fitted: pa.Array, column: Column) -> pa.Array:
+        """Fitted values as the column holds and compares them, where two of ours can be one of its."""
+        return fitted
 
     def before_writing(self, session: Runner, schema: pa.Schema, columns: Sequence[Column]) -> None:
         """Sets the session up for these values, where the database needs that."""
@@ -208,6 +233,10 @@ class Dialect:
         """The SQL for a parameter that is compared with this column."""
         return "?"
 
+    def new_value(self, column: Column) -> str:
+        """The SQL for a parameter that is inserted into this column."""
+        return "?"
+
     def exact(self, expression: str) -> str:
         """Wraps an expression so that it equals only the very same text, whatever its collation."""
         return expression
@@ -216,6 +245,11 @@ class Dialect:
 
     def temporary(self, name: str) -> Name:
         return (name,)
+
+    def new_temporary(self, name: str, columns: Sequence[Column], keys: Sequence[Column]) -> list[str]:
+        """The statements that make an empty temporary table, with `POSITION` and then columns like these."""
+        definitions = ", ".join(["n BIGINT", *(f"{column.name} {self.redeclare(column)} NULL" for column in columns)])
+        return [self.drop_temporary(name), *self.create_temporary(name, definitions, keys)]
 
     def create_temporary(self, name: str, definitions: str, keys: Sequence[Column]) -> list[str]:
         raise NotImplementedError
@@ -240,6 +274,13 @@ class Dialect:
     def stream(self, session: Runner, sql: str, parameters: Sequence[object], large: bool) -> Result:
         """Starts a user's query, in a way that need not hold its result in memory."""
         return session.select(sql, parameters)
+
+    def unread_part(self, scale: int | None) -> tuple[timedelta, timedelta]:
+        """How far a stored time with that many digits after the seconds may lie before and after the one that is read.
+
+        It never reaches the second of the two.
+        """
+        return timedelta(0), timedelta(microseconds=1 if scale and scale > 6 else 0)
 
     def sortable(self, expression: str) -> str:
         """Wraps an expression so that it sorts in the order that < and > compare."""

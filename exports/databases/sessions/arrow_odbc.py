@@ -18,7 +18,8 @@ from exports.databases.connection_strings import full_string
 from exports.databases.contract import Database
 from exports.databases.dialects.standard import Dialect
 from exports.databases.errors import RowByRowNeededError
-from exports.databases.sessions.base import STATEMENT_BYTES, Session, slices
+from exports.databases.fitting import STATEMENT_BYTES
+from exports.databases.sessions.base import Session, slices
 
 MESSAGE = re.compile(r"State: (\w{5}), Native error: (-?[0-9]+), Message: (?:\[[^]]*])*(.*)", re.DOTALL)
 CHUNK_ROWS = 8192

@@ -12,10 +12,8 @@ from exports.databases.connection_strings import without_passwords
 from exports.databases.contract import Database
 from exports.databases.dialects.standard import Dialect
 from exports.databases.errors import RefusedError
+from exports.databases.fitting import STATEMENT_BYTES
 from exports.databases.runners import FETCH_ROWS, Cursor
-
-# Well under the smallest packet limit that a MySQL server ships with.
-STATEMENT_BYTES = 1_000_000
 
 
 class Session:
@@ -27,6 +25,8 @@ class Session:
     overriding = ""
     # It can read long values only inside `reading_all_of`.
     needs_lengths = False
+    # Why a bulk load does not go the database's fastest way, if it does not.
+    slowed_by = ""
 
     def __init__(self, database: Database, dialect: Dialect, bulk: bool) -> None:
         self.database = database
@@ -66,7 +66,7 @@ class Session:
     def insert(self, table: Table, columns: Sequence[Column], batches: Iterable[pa.RecordBatch]) -> int:
         """Inserts fitted batches, and gives the number of rows that the database says it took."""
         start = self.insert_into(table, columns)
-        markers = f"({', '.join('?' * len(columns))})"
+        markers = f"({', '.join(map(self.dialect.new_value, columns))})"
         width, taken = len(columns), 0
         most = max(1, min(self.dialect.rows_per_insert, self.dialect.most_parameters // width)) if self.bulk else 1
         for batch in batches:

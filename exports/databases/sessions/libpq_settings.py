@@ -6,6 +6,8 @@ from psycopg import Error
 from psycopg.conninfo import conninfo_to_dict
 
 from exports.databases.contract import Database
+from exports.databases.dialects.postgres import libpq_options
+from exports.databases.errors import SlowWayError
 
 TRANSLATED = {
     "server": "host",
@@ -18,18 +20,13 @@ TRANSLATED = {
     "password": "password",
     "sslmode": "sslmode",
 }
-# These shape only how the ODBC driver presents things, and a DSN made by its dialog holds them all.
-HARMLESS = re.compile(
-    "driver|description|debug|commlog|trace(file)?|protocol|fetch|usedeclarefetch|unknownsizes|max(long)?varcharsize"
-    "|(text|unknowns)aslongvarchar|boolsaschar|byteaaslongvarbinary|parse|extrasystableprefixes|lfconversion|bi|ab"
-    "|updatablecursors|trueisminus1|useserversideprepare|lowercaseidentifier|uniqueindex|fakeoidindex|showoidcolumn"
-    "|rowversioning|showsystemtables|xaopt|d6|optionalerrors|batchsize|ignoretimeout|fetchrefcursors|numericas"
-    "|keepalive(time|interval)"
-)
+# The ODBC driver acts on these, in ways that libpq cannot. Its other settings only shape how it presents things, and
+# it passes over those that it does not know. The short names are its own abbreviations.
+DRIVERS_OWN = {"dsn", "filedsn", "connsettings", "a6", "readonly", "a0", "ca", "d5", "translationdll"}
 
 
-def libpq_settings(database: Database, settings: dict[str, str]) -> dict[str, str] | None:
-    """Translates the settings. Gives None if one might make the ODBC driver connect or act differently."""
+def libpq_settings(database: Database, settings: dict[str, str]) -> dict[str, str]:
+    """Translates the settings. Raises if one might make the ODBC driver connect or act differently."""
     translated = {
         "connect_timeout": str(database.connect_seconds),
         "application_name": "Automator",
@@ -40,15 +37,15 @@ def libpq_settings(database: Database, settings: dict[str, str]) -> dict[str, st
     for key, value in settings.items():
         if key in TRANSLATED:
             translated[TRANSLATED[key]] = value
-        elif value and key != "pqopt" and not HARMLESS.fullmatch(key) and (key, value) != ("readonly", "0"):
-            return None
+        elif key in DRIVERS_OWN and value not in ("", "0"):
+            raise SlowWayError(f"only the ODBC driver can obey the setting {key}")
     try:
-        translated |= {key: str(value) for key, value in conninfo_to_dict(settings.get("pqopt", "")).items()}
+        translated |= {key: str(value) for key, value in conninfo_to_dict(libpq_options(settings)).items()}
     except Error:
-        return None
+        raise SlowWayError("only the ODBC driver can read the setting pqopt") from None
     if database.password:
         translated["password"] = database.password
     elif re.search("[%+]", translated.get("password", "")):
         # The driver may read these as URL escapes.
-        return None
+        raise SlowWayError("only the ODBC driver can read a password with % or + in the connection string")
     return {key: value for key, value in translated.items() if value} | {"client_encoding": "UTF8"}

@@ -13,11 +13,6 @@ from exports.databases.sql_text import trimmed
 UNDERSTOOD = {"driver", "database", "description", "timeout", "nocreat", "fksupport", "uid", "pwd"}
 
 
-def understands(settings: dict[str, str]) -> bool:
-    """Whether Python's module can obey all the settings of this connection string."""
-    return bool(settings.get("database")) and settings.keys() <= UNDERSTOOD
-
-
 class SqliteSession(Session):
     """A session on the file that the settings name, or with no settings on an empty database."""
 

@@ -204,10 +204,10 @@ class OracleTable(StoredTable):
         return {row[0] for row in self.session.fetch(sql, name[::-1])}
 
     def locking(self) -> str:
-        return " FOR UPDATE"
+        return f" FOR UPDATE WAIT {self.session.database.lock_seconds}"
 
     def lock(self) -> None:
-        self.session.run(f"LOCK TABLE {self.name} IN EXCLUSIVE MODE WAIT {self.session.database.lock_seconds}")
+        self.dialect.before_changing(self.session, self.name)
 
     def reading(self, expression: str, column: Column) -> str:
         if column.zoned:

@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
@@ -59,8 +60,38 @@ def test_a_setting_that_only_the_odbc_driver_knows_is_left_to_it(postgres):
     postgres.execute("CREATE SCHEMA sales")
     place = Place(postgres)
     place.database = replace(place.database, odbc=postgres.odbc + ";ConnSettings={SET search_path = sales}")
-    place.load({"id": [1]})
+    [note] = place.load({"id": [1]}).notes
     assert postgres.query("SELECT * FROM sales.orders") == [(1,)]
+    assert "slower, because only the ODBC driver can obey the setting connsettings" in note
+    assert note in check(place.database)
+
+
+def test_settings_that_the_odbc_driver_passes_over_do_not_cost_copy(postgres):
+    odbc = postgres.odbc + ";Timeout=30;Pooling=true;B9=0;sslrootcert=/etc/ssl/root.crt"
+    with connect(Database("warehouse", odbc, postgres.password), "bulk") as session:
+        assert (type(session).__name__, session.slowed_by) == ("PostgresSession", "")
+
+
+@pytest.mark.parametrize("bulk", [True, False])
+def test_a_root_certificate_is_obeyed_by_both_libraries(postgres, tmp_path, bulk):
+    """The server only agrees to TLS, which is when libpq looks for the file."""
+    path = tmp_path / "Ada's root.crt"
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+
+        def agree():
+            with listener.accept()[0] as client:
+                client.recv(8)
+                client.sendall(b"S")
+                client.recv(1)
+
+        listener.settimeout(30)
+        pool.submit(agree)
+        odbc = postgres.odbc.replace(f"Port={postgres.server.port}", f"Port={listener.getsockname()[1]}")
+        place = Place(postgres, bulk)
+        more = f";SSLmode=verify-ca;sslrootcert={path};pqopt={{gssencmode=disable}}"
+        place.database = replace(place.database, odbc=odbc + more)
+        with pytest.raises(UnavailableError, match=f'root certificate file "{path}" does not exist'):
+            place.load({"id": [1]})
 
 
 def test_bulk_loads_take_each_databases_own_way_in(each):

@@ -7,7 +7,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pytest
 
-from exports.common.errors import MisfitError
+from exports.common.errors import DataError, MisfitError
 from exports.databases import connecting
 from exports.databases.dialects import dialect_for, oracle, sql_server
 from exports.databases.dialects.postgres import Postgres
@@ -49,6 +49,12 @@ def test_parameter_arrays_carry_the_rows_and_leave_long_text_to_single_inserts(p
     place.load({"id": [1, 2], "name": ["Ada", None]})
     place.load({"id": [3], "name": ["x" * 5000]})
     assert place.rows() == [(1, "Ada"), (2, None), (3, "x" * 5000)]
+    place.execute("CREATE FUNCTION odd() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NULL; END'")
+    place.execute("CREATE TRIGGER odd BEFORE INSERT ON orders FOR EACH ROW WHEN (NEW.id = 5) EXECUTE FUNCTION odd()")
+    with pytest.raises(DataError, match="took 1 of 2 rows"):
+        place.load({"id": [4, 5], "name": ["a", "b"]})
+    assert place.load({"id": [3, 4], "name": ["c", "d"]}, "upsert", keys=("id",)).updated == 1
+    assert place.rows()[2:] == [(3, "c"), (4, "d")]
 
 
 @pytest.mark.parametrize(

@@ -194,3 +194,26 @@ def test_a_table_created_for_rows_that_do_not_fit_is_gone_again(each):
     with pytest.raises(MisfitError):
         each.load({"v": ["\0"] if each.kind == "postgres" else [float("nan")]})
     assert each.tables() == []
+
+
+@pytest.mark.parametrize("bulk", [True, False])
+def test_what_mariadb_would_take_for_another_value_is_a_misfit(mariadb, bulk):
+    place = Place(mariadb, bulk)
+    place.execute("CREATE TABLE orders (flag ENUM('1','0'), tags SET('a','8'), year YEAR)")
+    place.load({"flag": ["0", "1"], "tags": ["8", "a,8"], "year": [2024, 0]})
+    for column, value in [("flag", "2"), ("flag", 2), ("flag", "01"), ("tags", "1"), ("year", 24), ("year", "24")]:
+        with pytest.raises(MisfitError, match=f"Row 2, column '{column}'"):
+            place.load({column: [None, value]})
+    assert place.rows() == [("0", "8", 2024), ("1", "a,8", 0)]
+
+
+@pytest.mark.parametrize("bulk", [True, False])
+def test_a_row_past_mariadbs_largest_packet_is_a_misfit(mariadb, bulk):
+    place = Place(mariadb, bulk)
+    [(most,)] = place.query("SELECT @@max_allowed_packet")
+    place.load({"a": ["'" * (most - 20_000)], "b": ["x"]})
+    with pytest.raises(MisfitError, match=r"Row 2, column 'b'.*max_allowed_packet"):
+        place.load({"a": ["x", "x" * (most // 2)], "b": ["x", "é" * (most // 3)]})
+    with pytest.raises(DataError, match=r"Row 1: .*max_allowed_packet"):
+        execute(place.database, "UPDATE orders SET a = ?", [("x" * most,)], "action")
+    assert place.query("SELECT LENGTH(a) FROM orders") == [(most - 20_000,)]
