@@ -1,11 +1,14 @@
-"""The groups and the first user that a new installation gets."""
+"""The groups and the first user that a new installation gets, and the end of a user's logins."""
 
 import secrets
 
 from django.conf import settings
+from django.contrib.auth import SESSION_KEY
 from django.contrib.auth.models import Group, User
+from django.contrib.sessions.models import Session
 from django.db import IntegrityError
 
+from automator.models import Token
 from processes.permissions import GROUPS
 
 FIRST_USER = "admin"
@@ -29,3 +32,11 @@ def create_first_administrator() -> str | None:
         return None
     user.groups.set(Group.objects.filter(name="Administrators"))
     return None if settings.ADMIN_PASSWORD else password
+
+
+def end_logins(user: User) -> None:
+    """Logs the user out of every browser, and revokes their tokens."""
+    Token.objects.filter(user=user).delete()
+    for session in Session.objects.all():
+        if session.get_decoded().get(SESSION_KEY) == str(user.pk):
+            session.delete()

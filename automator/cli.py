@@ -3,6 +3,7 @@
 import os
 import sys
 
+from automator import __version__
 from exports.common.errors import AutomatorError
 
 # Django's own, with which people make and mend users. They may be the first to touch the database.
@@ -57,7 +58,7 @@ def _dispatch() -> None:
         sys.exit(2)
     if name in ("help", "--help", "-h") and len(argv) <= 2:
         print(_overview())
-    elif name not in (*get_commands(), "help", "version", "--version"):
+    elif name not in (*get_commands(), "help"):
         print(f"{name!r} is not a command.\n\n{_overview()}", file=sys.stderr)
         sys.exit(2)
     else:
@@ -66,7 +67,9 @@ def _dispatch() -> None:
 
 def _run_standalone(name: str, argv: list[str]) -> bool:
     """Runs the command if it needs neither settings nor a home, since it starts faster without them."""
-    if name == "convert":
+    if name in ("version", "--version") or argv[2:] == ["--version"]:
+        print(f"Automator {__version__}")
+    elif name == "convert":
         from automator.management.commands import convert
 
         convert.Command().run_from_argv(argv)
@@ -84,4 +87,13 @@ def _overview() -> str:
 
     own = sorted(name for name, app in get_commands().items() if app == "automator")
     lines = [f"  {name:<10}{load_command_class('automator', name).help}" for name in own]
-    return "\n".join(["usage: automator COMMAND [--help]", "", *lines, "", "Django's changepassword works too."])
+    return "\n".join(
+        [
+            "usage: automator COMMAND [--help]",
+            "       automator --version",
+            "",
+            *lines,
+            "",
+            "Django's changepassword works too.",
+        ]
+    )

@@ -10,6 +10,7 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand, CommandParser
 
+from automator import __version__
 from exports.common.errors import AutomatorError, SettingError
 
 FAILED = 1
@@ -28,6 +29,9 @@ class Command(BaseCommand):
         "--no-color",
         "--force-color",
     }
+
+    def get_version(self) -> str:
+        return f"Automator {__version__}"
 
     def create_parser(self, prog_name: str, subcommand: str, **options: object) -> CommandParser:
         # Else --force would be taken for --force-color, and --no for either of two.

@@ -6,7 +6,7 @@ from typing import Any
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern, URLResolver, path
+from django.urls import URLPattern, URLResolver, path, reverse
 
 from automator.site.menu import menu_for
 from processes.permissions import Permission, may, role_of
@@ -20,7 +20,6 @@ class AutomatorSite(admin.AdminSite):
     site_url = None
     empty_value_display = "—"
     enable_nav_sidebar = False
-    password_change_template = "admin/accounts/own_password.html"
 
     # The pages are imported late, since they need the models and this site itself.
     def get_urls(self) -> list[URLResolver | URLPattern]:
@@ -48,6 +47,18 @@ class AutomatorSite(admin.AdminSite):
             redirect_authenticated_user=request.method == "GET" and self.has_permission(request)
         )
         return view(request)
+
+    def password_change(self, request: HttpRequest, extra_context: object = None) -> Any:
+        from django.contrib.auth.views import PasswordChangeView
+
+        from automator.site.passwords import OwnPasswordForm
+
+        return PasswordChangeView.as_view(
+            form_class=OwnPasswordForm,
+            template_name="admin/accounts/own_password.html",
+            success_url=reverse("admin:password_change_done"),
+            extra_context=self.each_context(request),
+        )(request)
 
     def password_change_done(self, request: HttpRequest, extra_context: object = None) -> Any:
         messages.success(request, "Your password is changed.")

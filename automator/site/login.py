@@ -2,6 +2,8 @@
 
 A place is an address, or a browser in which that user has logged in before. So a stranger delays only strangers,
 even behind a proxy, where all share one address.
+
+django-axes counts a try only after checking it, so guesses that are sent together would all be checked.
 """
 
 import math

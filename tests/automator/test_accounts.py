@@ -3,10 +3,14 @@ import os
 import sqlite3
 import subprocess
 
+import lxml.html
 import pytest
 from django.contrib.auth.models import Group, User
 from django.test import Client
 
+from automator import __version__
+from automator.models import Token
+from automator.tokens import issue_token
 from processes.permissions import Role, role_of
 from tests.support.people import ROLES, logged_in, person, words
 from tests.support.server import MANAGE
@@ -17,6 +21,21 @@ USERS = "/admin/auth/user/"
 
 def log_in(client, password=PASSWORD, name="ada", **options):
     return client.post("/admin/login/", {"username": name, "password": password}, **options)
+
+
+def open_form(client, url):
+    """Opens a page now. Gives a function that sends its form with some changes; None unticks a box."""
+    form = lxml.html.fromstring(client.get(url).content).xpath("//main//form")[0]
+
+    def send(**changes):
+        fields = {name: value for name, value in (dict(form.form_values()) | changes).items() if value is not None}
+        return client.post(url, fields, follow=True)
+
+    return send
+
+
+def save(client, user, **changes):
+    return open_form(client, f"{USERS}{user.pk}/change/")(**changes)
 
 
 @pytest.fixture
@@ -72,7 +91,7 @@ def test_an_administrator_adds_a_user_changes_their_role_and_password_and_delete
     ada = User.objects.get(username="ada")
     assert (role_of(ada), log_in(Client()).status_code) == (Role.OPERATOR, 302)
 
-    admin.post(f"{USERS}{ada.pk}/change/", {"username": "ada", "role": "Designers", "is_active": "on"})
+    save(admin, ada, role="Designers")
     new = dict.fromkeys(("password1", "password2"), PASSWORD[::-1])
     admin.post(f"{USERS}{ada.pk}/password/", new | {"usable_password": "true"})
     assert role_of(User.objects.get(username="ada")) == Role.DESIGNER
@@ -85,7 +104,7 @@ def test_an_administrator_adds_a_user_changes_their_role_and_password_and_delete
 def test_a_lower_role_takes_away_the_first_administrators_full_rights(site):
     first = User.objects.create_superuser("admin")
 
-    logged_in().post(f"{USERS}{first.pk}/change/", {"username": "admin", "role": "Viewers", "is_active": "on"})
+    save(logged_in(), first, role="Viewers")
 
     assert role_of(User.objects.get(pk=first.pk)) == Role.VIEWER
 
@@ -93,10 +112,90 @@ def test_a_lower_role_takes_away_the_first_administrators_full_rights(site):
 def test_an_administrator_cannot_shut_themselves_out(site):
     admin, own = logged_in(), person()
 
-    admin.post(f"{USERS}{own.pk}/change/", {"username": own.username, "role": "Viewers"})
+    assert "changed successfully" in words(save(admin, own, role="Viewers", is_active=None))
 
     assert admin.post(f"{USERS}{own.pk}/delete/", {"post": "yes"}).status_code == 403
     assert role_of(User.objects.get(pk=own.pk)) == Role.ADMINISTRATOR
+
+
+@pytest.mark.parametrize(("later", "role"), [({"is_active": None}, Role.NONE), ({"role": "Viewers"}, Role.VIEWER)])
+def test_a_users_page_that_was_opened_earlier_undoes_no_later_change(site, later, role):
+    admin, user = logged_in(), person("Designers")
+    earlier_page = open_form(admin, f"{USERS}{user.pk}/change/")
+    save(admin, user, **later)
+
+    refused = earlier_page(email="designer@example.com")
+    resent = dict(lxml.html.fromstring(refused.content).xpath("//main//form")[0].form_values())
+
+    assert "Someone has changed this since you opened it" in words(refused)
+    assert "Someone has changed this" in words(admin.post(f"{USERS}{user.pk}/change/", resent))
+    assert (role_of(User.objects.get(pk=user.pk)), User.objects.get(pk=user.pk).email) == (role, "")
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_new_password_does_not_let_in_a_user_who_was_shut_out_while_it_was_hashed(ada, client, monkeypatch, is_own):
+    log_in(client)
+    admin, usual = logged_in(), User.set_password
+
+    def set_password(user, password):
+        User.objects.filter(pk=ada.pk).update(is_active=False)
+        usual(user, password)
+
+    monkeypatch.setattr(User, "set_password", set_password)
+    send = open_form(client, "/admin/password_change/") if is_own else open_form(admin, f"{USERS}{ada.pk}/password/")
+    send(
+        old_password=PASSWORD,
+        **dict.fromkeys(("password1", "password2", "new_password1", "new_password2"), PASSWORD[::-1]),
+    )
+
+    ada.refresh_from_db()
+    assert (ada.check_password(PASSWORD[::-1]), ada.is_active) == (True, False)
+
+
+@pytest.mark.parametrize("is_on_page", [True, False])
+def test_a_user_who_is_let_in_again_has_none_of_their_old_logins_and_tokens(ada, client, is_on_page):
+    admin, script = logged_in(), Client(headers={"Authorization": f"Bearer {issue_token(ada)}"})
+    issue_token(person())
+    log_in(client)
+
+    def answers():
+        return [client.get("/admin/").status_code, script.get("/api/runs").status_code]
+
+    save(admin, ada, role="Operators")
+    assert answers() == [200, 200]
+
+    if is_on_page:
+        save(admin, ada, is_active=None)
+    else:
+        User.objects.filter(pk=ada.pk).update(is_active=False)
+    save(admin, ada, is_active="on")
+
+    assert answers() == [302, 401]
+    assert (admin.get("/admin/").status_code, Token.objects.get().user) == (200, person())
+    assert log_in(client).status_code == 302
+
+
+def test_reloading_after_new_token_makes_no_second_one(site):
+    viewer, tokens = logged_in("Viewers"), "/admin/automator/token/"
+    send = open_form(viewer, tokens)
+    assert "Copy the token now" in words(send(name="nightly"))
+
+    assert "was made already" in words(send(name="nightly"))
+    assert Token.objects.count() == 1
+
+    Token.objects.all().delete()
+    send(name="nightly")
+    open_form(viewer, tokens)(name="weekly")
+    assert Token.objects.get().name == "weekly"
+
+
+@pytest.mark.parametrize("arguments", [["--version"], ["version"], ["convert", "--version"]])
+def test_the_version_is_automators_and_needs_no_home(tmp_path, arguments):
+    environment = os.environ | {"AUTOMATOR_HOME": str(tmp_path / "home")}
+
+    printed = subprocess.check_output([*MANAGE, *arguments], env=environment, text=True)
+
+    assert (printed, list(tmp_path.iterdir())) == (f"Automator {__version__}\n", [])
 
 
 def test_anybody_changes_their_own_password_but_not_to_a_weak_one(ada, client):

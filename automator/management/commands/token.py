@@ -22,6 +22,8 @@ class Command(base.Command):
             names = list(User.objects.values_list("username", flat=True))
             advice = nearest(user, names) if names else "The first one is made by: automator serve"
             raise SettingError(f"There is no user {user!r}. {advice}")
+        if not owner.is_active:
+            raise SettingError(f"{user} is shut out. Tick Active on their page first.")
         if not may(owner, Permission.LOG_IN):
-            self.stderr.write(f"{user} is not active or has no role, so the token opens nothing until that changes.")
+            self.stderr.write(f"{user} has no role, so the token opens nothing until that changes.")
         self.stdout.write(issue_token(owner, name[:100]))

@@ -25,6 +25,8 @@
   document.addEventListener("submit", (event) => {
     const question = event.submitter?.dataset.confirm;
     if (question && !confirm(question)) event.preventDefault();
+    // A double click would send the form twice, and only the second answer would be seen.
+    if (event.target.matches("[data-once]")) event.target.querySelector("button").disabled = true;
   });
 
   document.addEventListener("change", ({ target }) => {
