@@ -9,15 +9,16 @@ from django.urls import reverse
 
 from automator.board.process_states import Overview
 from processes.admin.operations.buttons import JOB_BUTTONS, RUN_BUTTONS, Button, resolving_buttons
-from processes.admin.operations.panels import shown_state
 from processes.handlers.registry import handlers
 from processes.loads.states import why_not_undone
 from processes.models import Job, JobState, Load, LoadState, Notice, Process, Project, Run, Status, WatchedInput
 from processes.models.handler_keys import UNDO
 from processes.operations.controls import answers_for, open_findings
 from processes.operations.holds import project_of, setting_for
+from processes.operations.shown_states import job_state
 from processes.operations.unfinished_loads import later_versions
 from processes.permissions import AnyUser, visible
+from processes.templatetags.display import state_words
 
 # Of each kind. The rest are counted, and the list of processes has them all.
 MOST_SHOWN = 4
@@ -89,7 +90,10 @@ def _late(statuses: QuerySet[Status], found: Overview, names: dict[int, str]) ->
             run, activity = found.current[pk]
             url, note = _run_url(run.pk), f"{run}: {activity.text}"
         elif pk in found.failures:
-            url, note = _run_url(found.failures[pk]), f"Its last run, {found.failures[pk]}, failed."
+            last = found.failures[pk]
+            state = found.failure_states.get(last, "failed")
+            end = "failed" if state == "failed" else f"is {state_words(state)}"
+            url, note = _run_url(last), f"Its last run, {last}, {end}."
         startable = None if pk in found.current else status.process
         details = (names.get(pk, ""), url, status.late_reason, status.late_since)
         shown.append(Problem(f"late-{pk}", "late", *details, note=note, note_url=url, process_to_run=startable))
@@ -181,7 +185,6 @@ def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:
 
 def _job_problem(job: Job, others: int, note: str = "") -> Problem:
     """A suspended or quarantined job. `others` counts its process's other suspended jobs."""
-    state = shown_state(job)
     undoes = job.undoes.first() if job.handler == UNDO else None
     process = job.run.process.name if job.run else undoes.process.name if undoes else ""
     query = {"state": JobState.SUSPENDED} | ({"process": process} if process else {})
@@ -195,7 +198,7 @@ def _job_problem(job: Job, others: int, note: str = "") -> Problem:
     has_setting = any(setting_for(job, answer) for answer in answers_for(job)) if findings else False
     return Problem(
         f"job-{job.pk}",
-        "failed" if state == JobState.SUSPENDED else state,
+        job_state(job),
         process or job.name,
         reverse("admin:processes_job_change", args=[job.pk]),
         f"{note} {text}".strip(),

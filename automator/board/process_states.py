@@ -12,17 +12,24 @@ from django.db.models.functions import Coalesce
 from processes.models import Job, JobState, Process, Run, RunState, Schedule, Status
 from processes.operations.activity import Activity, run_activities
 from processes.operations.reports import Explainer
+from processes.operations.shown_states import failed_run_states, suspended_state
 from processes.operations.unfinished_loads import stranded_loads
 from processes.permissions import AnyUser, visible
 
 PROBLEM_STATES = ("late", "failed", "held", "partial")
 STATES = (*PROBLEM_STATES, "running", "waiting", "delivered")
+# The states that are counted with another at the top of the board.
+COUNTED_AS = {"in_doubt": "held", "stopped": "held", "quarantined": "failed", "queued": "waiting"}
 
 
 class ProcessState(NamedTuple):
     pk: int
     name: str
-    state: str
+    badge: str
+
+    @property
+    def state(self) -> str:
+        return COUNTED_AS.get(self.badge, self.badge)
 
 
 @dataclass(frozen=True)
@@ -31,7 +38,8 @@ class SuspendedJobs:
 
     newest: int
     count: int
-    is_held: bool
+    # That of the newest.
+    state: str
 
 
 @dataclass
@@ -45,6 +53,8 @@ class Overview:
     stranded: dict[int, list[int]] = field(default_factory=dict)
     # The last run, where it failed and none has gone well since.
     failures: dict[int, int] = field(default_factory=dict)
+    # By run number, for those of them that have a job which needs a person.
+    failure_states: dict[int, str] = field(default_factory=dict)
     current: dict[int, tuple[Run, Activity]] = field(default_factory=dict)
 
 
@@ -62,6 +72,7 @@ def overview(user: AnyUser, explainer: Explainer) -> Overview:
     processes = visible(user, Process.objects.all())
     rows = list(processes.annotate(last=last_run("state")).values_list("pk", "name", "enabled", "last"))
     found.failures = _failures([pk for pk, _, _, last in rows if last == RunState.FAILED])
+    found.failure_states = failed_run_states(found.failures.values())
     found.states = [ProcessState(pk, name, _state(found, pk, enabled, last)) for pk, name, enabled, last in rows]
     return found
 
@@ -82,15 +93,15 @@ def _state(found: Overview, pk: int, is_enabled: bool, last: str | None) -> str:
     if pk in found.late:
         return "late"
     if pk in found.current:
-        return "waiting" if found.current[pk][1].is_waiting else "running"
+        return found.current[pk][1].state
     if pk in found.suspended:
-        return "held" if found.suspended[pk].is_held else "failed"
+        return found.suspended[pk].state
     if pk in found.stranded:
         return "partial"
     if not is_enabled:
         return "disabled"
     if pk in found.failures:
-        return "failed"
+        return found.failure_states.get(found.failures[pk], "failed")
     return {"succeeded": "delivered", "cancelled": "cancelled"}.get(last or "", "idle")
 
 
@@ -100,13 +111,13 @@ def _suspended_jobs(user: AnyUser) -> dict[int | None, SuspendedJobs]:
     A suspended job needs a person until it is restarted or cancelled, however well later runs go.
     """
     suspended = visible(user, Job.objects.filter(state=JobState.SUSPENDED, parent=None)).order_by()
-    groups = suspended.values_list(Coalesce("run__process", "undoes__process"), "held_for").annotate(
+    groups = suspended.values_list(Coalesce("run__process", "undoes__process"), "held_for", "stop_requested").annotate(
         newest=Max("id"), count=Count("id")
     )
     found: dict[int | None, SuspendedJobs] = {}
-    for process_id, held_for, newest, count in sorted(groups, key=lambda group: group[2]):
+    for process_id, held_for, was_stopped, newest, count in sorted(groups, key=lambda group: group[3]):
         earlier = found[process_id].count if process_id in found else 0
-        found[process_id] = SuspendedJobs(newest, earlier + count, bool(held_for))
+        found[process_id] = SuspendedJobs(newest, earlier + count, suspended_state(held_for, was_stopped))
     return found
 
 

@@ -12,6 +12,8 @@ from django.db.models import OuterRef, Q, Subquery
 from automator.board.process_states import Overview, ProcessState, SuspendedJobs, last_run, next_slot
 from processes.models import Job, Process, Run, RunState
 from processes.operations.activity import Activity
+from processes.operations.giving_up import with_limits
+from processes.operations.shown_states import failed_run_states
 from processes.templatetags.display import RunSummary
 
 STRIP_RUNS = 14
@@ -33,6 +35,7 @@ class Chart:
 class TableRow:
     process: Process
     state: str
+    badge: str
     next_slot: datetime | None
     # The run that is under way.
     run: Run | None
@@ -63,17 +66,22 @@ def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow
     strips, lasts = _recent_runs(starts, {each.last for each in by_pk.values() if each.last})
     stopped = {jobs.newest: pk for pk, jobs in found.suspended.items() if pk in by_pk}
     errors = {stopped[pk]: error for pk, error in Job.objects.filter(pk__in=stopped).values_list("pk", "error")}
+    current = {pk: found.current[pk] for pk in by_pk if pk in found.current}
+    activities = with_limits({run.pk: activity for run, activity in current.values()})
+    _show_states([run for strip in strips.values() for run in strip], activities)
     table = []
-    for pk, _, state in (each for each in states if each.pk in by_pk):
-        run, activity = found.current.get(pk, (None, None))
+    for shown in (each for each in states if each.pk in by_pk):
+        pk = shown.pk
+        run = current[pk][0] if pk in current else None
         counts = [each["rows_staged"] for each in strips[pk] if each["state"] == RunState.SUCCEEDED]
         table.append(
             TableRow(
                 process=by_pk[pk],
-                state=state,
+                state=shown.state,
+                badge=shown.badge,
                 next_slot=by_pk[pk].next_slot,
                 run=run,
-                activity=activity,
+                activity=activities[run.pk] if run else None,
                 last=lasts.get(pk),
                 strip=strips[pk],
                 chart=_chart(counts),
@@ -84,6 +92,14 @@ def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow
             )
         )
     return table
+
+
+def _show_states(runs: list[RunSummary], activities: dict[int, Activity]) -> None:
+    """Gives the runs of the strips the states that their own pages show."""
+    shown = failed_run_states(run["pk"] for run in runs if run["state"] == RunState.FAILED)
+    shown |= {pk: activity.state for pk, activity in activities.items()}
+    for run in runs:
+        run["state"] = shown.get(run["pk"], run["state"])
 
 
 def _recent_runs(

@@ -107,7 +107,9 @@ def _window_start(snapshot: LoadedSnapshot, deadline: datetime) -> datetime:
 def _shortfall(process_id: int, snapshot: LoadedSnapshot, deadline: datetime, until: datetime) -> Shortfall:
     due_by, start = snapshot.process.due_by, _window_start(snapshot, deadline)
     assert due_by is not None
-    done = WorkDone(process_id, snapshot.timetable(due_by).day_of(deadline - INSTANT), start, until)
+    deadlines = snapshot.timetable(due_by)
+    schedules = [snapshot.timetable(each) for each in snapshot.process.schedules if each.enabled]
+    done = WorkDone(process_id, deadline, deadlines.day_of(deadline - INSTANT), start, until, deadlines, schedules)
     paths = done.delivered_paths() if due_by.expect else set()
     macros = macros_of_deadline(snapshot, deadline)
     missing = [

@@ -1,7 +1,8 @@
 """What a process has done in a deadline's window: whether it has run well, and which files it has delivered."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, time, timedelta
 from functools import cached_property
 
 from django.db.models import F, Q
@@ -12,15 +13,19 @@ from processes.models.handler_keys import PROJECT
 from processes.models.progress import ProjectState
 from processes.models.states import FAILED_JOBS
 from processes.timing.cron import zone_of
+from processes.timing.timetable import Timetable
 
 
 @dataclass(frozen=True)
 class WorkDone:
     process_id: int
+    deadline: datetime
     # The day that the deadline is for.
     day: date
     start: datetime
     end: datetime
+    deadlines: Timetable
+    schedules: Sequence[Timetable]
 
     def has_succeeded(self, *, expects_files: bool) -> bool:
         """Whether a run has, or would have but for files that do not matter to the deadline.
@@ -57,14 +62,30 @@ class WorkDone:
 
     @cached_property
     def _backfills(self) -> set[int]:
-        """The runs that were given a date which was over, and which is not the deadline's."""
+        """The runs that were given a date which was over and is not the deadline's, or that are for an old slot."""
         backfills = set()
         for run in self._runs:
             zone = zone_of(run.timezone)
             is_past = run.as_of.astimezone(zone).date() < min(self.day, run.created_at.astimezone(zone).date())
-            if is_past and (run.is_dated or run.trigger == Trigger.GROWTH):
+            if (is_past and (run.is_dated or run.trigger == Trigger.GROWTH)) or self._is_for_old_slot(run):
                 backfills.add(run.pk)
         return backfills
+
+    def _is_for_old_slot(self, run: Run) -> bool:
+        """Whether its slot lies on an earlier day, and was an earlier deadline's or has been followed by a later day's.
+
+        So an evening's run still counts for the next morning, where no other is scheduled.
+        """
+        zone = zone_of(run.timezone)
+        day = run.as_of.astimezone(zone).date()
+        if run.trigger not in (Trigger.SCHEDULE, Trigger.CONTINUATION) or day >= self.day or run.as_of >= self.start:
+            return False
+        day_end = datetime.combine(day, time(23, 59, 59), zone)
+        following = [
+            self.deadlines.next_slot(run.as_of - timedelta(seconds=1)),
+            *(schedule.next_slot(day_end) for schedule in self.schedules),
+        ]
+        return any(moment < self.deadline for moment in following if moment)
 
     def _has_worked(self, run: Run) -> bool:
         good = run.jobs.filter(handler=PROJECT, root=None, state=JobState.SUCCEEDED, found_nothing=False)

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from django.db import transaction
 
 from processes.alerts import on_end as alerts
+from processes.lifecycle.unreadable_files import jobs_made_needless
 from processes.loads.states import relieved_jobs
 from processes.models import Event, HeldFor, Job, JobState, Run, RunState, WaitsFor
 from processes.models.queries import first_of
@@ -35,7 +36,9 @@ def after_job(job: Job) -> None:
         _follow_up(job, "Settling what it left", lambda: on_job_end(job))
         _follow_up(job, "Its alert", lambda: alerts.on_job_end(job))
     if job.checkpoint.relieves and (job.state == JobState.SUCCEEDED or job.held_for in LOAD_HOLDS):
-        _follow_up(job, "Closing the jobs that it relieves", lambda: _close_relieved(job))
+        _follow_up(job, "Closing the jobs that it relieves", lambda: _close(relieved_jobs(job), job))
+    if job.state == JobState.SUCCEEDED:
+        _close(jobs_made_needless(job), job)
     if job.state == JobState.CANCELLED:
         message, unfinished = "Cancelled with its parent.", job.children.filter(state__in=UNFINISHED_JOBS)
         job_tree.cancel_leaves(unfinished, message)
@@ -159,10 +162,10 @@ def _follow_up(work: Job | Run, what: str, step: Callable[[], None]) -> str:
     return message
 
 
-def _close_relieved(job: Job) -> None:
-    """Cancels the suspended jobs whose input this one has since delivered, replaced, undone or is held for itself."""
+def _close(relieved: list[Job], job: Job) -> None:
+    """Cancels suspended jobs whose input this one has since delivered, replaced, undone or is held for itself."""
     successor = f"run {job.run_id}" if job.run_id else f"job {job.pk}"
-    for other in relieved_jobs(job):
+    for other in relieved:
         with job_lock(other):
             cancel_jobs([other], f"Closed, since {successor} has seen to its input.")
 

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import Count, OuterRef, Subquery
@@ -23,6 +23,10 @@ class Activity:
     is_waiting: bool = False
     next_check_at: datetime | None = None
     percent: int | None = None
+    # Of a run: waiting, queued or running.
+    state: str = ""
+    gives_up_at: datetime | None = None
+    never_gives_up: bool = False
 
 
 def job_activity(job: Job, explainer: Explainer) -> Activity:
@@ -53,10 +57,10 @@ def run_activities(runs: Iterable[Run], explainer: Explainer) -> dict[int, Activ
     found = {}
     for run in active:
         if job := leading.get(run.pk):
-            found[run.pk] = _run_activity(job_activity(job, explainer), states[run.pk])
+            found[run.pk] = _run_activity(job, job_activity(job, explainer), states[run.pk])
         else:
             why = explainer.run(run)
-            found[run.pk] = Activity(why.reason, run.state == RunState.WAITING, why.next_check_at)
+            found[run.pk] = Activity(why.reason, run.state == RunState.WAITING, why.next_check_at, state=run.state)
     return found
 
 
@@ -74,14 +78,14 @@ def _leading_jobs(run_ids: list[int]) -> dict[int | None, Job]:
     }
 
 
-def _run_activity(leading: Activity, states: Counter[str]) -> Activity:
-    """A run's activity, from that of its leading job and the number of its jobs in each state."""
-    # Between two jobs a run waits a moment for a worker, which should not make it look stuck.
-    if leading.is_waiting and leading.text != NO_FREE_WORKER:
-        return leading
+def _run_activity(job: Job, leading: Activity, states: Counter[str]) -> Activity:
+    """A run's activity, from its leading job with that job's activity, and the number of its jobs in each state."""
     total = states.total()
-    if total <= 1:
-        return Activity(leading.text, percent=leading.percent)
     ended = total - sum(states[state] for state in ACTIVE_JOBS)
+    # Between two jobs a run waits a moment for a worker, which should not make it look stuck.
+    if leading.is_waiting and not (leading.text == NO_FREE_WORKER and ended):
+        return replace(leading, state=job.state)
+    if total <= 1:
+        return Activity(leading.text, percent=leading.percent, state=RunState.RUNNING)
     percent = (100 * ended + (leading.percent or 0)) // total
-    return Activity(f"{ended:,} of {total:,} jobs done", percent=percent)
+    return Activity(f"{ended:,} of {total:,} jobs done", percent=percent, state=RunState.RUNNING)

@@ -13,6 +13,7 @@ from django.utils.safestring import SafeString
 
 from exports.models import Location
 from processes.definitions.places import root_of
+from processes.models import Job, Run
 
 register = template.Library()
 
@@ -29,6 +30,7 @@ STATE_STYLES = {
     "pending": ("plain", "clock"),
     "late": ("warn", "alarm"),
     "held": ("warn", "pause"),
+    "stopped": ("warn", "pause"),
     "paused": ("warn", "pause"),
     "partial": ("warn", "layers"),
     "rejected": ("warn", "cross"),
@@ -107,7 +109,14 @@ def strip(runs: Sequence[RunSummary], runs_url: str) -> SafeString:
 
 
 def _bar_state(run: RunSummary) -> str:
-    return "succeeded with rejects" if run["state"] == "succeeded" and run["rows_rejected"] else run["state"]
+    has_rejects = run["state"] == "succeeded" and run["rows_rejected"]
+    return "succeeded with rejects" if has_rejects else state_words(run["state"])
+
+
+@register.filter
+def as_seen(work: Run | Job) -> str:
+    """Tells one stop of a run or a job from any other, so that a button can say which it was pressed for."""
+    return f"{work.state} {work.finished_at.timestamp()}" if work.finished_at else ""
 
 
 @register.filter

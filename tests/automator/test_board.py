@@ -46,6 +46,7 @@ def test_each_process_shows_where_it_stands_with_trouble_first(site, clock, oper
         ("asleep", "Disabled"),
     ]
     reason = "Waiting for a file that matches patient/*.csv in the location default. Next check: Today 07:00"
+    reason += " · Never gives up"
     assert lines(operator, "/admin/?state=waiting") == [("patient", "Waiting", reason)]
     assert "Late 0 Failed 1 Held 1 Running 0 Waiting 1 Delivered 1" in words(operator.get("/admin/"))
 
@@ -62,11 +63,11 @@ def test_a_running_process_shows_how_far_it_is(site, operator):
     assert lines(operator) == [("orders", "Running", "35% 1 of 4 jobs done")]
 
 
-def test_a_run_behind_a_paused_queue_is_waiting_until_the_queue_is_resumed(site):
+def test_a_run_behind_a_paused_queue_is_queued_until_the_queue_is_resumed(site):
     designer = logged_in("Designers")
     press(designer, "/admin/", "Pause")
     run = scenes.delivered(site)
-    assert lines(designer) == [("good", "Waiting", "The queue default is paused.")]
+    assert lines(designer) == [("good", "Queued", "The queue default is paused.")]
 
     press(designer, "/admin/", "Resume")
     site.settle(run)
@@ -88,7 +89,7 @@ def test_the_button_beside_a_failure_resolves_it(site, operator):
 
 def test_a_suspended_job_needs_a_person_however_well_later_runs_go(site, operator):
     scenes.rejected(site)
-    site.write("bad/in.csv", "id\ny\n")
+    site.write("bad/in.csv", "id\n3\ny\n")
     site.run("bad")
     site.write("bad/in.csv", "id\n2\n")
     assert site.run("bad").state == "succeeded"

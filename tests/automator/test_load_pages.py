@@ -198,6 +198,45 @@ def test_nothing_was_delivered_is_not_said_once_the_mended_file_has_loaded(site,
     assert (problems(operator), lines(operator)[0][1]) == ([], "Delivered")
 
 
+@pytest.mark.parametrize(
+    ("content", "name", "days", "export", "is_closed"),
+    [
+        ("id,amount\n1,x\n", "a", 0, APPEND, True),
+        (b"\xff\x00\xfe", "a_20270104", 1, APPEND, True),
+        ("<html>Try again later</html>\n", "a", 1, "all.csv", True),
+        # The next day's file under the same name leaves the first day's rows missing.
+        ("id,amount\n1,x\n", "a", 1, APPEND, False),
+        ("id,amount\n1,x\n", "a", 1, "'all_&[dd].csv'", False),
+    ],
+)
+def test_a_file_with_no_readable_row_leaves_the_board_once_it_is_sent_again(
+    site, desk, operator, content, name, days, export, is_closed
+):
+    site.define(layout=TYPED, exports=f"[{export}]")
+    site.write(f"inbox/{name}.csv", content)
+    job = desk.run()
+    assert job.state == "suspended"
+    desk.next_day(days)
+    desk.drop(name, "1:1")
+
+    assert desk.run().state == "succeeded"
+
+    assert (len(problems(operator)), lines(operator)[0][1]) == ((0, "Delivered") if is_closed else (1, "Failed"))
+
+
+def test_a_job_stays_while_another_of_its_files_is_still_to_be_delivered(site, desk, operator):
+    site.define(layout=TYPED, exports=f"[{APPEND}]")
+    desk.drop("a", "1:x")
+    desk.drop("b", "2:2")
+    desk.run()
+    desk.take_away("b")
+    desk.drop("a", "1:1")
+
+    desk.run()
+
+    assert (len(problems(operator)), desk.rows()) == (1, "1:1")
+
+
 def test_a_stopped_job_says_that_another_version_of_its_file_was_delivered(site, desk, operator):
     site.define(layout=TYPED, exports=f"[{APPEND}]")
     desk.drop("a", "1:1 2:x")

@@ -142,8 +142,8 @@ def test_a_chain_is_a_tree_with_the_state_of_each_node(site, operator):
     site.settle()
 
     assert (
-        "Sub-tasks 1 of 2 done Succeeded low: 0, high: 1, bad: 2 Suspended low: 1, high: 3, bad: 2 1 of 2 done "
-        "Succeeded low: 1, high: 2, bad: 2 Suspended low: 2, high: 3, bad: 2 That one is bad."
+        "Sub-tasks 1 of 2 done Succeeded low: 0, high: 1, bad: 2 Failed low: 1, high: 3, bad: 2 1 of 2 done "
+        "Succeeded low: 1, high: 2, bad: 2 Failed low: 2, high: 3, bad: 2 That one is bad."
     ) in words(operator.get(page_of(job)))
     assert 'Details of the error { "number": 2 }' in words(operator.get(page_of(Job.objects.first())))
     assert listed(operator.get(JOBS)) == [job.pk]
@@ -157,7 +157,7 @@ def test_a_tree_that_is_cut_short_keeps_what_failed_and_leads_to_the_rest(site, 
 
     page = operator.get(page_of(job))
 
-    assert "1 of 2 done Suspended low: 1, high: 2, bad: 1 That one is bad. 1 more" in words(page)
+    assert "1 of 2 done Failed low: 1, high: 2, bad: 1 That one is bad. 1 more" in words(page)
     assert len(listed(operator.get(link(page, "1 more")))) == 2
 
 

@@ -91,9 +91,18 @@ def test_a_page_that_updates_keeps_the_readers_place_and_typing(live, log_in):
 def test_a_held_job_is_released_from_the_board_with_a_reason(live, page):
     live.write("inbox/a.csv", "id\n1\n")
     live.define(checks="[{total: 'count(*)', equals: 2}]", exports="[{path: out.csv}]")
-    run = live.start()
+    live.define("stock", checks="[{total: 'count(*)', equals: 3}]", exports="[{path: stock.csv}]")
+    run, other = live.start(), live.start("stock")
+    entries = page.locator("#problems li")
 
-    page.locator("#problems").get_by_role("button", name="Release").click()
+    entries.filter(has_text="stock").get_by_role("button", name="Release").click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"Release job {other.jobs.get().pk}: stock")
+    expect(page.get_by_role("dialog")).to_contain_text("but it must be 3")
+    page.get_by_label("Reason").fill("Not this one.")
+    page.get_by_role("button", name="Keep it held").click()
+    entries.filter(has_text="orders").get_by_role("button", name="Release").click()
+    expect(page.get_by_role("dialog")).to_contain_text(f"Release job {run.jobs.get().pk}: orders")
+    expect(page.get_by_label("Reason")).to_have_value("")
     page.get_by_label("Reason").fill("The bank confirmed it.")
     page.get_by_role("dialog").get_by_role("button", name="Release").click()
 

@@ -107,7 +107,9 @@
     event.preventDefault();
     const dialog = document.getElementById("release");
     const fields = dialog.querySelector("form").elements;
-    fields.id.value = event.target.elements.id.value;
+    for (const name of ["id", "seen", "next"]) fields[name].value = event.target.elements[name].value;
+    for (const name of ["job", "why"]) dialog.querySelector(`[data-${name}]`).textContent = event.submitter.dataset[name];
+    fields.reason.value = "";
     fields.reason.required = heldFor === "check";
     dialog.showModal();
   });

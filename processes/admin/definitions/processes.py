@@ -24,15 +24,15 @@ from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, url_o
 from processes.definitions import records
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.files import dump_data
-from processes.definitions.macro_values import macros_now
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import NAME_LENGTH
 from processes.definitions.snapshots import load_snapshot
 from processes.lifecycle.starting import start_run
 from processes.macros.naming import file_name_text
-from processes.models import Process, Project, Run, Schedule, Status
-from processes.permissions import Permission
-from processes.runs import prerequisites
+from processes.models import Notice, Process, Project, Run, Schedule, Status
+from processes.operations.shown_states import run_states
+from processes.operations.trying_prerequisites import try_prerequisites
+from processes.permissions import Permission, visible
 from processes.templatetags.display import NOTHING, badge, when
 from processes.templatetags.timing import next_times
 from processes.timing.cron import describe
@@ -75,6 +75,15 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         found = super().get_queryset(request).prefetch_related("schedules")
         found = found.annotate(**{name: Subquery(last.values(column)[:1]) for name, column in latest.items()})
         return found.annotate(next_slot=Subquery(slots.values("next_slot")[:1]))
+
+    def get_changelist_instance(self, request: HttpRequest) -> Any:
+        """Gives the last runs on the page the states that their own pages show."""
+        listed = super().get_changelist_instance(request)
+        last_runs = Run.objects.filter(pk__in=[row.last_id for row in listed.result_list])
+        shown = run_states(list(last_runs.defer("progress")))
+        for row in listed.result_list:
+            row.last_state = shown.get(row.last_id, row.last_state)
+        return listed
 
     @admin.display(description="Starts")
     def starts(self, row: Process) -> str:
@@ -121,7 +130,14 @@ class ProcessAdmin(DefinitionAdmin[Process]):
     def page_context(self, request: HttpRequest, row: Process) -> dict[str, object]:
         if not row.pk:
             return {}
-        return {"status": Status.objects.filter(process=row).first(), "last_run": row.runs.first()}
+        last = row.runs.first()
+        unsent = Notice.objects.filter(process=row, next_try_at__isnull=False).exclude(error="")
+        return {
+            "status": Status.objects.filter(process=row).first(),
+            "last_run": last,
+            "last_state": last and run_states([last])[last.pk],
+            "unsent": visible(request.user, unsent).only("error").first(),
+        }
 
     @admin.action(description="Bulk edit", permissions=["change"])
     def bulk_edit(self, request: HttpRequest, queryset: QuerySet[Process]) -> HttpResponse:
@@ -147,15 +163,9 @@ class ProcessAdmin(DefinitionAdmin[Process]):
 
     def test_prerequisites_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         row = self.row_or_404(request, pk, Permission.TEST_PREREQUISITES)
-        snapshot, results = load_snapshot(row.snapshot_id), {}
-        for project in snapshot.process.projects:
-            macros = macros_now(row.name, project.name)
-            try:
-                found = prerequisites.look(snapshot, row.pk, project, macros).all
-                results[project.name] = found + prerequisites.try_commands(project, macros)
-            except AutomatorError as error:
-                results[project.name] = [prerequisites.Finding(False, str(error))]
-        return fragment("findings", results=list(results.items()))
+        snapshot = load_snapshot(row.snapshot_id)
+        results = [(each.name, try_prerequisites(snapshot, row.pk, each)) for each in snapshot.process.projects]
+        return fragment("findings", results=results)
 
     def duplicate_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         require(request, Permission.ADD, Process)

@@ -18,7 +18,7 @@ from processes.models.findings import Answer
 from processes.operations import batch_controls, controls, holds
 from processes.permissions import Permission, visible
 from processes.support.storable import storable
-from processes.templatetags.display import counted
+from processes.templatetags.display import as_seen, counted
 
 MOST_REFUSALS = 5
 
@@ -116,10 +116,7 @@ def job_buttons(job: Job) -> dict[str, Button]:
     names = controls.controls_for_job(job) | batch_controls.controls_for_batches(job)
     if controls.open_findings(job):
         return without_suggestion(_pick(JOB_BUTTONS, names - {"release"}))
-    buttons = _pick(JOB_BUTTONS, names | {"it_happened", "do_it_again"} if "resolve_doubt" in names else names)
-    if job.stop_requested and "restart" in buttons:
-        buttons["restart"] = replace(buttons["restart"], label="Resume", hint="Goes on with what is unfinished.")
-    return buttons
+    return _pick_for(job, names | {"it_happened", "do_it_again"} if "resolve_doubt" in names else names)
 
 
 def run_buttons(run: Run) -> dict[str, Button]:
@@ -149,7 +146,7 @@ def resolving_buttons(job: Job) -> dict[str, Button]:
     if job.held_for == HeldFor.DOUBT:
         return _pick(JOB_BUTTONS, ("it_happened", "do_it_again"))
     is_held = job.held_for or job.state == JobState.QUARANTINED
-    return _pick(JOB_BUTTONS, ("release" if is_held else "restart", "cancel"))
+    return _pick_for(job, ("release" if is_held else "restart", "cancel"))
 
 
 @action_for(Permission.CONTROL, Run)
@@ -176,6 +173,8 @@ def _control(request: HttpRequest, rows: QuerySet[W], buttons: Mapping[str, Butt
     button, done, refusals = buttons[name], [], []
     for work in chosen:
         try:
+            if request.POST.get("seen", "") not in ("", as_seen(work)):
+                raise AutomatorError(f"{work} has changed since you saw it, so nothing was done. Look at it again.")
             button.act(work, request)
             done.append(work)
         except AutomatorError as error:
@@ -200,6 +199,13 @@ def _release_button(run: Run) -> Button:
     harm = f"About {counted(doubled, 'row')} will" if doubled else "Any rows that are there already will"
     question = f"Deliver the {counted(passed_over.count(), 'file')} that it passed over? {harm} then be there twice."
     return replace(button, label="Deliver again", style="quiet", question=question)
+
+
+def _pick_for(job: Job, names: Iterable[str]) -> dict[str, Button]:
+    buttons = _pick(JOB_BUTTONS, names)
+    if job.stop_requested and "restart" in buttons:
+        buttons["restart"] = replace(buttons["restart"], label="Resume", hint="Goes on with what is unfinished.")
+    return buttons
 
 
 def _pick(buttons: Mapping[str, Button], names: Iterable[str]) -> dict[str, Button]:

@@ -13,7 +13,7 @@ from processes.admin.access import visible_or_404
 from processes.admin.operations.answers import held_input
 from processes.admin.operations.buttons import JOB_BUTTONS, job_buttons
 from processes.admin.operations.pages import LIST_SIZE, keyset_pager, numbered_pager, render_page, whole_number
-from processes.admin.operations.panels import duration, panels, shown_state
+from processes.admin.operations.panels import duration, panels
 from processes.admin.operations.rejects import first_rejects_among
 from processes.admin.operations.trees import tree_below
 from processes.handlers.batches import Batch, batches_of
@@ -24,6 +24,7 @@ from processes.operations.activity import LARGE_COLUMNS, Activity, job_activity
 from processes.operations.batch_controls import controls_for_batches
 from processes.operations.reports import Explainer
 from processes.operations.searching import find_jobs
+from processes.operations.shown_states import job_state
 from processes.queue.attachments import attached_names
 
 GRID_CELLS = 1000
@@ -33,7 +34,7 @@ LONGEST_JSON = 20_000
 
 def job_line(job: Job, explainer: Explainer) -> dict[str, object]:
     """What a list shows of a job."""
-    return {"job": job, "state": shown_state(job), "activity": job_activity(job, explainer), "duration": duration(job)}
+    return {"job": job, "state": job_state(job), "activity": job_activity(job, explainer), "duration": duration(job)}
 
 
 def job_list(request: HttpRequest) -> HttpResponse:
@@ -74,7 +75,7 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
         request,
         "operations/job",
         f"Job {job.pk}: {job.name}",
-        **panels(request, job, job.items.all(), Delivery.objects.filter(job_number=job.pk))
+        **panels(request, job, job_state(job), job.items.all(), Delivery.objects.filter(job_number=job.pk))
         | job_line(job, Explainer())
         | (_batch_panel(request, job, batches) if batches else {"tree": tree_below(job)}),
         run=job.run,

@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from exports.models import Delivery, DeliveryState
 from processes.admin.operations.pages import keyset_pager
-from processes.models import Event, HeldFor, Item, Job, JobState, Load, Run
+from processes.models import Event, Item, Job, Load, Run
 from processes.operations.load_reports import ExportReport, export_reports
 from processes.operations.searching import listed_loads
 from processes.permissions import visible
@@ -63,21 +63,14 @@ class Output:
         return self.delivery.doubt or " · ".join([*(moment or [f"Export {self.delivery.name}"]), *counts])
 
 
-def shown_state(job: Job) -> str:
-    """The state on a job's badge. One that waits for a decision looks unlike one that met an error."""
-    if job.state != JobState.SUSPENDED or not job.held_for:
-        return job.state
-    return "in_doubt" if job.held_for == HeldFor.DOUBT else "held"
-
-
 def duration(work: Run | Job) -> timedelta | None:
     return (work.finished_at or timezone.now()) - work.started_at if work.started_at else None
 
 
 def panels(
-    request: HttpRequest, work: Run | Job, items: QuerySet[Item], deliveries: QuerySet[Delivery]
+    request: HttpRequest, work: Run | Job, state: str, items: QuerySet[Item], deliveries: QuerySet[Delivery]
 ) -> dict[str, object]:
-    """The timeline, the log, the loads, the inputs and the outputs of a run or a job."""
+    """The timeline, the log, the loads, the inputs and the outputs of a run or a job that is shown in this state."""
     events = work.events.all()
     lines = events.exclude(level=Event.Level.INFO) if request.GET.get("log") == "problems" else events
     with_later_writes = Delivery.objects.annotate(rewritten_by=_later_writer())
@@ -85,8 +78,9 @@ def panels(
     outputs = keyset_pager(request, deliveries, PANEL_ROWS, name="outputs_", order="id", rows=with_later_writes)
     return {
         "work": work,
+        "state": state,
         "duration": duration(work),
-        "timeline": _timeline(work, events.filter(job=None) if isinstance(work, Run) else events),
+        "timeline": _timeline(work, state, events.filter(job=None) if isinstance(work, Run) else events),
         "log": keyset_pager(request, lines, LOG_LINES, name="log_"),
         "inputs": keyset_pager(request, items.filter(passed_over=""), PANEL_ROWS, name="inputs_", order="id"),
         "passed_over": keyset_pager(
@@ -134,8 +128,10 @@ def _later_writer() -> Case:
     return Case(When(path="", then=Value("")), *cases, default=Value(""))
 
 
-def _timeline(work: Run | Job, events: QuerySet[Event]) -> list[Step]:
+def _timeline(work: Run | Job, shown: str, events: QuerySet[Event]) -> list[Step]:
     changes = list(events.exclude(state="").order_by("-id").values_list("state", "at")[:TIMELINE_STEPS])[::-1]
     changes = changes or [(work.state, work.created_at)]
+    if not work.is_active and changes[-1][0] == work.state:
+        changes[-1] = shown, changes[-1][1]
     ends = [*(at for _, at in changes[1:]), timezone.now() if work.is_active else None]
     return [Step(state, at, until - at if until else None) for (state, at), until in zip(changes, ends, strict=True)]

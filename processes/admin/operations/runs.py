@@ -18,8 +18,10 @@ from processes.models import Job, JobState, Run, RunState, Status, Trigger
 from processes.models.progress import ProjectState
 from processes.models.states import FAILED_JOBS
 from processes.operations.activity import run_activities
+from processes.operations.giving_up import with_limits
 from processes.operations.reports import Explainer
 from processes.operations.searching import find_runs
+from processes.operations.shown_states import run_states
 from processes.runs.progress import own_jobs
 from processes.runs.transitions import rows_so_far
 
@@ -33,13 +35,17 @@ def run_list(request: HttpRequest) -> HttpResponse:
     pager = keyset_pager(
         request, matching, LIST_SIZE, rows=Run.objects.select_related("process", "user").defer("progress")
     )
-    activities = run_activities(pager.rows, Explainer())
+    activities = with_limits(run_activities(pager.rows, Explainer()))
+    shown = run_states(pager.rows, activities)
     return render_page(
         request,
         "operations/runs",
         "Runs",
         pager=pager,
-        lines=[{"run": run, "activity": activities.get(run.pk), "duration": duration(run)} for run in pager.rows],
+        lines=[
+            {"run": run, "state": shown[run.pk], "activity": activities.get(run.pk), "duration": duration(run)}
+            for run in pager.rows
+        ],
         states=RunState.choices,
         triggers=Trigger.choices,
         narrowed={"process": asked["process"]},
@@ -60,15 +66,22 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     rows = rows_so_far(run) if run.is_active else run.rows
     checks = [(job, check) for job in jobs.rows for check in job.checks]
     held_inputs = list(islice(filter(None, map(held_input, jobs.rows)), MOST_HOLDS))
+    activities = with_limits(run_activities([run], explainer))
     turns = {name: run.progress_of(name) for name in run.progress}
     return render_page(
         request,
         "operations/run",
         f"Run {run.pk} of {run.process}",
-        **panels(request, run, run.items.all(), Delivery.objects.filter(run_number=run.pk)),
+        **panels(
+            request,
+            run,
+            run_states([run], activities)[run.pk],
+            run.items.all(),
+            Delivery.objects.filter(run_number=run.pk),
+        ),
         run=run,
-        activity=run_activities([run], explainer).get(run.pk),
-        late=Status.objects.filter(pk=run.process_id).exclude(late_since=None).first() if run.is_active else None,
+        activity=activities.get(run.pk),
+        late=_lateness(run),
         buttons=without_suggestion(run_buttons(run)) if held_inputs else run_buttons(run),
         held_inputs=held_inputs,
         rows=rows,
@@ -82,6 +95,13 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         rejects=first_rejects_among(request, run.jobs.all()) if rows["rejected"] else None,
         turns={name: turn for name, turn in turns.items() if turn.state != ProjectState.STARTED and turn.reason},
     )
+
+
+def _lateness(run: Run) -> Status | None:
+    """The status of its process if that is late, unless a later run has done something since this one ended."""
+    late = Status.objects.filter(pk=run.process_id).exclude(late_since=None).first()
+    later = Run.objects.filter(process=run.process_id, pk__gt=run.pk).exclude(state=RunState.SKIPPED)
+    return late if late and (run.is_active or not later.exists()) else None
 
 
 def _in_run(job: Job, run: Run, *, is_alone: bool) -> dict[str, object]:

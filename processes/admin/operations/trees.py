@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from django.db.models import Count
 
-from processes.admin.operations.panels import shown_state
 from processes.models import Job, JobState
+from processes.operations.shown_states import job_state
 
 LEVELS = 5
 MOST_NODES = 400
@@ -24,7 +24,7 @@ class Branch:
 
     @property
     def state(self) -> str:
-        return shown_state(self.job)
+        return job_state(self.job)
 
     @property
     def label(self) -> str:
@@ -57,7 +57,7 @@ def tree_below(job: Job) -> Branch | None:
         if depth == LEVELS or not room or not any(branch.states for branch in level.values()):
             break
         # Where not all fit, those that have not succeeded matter more.
-        shown = below.only("parent", "name", "data", "state", "held_for", "error").order_by("id")
+        shown = below.only("parent", "name", "data", "state", "held_for", "stop_requested", "error").order_by("id")
         jobs = list(shown.exclude(state=JobState.SUCCEEDED)[:room])
         jobs += shown.filter(state=JobState.SUCCEEDED)[: room - len(jobs)]
         next_level = {child.pk: Branch(child) for child in sorted(jobs, key=lambda child: child.pk)}

@@ -176,6 +176,31 @@ def test_a_run_for_a_past_date_makes_up_for_that_dates_deadline_alone(site, cloc
     assert [occasion for occasion, _ in news_at(clock, 5, 9)] == ["recovered", "late"]
 
 
+@pytest.mark.parametrize(
+    ("cron", "is_late"),
+    [
+        # Monday's slot was for Monday's deadline, and Tuesday's own run fails.
+        ("0 7 * * *", True),
+        ("0 7 * * 1", True),
+        ("0 7,23 * * *", True),
+        # The evening's run is the only one for the next morning.
+        ("0 23 * * *", False),
+    ],
+)
+def test_catching_up_on_an_old_slot_does_not_meet_todays_deadline(site, clock, cron, is_late):
+    site.define(process=f"{{due_by: 0 9 * * *, schedules: ['{cron}']}}", exports=APPEND)
+    file = site.write("inbox/a.csv", "id\n1\n")
+    news_at(clock, 5, 5)
+    site.settle()
+    assert (Run.objects.get().state, late_reason()) == ("succeeded", "")
+    file.unlink()
+    site.pass_time(clock, hours=3)
+
+    news_at(clock, 5, 9)
+
+    assert late_reason().startswith("It was due by 2027-01-05 09:00") == is_late
+
+
 def test_one_alert_names_the_missing_file_of_thirty_across_a_restart(live, smtp):
     paths = [f"inbox/branch_{number:02}.csv" for number in range(1, 31)]
     define(live, f"{{cron: 0 0 29 2 *, window: 1h, expect: {paths}}}")

@@ -196,3 +196,27 @@ def test_a_queue_with_only_past_jobs_can_be_deleted(site, admin):
 
     assert [queue.name for queue in Queue.objects.all()] == ["default"]
     assert Job.objects.get().queue.name == "default"
+
+
+def test_testing_prerequisites_looks_for_every_file_that_the_job_reads(site, designer):
+    for name in ("a", "b"):
+        site.write(f"inbox/{name}.csv", "id\n1\n")
+    process = site.define(
+        transform="{joins: [{input: stores.csv, keys: [id]}]}",
+        checks="[{total: 'count(*)', equals: {file: 'inbox/&[input.stem].ctl', pattern: '[0-9]+'}}]",
+        exports="[{path: out.xlsx, template: form.xlsx}]",
+    )
+
+    def findings():
+        rows = designer.post(url_of(process, "test_prerequisites")).tree.xpath("//tr")[1:]
+        return [" ".join(cell.text_content() for cell in row[1:]) for row in rows]
+
+    site.write("inbox/a.ctl", "1")
+    assert findings() == [
+        "Missing the reference file stores.csv in the location default",
+        "Missing the control file inbox/b.ctl in the location default",
+        "Missing the template form.xlsx in the location default",
+    ]
+    for name in ("stores.csv", "inbox/b.ctl", "form.xlsx"):
+        site.write(name, "1")
+    assert [finding.split()[0] for finding in findings()] == ["Met"] * 3

@@ -1,0 +1,48 @@
+"""Finds the stopped jobs whose files had no readable row, and have been sent again since.
+
+A mended file is otherwise known by the rows that it shares with the bad one, and these have none to share.
+"""
+
+from django.db.models import Q
+
+from processes.definitions.snapshots import load_snapshot
+from processes.loads.days import WRITTEN_DATE
+from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, macros_in
+from processes.models import Job, JobState, Load, LoadState
+from processes.models.handler_keys import PROJECT
+
+
+def jobs_made_needless(job: Job) -> list[Job]:
+    """Gives the suspended jobs that this one, which has succeeded, has left nothing to deliver."""
+    if job.handler != PROJECT:
+        return []
+    own = Load.objects.filter(job=job).exclude(file="").order_by()
+    # Said like this, the index of origins is used, and not that of states.
+    held = Load.objects.filter(origin__in=own.values("origin"), project_key__in=own.values("project_key")).exclude(
+        state__in=sorted(set(LoadState) - {LoadState.HELD})
+    )
+    numbers = set(held.filter(Q(hashed=0) | Q(hashed=None)).order_by().values_list("job", flat=True))
+    if not numbers:
+        return []
+    delivered = {(load.project_key, load.origin): load for load in own.filter(state=LoadState.DELIVERED, has_rows=True)}
+    return [
+        other
+        for other in Job.objects.filter(pk__in=numbers, state=JobState.SUSPENDED)
+        if all(
+            _stands_in(delivered.get((load.project_key, load.origin)), load, other)
+            for load in other.loads.filter(state__in=(LoadState.HELD, LoadState.PARTIAL))
+        )
+    ]
+
+
+def _stands_in(later: Load | None, load: Load, job: Job) -> bool:
+    """Whether a load makes up for the job's. The next day's file under the same name leaves a day's rows missing."""
+    is_unreadable = load.hashed == 0 or (load.hashed is None and job.item_at_fault == load.file)
+    if not (later and later.pk > load.pk and load.state == LoadState.HELD and is_unreadable):
+        return False
+    if later.date == load.date or WRITTEN_DATE.search(load.file):
+        return True
+    exports = load_snapshot(job.snapshot_id).process.project(load.project).exports
+    return bool(exports) and all(
+        each.mode == "overwrite" and macros_in(each.destination) <= FIXED_MACROS | INPUT_MACROS for each in exports
+    )

@@ -1,0 +1,43 @@
+"""The one state that every page shows for a run or a job.
+
+The stored `suspended`, `failed` and `running` each cover several cases that a person treats differently.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from django.db.models import Max
+
+from processes.models import HeldFor, Job, JobState, Run, RunState
+from processes.models.states import FAILED_JOBS
+from processes.operations.activity import Activity, run_activities
+from processes.operations.reports import Explainer
+
+
+def job_state(job: Job) -> str:
+    return suspended_state(job.held_for, job.stop_requested) if job.state == JobState.SUSPENDED else job.state
+
+
+def suspended_state(held_for: str, was_stopped: bool) -> str:
+    if held_for:
+        return "in_doubt" if held_for == HeldFor.DOUBT else "held"
+    return "stopped" if was_stopped else "failed"
+
+
+def run_states(runs: Collection[Run], activities: Mapping[int, Activity] | None = None) -> dict[int, str]:
+    """The state of each run, by its number."""
+    activities = run_activities(runs, Explainer()) if activities is None else activities
+    stored = {run.pk: activities[run.pk].state if run.pk in activities else run.state for run in runs}
+    return stored | failed_run_states(run.pk for run in runs if run.state == RunState.FAILED)
+
+
+def failed_run_states(run_ids: Iterable[int]) -> dict[int, str]:
+    """A failed run has the state of its newest suspended job, or else of a quarantined one. Others are left out."""
+    jobs = Job.objects.filter(run__in=list(run_ids), state__in=FAILED_JOBS, parent=None).order_by()
+    groups = jobs.values_list("run", "state", "held_for", "stop_requested").annotate(newest=Max("id"))
+    found = {}
+    for run_id, state, held_for, was_stopped, _ in sorted(groups, key=lambda group: group[-1]):
+        if state == JobState.SUSPENDED:
+            found[run_id] = suspended_state(held_for, was_stopped)
+        else:
+            found.setdefault(run_id, state)
+    return found

@@ -1,0 +1,144 @@
+"""What the board says of a piece of work, its own pages say too."""
+
+import lxml.html
+import pytest
+
+from processes.alerts.deadlines import check_deadlines
+from processes.models import Job, Notice, Process, Queue, Run
+from processes.operations.controls import cancel_job, quarantine_job, restart_job, stop_job
+from tests.automator import scenes
+from tests.automator.test_board import lines, problems
+from tests.support.people import buttons, link, page_of, press, words
+
+
+def stopped(site):
+    site.handlers(scenes.HANDLERS)
+    site.define(handler="test.sweep")
+    run = site.start()
+    site.check_runs()
+    site.work_once()
+    site.work_once()
+    stop_job(run.jobs.get(parent=None))
+    site.settle()
+
+
+def quarantined(site):
+    quarantine_job(scenes.rejected(site).jobs.get())
+
+
+def behind_a_paused_queue(site):
+    Queue.objects.update(paused=True)
+    scenes.delivered(site)
+
+
+def behind_busy_workers(site):
+    site.write("inbox/a.csv", "id\n1\n")
+    site.define()
+    site.start()
+    site.check_runs()
+
+
+def first_badge(client, url, inside="main"):
+    page = lxml.html.fromstring(client.get(url).content)
+    return page.xpath(f"//{inside}//*[contains(@class, 'badge')]")[0].text_content()
+
+
+@pytest.mark.parametrize(
+    ("scene", "state", "tile"),
+    [
+        (scenes.rejected, "Failed", "failed"),
+        (scenes.held, "Held", "held"),
+        (scenes.in_doubt, "In doubt", "held"),
+        (stopped, "Stopped", "held"),
+        (quarantined, "Quarantined", "failed"),
+        (behind_a_paused_queue, "Queued", "waiting"),
+        (behind_busy_workers, "Queued", "waiting"),
+    ],
+)
+def test_work_has_one_state_on_every_page(site, operator, scene, state, tile):
+    scene(site)
+    pages = [page_of(each) for each in (Run.objects.get(), Job.objects.get(parent=None), Process.objects.get())]
+
+    shown = {url: first_badge(operator, url) for url in pages}
+    for name in ("run", "job", "process"):
+        shown[name] = first_badge(operator, f"/admin/processes/{name}/", "tbody")
+    shown["board"] = lines(operator, f"/admin/?state={tile}")[0][1]
+
+    assert shown == dict.fromkeys(shown, state)
+    assert [entry[: len(state)] for entry in problems(operator)] == [state] * (state != "Queued")
+    assert ("Why it failed" in words(operator.get(pages[0]))) == (state == "Failed")
+    assert ("Resume" in buttons(operator.get(pages[1]))) == ("Resume Cancel" in "".join(problems(operator)))
+
+
+@pytest.mark.parametrize("scene", [None, scenes.rejected, scenes.held, scenes.waiting])
+def test_a_late_entry_opens_a_page_that_says_so(site, clock, operator, scene):
+    name = scene(site).process.name if scene else site.define().name
+    site.define(name, process="due_by: {cron: '0 7 * * *'}")
+    clock.shift(3600)
+    check_deadlines()
+
+    page = operator.get(link(operator.get("/admin/"), "Open"))
+
+    assert "Late since Today 07:00 It was due by 2027-01-04 07:00 UTC." in words(page)
+
+
+def test_an_unsent_alert_opens_a_page_that_says_so(site, operator):
+    Notice.objects.create(process=site.define(), content={"subject": "Hello"}, error="The mail server is away.")
+
+    assert "The mail server is away." in words(operator.get(link(operator.get("/admin/"), "Open")))
+
+
+@pytest.mark.parametrize(
+    ("keys", "end", "minutes"),
+    [
+        ("prerequisite_retry: {every: 25m, for: 2h}", "Today 08:00", 120),
+        ("prerequisite_retry: {every: 25m, at_most: 3}", "Today 07:15", 75),
+        ("prerequisite_retry: {every: 5h, indefinitely: true}\nschedules: ['0 6,9 * * *']", "Tomorrow 06:00", 1440),
+    ],
+)
+def test_a_waiting_run_gives_up_when_it_says(site, clock, operator, keys, end, minutes):
+    clock.shift(-60)
+    site.define(process=keys)
+    clock.shift(60)
+    site.settle()
+    run = Run.objects.first() or site.run()
+    site.pass_time(clock, minutes=30)
+
+    for url in ("/admin/", page_of(run), "/admin/processes/run/"):
+        assert f"Gives up: {end}" in words(operator.get(url))
+    site.pass_time(clock, run, minutes=minutes - 31)
+    assert run.state == "waiting"
+    site.pass_time(clock, run, minutes=1)
+    assert run.state == "failed"
+
+
+def test_a_run_that_waits_for_good_says_so(site, operator):
+    assert "Never gives up" in words(operator.get(page_of(scenes.waiting(site))))
+
+
+def seen_on(client, work):
+    return lxml.html.fromstring(client.get(page_of(work)).content).xpath("//main//input[@name='seen']/@value")[0]
+
+
+def test_a_button_on_an_old_page_does_not_undo_a_later_decision(site, clock, operator):
+    job = scenes.rejected(site).jobs.get()
+    seen = seen_on(operator, job)
+    cancel_job(job)
+    pressed = {"id": job.pk, "control": "restart", "seen": seen}
+
+    assert "has changed since" in words(operator.post("/admin/processes/job/control/", pressed, follow=True))
+    assert Job.objects.get().state == "cancelled"
+
+
+def test_a_release_is_for_the_hold_that_was_seen(site, clock, operator):
+    job = scenes.held(site).jobs.get()
+    seen = seen_on(operator, job)
+    clock.shift(60)
+    site.write("short/in.csv", "id\n9\n")
+    restart_job(job)
+    site.settle()
+
+    press(operator, page_of(job), "Release", reason="Two rows are right.", seen=seen)
+    site.settle(job)
+
+    assert (job.held_for, site.names("out")) == ("check", [])
