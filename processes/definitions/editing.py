@@ -11,6 +11,7 @@ from django.db.models import Model
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
 from exports.models.places import Guarded
+from processes.definitions.operating_hours import check_hours
 from processes.definitions.privileges import check_privileges
 from processes.definitions.records import (
     SECTIONS,
@@ -117,7 +118,12 @@ class Edit:
                 raise SettingError("Give the password in its own field, where it is stored encrypted.", "password")
         after = definition and dump(definition)
         if isinstance(row, Queue) and after:
-            Queue.objects.filter(pk=pk).update(hours=after.get("operating_hours", []))
+            hours = after.get("operating_hours", [])
+            # Hours that are stored already hold up no other edit.
+            if hours != (before or {}).get("operating_hours"):
+                with at(section, name):
+                    check_hours(hours)
+            Queue.objects.filter(pk=pk).update(hours=hours)
         has_new_password = (section, pk) in self.new_passwords
         # As text, so that the order of fields and columns counts.
         if repr(after) != repr(before) or has_new_password:

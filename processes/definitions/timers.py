@@ -29,5 +29,6 @@ def _timer(snapshot: LoadedSnapshot, timing: Timing | None) -> tuple[str, dateti
     if timing is None or not snapshot.process.enabled:
         return "off", None
     calendar = snapshot.named("calendars", timing.calendar) if timing.calendar else None
-    basis = repr((timing.cron, timing.timezone, timing.on_holiday, timing.business_day, calendar))
-    return hashlib.sha256(basis.encode()).hexdigest(), snapshot.timetable(timing).next_slot(timezone.now())
+    timetable = snapshot.timetable(timing)
+    basis = repr((timetable.cron, timing.timezone, timing.on_holiday, timing.business_day, calendar))
+    return hashlib.sha256(basis.encode()).hexdigest(), timetable.next_slot(timezone.now())

@@ -13,7 +13,7 @@ from processes.definitions.records import data_of, named_row
 from processes.definitions.shapes import CalendarDef, Timing
 from processes.models import Calendar
 from processes.permissions import AnyUser
-from processes.timing.cron import describe
+from processes.timing.timetable import describe_slots
 
 register = template.Library()
 TIMES_SHOWN = 5
@@ -31,11 +31,7 @@ def next_times(typed: Mapping[str, object], user: AnyUser) -> dict[str, object]:
     timetable = timing.timetable(calendar)
     slots = [slot.astimezone(timetable.zone) for slot in islice(timetable.slots_after(timezone.now()), TIMES_SHOWN)]
     times = [f"{slot:%a} {slot.day} {slot:%b %Y, %H:%M}" for slot in slots]
-    words = describe(timing.cron)
-    if day := timetable.business_day:
-        which = {1: "the first business day", -1: "the last business day"}.get(day, f"business day {day}")
-        words += f", only on {which} of the month"
-    return {"words": words, "zone": timetable.zone.key, "times": times}
+    return {"words": describe_slots(timing.cron, timetable.business_day), "zone": timetable.zone.key, "times": times}
 
 
 @register.inclusion_tag("admin/definitions/fragments/times.html")

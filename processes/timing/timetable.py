@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest
-from processes.timing.cron import fires_after
+from processes.timing.cron import describe, fires_after, five_fields
 
 DAY = timedelta(days=1)
 HORIZON = timedelta(days=3660)
@@ -35,6 +35,23 @@ def public_holidays(country: str | None, subdivision: str | None, exchange: str 
             raise SettingError(f"{country!r} is not a country code such as US, GB or DE.", "country") from None
         choices = nearest(str(subdivision), parts)
         raise SettingError(f"{subdivision!r} is not a part of {country}. {choices}", "subdivision") from None
+
+
+def cron_in_force(cron: str, business_day: int | None) -> str:
+    """A business day takes the place of the expression's day and weekday, which would drop whole months."""
+    if not business_day:
+        return cron
+    minute, hour, _, month, _ = five_fields(cron).split()
+    return f"{minute} {hour} * {month} *"
+
+
+def describe_slots(cron: str, business_day: int | None) -> str:
+    words = describe(cron_in_force(cron, business_day))
+    if not business_day:
+        return words
+    which = {1: "the first business day", -1: "the last business day"}.get(business_day)
+    counted = f"business day {abs(business_day)}{' from the end' if business_day < 0 else ''}"
+    return f"{words}, on {which or counted} of the month"
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,14 @@
 """Filters of the lists of processes and exports."""
 
-from typing import Any, TypeVar
+from typing import Any, TypeVar, get_args
 
 from django.contrib import admin
 from django.db.models import Model, QuerySet
 from django.db.models.fields.related import RelatedField
 from django.http import HttpRequest
 
+from exports.common.rows import IfExists
+from processes.definitions.shapes.rules import DEFAULT
 from processes.models import Process, RunState, Schedule
 from processes.permissions import visible
 
@@ -16,11 +18,25 @@ M = TypeVar("M", bound=Model)
 class TitledFilter(admin.ChoicesFieldListFilter):
     """Django's filter by choices, under the title that the pages use."""
 
-    TITLES = {"export_behavior": "export behaviour", "if_exists": "mode"}
+    TITLES = {"export_behavior": "export behaviour"}
 
     def __init__(self, *arguments: Any, **named: Any) -> None:
         super().__init__(*arguments, **named)
         self.title = self.TITLES[self.field.name]
+
+
+class ModeFilter(admin.SimpleListFilter):
+    """An export that names no mode overwrites."""
+
+    title = "mode"
+    parameter_name = "if_exists"
+
+    def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
+        return [(mode, mode.capitalize()) for mode in get_args(IfExists)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> QuerySet[M]:
+        modes = ["overwrite", ""] if self.value() == "overwrite" else [self.value()]
+        return queryset.filter(if_exists__in=modes) if self.value() else queryset
 
 
 class NamedFilter(admin.RelatedFieldListFilter):
@@ -33,6 +49,24 @@ class NamedFilter(admin.RelatedFieldListFilter):
     @property
     def include_empty_choice(self) -> bool:
         return False
+
+
+class LocationFilter(NamedFilter):
+    """Leaves out what has no file, though its column holds the default location."""
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> QuerySet[M] | None:
+        if self.lookup_val:
+            queryset = queryset.exclude(**{self.field_path.replace("location", "path"): ""})
+        return super().queryset(request, queryset)
+
+
+class QueueFilter(NamedFilter):
+    """A process that names no queue is in the default one."""
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> QuerySet[M] | None:
+        named = super().queryset(request, queryset)
+        is_default = any(name == DEFAULT and str(pk) in (self.lookup_val or ()) for pk, name in self.lookup_choices)
+        return named | queryset.filter(queue=None) if is_default and named is not None else named
 
 
 class LastRunFilter(admin.SimpleListFilter):

@@ -17,7 +17,7 @@ from exports.common.yaml_text import format_yaml
 from processes.admin.access import require, user_of
 from processes.admin.definitions import bulk, wizard
 from processes.admin.definitions.base import DefinitionAdmin
-from processes.admin.definitions.filters import LastRunFilter, NamedFilter, TitledFilter, TriggerFilter
+from processes.admin.definitions.filters import LastRunFilter, QueueFilter, TitledFilter, TriggerFilter
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, url_of
@@ -35,7 +35,8 @@ from processes.operations.trying_prerequisites import try_prerequisites
 from processes.permissions import Permission, visible
 from processes.templatetags.display import NOTHING, badge, when
 from processes.templatetags.timing import next_times
-from processes.timing.cron import describe
+from processes.timing.cron import zone_of
+from processes.timing.timetable import describe_slots
 
 
 @admin.register(Process)
@@ -56,7 +57,7 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         TriggerFilter,
         ("export_behavior", TitledFilter),
         "job_priority",
-        ("queue", NamedFilter),
+        ("queue", QueueFilter),
     )
     search_fields = (
         "name",
@@ -72,7 +73,7 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         last = Run.objects.filter(process=OuterRef("pk")).order_by("-id")
         slots = Schedule.objects.filter(process=OuterRef("pk")).exclude(next_slot=None).order_by("next_slot")
         latest = {"last_id": "pk", "last_state": "state", "last_at": "created_at"}
-        found = super().get_queryset(request).prefetch_related("schedules")
+        found = super().get_queryset(request).prefetch_related("schedules__calendar")
         found = found.annotate(**{name: Subquery(last.values(column)[:1]) for name, column in latest.items()})
         return found.annotate(next_slot=Subquery(slots.values("next_slot")[:1]))
 
@@ -89,7 +90,7 @@ class ProcessAdmin(DefinitionAdmin[Process]):
     def starts(self, row: Process) -> str:
         if not row.enabled:
             return badge("disabled")
-        ways = [describe(schedule.cron) for schedule in row.schedules.all() if schedule.enabled]
+        ways = [_in_words(schedule) for schedule in row.schedules.all() if schedule.enabled]
         ways += ["When a file arrives"] * row.monitoring
         return format_html_join("", "<div>{}</div>", [(way,) for way in ways or ["By hand"]])
 
@@ -189,3 +190,8 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         response = HttpResponse(format_yaml(dump_data([row.name])), content_type="application/yaml; charset=utf-8")
         response["Content-Disposition"] = str(content_disposition_header(True, f"{file_name_text(row.name)}.yaml"))
         return response
+
+
+def _in_words(schedule: Schedule) -> str:
+    business_day = schedule.business_day or (schedule.calendar.business_day if schedule.calendar else None)
+    return f"{describe_slots(schedule.cron, business_day)} ({zone_of(schedule.timezone).key})"

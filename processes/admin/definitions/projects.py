@@ -11,7 +11,7 @@ from exports.common.errors import AutomatorError
 from processes.admin.access import require, visible_or_404
 from processes.admin.definitions import bulk, try_settings
 from processes.admin.definitions.base import DefinitionAdmin, Place
-from processes.admin.definitions.filters import NamedFilter, TitledFilter
+from processes.admin.definitions.filters import LocationFilter, ModeFilter, NamedFilter, TitledFilter
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
 from processes.admin.definitions.pages import WRITE, fragment, number_in, url_of
 from processes.models import Export, Process, Project
@@ -33,7 +33,7 @@ class ProjectAdmin(DefinitionAdmin[Project]):
     pages = {"try_filter": ("try-filter/", WRITE)}
     list_display = ("name", "process", "reads", "layout", "export_count")
     list_select_related = ("process", "layout", "input_connection")
-    list_filter = (("input_location", NamedFilter), ("input_connection", NamedFilter))
+    list_filter = (("input_location", LocationFilter), ("input_connection", NamedFilter))
     search_fields = ("name", "process__name", "input_path", "input_query", "input_topic", "layout__name", "handler")
     search_help_text = "By name, process, input or layout."
     ordering = ("process__name", "position")
@@ -94,9 +94,9 @@ class ExportAdmin(DefinitionAdmin[Export]):
     list_display = ("name", "process", "destination", "mode", "behaviour")
     list_select_related = ("project__process", "location", "connection")
     list_filter = (
-        ("if_exists", TitledFilter),
+        ModeFilter,
         ("connection", NamedFilter),
-        ("location", NamedFilter),
+        ("location", LocationFilter),
         ("project__process__export_behavior", TitledFilter),
     )
     search_fields = ("name", "path", "table", "project__name", "project__process__name")

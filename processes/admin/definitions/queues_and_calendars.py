@@ -6,13 +6,14 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 from django.utils import timezone
-from django.utils.html import format_html_join
+from django.utils.html import format_html, format_html_join
 
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.definitions.editing import load_row
+from processes.definitions.operating_hours import Entry, is_always_closed
 from processes.models import Calendar, Queue
 from processes.templatetags.display import badge
-from processes.timing.cron import describe
+from processes.timing.cron import describe, zone_of
 from processes.timing.timetable import public_holidays
 
 
@@ -28,10 +29,20 @@ class QueueAdmin(DefinitionAdmin[Queue]):
     def opening(self, row: Queue) -> str:
         if row.paused:
             return badge("paused")
-        entries = [
-            ("Opens" if entry.get("running", True) else "Closes", describe(entry["cron"])) for entry in row.hours
-        ]
-        return format_html_join("", "<div>{}: {}</div>", entries) or "Always open"
+        if not row.hours:
+            return "Always open"
+        if is_always_closed(row.hours):
+            return badge("paused", "Always closed")
+        entries = format_html_join(
+            " ", "<div>{}: {}</div>", [(_effect(each), describe(each["cron"])) for each in row.hours]
+        )
+        return format_html('{} <small class="muted">Times in {}</small>', entries, zone_of(row.timezone).key)
+
+
+def _effect(entry: Entry) -> str:
+    if not entry.get("running", True):
+        return "Closes"
+    return f"Opens for {entry['concurrency']:,} at once" if "concurrency" in entry else "Opens"
 
 
 @admin.register(Calendar)

@@ -8,7 +8,7 @@ from exports.common.errors import SettingError
 from exports.common.shapes import setting
 from processes.definitions.shapes.rules import LARGEST, check_name, check_pattern
 from processes.timing.cron import check_cron, check_zone, zone_of
-from processes.timing.timetable import Timetable, public_holidays
+from processes.timing.timetable import Timetable, cron_in_force, public_holidays
 
 CRON_HELP = "Minute, hour, day, month and weekday: 0 6 * * 1-5 is 06:00 on weekdays."
 ZONE_HELP = "The time zone of these times; if empty, the server's."
@@ -20,7 +20,10 @@ class DayRules:
         None, help="Skip a holiday (the default), or move holidays and weekends to the next business day."
     )
     business_day: int | None = setting(
-        None, help="Keep only this business day of each month: 1 is the first, -1 the last.", minimum=-23, maximum=23
+        None,
+        help="This business day of the month, in place of the expression's day: 1 is the first, -1 the last.",
+        minimum=-23,
+        maximum=23,
     )
 
     def __post_init__(self) -> None:
@@ -65,8 +68,8 @@ class Timing(DayRules):
         on_holiday = self.on_holiday or (calendar.on_holiday if calendar else None)
         business_day = self.business_day or (calendar.business_day if calendar else None)
         own_dates = calendar.dates if calendar else ()
-        moves = on_holiday == "next_business_day"
-        return Timetable(self.cron, zone_of(self.timezone), holidays, own_dates, moves, business_day)
+        cron, moves = cron_in_force(self.cron, business_day), on_holiday == "next_business_day" and not business_day
+        return Timetable(cron, zone_of(self.timezone), holidays, own_dates, moves, business_day)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -18,6 +18,9 @@ const cronOf = (picker) => document.getElementById(`id_${picker.dataset.repeat}`
 function showParts(picker) {
   const every = partOf(picker, "every").value;
   for (const label of picker.querySelectorAll("[data-for]")) label.hidden = !label.dataset.for.split(" ").includes(every);
+  // A business day takes the place of the day.
+  const businessDay = document.getElementById(`id_${picker.dataset.repeat.replace(/cron$/, "business_day")}`);
+  for (const part of businessDay?.value ? ["day", "weekday"] : []) partOf(picker, part).closest("label").hidden = true;
 }
 
 function read(picker) {
@@ -80,7 +83,7 @@ export function watchSchedules(form) {
     if (isNewlyTicked && target.name === "due_by_on") useOwnZone(form.elements.due_by_timezone);
     const picker = target.closest("[data-repeat]");
     if (picker) write(picker);
-    else if (target !== form && target.name.endsWith("cron")) showRepeats(form);
+    else if (target !== form && /(cron|business_day)$/.test(target.name)) showRepeats(form);
     refreshSoon();
   });
 }

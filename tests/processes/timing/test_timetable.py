@@ -74,6 +74,18 @@ def test_only_the_months_first_or_last_business_day_is_kept(number, expected):
     assert slots("2027-05-01", 2, {"country": "US"}, cron="0 18 * * *", business_day=number) == expected
 
 
+@pytest.mark.parametrize("cron", ["0 0 1 * *", "@monthly", "0 0 15 * *", "0 0 * * 1", "0 0 * * 1-5"])
+def test_a_business_day_comes_every_month_whichever_day_the_expression_names(cron):
+    found = slots("2026-12-02", 5, {"country": "US"}, cron=cron, business_day=1)
+    assert found == [f"{day} 00:00" for day in ("01-04", "02-01", "03-01", "04-01", "05-03")]
+
+
+def test_a_business_day_keeps_to_the_expressions_months():
+    # 31 January 2027 is a Sunday, which must not be moved into February.
+    calendar = {"country": "US", "business_day": 1, "on_holiday": "next_business_day"}
+    assert slots("2026-12-02", 3, calendar, cron="0 6 1 1,4,7,10 *") == ["01-04 06:00", "04-01 06:00", "07-01 06:00"]
+
+
 @pytest.mark.parametrize(
     "cron", ["0 0 31 2 *", "R 6 * * *", "0 5-5 * * *", "* * * *", "* * * * * *", "61 * * * *", "@often"]
 )

@@ -115,7 +115,7 @@ def test_the_list_shows_the_last_and_next_run_and_filters_by_them(clock, site, a
 
     assert [row[1:5] for row in admin.open(changelist).rows("result_list")] == [
         ["bad", "By hand", "Failed Today 06:00", "—"],
-        ["good", "At 07:00", "Succeeded Today 06:00", "Today 07:00"],
+        ["good", "At 07:00 (UTC)", "Succeeded Today 06:00", "Today 07:00"],
     ]
     for query, names in {"last_run=failed": ["bad"], "trigger=schedule": ["good"], "q=nowhere": ["bad"]}.items():
         assert [row[1] for row in admin.open(f"{changelist}?{query}").rows("result_list")] == names
