@@ -56,24 +56,24 @@ def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
 
 def check(trial: Path, request: WriteRequest, name: str) -> None:
     """Only an encoding that lacks characters can refuse a value."""
-    is_unicode = _dialect(request.options, name).encoding.startswith("utf-")
+    is_unicode = dialect_of(request.options, name).encoding.startswith("utf-")
     write(trial, replace(request, rows=first_row(request.rows)) if is_unicode else request, name)
 
 
 def _layout(existing: Path, rows: Rows, options: FormatOptions, name: str) -> AppendLayout:
     names = list(map(unguarded, rows.schema.names))
-    return append_layout(existing, names, _dialect(options, name), options.header is not False)
+    return append_layout(existing, names, dialect_of(options, name), options.header is not False)
 
 
 def write_whole(stream: BinaryIO, rows: Rows, options: FormatOptions, name: str) -> Written:
     """Writes the header, unless it is turned off, and all the rows to an open stream."""
-    lines = _Lines(stream, _dialect(options, name), options.exact)
+    lines = _Lines(stream, dialect_of(options, name), options.exact)
     if options.header is not False:
         lines.header(rows.schema.names)
     return lines.rows(rows, range(len(rows.schema)), len(rows.schema))
 
 
-def _dialect(options: FormatOptions, name: str) -> Dialect:
+def dialect_of(options: FormatOptions, name: str) -> Dialect:
     encoding = codecs.lookup(options.encoding or "utf-8").name
     return Dialect(options.separator or DELIMITERS[name], encoding, LINE_ENDS[options.line_ending])
 

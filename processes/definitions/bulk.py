@@ -3,18 +3,20 @@
 import copy
 import hashlib
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.contrib.auth.models import User
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, keys_of, load
+from exports.writers import FORMATS
 from processes.definitions import records
+from processes.definitions.bulk_targets import STYLES, Remark, ignored_styles, shared_targets, stored_writings
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.privileges import check_privileges
 from processes.definitions.shapes import ExportDef, ProcessDef
-from processes.definitions.shapes.exports import DATABASE, KEYED_MODES
+from processes.definitions.shapes.exports import ACCESS, DATABASE, KEYED_MODES
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.snapshots import Known, build_snapshot
 from processes.definitions.validation import validate
@@ -51,6 +53,8 @@ class Outcome:
     before: Data
     after: Data
     error: SettingError | None = None
+    # What may well be meant, but is worth a look.
+    notes: tuple[SettingError, ...] = ()
 
     @property
     def changes(self) -> bool:
@@ -60,19 +64,31 @@ class Outcome:
 def preview(selection: Selection, change: BulkEdit, user: User | None) -> list[Outcome]:
     """What the change would do to each process. It writes nothing, and so holds no lock."""
     known: Known = {}
-    outcomes = []
+    outcomes, changed = [], []
+    remarks: list[Remark] = []
     for row in records.preload(Process.objects.filter(pk__in=selection.processes)):
         before = stored_data(row)
         after, error = _changed(row, before, selection, change), None
         try:
             definition = load(ProcessDef, after)
             after = dump(definition)
-            validate(row, build_snapshot(row, definition, known))
+            snapshot = build_snapshot(row, definition, known)
+            validate(row, snapshot)
             check_privileges(user, "processes", row, before, after)
+            changed.append(definition)
+            if change.export_settings.keys() & STYLES.keys():
+                remarks += ignored_styles(load(ProcessDef, before), snapshot)
         except SettingError as found:
             error = found
         outcomes.append(Outcome(row, before, after, error))
-    return outcomes
+    by_name = {outcome.process.name: outcome for outcome in outcomes}
+    for remark in (*shared_targets(stored_writings(), changed, user), *remarks):
+        outcome = by_name[remark.process]
+        if remark.is_refusal:
+            by_name[remark.process] = replace(outcome, error=outcome.error or remark.error)
+        else:
+            by_name[remark.process] = replace(outcome, notes=(*outcome.notes, remark.error))
+    return list(by_name.values())
 
 
 def digest_of(outcomes: Iterable[Outcome]) -> str:
@@ -87,12 +103,14 @@ def apply(selection: Selection, change: BulkEdit, user: User | None, previewed: 
     With `previewed`, a digest, it does only what that preview showed.
     """
     with editing(user, "Bulk edit") as edit:
-        outcomes = []
+        outcomes, changed = [], []
+        stored = stored_writings()
         for row in edit.touch_all("processes", selection.processes):
             before = edit.before["processes", row.pk] or {}
             try:
                 definition = load(ProcessDef, _changed(row, before, selection, change))
                 outcomes.append(Outcome(row, before, dump(definition)))
+                changed.append(definition)
                 if outcomes[-1].changes:
                     records.save(row, definition)
                 else:
@@ -101,6 +119,9 @@ def apply(selection: Selection, change: BulkEdit, user: User | None, previewed: 
                 raise error.within("processes", before["name"]) from None
         if previewed is not None and previewed != digest_of(outcomes):
             raise SettingError("Something has changed since the preview. Look at it again.")
+        for remark in shared_targets(stored, changed, user):
+            if remark.is_refusal:
+                raise remark.error.within("processes", remark.process)
     return edit.revision
 
 
@@ -128,9 +149,13 @@ def _set(data: Data, settings: Mapping[str, object]) -> None:
 
 
 def _set_on_export(export: Data, settings: Mapping[str, object]) -> None:
-    """Sets each setting only where it has a meaning: a delimiter on CSV files, a connection on tables."""
+    """Sets each setting only where it has a meaning: a delimiter on CSV files, keys on keyed modes."""
     kind = load(ExportDef, export).kind
-    fits = {"connection": kind == DATABASE, "location": kind != DATABASE}
+    mode = settings.get("if_exists")
+    # Tables have no default mode.
+    takes_mode = (kind == DATABASE or mode in FORMATS[kind].modes) if mode else kind not in (DATABASE, *ACCESS)
+    is_keyed = (mode if "if_exists" in settings and takes_mode else export.get("if_exists")) in KEYED_MODES
+    fits = {"connection": kind == DATABASE, "location": kind != DATABASE, "if_exists": takes_mode, "keys": is_keyed}
     keys = keys_of(ExportDef)
     _set(
         export,
@@ -140,7 +165,7 @@ def _set_on_export(export: Data, settings: Mapping[str, object]) -> None:
             if fits.get(key, kind in (keys[key].metadata["only"] or [kind]))
         },
     )
-    if "if_exists" in settings and "keys" not in settings and export.get("if_exists") not in KEYED_MODES:
+    if not is_keyed:
         export.pop("keys", None)
 
 

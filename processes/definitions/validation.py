@@ -9,6 +9,7 @@ from exports.locations import FileInfo, clean_path, is_remote
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
+from processes.definitions.shapes.exports import ACCESS, DATABASE
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import at, check_path
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
@@ -44,6 +45,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
                     _check_output_name(process, project, export)
                     _check_remote(snapshot, export)
                     _check_no_program(export)
+                    _check_table_name(row, process, project, export)
                     _check_own_target(export, project.exports[:index])
     if process.monitoring and process.projects and not any(project.reads_files for project in process.projects):
         raise SettingError("Monitoring needs a project that reads files.", "monitoring")
@@ -147,6 +149,27 @@ def _check_own_target(export: ExportDef, earlier: Sequence[ExportDef]) -> None:
             f"This would overwrite the rows of the export {twin.name!r}. Give it another name, or append.",
             "path" if export.path else "table",
         )
+
+
+def _check_table_name(row: Process, process: ProcessDef, project: ProjectDef, export: ExportDef) -> None:
+    """A name that is stored already holds up no edit, since the file may have such a sheet or table."""
+    if not export.table or export.kind == DATABASE:
+        return
+    if export.kind in ACCESS:
+        from exports.writers.access.schema import legal_name
+
+        program, rule = "Access", "1 to 64 characters, with none of . ! ` [ ] and no space or MSys at the start"
+    else:
+        from exports.writers.excel.names import legal_name
+
+        program, rule = "Excel", "1 to 31 characters, with none of \\ / ? * [ ] : and no apostrophe at either end"
+        rule += ". The name History is reserved"
+    name = example_macros(process.name, project.name).in_text(export.table)
+    if name == legal_name(name) and not (export.kind in ACCESS and name.lower().startswith("msys")):
+        return
+    stored = load_snapshot(row.snapshot_id).process.projects if row.snapshot_id else ()
+    if export.destination not in (each.destination for other in stored for each in other.exports):
+        raise SettingError(f"{program} does not allow the name {name!r}. Give {rule}.", "table")
 
 
 def _check_remote(snapshot: LoadedSnapshot, export: ExportDef) -> None:

@@ -111,16 +111,16 @@ def page(
 
 
 def _preview(outcomes: list[bulk.Outcome]) -> dict[str, object]:
-    """The processes that would change or are invalid, the invalid ones first."""
+    """The processes that would change or are invalid, those with an error or a note first."""
     entries = [
         {
             "name": each.process.name,
             "url": url_of(each.process),
             "lines": list(diff_lines("processes", each.before, each.after)),
-            "error": each.error
-            and ": ".join(filter(None, [place_label(ProcessDef, each.error.place, each.after), each.error.reason])),
+            "error": each.error and _with_place(each.error, each),
+            "notes": [_with_place(note, each) for note in each.notes],
         }
-        for each in sorted(outcomes, key=lambda outcome: outcome.error is None)
+        for each in sorted(outcomes, key=lambda outcome: (outcome.error is None, not outcome.notes))
         if each.changes or each.error
     ]
     return {
@@ -129,3 +129,7 @@ def _preview(outcomes: list[bulk.Outcome]) -> dict[str, object]:
         "unchanged": len(outcomes) - len(entries),
         "digest": bulk.digest_of(outcomes),
     }
+
+
+def _with_place(error: SettingError, outcome: bulk.Outcome) -> str:
+    return ": ".join(filter(None, [place_label(ProcessDef, error.place, outcome.after), error.reason]))

@@ -2,11 +2,12 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from exports.models import Location
 from processes.admin.definitions.pages import url_of
 from processes.definitions import bulk
 from processes.definitions.files import apply_data, dump_data
 from processes.definitions.snapshots import load_snapshot
-from processes.models import Export, Process, Revision
+from processes.models import Export, Process, Project, Revision
 
 DAO = {"set_process_export_behavior": "on", "process_export_behavior": "ace_dao"}
 
@@ -104,6 +105,106 @@ def test_export_settings_go_only_where_they_apply(designer, three):
         [{"name": "file", "path": "out/b.xlsx", "if_exists": "append"}],
         [{"name": "file", "path": "kept/c.csv"}],
     ]
+
+
+def test_keys_and_keyed_modes_go_only_to_exports_that_take_them(site, designer, three):
+    site.define("d", exports="[{name: log, connection: old, table: log, if_exists: append}]")
+    keys = {"set_export_keys": "on", "export_keys": "code"}
+    sheet = designer.act(Process, "bulk_edit", Process.objects.all())
+
+    assert sheet.send("_preview", **keys).rows() == [["a", "main › table › Keys", "id", "code"]]
+    sheet.send("_preview", set_export_if_exists="on", export_if_exists="update", **keys).send("_apply")
+
+    assert [(each.if_exists, each.keys) for each in Export.objects.order_by("id")] == [
+        *[("", []), ("update", ["code"])],
+        *[("", []), ("", []), ("update", ["code"])],
+    ]
+
+
+def test_filters_go_by_what_is_in_force(site, designer, three):
+    site.define("d", exports="[{path: d.csv, if_exists: overwrite}]", process="queue: default")
+    site.define("e", input="{connection: old, query: SELECT 1}")
+    default = f"{Location.objects.get().pk}"
+
+    def found(model, label):
+        page = designer.open(model, "changelist")
+        [query] = page.tree.xpath("//*[@id='changelist-filter']//a[normalize-space() = $text]/@href", text=label)
+        return len(designer.open(page.url + query).rows("result_list"))
+
+    def with_query(model, query):
+        return len(designer.open(f"{url_of(model, 'changelist')}?{query}").rows("result_list"))
+
+    site.apply("{locations: [{name: other, root: other}], queues: [{name: other}]}")
+    assert (found(Export, "Overwrite"), found(Export, "Upsert"), found(Process, "default")) == (4, 1, 5)
+    assert with_query(Export, f"location__id__exact={default}") == 4
+    assert with_query(Project, f"input_location__id__exact={default}") == 4
+
+
+def can_apply(preview):
+    return bool(preview.tree.xpath("//button[@name='_apply']"))
+
+
+@pytest.mark.parametrize(
+    ("file", "name", "refusal"),
+    [("a.xlsx", "Q1/Q2", "Excel"), ("a.xlsx", "&[process]" + "x" * 26, "Excel"), ("a.mdb", "a.b", "Access")],
+)
+def test_the_preview_refuses_a_name_that_the_file_cannot_have(site, designer, file, name, refusal):
+    process = site.define(exports=f"[{{path: {file}, table: Sales, if_exists: append}}]")
+
+    preview = designer.act(Process, "bulk_edit", [process]).send("_preview", find="Sales", replace=name)
+
+    assert (f"{refusal} does not allow" in preview.text, can_apply(preview)) == (True, False)
+    assert f"{refusal} does not allow" in designer.open(Export.objects.get()).send(table=name).errors["table"]
+
+
+APPEND, OVERWRITE = ({"set_export_if_exists": "on", "export_if_exists": mode} for mode in ("append", "overwrite"))
+
+
+@pytest.mark.parametrize(
+    ("other", "change", "is_told", "is_refused"),
+    [
+        ("out/b.csv", {"find": "a.csv", "replace": "b.csv"}, True, True),
+        ("{path: b.csv, location: out}", {"find": "a.csv", "replace": "b.csv", **APPEND}, True, True),
+        ("{path: out/b.csv, if_exists: append}", {"find": "a.csv", "replace": "b.csv", **APPEND}, True, False),
+        ("{path: out/a.csv, if_exists: append}", OVERWRITE, True, True),
+        ("{path: out/a.csv, if_exists: append}", DAO, False, False),
+        ("'out/&[process].csv'", {"find": "a.csv", "replace": "&[process].csv"}, False, False),
+        ("'out/&[job].csv'", {"find": "a.csv", "replace": "&[job].csv"}, False, False),
+    ],
+)
+def test_exports_that_come_to_share_a_target_are_named(site, designer, other, change, is_told, is_refused):
+    site.apply("locations: [{name: out, root: files/out}]")
+    process = site.define("a", exports="[{path: out/a.csv, if_exists: append}]")
+    site.define("b", exports=f"[{other}]")
+    before = dump_data()
+
+    preview = designer.act(Process, "bulk_edit", [process]).send("_preview", **change)
+    preview.send("_apply")
+
+    assert ("the same target as b › main" in preview.text, can_apply(preview)) == (is_told, not is_refused)
+    assert (dump_data() == before) == is_refused
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "key", "value", "is_told", "is_refused"),
+    [
+        ("all04.csv", "a,b\r\n", "delimiter", ";", True, True),
+        ("all04.csv", "a,b\r\n", "line_ending", "lf", True, True),
+        ("all04.csv", "\ufeffa,b\r\n", "encoding", "cp1252", True, True),
+        ("all04.csv", "a;b\r\n", "delimiter", ";", False, False),
+        ("all&[dd].csv", "a,b\r\n", "delimiter", ";", True, False),
+    ],
+)
+def test_the_preview_tells_of_a_style_that_appending_would_ignore(
+    site, clock, designer, path, content, key, value, is_told, is_refused
+):
+    process = site.define(exports=f"[{{path: '{path}', if_exists: append}}]")
+    site.write("all04.csv", content)
+
+    change = {f"set_export_{key}": "on", f"export_{key}": value}
+    preview = designer.act(Process, "bulk_edit", [process]).send("_preview", **change)
+
+    assert ("added to all04.csv keep that file's own" in preview.text, can_apply(preview)) == (is_told, not is_refused)
 
 
 def test_find_and_replace_changes_only_the_chosen_exports(designer, three):
