@@ -1,5 +1,7 @@
-"""Takes back one edit, as a new one. Later changes to other settings stay; one to the same setting stops it."""
+"""Takes back one edit, as a new one. Later changes stay, and a definition that would lose one is left as it is."""
 
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any
 
 from django.contrib.auth.models import User
@@ -7,100 +9,162 @@ from django.contrib.auth.models import User
 from exports.common.errors import SettingError
 from exports.common.shapes import load
 from processes.definitions import records
-from processes.definitions.deleting import delete_within
+from processes.definitions.deleting import delete_within, obstacles
 from processes.definitions.editing import Edit, editing, publish
+from processes.definitions.privileges import check_privileges
 from processes.definitions.records import SECTIONS, SHAPES, DefinitionRow
-from processes.definitions.shapes.rules import at
+from processes.definitions.reverting import LaterChangeError, reverted
+from processes.definitions.shapes.rules import DEFAULT, at
+from processes.definitions.since import Since
 from processes.models import Change, Process, Revision
 
-# Mappings whose order is a setting too.
-ORDERED = ("fields", "columns", "formulas", "totals")
+
+@dataclass(frozen=True)
+class Undone:
+    # None if nothing was changed.
+    revision: Revision | None
+    # Why each of the other definitions was left as it is.
+    left: list[SettingError]
 
 
-class _LaterChangeError(Exception):
-    """A later edit changed the same setting. Its arguments are the keys that lead to it."""
+class _LeftError(Exception):
+    """These changes cannot be taken back."""
+
+    def __init__(self, reasons: dict[Change, SettingError]) -> None:
+        self.reasons = reasons
 
 
-def undo(revision: Revision, user: User | None) -> Revision | None:
-    """Takes a revision back, and gives the new one, or None if there was nothing left to take back.
+def undo(revision: Revision, user: User | None) -> Undone:
+    """Takes back each definition of a revision that can be taken back whole, all in one new revision.
 
-    Raises SettingError, and changes nothing, unless all of it can be taken back.
+    Raises SettingError, and changes nothing, if a process that the revision did not change would become invalid.
     """
     changes = list(revision.changes.all())
-    with editing(user, f"Undo of revision {revision.pk}") as edit:
-        rows = {
-            (section, row.pk): row
-            for section in SECTIONS
-            for row in edit.touch_all(section, [change.object_id for change in changes if change.section == section])
-        }
-        restored, made = [], []
-        for change in changes:
-            identity = change.section, change.object_id
-            with at(change.section, change.name):
-                data = _earlier_data(change, rows.get(identity), edit.before.get(identity))
-                if data is None:
-                    made += [rows[identity]] if identity in rows else []
-                else:
-                    restored.append((change, _named_row(edit, change, rows.get(identity), data["name"]), data))
-        for change, row, data in restored:
-            with at(change.section, change.name):
-                definition: object = load(SHAPES[type(row)], data)
-                _keep_renamed_rows(row, definition)
-                records.save(row, definition)
-        _delete(edit, made)
+    left: dict[Change, SettingError] = {}
+    while wanted := [change for change in changes if change not in left]:
+        try:
+            reversal = _take_back(revision, wanted, user, is_retry=bool(left))
+            return Undone(reversal, [left[each] for each in changes if each in left])
+        except _LeftError as error:
+            left |= error.reasons | _tied_to(list(error.reasons), wanted)
+    return Undone(None, [*left.values()])
+
+
+def _tied_to(left: list[Change], changes: list[Change]) -> dict[Change, SettingError]:
+    """The changes that must stay with these: a process and its layout, say, may only make sense as a pair."""
+    tied: dict[Change, SettingError] = {}
+    others = [change for change in changes if change not in left]
+    while left:
+        change = left.pop()
+        for other in [each for each in others if _refers_to(change, each) or _refers_to(each, change)]:
+            reason = f"It was changed together with {change.name}, which is left as it is."
+            tied[other] = SettingError(reason, other.section, other.name)
+            others.remove(other)
+            left.append(other)
+    return tied
+
+
+def _refers_to(change: Change, other: Change) -> bool:
+    """Whether the first may use the second. A name that only happens to be in its text counts too."""
+    if other.section in ("processes", change.section):
+        return False
+    if other.name == DEFAULT:
+        return change.section == "processes"
+    text = repr((change.before, change.after))
+    return repr(other.name) in text or f".{other.name}}}" in text
+
+
+def _take_back(revision: Revision, changes: list[Change], user: User | None, *, is_retry: bool) -> Revision | None:
+    """Takes all these changes back, or none. Errors in their own definitions come as a _LeftError."""
+    # Each change, by the start of its errors' places.
+    by_place: dict[tuple[str | int, ...], Change] = {(each.section, each.name): each for each in changes}
+    try:
+        with editing(user, f"Undo of revision {revision.pk}") as edit:
+            restored, made = _plan(edit, Since(revision), changes)
+            by_place |= {(change.section, data["name"]): change for change, (_, data) in restored.items()}
+            _for_each(restored, lambda change: _restore(edit, change, *restored[change]))
+            if is_retry:
+                # The edit's own validation stops at the first fault, which would take a try for each.
+                _for_each(restored, lambda change: _validate(edit, change, *restored[change]))
+            _delete(edit, made)
+    except SettingError as error:
+        if error.place[:2] in by_place:
+            raise _LeftError({by_place[error.place[:2]]: error}) from None
+        raise
     return edit.revision
 
 
-def _earlier_data(change: Change, row: DefinitionRow | None, current: object) -> Any:
+def _for_each(changes: Iterable[Change], step: Callable[[Change], None]) -> None:
+    """Does a step for every change, and then raises for all those at which it failed."""
+    reasons = {}
+    for change in changes:
+        try:
+            step(change)
+        except SettingError as error:
+            reasons[change] = error
+    if reasons:
+        raise _LeftError(reasons)
+
+
+def _plan(
+    edit: Edit, since: Since, changes: list[Change]
+) -> tuple[dict[Change, tuple[DefinitionRow, Any]], list[DefinitionRow]]:
+    """Gives the rows to restore, each with the data that it gets back, and the rows to delete."""
+    numbers = {change: since.number_of(change.section, change.object_id) for change in changes}
+    rows = {
+        (section, row.pk): row
+        for section in SECTIONS
+        for row in edit.touch_all(section, [numbers[change] for change in changes if change.section == section])
+    }
+    restored, made = {}, []
+
+    def plan(change: Change) -> None:
+        identity = change.section, numbers[change]
+        row = rows.get(identity)
+        with at(change.section, row.name if row else change.name):
+            data = _earlier_data(change, since, row, edit.before.get(identity))
+            if data is not None:
+                restored[change] = _named_row(edit, change, row, data["name"]), data
+            elif row:
+                made.append(row)
+
+    _for_each(changes, plan)
+    return restored, made
+
+
+def _restore(edit: Edit, change: Change, row: DefinitionRow, data: Any) -> None:
+    with at(change.section, data["name"]):
+        definition: object = load(SHAPES[type(row)], data)
+        _keep_renamed_rows(row, definition)
+        records.save(row, definition)
+
+
+def _validate(edit: Edit, change: Change, row: DefinitionRow, data: Any) -> None:
+    if isinstance(row, Process):
+        with at(change.section, data["name"]):
+            publish(row)
+            check_privileges(edit.user, change.section, row, edit.before[change.section, row.pk], data)
+
+
+def _earlier_data(change: Change, since: Since, row: DefinitionRow | None, current: object) -> Any:
     """The data that a definition gets back, or None if it is to be deleted."""
-    if change.before is None:
-        if row and repr(current) != repr(change.after):
+    before, after = (since.with_todays_names(change.section, data) for data in (change.before, change.after))
+    if before is None:
+        if row and repr(current) != repr(after):
             raise SettingError("It has been changed since it was made, and Undo would delete it.")
         if isinstance(row, Process) and row.runs.exists():
             raise SettingError("It has run since it was made, and Undo would delete its runs. Delete it on its page.")
         return None
-    if change.after is None:
-        return change.before
+    if after is None:
+        return before
     if row is None:
         raise SettingError("It has been deleted since.")
     if change.password_changed:
         raise SettingError("This revision set a password, and the one before it was not kept.")
     try:
-        return _reverted(change.before, change.after, current, ())
-    except _LaterChangeError as error:
+        return reverted(before, after, current)
+    except LaterChangeError as error:
         raise SettingError("This has been changed again since, and Undo would lose that.", *error.args) from None
-
-
-def _reverted(before: object, after: object, current: object, place: tuple[str | int, ...]) -> object:
-    """`current` with the step from `before` to `after` taken back, key by key and entry by entry."""
-    if repr(current) == repr(after):
-        return before
-    if repr(before) in (repr(after), repr(current)):
-        return current
-    if isinstance(before, dict) and isinstance(after, dict) and isinstance(current, dict):
-        if not (place and place[-1] in ORDERED) or list(before) == list(after) == list(current):
-            keys = {**current, **before}
-            merged = {key: _reverted(before.get(key), after.get(key), current.get(key), (*place, key)) for key in keys}
-            # What this edit added and a later one removed is gone either way.
-            return {key: value for key, value in merged.items() if value is not None}
-        raise _LaterChangeError(*place)
-    old, new, now = map(_by_name, (before, after, current))
-    if old and now and list(old) == list(new):
-        changed = {name for name in old if repr(old[name]) != repr(new[name])}
-        if changed <= set(now):
-            return [
-                _reverted(old[name], new[name], entry, (*place, name)) if name in changed else entry
-                for name, entry in now.items()
-            ]
-    raise _LaterChangeError(*place)
-
-
-def _by_name(entries: object) -> dict[str, object]:
-    """The entries of a list by name. Empty unless it is a list in which each has a name of its own."""
-    if not isinstance(entries, list):
-        return {}
-    named = {entry["name"]: entry for entry in entries if isinstance(entry, dict) and "name" in entry}
-    return dict(named) if len(named) == len(entries) else {}
 
 
 def _named_row(edit: Edit, change: Change, row: DefinitionRow | None, name: str) -> DefinitionRow:
@@ -148,4 +212,7 @@ def _delete(edit: Edit, made: list[DefinitionRow]) -> None:
             for process in records.preload(Process.objects.filter(pk__in=touched)):
                 with at("processes", process.name):
                     publish(process)
+            if reasons := obstacles(doomed, edit.user):
+                blocked = next((row for row in doomed if reasons[0] in obstacles([row], edit.user)), doomed[0])
+                raise SettingError(reasons[0], records.section_of(model), blocked.name or "")
             delete_within(edit, doomed)

@@ -109,12 +109,19 @@ class RevisionAdmin(Pages[Revision]):
     def undo_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         revision = self.row_or_404(request, pk, Permission.UNDO)
         try:
-            reversal = undo(revision, user_of(request))
+            undone = undo(revision, user_of(request))
         except SettingError as error:
             messages.error(request, f"Nothing was undone. {error_text(error)}")
             return redirect(url_of(revision))
-        if reversal:
+        left = [error_text(error) for error in undone.left]
+        if left and undone.revision:
+            messages.warning(request, f"{revision} is partly undone. Left as they are: {len(left):,}.")
+        elif left:
+            messages.error(request, f"Nothing was undone. {left.pop(0)}")
+        elif undone.revision:
             messages.success(request, f"{revision} is undone.")
         else:
             messages.info(request, "Everything is already as it was before this revision.")
-        return redirect(url_of(reversal or revision))
+        for text in left:
+            messages.warning(request, text)
+        return redirect(url_of(undone.revision or revision))

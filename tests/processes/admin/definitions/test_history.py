@@ -63,20 +63,96 @@ def test_undo_keeps_later_changes_to_other_settings(site, designer):
     assert undo(designer, edit) == "Everything is already as it was before this revision."
 
 
-def test_undo_refuses_as_a_whole_where_a_later_change_would_be_lost(site, designer):
-    site.define("a")
-    site.define("b")
-    sheet = designer.act(Process, "bulk_edit", Process.objects.all())
-    sheet.send("_preview", set_process_max_attempts="on", process_max_attempts="5").send("_apply")
-    edit = Revision.objects.first()
+def bulk_edit(visitor, **change):
+    visitor.act(Process, "bulk_edit", Process.objects.all()).send("_preview", **change).send("_apply")
+    return Revision.objects.first()
+
+
+def test_undo_takes_back_what_it_can_and_lists_the_rest(site, designer):
+    for name in "abcd":
+        site.define(name, exports=f"[{{name: file, path: out/{name}.csv}}]")
+    edit = bulk_edit(designer, set_process_max_attempts="on", process_max_attempts="5", find="out/", replace="new/")
     designer.open(Process.objects.get(name="b")).send(max_attempts="7")
+    designer.post(url_of(Process.objects.get(name="c"), "delete"), {"post": "yes"})
+    designer.open(Project.objects.get(process__name="d")).send(input_path="out/*.csv")
 
-    message = undo(designer, edit)
+    partly, *rest = designer.post(url_of(edit, "undo")).messages
 
-    assert (
-        message == "Nothing was undone. b › Max attempts: This has been changed again since, and Undo would lose that."
-    )
-    assert list(Process.objects.values_list("max_attempts", flat=True)) == [5, 7]
+    assert partly == f"Revision {edit.pk} is partly undone. Left as they are: 3."
+    assert rest[:2] == [
+        "b › Max attempts: This has been changed again since, and Undo would lose that.",
+        "c: It has been deleted since.",
+    ]
+    assert (rest[2][:3], "would read again" in rest[2]) == ("d ›", True)
+    assert list(Export.objects.order_by("id").values_list("project__process__max_attempts", "path")) == [
+        (3, "out/a.csv"),
+        (7, "new/b.csv"),
+        (5, "new/d.csv"),
+    ]
+    assert undo(designer, edit).startswith("Nothing was undone. b › Max attempts")
+
+
+@pytest.mark.queue
+def test_undo_follows_renames_and_a_restored_deletion(site, admin):
+    site.apply("connections: [{name: old, odbc: 'DSN=old'}, {name: new, odbc: 'DSN=new'}]")
+    for name in "ab":
+        site.define(name, exports=f"[{{name: rows, connection: old, table: {name}, if_exists: append}}]")
+    edit = bulk_edit(admin, set_export_connection="on", export_connection="new")
+    admin.post(url_of(Process.objects.get(name="b"), "delete"), {"post": "yes"})
+    undo(admin)
+    for row in (Export.objects.get(table="a"), Project.objects.get(process__name="a"), Process.objects.get(name="b")):
+        admin.open(row).send(name="renamed")
+    # The name that the edit knew now belongs to the other connection.
+    for old, new in (("old", "first"), ("new", "old")):
+        admin.open(Connection.objects.get(name=old)).send(name=new)
+
+    assert undo(admin, edit) == f"Revision {edit.pk} is undone."
+
+    names = ("project__process__name", "project__name", "name", "connection__odbc")
+    assert list(Export.objects.order_by("table").values_list(*names)) == [
+        ("a", "renamed", "renamed", "DSN=old"),
+        ("renamed", "main", "rows", "DSN=old"),
+    ]
+
+
+def test_undo_does_not_take_another_export_for_a_renamed_one(site, designer):
+    site.define(exports="[{name: one, path: a.csv}]")
+    edit = bulk_edit(designer, set_export_if_exists="on", export_if_exists="append")
+    site.define(exports="[{name: other, path: b.csv, if_exists: append}]")
+
+    assert "Undo would lose that" in undo(designer, edit)
+    assert Export.objects.get().if_exists == "append"
+
+
+def test_definitions_that_were_changed_together_are_left_together(site, designer):
+    def apply(field, attempts):
+        def process(name, layout):
+            project = f"{{input: a.csv, layout: {layout}, transform: {{where: '{field} > 0'}}}}"
+            return f"{{name: {name}, max_attempts: {attempts}, projects: [{project}]}}"
+
+        layouts = [f"{{name: {name}, fields: {{{field}: integer}}}}" for name in ("shared", "apart")]
+        processes = [process("a", "shared"), process("b", "shared"), process("c", "apart")]
+        site.apply(f"layouts: [{', '.join(layouts)}]\nprocesses: [{', '.join(processes)}]")
+
+    apply("old", 4)
+    apply("new", 5)
+    edit = Revision.objects.first()
+    designer.open(Process.objects.get(name="a")).send(max_attempts="6")
+
+    messages = designer.post(url_of(edit, "undo")).messages
+
+    assert "shared: It was changed together with a, which is left as it is." in messages
+    assert list(Process.objects.values_list("max_attempts", flat=True)) == [6, 5, 4]
+    assert {row.name: row.fields.get().name for row in Layout.objects.all()} == {"shared": "new", "apart": "old"}
+
+
+def test_undo_leaves_what_it_made_where_that_has_come_into_use(site, designer):
+    site.apply("layouts: [{name: idle}, {name: used}]")
+    edit = Revision.objects.first()
+    site.define(layout="used")
+
+    assert "used is used by orders" in designer.post(url_of(edit, "undo")).messages[1]
+    assert Layout.objects.get().name == "used"
 
 
 def test_undo_does_not_lose_a_later_order_of_fields(site, designer):

@@ -83,5 +83,5 @@ def test_a_stored_one_fails_and_keeps_its_input_until_it_is_mended(site, stored)
     site.settle(run)
 
     assert (run.state, site.rows("out/a.csv")) == ("succeeded", [["id"], ["1"]])
-    with pytest.raises(SettingError, match=REFUSAL):
-        undo(Revision.objects.latest("id"), None)
+    undone = undo(Revision.objects.latest("id"), None)
+    assert (undone.revision, [REFUSAL in str(error) for error in undone.left]) == (None, [True])
