@@ -6,6 +6,9 @@ from django.utils import timezone
 
 from exports.common.errors import InDoubtError
 from exports.models import Delivery, DeliveryState
+from exports.models.statements import Statement
+
+DELIVERIES = Statement(Delivery.objects.order_by())
 
 
 @dataclass(frozen=True)
@@ -18,7 +21,7 @@ class Journal:
     def record(self, state: DeliveryState, **fields: object) -> None:
         fields |= {"state": state, "finished_at": timezone.now() if state == DeliveryState.DONE else None}
         with self.fenced():
-            Delivery.objects.filter(pk=self.delivery.pk).update(**fields)
+            DELIVERIES.update(fields, pk=self.delivery.pk)
         for name, value in fields.items():
             setattr(self.delivery, name, value)
 

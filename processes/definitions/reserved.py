@@ -16,6 +16,7 @@ from exports.common.errors import DataError
 from exports.databases.connection_strings import parse
 from exports.locations.fence import OPEN, Reserved, whole
 from exports.models import Connection, Location
+from exports.models.statements import Statement
 from processes.definitions.defaults import working_folder
 from processes.definitions.shapes.project import MOMENTS
 from processes.models import Action, Prerequisite, Process, Revision, Run, RunState, Snapshot
@@ -26,6 +27,7 @@ OWN_FOLDERS = ("handlers", "journal", "kept", "listeners", "samples", "staging")
 PROGRAM = re.compile(r"\.(py[cdwz]?|pth|sh|bash|bat|cmd|psm?1|vbs|[cm]?js|rb|php|jar|exe|dll|so|lnk)[. ]*$", re.I)
 SCRIPT = re.compile(r"\.(sql|pl|r|awk|sed|lua)$", re.I)
 INTERPRETER = re.compile(r"((ba|da|k|z|pw)?sh|py(thon)?[\d.]*|perl|ruby|node|php|rscript|powershell)(\.exe)?", re.I)
+_LAST_EDIT = Statement(Revision.objects.order_by("-pk").values_list("pk", "at"))
 
 
 def refuse_program(path: str) -> None:
@@ -37,7 +39,7 @@ def refuse_program(path: str) -> None:
 def reserved_paths() -> Reserved:
     """The reserved paths, each with what it is. They are worked out again after each edit."""
     # With its time, since SQLite gives the number of a revision that was rolled back to a later one.
-    return _reserved(settings.HOME, Revision.objects.order_by("-pk").values_list("pk", "at").first())
+    return _reserved(settings.HOME, _LAST_EDIT.first())
 
 
 @functools.lru_cache(maxsize=1)

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from exports.common.groups import in_groups
 from exports.locations import FileInfo
+from exports.models.statements import insert
 from processes.inputs.lookups import digest_of
 from processes.models import FileVersion, Item
 
@@ -34,9 +35,7 @@ def entry_for(process_id: int, project_key: str, file: FileInfo, **fields: objec
 
 
 def record(entries: list[FileVersion], *fields: str) -> None:
-    FileVersion.objects.bulk_create(
-        entries, batch_size=500, update_conflicts=True, unique_fields=["project_key", "digest"], update_fields=fields
-    )
+    insert(entries, unique=["project_key", "digest"], update=fields)
 
 
 def record_delivered(process_id: int, project_key: str, items: Iterable[Item]) -> None:

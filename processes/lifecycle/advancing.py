@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 
 from django.db import transaction
 
+from exports.models.statements import Statement
 from processes.alerts import on_end as alerts
 from processes.lifecycle.unreadable_files import jobs_made_needless
 from processes.loads.states import relieved_jobs
@@ -26,6 +27,7 @@ from processes.support.error_isolation import isolating_errors
 from processes.support.locks import job_lock
 
 LOAD_HOLDS = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS, HeldFor.RESTORE)
+_RUNS = Statement(Run.objects.order_by())
 
 
 def after_job(job: Job) -> None:
@@ -51,10 +53,9 @@ def after_job(job: Job) -> None:
             for parent in parents.filter(waits_for=WaitsFor.CHILDREN):
                 suspend_job(parent, fault)
     if job.run_id:
-        runs = Run.objects.filter(pk=job.run_id)
-        if _follow_up(job, "Moving its run on", lambda: advance_run(runs.get())):
+        if _follow_up(job, "Moving its run on", lambda: advance_run(_RUNS.get(pk=job.run_id))):
             # A scheduler tries again, and meanwhile shows the error on the run.
-            for run in runs.filter(has_turn=True):
+            for run in _RUNS.all(pk=job.run_id, has_turn=True):
                 run_transitions.look_again(run)
     elif not job.parent_id:
         wakeups.wake(wakeups.ENDINGS)

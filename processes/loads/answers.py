@@ -69,8 +69,8 @@ def _message(
     subject, earlier = load.file or "The query", ", ".join(map(named, overlap.earlier[:MOST_NAMED]))
     if more := len(overlap.earlier[MOST_NAMED:]):
         earlier += f" and {more:,} more"
-    if overlap.has_other_layout:
-        return f"{subject} overlaps {earlier}. The layout has changed since, so the rows in common cannot be counted."
+    if overlap.uncounted:
+        return overlap.uncounted.format(subject=subject, earlier=earlier)
     if same is None or new is None:
         relation = "begins with all the bytes of" if load.file else "asks for what was asked for by"
         return f"{subject} {relation} {earlier}, so appending it would double those rows."

@@ -2,13 +2,16 @@
 
 from collections.abc import Iterable, Mapping
 
-from django.db.models import Max, Q
+from django.db.models import Max, Q, prefetch_related_objects
 
 from exports.common.groups import in_groups
+from exports.models.statements import Statement, insert
 from processes.inputs.lookups import digest_of
 from processes.loads.keeping import are_kept
 from processes.models import Arrival, Item, Load, LoadState
 from processes.models.loads import UNDELIVERED_LOADS
+
+_ARRIVALS = Statement(Arrival.objects.all())
 
 
 def origin_of(name: str) -> str:
@@ -27,9 +30,10 @@ def known_arrivals(project_key: str, items: Iterable[Item]) -> dict[int, Arrival
     known: dict[int, Arrival] = {}
     for group in in_groups(items):
         numbers = {arrival_digest(item): item.pk for item in group}
-        found = Arrival.objects.filter(project_key=project_key, digest__in=numbers).select_related("load")
-        known |= {numbers[arrival.digest]: arrival for arrival in found}
-        _follow_retakes(project_key, {item: known[item.pk] for item in group if item.pk in known})
+        if found := _ARRIVALS.all(project_key=project_key, digest__in=numbers):
+            prefetch_related_objects(found, "load")
+            known |= {numbers[arrival.digest]: arrival for arrival in found}
+            _follow_retakes(project_key, {item: known[item.pk] for item in group if item.pk in known})
     return known
 
 
@@ -66,13 +70,7 @@ def record_arrivals(loads: Mapping[Item, Load], *, is_skipped: bool = False) -> 
         Arrival(project_key=load.project_key, digest=arrival_digest(item), load=load, is_skipped=is_skipped)
         for item, load in loads.items()
     ]
-    Arrival.objects.bulk_create(
-        arrivals,
-        200,
-        update_conflicts=True,
-        unique_fields=["digest", "project_key"],
-        update_fields=["load", "is_skipped"],
-    )
+    insert(arrivals, unique=["digest", "project_key"], update=["load", "is_skipped"])
 
 
 def forget_arrivals(project_key: str, items: Iterable[Item]) -> None:

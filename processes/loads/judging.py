@@ -1,24 +1,33 @@
 """Says what a new input is: new, the same as an earlier load, a repeat of one, or a correction. It writes nothing."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from django.db.models import Q, QuerySet
+from django.db.models import Q
 
 from exports.common.groups import in_groups
+from exports.models.statements import Statement
 from processes.definitions.shapes import ProjectDef
 from processes.loads import multisets
-from processes.loads.days import are_snapshots
+from processes.loads.days import are_snapshots, dates_in
 from processes.loads.file_starts import hashes_at
 from processes.loads.row_hashes import NONE, Hashes
-from processes.loads.stored_hashes import hashes_of, left_out_of, likely_overlaps
+from processes.loads.stored_hashes import delivered_by, hashes_of, likely_overlaps
 from processes.models import HeldFor, Load, LoadState
 from processes.models.loads import COUNTING, RECENT
 
 # So many distinct rows in common with the load before are no chance.
 TELLING_ROWS = 10
 MOST_NAMESAKES = 40
+OTHER_LAYOUT = "{subject} overlaps {earlier}. The layout has changed since, so the rows in common cannot be counted."
+UNHASHED = "{subject} may be a mended version of {earlier}, whose rows were not recorded and cannot be compared."
+
+# Those that count, and those that may be the same job's.
+_MAY_COUNT = Statement(Load.objects.filter(COUNTING | Q(state=LoadState.READING)).order_by())
+_NEWEST = Statement(Load.objects.order_by("-id"))
+_LAST_ACCEPTED = Statement(Load.objects.filter(sequence__isnull=False, has_rows=True).order_by("-sequence"))
+_SIZES = Statement(Load.objects.order_by().values_list("size", flat=True).distinct())
 
 
 @dataclass(frozen=True)
@@ -49,8 +58,8 @@ class Overlap:
     gone: Hashes | None = None
     # The numbers of the loads that delivered any of `same`.
     bases: Sequence[int] = ()
-    # The rows cannot be counted, since an earlier load was read with another layout.
-    has_other_layout: bool = False
+    # What a person is told where the rows cannot be counted, with places for the `subject` and the `earlier` loads.
+    uncounted: str = ""
 
 
 @dataclass
@@ -70,7 +79,9 @@ class Judge:
         load, count = candidate.load, len(candidate.hashes)
         if not count:
             return None
-        twins = self._counting(*self._alike(load))
+        # The same bytes are the same rows, even if the layout has changed since. Asked apart, each has its index.
+        alike = [{"rows_digest": load.rows_digest}, *([{"sha256": load.sha256}] if load.sha256 else [])]
+        twins = self._counting(load, *alike)
         if not self.project.appends:
             # Only a file can be stale: a query gives what is true now.
             is_stale = load.file and twins and self.project.is_keyed and self._load_before(load) not in twins
@@ -79,18 +90,29 @@ class Judge:
             return Same(same_day)
         if twins := [twin for twin in twins if load.file or self._is_comparable(load, twin)]:
             return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE)
-        namesakes = self._loads(load).filter(origin=load.origin, date=load.date)
-        if not load.file and self.is_dated and (asked := self._counting(namesakes.exclude(state=LoadState.PARTIAL))):
-            return self._overlap(HeldFor.REPEAT, candidate, asked)
-        overlapping, is_exact = self._overlapping(candidate)
+        if not load.file and self.is_dated:
+            asked = self._counting(load, {"origin": load.origin, "date": load.date})
+            if asked := [each for each in asked if each.state != LoadState.PARTIAL]:
+                return self._overlap(HeldFor.REPEAT, candidate, asked)
+        namesakes = _namesakes(load)
+        overlapping, is_exact = self._overlapping(candidate, namesakes)
         if not is_exact:
-            return Overlap(HeldFor.CORRECTION, overlapping, has_other_layout=True)
-        return self._overlap(HeldFor.CORRECTION, candidate, overlapping) if overlapping else None
+            return Overlap(HeldFor.CORRECTION, overlapping, uncounted=OTHER_LAYOUT)
+        if overlapping:
+            return self._overlap(HeldFor.CORRECTION, candidate, overlapping)
+        unhashed = [each for each in namesakes[:1] if self._may_be_mended_unseen(each, load)]
+        return Overlap(HeldFor.CORRECTION, unhashed, uncounted=UNHASHED) if unhashed else None
 
-    def _overlapping(self, candidate: Candidate) -> tuple[list[Load], bool]:
+    def _may_be_mended_unseen(self, other: Load, load: Load) -> bool:
+        """Whether a file of the same name has no hashes, and is one that people send again: dated, or with rejects."""
+        if not (load.file and other.hashed is None and other.counts and other.date >= load.date - RECENT):
+            return False
+        return bool(dates_in(load.file) or (other.job and other.job.rows_rejected)) and self._is_comparable(load, other)
+
+    def _overlapping(self, candidate: Candidate, namesakes: list[Load]) -> tuple[list[Load], bool]:
         """Gives the loads that the input overlaps, and whether their stored hashes show all the rows in common."""
         load, hashes = candidate.load, candidate.hashes
-        before, namesakes = self._load_before(load), list(_namesakes(load))
+        before = self._load_before(load)
         flawed = [each for each in namesakes if each.rejected or _was_cut_short(each, self.own)]
         nearest = {*flawed, *filter(None, [before, next(filter(self._counts, namesakes), None)])}
 
@@ -118,10 +140,9 @@ class Judge:
         load = candidate.load
         if candidate.path is None:
             return []
-        shorter = self._loads(load).filter(head__in=candidate.heads, size__lt=load.size).order_by()
-        sizes = list(shorter.values_list("size", flat=True).distinct())
+        sizes = _SIZES.all(project_key=load.project_key, head__in=candidate.heads, size__lt=load.size)
         groups = in_groups(hashes_at(candidate.path, sizes).values() if sizes else ())
-        return [other for group in groups for other in self._counting(self._loads(load).filter(sha256__in=group))]
+        return self._counting(load, *({"sha256__in": group} for group in groups))
 
     def _overlap(self, kind: HeldFor, candidate: Candidate, found: Collection[Load]) -> Overlap:
         """Counts the rows in common. Those that a load left out are with the loads that it was built on."""
@@ -129,13 +150,13 @@ class Judge:
         bases = {base for each in found for base in each.built_on} - earlier.keys()
         if any(each.hashed is None for each in found):
             return Overlap(kind, sorted(found, key=lambda each: each.pk))
-        delivered = {each.pk: _delivered(each) for each in found}
+        delivered = {each.pk: delivered_by(each) for each in found}
         for base in (each for group in in_groups(bases) for each in Load.objects.filter(pk__in=group)):
             # A base that was corrected since has handed its rows on.
             while base.replaced_by and base.replaced_by.pk != candidate.load.pk:
                 base = base.replaced_by
             base = self.successors.get(base.pk, base)
-            rows = _delivered(base) if self._counts(base) and base.pk not in earlier else NONE
+            rows = delivered_by(base) if self._counts(base) and base.pk not in earlier else NONE
             if len(multisets.shared(candidate.hashes, rows)):
                 earlier[base.pk], delivered[base.pk] = base, rows
         together = multisets.total(delivered.values())
@@ -143,41 +164,30 @@ class Judge:
         having = [pk for pk in sorted(earlier) if len(multisets.shared(delivered[pk], same))]
         return Overlap(kind, [earlier[pk] for pk in sorted(earlier)], same, multisets.without(together, same), having)
 
-    def _loads(self, load: Load) -> QuerySet[Load]:
-        return Load.objects.filter(project_key=load.project_key).exclude(pk=load.pk)
-
     def _counts(self, other: Load) -> bool:
         return (other.counts and other.pk not in self.successors) or other.pk in self.own
 
-    def _alike(self, load: Load) -> Iterator[QuerySet[Load]]:
-        """The same bytes are the same rows, even if the layout has changed since. Asked apart, each has its index."""
-        yield self._loads(load).filter(rows_digest=load.rows_digest)
-        if load.sha256:
-            yield self._loads(load).filter(sha256=load.sha256)
-
-    def _counting(self, *groups: QuerySet[Load]) -> list[Load]:
-        """Gives those of these loads that count, newest first."""
-        found = {load for loads in groups for load in loads.filter(COUNTING | Q(state=LoadState.READING)).order_by()}
-        return sorted(filter(self._counts, found), key=lambda each: (each.date, each.pk), reverse=True)
+    def _counting(self, load: Load, *alternatives: Mapping[str, object]) -> list[Load]:
+        """Gives the project's other loads that count and fit any of these lookups, newest first."""
+        found = {other for each in alternatives for other in _MAY_COUNT.all(project_key=load.project_key, **each)}
+        return sorted(filter(self._counts, found - {load}), key=lambda each: (each.date, each.pk), reverse=True)
 
     def _load_before(self, load: Load) -> Load | None:
         if self.own:
             return next(reversed(self.own.values()))
-        in_order = self._loads(load).filter(sequence__isnull=False).order_by("-sequence")
-        return next((each for each in in_order.iterator(5) if each.counts), None)
+        last = _LAST_ACCEPTED.first(project_key=load.project_key)
+        while last and not (last.counts and last != load):
+            last = _LAST_ACCEPTED.first(project_key=load.project_key, sequence__lt=last.sequence)
+        return last
 
     def _is_comparable(self, load: Load, other: Load) -> bool:
         return not are_snapshots(self.project, load, other)
 
 
-def _namesakes(load: Load) -> QuerySet[Load]:
-    named = Load.objects.filter(origin=load.origin, project_key=load.project_key).exclude(pk=load.pk).order_by("-id")
-    return named[:MOST_NAMESAKES]
+def _namesakes(load: Load) -> list[Load]:
+    named = _NEWEST.some(MOST_NAMESAKES + 1, origin=load.origin, project_key=load.project_key)
+    return [each for each in named if each != load]
 
 
 def _was_cut_short(other: Load, own: Collection[int]) -> bool:
     return other.state == LoadState.PARTIAL and other.pk not in own
-
-
-def _delivered(load: Load) -> Hashes:
-    return multisets.without(hashes_of(load), left_out_of(load))

@@ -20,6 +20,7 @@ from exports.common.groups import in_groups
 from exports.locations import Address, Store, open_store
 from exports.locations.paths import HIDDEN
 from exports.models import Location
+from exports.models.statements import Statement, insert
 from processes.definitions.editing import load_row
 from processes.definitions.places import address_of
 from processes.definitions.records import named_row
@@ -30,6 +31,7 @@ SHARED_FOLDER = f"{HIDDEN}kept"
 BLOCK_BYTES = 4 * 1024**2
 # It stays a plain .zst file, which `zstd -d` opens.
 CODEC = "zstd"
+_CONTENTS = Statement(Content.objects.all())
 
 
 class NotKeptError(DataError):
@@ -54,13 +56,11 @@ def reserve(needs: Collection[tuple[Load, str]], duration: timedelta) -> dict[st
     for group in in_groups(sorted({sha256 for _, sha256 in needs})):
         new = [Content(sha256=sha256, name=f"{sha256[:16]}-{secrets.token_hex(6)}.zst") for sha256 in group]
         # Where the row is there already, this locks it against being dropped.
-        Content.objects.bulk_create(new, update_conflicts=True, unique_fields=["sha256"], update_fields=["sha256"])
-        contents |= {str(content.sha256): content for content in Content.objects.filter(sha256__in=group)}
+        insert(new, unique=["sha256"])
+        contents |= {str(content.sha256): content for content in _CONTENTS.all(sha256__in=group)}
     until = timezone.now() + duration
     keepings = [Keeping(load=load, content=contents[sha256], until=until) for load, sha256 in set(needs)]
-    Keeping.objects.bulk_create(
-        keepings, 300, update_conflicts=True, unique_fields=["load", "content"], update_fields=["until"]
-    )
+    insert(keepings, unique=["load", "content"], update=["until"])
     return contents
 
 
@@ -88,7 +88,7 @@ def write(store: Store, content: Content, source: Path, scratch: Path) -> None:
 
 def record_sizes(contents: Sequence[Content]) -> None:
     for content in contents:
-        Content.objects.filter(pk=content.pk).update(stored_size=content.stored_size)
+        _CONTENTS.update({"stored_size": content.stored_size}, pk=content.pk)
 
 
 def are_kept(hashes: Iterable[str]) -> bool:

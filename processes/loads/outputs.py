@@ -13,11 +13,14 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from exports.common.groups import in_groups
 from exports.locations import clean_path
 from exports.models import DeliveryState
+from exports.models.statements import Statement
 from processes.definitions.shapes import ExportDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs.lookups import digest_of
 from processes.loads import keeping
 from processes.models import Load, LoadState, Output, Share
+
+_OUTPUT_NUMBERS = Statement(Output.objects.values_list("pk", flat=True))
 
 
 @dataclass
@@ -121,7 +124,7 @@ def standing_outputs(target: str) -> QuerySet[Output]:
 
 def follow_table(process_id: int, destination: str, label: str, target: str) -> None:
     """Gives a table's outputs its present target, which changes with any edit of its connection string."""
-    if not Output.objects.filter(target=target).exists():
+    if _OUTPUT_NUMBERS.first(target=target) is None:
         Output.objects.filter(process=process_id, destination=destination, delivery__label=label).update(target=target)
 
 

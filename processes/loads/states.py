@@ -6,8 +6,16 @@ from django.db import connection
 from django.db.models import Exists, Min, OuterRef, Q, QuerySet
 
 from exports.models import Delivery, DeliveryState
+from exports.models.statements import Statement
 from processes.models import HashPart, HeldFor, Job, JobState, Load, LoadState, RowSample, Share
 from processes.models.loads import COUNTING, UNDELIVERED_LOADS
+from processes.models.states import ACTIVE_JOBS
+
+LOADS = Statement(Load.objects.order_by())
+
+
+def save_fields(load: Load, *names: str) -> None:
+    LOADS.update({name: getattr(load, name) for name in names}, pk=load.pk)
 
 
 def let_go(loads: QuerySet[Load], state: LoadState) -> None:
@@ -27,8 +35,8 @@ def replaced_by(loads: Iterable[Load]) -> list[Load]:
     """Gives the loads that these are yet to take back, and any that those were cut short in taking back."""
     found: list[Load] = []
     newer = {load.pk for load in loads}
-    being_replaced = Load.objects.filter(state=LoadState.PARTIAL, replaced_by__isnull=False)
-    waiting = list(being_replaced) if newer else []
+    waiting = LOADS.all(state=LoadState.PARTIAL, replaced_by__isnull=False) if newer else []
+    waiting.sort(key=lambda load: -load.pk)
     while older := [load for load in waiting if load.replaced_by_id in newer]:
         found += older
         newer = {load.pk for load in older}
@@ -64,12 +72,20 @@ def why_not_undone(load: Load) -> str:
         return f"{load} was delivered before inputs were kept, so its rows cannot be told from others."
     if load.job and load.job.is_active:
         return f"Job {load.job_id} is still at work on {load}. Let it finish, or cancel it."
+    if sharer := _completing(load):
+        return f"Job {sharer.job_id} is completing a delivery that has rows of {load}. Let it finish, or cancel it."
     if later := built_on([load]):
         return (
             f"{later[0]} left out rows because load {load.pk} has them, so they would be lost with it. "
             f"Undo load {later[0].pk} first."
         )
     return ""
+
+
+def _completing(load: Load) -> Load | None:
+    """Finds a load that shares an unfinished delivery with this one, and whose job may go on with that."""
+    unfinished = Share.objects.filter(load=load).in_place().exclude(output__delivery__state=DeliveryState.DONE)
+    return Load.objects.filter(shares__output__in=unfinished.values("output"), job__state__in=ACTIVE_JOBS).first()
 
 
 def give_up_undo(job: Job) -> None:

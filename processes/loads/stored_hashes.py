@@ -11,12 +11,12 @@ from datetime import date
 
 import numpy as np
 from django.db import connection
-from django.db.models import QuerySet
 
 from exports.common.groups import AT_ONCE, in_groups
+from exports.models.statements import Statement, insert
 from processes.loads import multisets
 from processes.loads.row_hashes import NONE, Hashes, hash_bytes
-from processes.loads.states import forget_hashes
+from processes.loads.states import LOADS, save_fields
 from processes.models import HashPart, Load, RowSample
 
 PART_HASHES = 512 * 1024
@@ -25,42 +25,47 @@ SAMPLES = 128
 # Below that, the chance to miss an overlap is under one in ten million.
 MUCH_LARGER = 3
 TABLE = RowSample._meta.db_table
+_PARTS = Statement(HashPart.objects.values_list("content", flat=True))
 
 Fenced = Callable[[], AbstractContextManager[None]]
 
 
 def store_hashes(load: Load, hashes: Hashes, fenced: Fenced) -> None:
-    """Stores the sorted hashes of its rows as read, with its `rows_digest` and `rejected`. Each write stays short."""
-    with fenced():
-        # An earlier attempt may have left some.
-        forget_hashes(Load.objects.filter(pk=load.pk))
-    for part in _parts(load, hashes, is_left_out=False):
+    """Stores the sorted hashes of a load that has none, with its `rows_digest` and `rejected`. Each write is short."""
+    for part in _parts(load, hashes, HashPart.Kind.READ):
         with fenced():
-            part.save()
+            insert([part])
     with fenced():
         if len(hashes):
             _insert_samples(load, hashes)
         load.hashed = len(hashes)
-        load.save(update_fields=["hashed", "rows_digest", "rejected"])
+        save_fields(load, "hashed", "rows_digest", "rejected")
 
 
-def store_left_out(load: Load, hashes: Hashes) -> None:
-    load.hash_parts.filter(is_left_out=True).delete()
-    HashPart.objects.bulk_create(_parts(load, hashes, is_left_out=True), batch_size=1)
+def store_undelivered(load: Load, hashes: Hashes, kind: HashPart.Kind) -> None:
+    """Stores the sorted hashes of rows that were read and do not go on, in place of any of that kind."""
+    load.hash_parts.filter(kind=kind).delete()
+    for part in _parts(load, hashes, kind):
+        insert([part])
 
 
 def hashes_of(load: Load) -> Hashes:
-    return _read(load, is_left_out=False)
+    return _read(load, HashPart.Kind.READ)
 
 
 def left_out_of(load: Load) -> Hashes:
-    return _read(load, is_left_out=True) if load.left_out else NONE
+    return _read(load, HashPart.Kind.LEFT_OUT) if load.left_out else NONE
+
+
+def delivered_by(load: Load) -> Hashes:
+    """Gives the hashes of the rows that went on to the exports, or that a filter took out on purpose."""
+    rejected = _read(load, HashPart.Kind.REJECTED) if load.rejected else NONE
+    return multisets.without(multisets.without(hashes_of(load), left_out_of(load)), rejected)
 
 
 def likely_overlaps(project_key: str, hashes: Hashes, since: date) -> list[Load]:
     """Gives the project's loads that may share over half of their rows, or of these. Only a comparison tells."""
-    recent = Load.objects.filter(project_key=project_key, date__gte=since, hashed__gt=0).order_by()
-    hits = _count_hits(recent, project_key, multisets.made_distinct(hashes))
+    hits = _count_hits(project_key, multisets.made_distinct(hashes), since)
 
     def is_likely(load: Load) -> bool:
         if not load.hashed:
@@ -68,16 +73,16 @@ def likely_overlaps(project_key: str, hashes: Hashes, since: date) -> list[Load]
         is_whole = load.hashed <= SAMPLES
         return hits[load.pk] * 2 > min(load.hashed, len(hashes)) if is_whole else hits[load.pk] > 1
 
-    found = {load for group in in_groups(hits) for load in Load.objects.filter(pk__in=group) if is_likely(load)}
-    larger = Load.objects.filter(project_key=project_key, hashed__gt=max(SAMPLES, MUCH_LARGER * len(hashes)))
-    return [load for load in found.union(larger.order_by()) if load.date >= since and load.project_key == project_key]
+    found = {load for group in in_groups(hits) for load in LOADS.all(pk__in=group) if is_likely(load)}
+    larger = LOADS.all(project_key=project_key, hashed__gt=max(SAMPLES, MUCH_LARGER * len(hashes)))
+    return [load for load in found.union(larger) if load.date >= since and load.project_key == project_key]
 
 
-def _count_hits(recent: QuerySet[Load], project_key: str, hashes: Hashes) -> Counter[int]:
+def _count_hits(project_key: str, hashes: Hashes, since: date) -> Counter[int]:
     """Counts, for each load, its samples among the hashes: by reading the samples or by asking for the hashes."""
     hits: Counter[int] = Counter()
     enough = len(hashes) // SAMPLES
-    if len(hashes) > AT_ONCE and len(few := list(recent.values_list("pk", flat=True)[: enough + 1])) <= enough:
+    if len(hashes) > AT_ONCE and len(few := _recent_loads(project_key, since, enough + 1)) <= enough:
         for group in in_groups(few):
             rows = RowSample.objects.filter(load__in=group).values_list("load", "key")
             loads, keys = np.array(rows, np.int64).reshape(-1, 2).T
@@ -94,6 +99,11 @@ def _count_hits(recent: QuerySet[Load], project_key: str, hashes: Hashes) -> Cou
     return hits
 
 
+def _recent_loads(project_key: str, since: date, most: int) -> list[int]:
+    recent = Load.objects.filter(project_key=project_key, date__gte=since, hashed__gt=0).order_by()
+    return list(recent.values_list("pk", flat=True)[:most])
+
+
 def _keys(project_key: str, hashes: Hashes) -> np.ndarray:
     return (hashes ^ hash_bytes(project_key.encode())).view(np.int64)
 
@@ -107,12 +117,11 @@ def _insert_samples(load: Load, hashes: Hashes) -> None:
         )
 
 
-def _parts(load: Load, hashes: Hashes, *, is_left_out: bool) -> Iterator[HashPart]:
+def _parts(load: Load, hashes: Hashes, kind: HashPart.Kind) -> Iterator[HashPart]:
     for start in range(0, len(hashes), PART_HASHES):
         content = hashes[start : start + PART_HASHES].astype("<u8", copy=False).data.cast("B")
-        yield HashPart(load=load, is_left_out=is_left_out, content=content)
+        yield HashPart(load=load, kind=kind, content=content)
 
 
-def _read(load: Load, *, is_left_out: bool) -> Hashes:
-    parts = HashPart.objects.filter(load=load, is_left_out=is_left_out).values_list("content", flat=True)
-    return np.concatenate([NONE, *(np.frombuffer(part, "<u8") for part in parts)])
+def _read(load: Load, kind: HashPart.Kind) -> Hashes:
+    return np.concatenate([NONE, *(np.frombuffer(part, "<u8") for part in _PARTS.all(load=load.pk, kind=kind))])

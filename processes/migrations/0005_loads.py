@@ -36,7 +36,12 @@ class Migration(migrations.Migration):
             name="HashPart",
             fields=[
                 ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
-                ("is_left_out", models.BooleanField(default=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("read", "Read"), ("left_out", "Left Out"), ("rejected", "Rejected")], max_length=10
+                    ),
+                ),
                 ("content", models.BinaryField()),
             ],
             options={

@@ -184,9 +184,14 @@ class Share(models.Model):
 class HashPart(models.Model):
     """Some of the sorted hashes of a load's rows, 8 bytes each."""
 
+    class Kind(models.TextChoices):
+        READ = "read"
+        # The rows that were read and not delivered: add_new left them out, or the transform rejected them.
+        LEFT_OUT = "left_out"
+        REJECTED = "rejected"
+
     load = models.ForeignKey(Load, models.CASCADE, related_name="hash_parts")
-    # Whether they are of the rows that add_new left out, and not of all its rows.
-    is_left_out = models.BooleanField(default=False)
+    kind = models.CharField(max_length=10, choices=Kind)
     content = models.BinaryField()
 
     class Meta:

@@ -4,6 +4,7 @@ import json
 import traceback
 
 from exports.common.errors import AutomatorError
+from exports.models.statements import Statement
 from processes.handlers.registry import submittable
 from processes.housekeeping.kept import drop_what_is_over
 from processes.journal.notes import note_end
@@ -17,6 +18,8 @@ from processes.queue.outcomes import JobError, Stopped, Wait
 from processes.support.error_isolation import DATABASE_AWAY, isolating_errors
 from processes.support.locks import job_lock
 from processes.support.storable import as_json
+
+_WISHES = Statement(Job.objects.order_by().values_list("cancel_requested", "stop_requested"))
 
 
 def execute(job: Job) -> None:
@@ -74,11 +77,10 @@ def _record_end(attempt: Attempt, result: object, cause: BaseException | None) -
     """Records the result, or what cut the work short. Work that is done counts even if a cancel came meanwhile."""
     job = attempt.job
     with job_lock(job), attempt.fenced():
-        wishes = Job.objects.values("cancel_requested", "stop_requested").get(pk=job.pk)
-        job.stop_requested = wishes["stop_requested"]
+        is_cancelled, job.stop_requested = _WISHES.get(pk=job.pk)
         if cause is None:
             transitions.succeed(job, result=result, found_nothing=job.found_nothing)
-        elif wishes["cancel_requested"]:
+        elif is_cancelled:
             transitions.cancel(job)
         elif isinstance(cause, Stopped):
             come_to_a_stop(job)

@@ -16,6 +16,7 @@ import threading
 import time
 from typing import Any
 
+import msgspec
 from django.db import connection
 from django.utils import timezone
 from django_q.worker import worker
@@ -102,7 +103,7 @@ def execute_or_exit(job: Job) -> None:
 def work(orders: str) -> None:
     given = json.loads(orders)
     with wakeups.Listener(wakeups.JOBS) as listener:
-        claims = Claims(given["node"], Scope(**given["scope"]), listener)
+        claims = Claims(given["node"], msgspec.convert(given["scope"], Scope), listener)
         signal.signal(signal.SIGTERM, claims.stop)
         _obey_sentinel(claims)
         handlers()

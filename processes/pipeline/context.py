@@ -7,15 +7,19 @@ from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
+from django.db.models import prefetch_related_objects
 
-from exports.delivery.journal import Journal
+from exports.common.shapes import dump
+from exports.delivery.journal import DELIVERIES, Journal
 from exports.locations import Store
 from exports.models import Delivery, DeliveryState
+from exports.models.statements import Statement, insert
 from processes.definitions.macro_values import macros_of_run
 from processes.definitions.shapes import ExportDef, InputDef
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.layout import Layout
 from processes.inputs.item_lookups import ItemLookups
+from processes.inputs.lookups import digest_of
 from processes.macros.naming import MacroValues
 from processes.models import Event, Item, Job, Run
 from processes.models.checkpoint import ProjectCheckpoint
@@ -24,6 +28,8 @@ from processes.pipeline.loads.keeper import Keeper
 from processes.queue.attempt import Attempt
 from processes.queue.retries import Policy
 from processes.transform.context import ExpressionContext
+
+_ITEMS = Statement(Item.objects.all())
 
 
 class ProjectContext:
@@ -55,6 +61,10 @@ class ProjectContext:
     def layout(self) -> Layout:
         return self.snapshot.layout(self.project.layout)
 
+    @cached_property
+    def layout_digest(self) -> str:
+        return digest_of(repr(dump(self.layout)))
+
     @property
     def input(self) -> InputDef:
         assert self.project.input is not None
@@ -85,11 +95,9 @@ class ProjectContext:
 
     @cached_property
     def all_items(self) -> list[Item]:
-        return (
-            list(Item.objects.filter(job=self.subject, project=self.project.name).prefetch_related("load"))
-            if self.project.reads_files
-            else []
-        )
+        items = _ITEMS.all(job=self.subject.pk, project=self.project.name) if self.project.reads_files else []
+        prefetch_related_objects([item for item in items if item.load_id], "load")
+        return items
 
     @property
     def items(self) -> list[Item]:
@@ -98,11 +106,7 @@ class ProjectContext:
 
     def save_items(self) -> None:
         fields = ["size", "modified_ns", "tag", "sha256", "passed_over", "repeat_of", "never_had", "load"]
-        self.attempt.defer(
-            lambda: Item.objects.bulk_create(
-                self.all_items, 500, update_conflicts=True, unique_fields=["id"], update_fields=fields
-            )
-        )
+        self.attempt.defer(lambda: insert(self.all_items, unique=["id"], update=fields))
 
     def macros(self, input_path: str | None = None) -> MacroValues:
         first = next((item.path for item in self.all_items if not item.passed_over), "")
@@ -115,15 +119,12 @@ class ProjectContext:
 
     def journal(self, name: str, moment: str = "export") -> Journal:
         """Gives the journal of one export or action, and makes its delivery if that is new."""
+        step = {"job_number": self.job.pk, "project": self.project.name, "moment": moment, "name": name}
         with self.attempt.fenced():
-            delivery, _ = Delivery.objects.get_or_create(
-                job_number=self.job.pk,
-                project=self.project.name,
-                moment=moment,
-                is_current=True,
-                name=name,
-                defaults={"run_number": self.run.pk, "process_number": self.run.process_id},
-            )
+            delivery = DELIVERIES.first(**step, is_current=True)
+            if delivery is None:
+                delivery = Delivery(**step, run_number=self.run.pk, process_number=self.run.process_id)
+                insert([delivery])
         return Journal(delivery, self.attempt.fenced)
 
     @cached_property

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from django.db import transaction
 
 from exports.models.fields import encode
+from exports.models.statements import insert
 from processes.models import Event, Hold, Job, JobState, WaitsFor
 from processes.queue import transitions
 from processes.queue.outcomes import Stopped, Wait
@@ -28,6 +29,8 @@ class Attempt:
         self._changed: set[str] = set()
         self._deferred: list[Callable[[], object]] = []
         self._reported_at = time.monotonic()
+        # The job's row is locked by a write that is under way.
+        self._is_fenced = False
 
     def log(self, message: str, level: str = Event.Level.INFO) -> None:
         """Adds a line to the job's log, with the next write."""
@@ -57,12 +60,15 @@ class Attempt:
             self._changed.add("checkpoint")
         events, changed, deferred = self._events, self._changed, self._deferred
         self._events, self._changed, self._deferred = [], set(), []
+        job, was_fenced = self.job, self._is_fenced
         try:
-            with transaction.atomic():
-                mine = Job.objects.filter(pk=self.job.pk, claim=self.job.claim, state=JobState.RUNNING)
-                if not mine.update(claim=self.job.claim, **{name: getattr(self.job, name) for name in changed}):
-                    raise FencedOut
-                Event.objects.bulk_create(events)
+            with transaction.atomic(savepoint=not was_fenced):
+                if changed or not was_fenced:
+                    values = {name: getattr(job, name) for name in sorted({"claim", *changed})}
+                    if not transitions.JOBS.update(values, pk=job.pk, claim=job.claim, state=JobState.RUNNING):
+                        raise FencedOut
+                self._is_fenced = True
+                insert(events)
                 for write in deferred:
                     write()
                 yield
@@ -74,6 +80,8 @@ class Attempt:
             # The checkpoint too, since a write within this one may have stored it.
             self._changed |= changed | {"checkpoint"}
             raise
+        finally:
+            self._is_fenced = was_fenced
 
     def progress(self, done: int, total: int | None = None, *, at_once: bool = False) -> None:
         """Reports progress, as often as is handy. It raises Stopped once a stop is asked for."""

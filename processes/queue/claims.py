@@ -1,5 +1,6 @@
 """Takes the best job that may start now."""
 
+import functools
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -7,13 +8,17 @@ from django.db import connection, transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from exports.models.statements import Statement
 from processes.journal.notes import note_start
-from processes.models import Job, JobState, Node, Queue
+from processes.models import Job, JobState, Node, Queue, Run
 from processes.queue import transitions
 from processes.queue.hours import opening_of
 from processes.support.locks import job_lock
 
 CLAIM_ORDER = ("-priority", "process_priority", "id")
+_QUEUES = Statement(Queue.objects.all())
+_NODES = Statement(Node.objects.order_by().values_list("pk", flat=True))
+_RUNS = Statement(Run.objects.order_by().defer("progress"))
 
 
 @dataclass(frozen=True)
@@ -44,11 +49,27 @@ class Scope:
 EVERYTHING = Scope()
 
 
+class _Statements:
+    """What the workers of one scope ask all the time."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.timed = scope.jobs().filter(next_check_at__isnull=False).order_by("next_check_at")
+        self.next_time = Statement(self.timed.values_list("next_check_at", flat=True))
+        queued = scope.jobs().filter(state=JobState.QUEUED).order_by(*CLAIM_ORDER)
+        self.head = Statement(queued.values_list("priority", "process_priority", "id"))
+        if connection.features.has_select_for_update:
+            queued = queued.select_for_update(skip_locked=True, no_key=True, of=["self"])
+        self.best = Statement(queued)
+
+
+_statements = functools.lru_cache(maxsize=4)(_Statements)
+
+
 def wake_due(scope: Scope = EVERYTHING) -> datetime | None:
     """Queues the jobs whose time has come, and tells when the next one's does."""
-    timed = scope.jobs().filter(next_check_at__isnull=False).order_by("next_check_at")
-    while (due := timed.values_list("next_check_at", flat=True).first()) and due <= timezone.now():
-        for job in timed.filter(next_check_at__lte=timezone.now())[:100]:
+    statements = _statements(scope)
+    while (due := statements.next_time.first()) and due <= timezone.now():
+        for job in statements.timed.filter(next_check_at__lte=timezone.now())[:100]:
             with job_lock(job):
                 transitions.enqueue(job, "Its time has come.")
     return due
@@ -61,8 +82,8 @@ def open_queues_with_work(scope: Scope) -> list[tuple[Queue, int | None]]:
     """
     now = timezone.now()
     found = []
-    for queue in Queue.objects.filter(name__in=scope.queues) if scope.queues else Queue.objects.all():
-        head = _queued(scope, queue).values_list("priority", "process_priority", "id").first()
+    for queue in _QUEUES.all(name__in=scope.queues) if scope.queues else _QUEUES.all():
+        head = _statements(scope).head.first(queue=queue.pk)
         if head and (opening := opening_of(queue, now)).is_open and _has_room(queue, opening.limit):
             found.append(((-head[0], *head[1:]), queue, opening.limit))
     return [(queue, limit) for _, queue, limit in sorted(found, key=lambda entry: entry[0])]
@@ -72,14 +93,12 @@ def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str
     """Starts the best job of the first of these queues that still has room and work."""
     for queue, limit in queues:
         with transaction.atomic():
-            candidates = _queued(scope, queue).select_related("run").defer("run__progress")
-            if connection.features.has_select_for_update:
+            if limit and connection.features.has_select_for_update:
                 # Skipping locked rows alone would let several workers pass the limit together.
-                if limit:
-                    Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
-                candidates = candidates.select_for_update(skip_locked=True, no_key=True, of=["self"])
-            job = candidates.first() if _has_room(queue, limit) else None
-            if job and Node.objects.filter(pk=node_id).exists() and _start(job, node_id, worker):
+                Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
+            job = _statements(scope).best.first(queue=queue.pk) if _has_room(queue, limit) else None
+            if job and _NODES.first(pk=node_id) and _start(job, node_id, worker):
+                job.run = _RUNS.first(pk=job.run_id) if job.run_id else None
                 note_start(job)
                 return job
     return None
@@ -87,10 +106,6 @@ def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str
 
 def claim(node_id: int, worker: str, scope: Scope = EVERYTHING) -> Job | None:
     return claim_from(open_queues_with_work(scope), node_id, worker, scope)
-
-
-def _queued(scope: Scope, queue: Queue) -> QuerySet[Job]:
-    return scope.jobs().filter(state=JobState.QUEUED, queue=queue).order_by(*CLAIM_ORDER)
 
 
 def _has_room(queue: Queue, limit: int | None) -> bool:

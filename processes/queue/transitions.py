@@ -9,11 +9,15 @@ from django.db import connection, transaction
 from django.utils import timezone
 
 from exports.common.groups import in_groups
+from exports.models.statements import Statement, insert
 from processes.models import Event, Hold, Job, JobState, WaitsFor
 from processes.models.queries import first_of
 from processes.models.states import ACTIVE_JOBS, check_transition
 from processes.support import wakeups
 from processes.support.storable import storable
+
+JOBS = Statement(Job.objects.order_by())
+_HELD = Statement(Hold.objects.values_list("resource", flat=True))
 
 
 class FencedOut(BaseException):
@@ -35,11 +39,11 @@ def move(job: Job, state: JobState, message: str, level: str = Event.Level.INFO,
     if state in (JobState.SUCCEEDED, JobState.CANCELLED):
         fields["fingerprint"] = ""
     was_running = job.state == JobState.RUNNING
-    if not Job.objects.filter(pk=job.pk, state=job.state, claim=job.claim).update(**fields):
+    if not JOBS.update(fields, pk=job.pk, state=job.state, claim=job.claim):
         return False
     for name, value in fields.items():
         setattr(job, name, value)
-    event_for(job, message, level, state).save()
+    insert([event_for(job, message, level, state)])
     if was_running:
         release_holds(job)
     if state == JobState.QUEUED or job.next_check_at:
@@ -54,10 +58,10 @@ def enqueue(job: Job, message: str = "Queued.", /, **fields: object) -> bool:
 def enqueue_all(jobs: Sequence[Job]) -> None:
     """Queues jobs that wait for their turn, of which there may be thousands."""
     for some in in_groups(jobs, 500):
-        waiting = Job.objects.filter(pk__in=[job.pk for job in some], state=JobState.WAITING)
-        waiting.update(state=JobState.QUEUED, reason="", waits_for="")
+        queued = {"state": JobState.QUEUED, "reason": "", "waits_for": ""}
+        JOBS.update(queued, pk__in=[job.pk for job in some], state=JobState.WAITING)
     if jobs:
-        Event.objects.bulk_create([event_for(job, "Queued.", state=JobState.QUEUED) for job in jobs], batch_size=500)
+        insert([event_for(job, "Queued.", state=JobState.QUEUED) for job in jobs])
         wakeups.wake(wakeups.JOBS)
 
 
@@ -85,7 +89,7 @@ def cancel(job: Job, message: str = "Cancelled.") -> bool:
 
 
 def release_holds(job: Job) -> None:
-    resources = list(Hold.objects.filter(job=job).values_list("resource", flat=True))
+    resources = _HELD.all(job=job.pk)
     if resources:
         Hold.objects.filter(job=job).delete()
     for resource in resources:

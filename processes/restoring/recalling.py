@@ -16,9 +16,9 @@ from processes.journal.files import Entry, HomeJournal
 from processes.journal.rows import Row
 from processes.lifecycle.advancing import cancel_jobs, pass_turn
 from processes.lifecycle.interruptions import interrupt
-from processes.loads.states import relieved_jobs
-from processes.loads.stored_hashes import store_hashes, store_left_out
-from processes.models import Event, Hold, Item, Job, JobState, Load, Lookup, Project, Run, Schedule
+from processes.loads.states import forget_hashes, relieved_jobs
+from processes.loads.stored_hashes import store_hashes, store_undelivered
+from processes.models import Event, HashPart, Hold, Item, Job, JobState, Load, Lookup, Project, Run, Schedule
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS, GOOD_RUNS
 from processes.operations.controls import cancel_run
 from processes.restoring.merging import merge
@@ -129,13 +129,15 @@ def _note_versions(job: int) -> None:
 
 
 def _store_hashes(parts: list[Row]) -> None:
-    contents: dict[int, list[bytearray]] = defaultdict(lambda: [bytearray(), bytearray()])
+    contents: dict[int, dict[str, bytearray]] = defaultdict(lambda: defaultdict(bytearray))
     for part in parts:
-        contents[part["load_id"]][bool(part["is_left_out"])] += base64.b64decode(part["content"])
-    for number, (hashes, left_out) in contents.items():
+        contents[part["load_id"]][part["kind"]] += base64.b64decode(part["content"])
+    for number, by_kind in contents.items():
         if load := Load.objects.filter(pk=number).first():
-            store_hashes(load, np.frombuffer(hashes, "<u8"), contextlib.nullcontext)
-            store_left_out(load, np.frombuffer(left_out, "<u8"))
+            forget_hashes(Load.objects.filter(pk=number))
+            store_hashes(load, np.frombuffer(by_kind.pop(HashPart.Kind.READ, b""), "<u8"), contextlib.nullcontext)
+            for kind, content in by_kind.items():
+                store_undelivered(load, np.frombuffer(content, "<u8"), HashPart.Kind(kind))
 
 
 def _put_lookups(name: str, values: dict[str, str], at: datetime) -> None:

@@ -6,6 +6,7 @@ Callers hold its process's lock.
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
 
+from exports.models.statements import Statement
 from processes.definitions.shapes import ProjectDef
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Job, JobState, Run, RunState, Status, Trigger, WaitsFor
@@ -15,6 +16,12 @@ from processes.models.states import ACTIVE_JOBS, FAILED_JOBS, RESTARTABLE_JOBS
 from processes.queue import transitions as job_transitions
 from processes.queue.job_tree import under_way, waiting_their_turn
 from processes.runs import transitions
+
+_OWN_JOBS = Job.objects.filter(root=None).order_by().only("run_id", "waits_for")
+_WAITING_THEIR_TURN = Statement(waiting_their_turn(_OWN_JOBS))
+_UNDER_WAY = Statement(under_way(_OWN_JOBS))
+_STARTED = Statement(_OWN_JOBS.filter(state__in=(JobState.QUEUED, JobState.RUNNING)))
+_WAITING = Statement(_OWN_JOBS.filter(state=JobState.WAITING).exclude(waits_for=WaitsFor.PREREQUISITES).order_by("id"))
 
 
 def own_jobs(run: Run) -> QuerySet[Job]:
@@ -55,15 +62,13 @@ def due_projects(run: Run) -> list[ProjectDef]:
 
 def keep_jobs_going(run: Run) -> bool:
     """Queues the jobs whose turn it is, and tells whether any job is under way."""
-    jobs = own_jobs(run)
     if load_snapshot(run.snapshot_id).process.allow_parallel_jobs:
-        job_transitions.enqueue_all(list(waiting_their_turn(jobs).only("run_id")))
-        return under_way(jobs).exists()
-    # Not `under_way`, whose query would pass over all the jobs that wait for their turn.
-    if jobs.filter(state__in=(JobState.QUEUED, JobState.RUNNING)).exists():
+        job_transitions.enqueue_all(_WAITING_THEIR_TURN.all(run=run.pk))
+        return _UNDER_WAY.first(run=run.pk) is not None
+    # Not `_UNDER_WAY`, whose query would pass over all the jobs that wait for their turn.
+    if _STARTED.first(run=run.pk):
         return True
-    waiting = jobs.filter(state=JobState.WAITING).exclude(waits_for=WaitsFor.PREREQUISITES)
-    first = waiting.only("run_id", "waits_for").order_by("id").first()
+    first = _WAITING.first(run=run.pk)
     if first and first.waits_for == WaitsFor.TURN:
         job_transitions.enqueue_all([first])
     return first is not None

@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 
-from exports.common.shapes import dump
 from processes.extract.headers import POSITIONAL
 from processes.inputs import lookups
 from processes.models import Event, HeldFor
@@ -38,8 +37,9 @@ def remember_columns(context: ProjectContext, as_read: Stage) -> None:
     last = next(filter(None, map(_telling_columns, reversed(as_read.files))), None)
     values = {context.project_key: json.dumps(as_read.schema.names)}
     if last and context.project.reads_files:
-        values[_key_of_last_file(context)] = json.dumps([_layout_digest(context), last])
-    context.attempt.defer(lambda: lookups.put_many(LOOKUP, values))
+        values[_key_of_last_file(context)] = json.dumps([context.layout_digest, last])
+    if lookups.get_many(LOOKUP, values) != values:
+        context.attempt.defer(lambda: lookups.put_many(LOOKUP, values))
 
 
 def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile]) -> None:
@@ -49,7 +49,7 @@ def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile])
     files = [file for file in files if _telling_columns(file)]
     layout, usual = json.loads(lookups.get(LOOKUP, _key_of_last_file(context)) or '["", []]') if files else ("", [])
     # Another layout may well give other columns.
-    holders = dict.fromkeys(usual if layout == _layout_digest(context) else (), "the last load had")
+    holders = dict.fromkeys(usual if layout == context.layout_digest else (), "the last load had")
     holders = {name: f"{file.name} has" for file in reversed(files) for name in _telling_columns(file)} | holders
     for file in files:
         if missing := [name for name in holders if name not in file.columns]:
@@ -74,7 +74,3 @@ def _telling_columns(file: StagedFile) -> list[str]:
 
 def _key_of_last_file(context: ProjectContext) -> str:
     return f"{context.project_key}, last file"
-
-
-def _layout_digest(context: ProjectContext) -> str:
-    return lookups.digest_of(repr(dump(context.layout)))

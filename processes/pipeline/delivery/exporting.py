@@ -3,9 +3,11 @@
 import contextlib
 import dataclasses
 from collections.abc import Iterator, Sequence
+from datetime import timedelta
 from functools import cached_property
 
 import pyarrow as pa
+from django.utils import timezone
 
 from exports.common.errors import AutomatorError, DataError, MisfitError
 from exports.common.rows import Rows
@@ -32,6 +34,7 @@ from processes.queue.outcomes import HeldError, Wait
 
 UNMATCHED = "unmatched"
 TAKE_BACK = "take_back"
+LOOK_AGAIN = timedelta(seconds=1)
 
 
 def new_output(context: ProjectContext, export: ExportDef) -> Output:
@@ -54,6 +57,7 @@ class Exports:
         self.context, self.source, self.stages = context, source, stages
         self.writer = Writer(context.attempt, context.keeper, context.new_folder)
         self.taking_back = TakingBack(Replay(context.new_folder, context.attempt.progress), context.stack)
+        self._destinations: dict[str, Destination] = {}
 
     def check(self) -> None:
         """Raises, before anything is delivered, what a later export or a taking back is known to raise."""
@@ -142,6 +146,11 @@ class Exports:
     def _finish(self, output: Output) -> None:
         """Goes on with an earlier job's append that was cut short, under its key, so that only the rest is added."""
         context, destination = self.context, self.taking_back.destination(output)
+        if undone := Load.objects.filter(pk__in=outputs.loads_in(output), undone_at__isnull=False).first():
+            reason = f"Job {undone.undo_job_id} is taking the rows of load {undone.pk} back from {output}."
+            if undone.undo_job and undone.undo_job.is_active:
+                raise Wait(reason, until=timezone.now() + LOOK_AGAIN)
+            raise AutomatorError(f"{reason} It has stopped: restart it, and then this job.")
         # Only what that job set out to take back, since its commit may have been made.
         replaced = Load.objects.filter(shares__taken_back_by=output.pk, replaced_by__isnull=False)
         removal = removals_for(set(replaced), [output.pk]).get(output.target)
@@ -162,7 +171,11 @@ class Exports:
 
     def _destination(self, export: ExportDef) -> Destination:
         context = self.context
-        return destination_of(context.snapshot, export, context.macros(), context.store, lambda: context.scratch)
+        if export.name not in self._destinations:
+            self._destinations[export.name] = destination_of(
+                context.snapshot, export, context.macros(), context.store, lambda: context.scratch
+            )
+        return self._destinations[export.name]
 
     def _change(self, export: ExportDef, part: str, removal: Removal | None) -> Change:
         rows = shaped(self.stages.get(part).rows(), export, lambda: self.context.expressions)

@@ -1,8 +1,10 @@
 """Refuses or holds a delivery that would undo another's."""
 
 from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.utils import timezone
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
@@ -29,12 +31,15 @@ def guard(
     """`rows` are those about to be written. They are needed only for a keyed mode."""
     if export.mode in ADDING_MODES:
         return
-    others = standing_outputs(destination.target).filter(process=context.run.process_id)
-    others = others.exclude(delivery__job_number=context.job.pk).order_by("-date", "-run_number", "-pk")
-    newest = others.first()
-    if newest is None:
+    others = standing_outputs(destination.target).exclude(delivery__job_number=context.job.pk)
+    others = others.order_by("-date", "-run_number", "-pk")
+    own = others.filter(process=context.run.process_id)
+    newest = own.first()
+    # Another process's date may be later only because its time zone is ahead, so a run for today is never behind it.
+    is_for_the_past = context.date < timezone.localdate(timezone=ZoneInfo(context.run.timezone))
+    if newest is None and not is_for_the_past:
         return
-    siblings = others.filter(date=context.date, run_number=context.run.pk)
+    siblings = own.filter(date=context.date, run_number=context.run.pk)
     if not context.process.allow_parallel_jobs:
         # Projects that go in order may build on each other's output.
         siblings = siblings.filter(project=context.project.name)
@@ -46,10 +51,19 @@ def guard(
         )
     if HeldFor.SUPERSEDED in context.job.released or (rows and not rows.count and export.keys):
         return
-    is_newer = Q(date__gt=context.date) | Q(date=context.date, run_number__gt=context.run.grown_from or context.run.pk)
+    is_later_run = Q(process=context.run.process_id, run_number__gt=context.run.grown_from or context.run.pk)
+    is_newer = Q(date__gt=context.date) | (Q(date=context.date) & is_later_run)
     if not context.process.allow_parallel_jobs:
         is_newer |= Q(pk__in=siblings.filter(delivery__job_number__gt=context.job.pk).values("pk"))
-    newer = others.filter(is_newer, date__gte=context.date)
+    newer = (others if is_for_the_past else own).filter(is_newer, date__gte=context.date)
+    _hold_if_superseded(context, export, destination, newer, rows)
+    if export.if_exists is None and newest and newest.run_number != context.run.pk and destination.exists():
+        _guard_unasked_overwrite(context, export, destination, loads, newest)
+
+
+def _hold_if_superseded(
+    context: ProjectContext, export: ExportDef, destination: Destination, newer: QuerySet[Output], rows: Rows | None
+) -> None:
     if export.keys and rows:
         taking_back = TakingBack(Replay(context.new_folder, context.attempt.progress), context.stack)
         later = taking_back.has_keys(list(newer), rows, export.keys)
@@ -62,8 +76,6 @@ def guard(
             f"{destination.label}{f', for {later.date}' if later.date > context.date else ''}, and these older rows "
             f"would replace its rows. {CHOICE}",
         )
-    if export.if_exists is None and newest.run_number != context.run.pk and destination.exists():
-        _guard_unasked_overwrite(context, export, destination, loads, newest)
 
 
 def _guard_unasked_overwrite(

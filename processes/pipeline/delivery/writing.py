@@ -9,8 +9,9 @@ import pyarrow as pa
 from django.utils import timezone
 
 from exports.common.groups import in_groups
-from exports.delivery.journal import Journal
+from exports.delivery.journal import DELIVERIES, Journal
 from exports.models import Delivery, DeliveryState
+from exports.models.statements import insert
 from processes.models import Load, Output, Share
 from processes.pipeline.delivery.destinations import Change, Destination, Observers
 from processes.pipeline.loads.keeper import Keeper
@@ -79,18 +80,16 @@ class Writer:
                 )
 
         def store() -> None:
-            Delivery.objects.filter(pk=delivery.pk).update(**where)
+            DELIVERIES.update(where, pk=delivery.pk)
             if output and is_fresh and self.attempt.job.claim > 1:
                 # An earlier try, which changed nothing, may have had other loads.
                 Share.objects.filter(output=delivery.pk).delete()
                 delivery.takes_back.clear()
             if output:
                 fields = ["snapshot", "destination", "target", "mode", "written_at", "recipe", "displaced"]
-                Output.objects.bulk_create(
-                    [output], update_conflicts=True, unique_fields=["delivery"], update_fields=fields
-                )
-                shares = [Share(load=load, output_id=delivery.pk) for load in record.loads]
-                Share.objects.bulk_create(shares, 400, ignore_conflicts=True)
+                insert([output], unique=["delivery"], update=fields)
+                shares = [Share(load=load, output_id=delivery.pk) for load in dict.fromkeys(record.loads)]
+                insert(shares, unique=["load", "output"])
             for group in in_groups(share.pk for share in record.taken_back):
                 Share.objects.filter(pk__in=group).update(taken_back_by=delivery)
 

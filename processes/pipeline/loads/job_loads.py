@@ -2,59 +2,34 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import timedelta
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from pathlib import Path
 
-from django.db.models import Value
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from exports.common.groups import in_groups
+from exports.models.statements import Statement, insert
 from processes.loads import multisets, states
-from processes.loads.answers import finding_for
-from processes.loads.judging import Candidate, Judge, Overlap, Same
 from processes.loads.outputs import Reach, destination_key, reach_of
-from processes.loads.row_hashes import NONE, Hashes
-from processes.loads.stored_hashes import Fenced, hashes_of, store_hashes, store_left_out
+from processes.loads.states import LOADS, save_fields
+from processes.loads.stored_hashes import Fenced, hashes_of, store_hashes, store_undelivered
 from processes.macros.naming import has_date_macros
-from processes.models import HeldFor, JobState, Keeping, Load, LoadState
-from processes.models.findings import Answer, Finding
+from processes.models import HashPart, JobState, Keeping, Load, LoadState
 from processes.models.loads import COUNTING
 from processes.pipeline.context import ProjectContext
+from processes.pipeline.loads.newcomers import Newcomer, decide, refuse_findings
 from processes.pipeline.loads.reading_again import Rereader
-from processes.pipeline.loads.staged_loads import Owners, hashes_by_load
-from processes.queue.outcomes import HeldError, Wait
+from processes.pipeline.loads.staged_loads import Owners, hashes_by_load, hashes_of_rejected
 from processes.staging import Stage
 from processes.support.locks import job_lock
 
-MOST_QUOTED = 5
 SMALL_ROWS = 10_000
-LOOK_AGAIN = timedelta(seconds=1)
-BUTTONS = "Choose on the job's page what is to become of it."
+_IN_ORDER = Statement(Load.objects.order_by("pk"))
+_LAST = Statement(Load.objects.filter(sequence__gt=0).order_by("-sequence").values_list("sequence", "pk"))
 
 
 class ReadAgain(BaseException):
     """What the job takes has changed in being judged."""
-
-
-@dataclass
-class Newcomer:
-    """An input that no load has been yet, and what is decided about it."""
-
-    load: Load
-    # For a file: where its bytes are, and the hashes of its starts.
-    path: Path | None = None
-    heads: Collection[str] = ()
-    hashes: Hashes | None = None
-    # It is not delivered, but counts as this load: as its copy, or because it is to be skipped.
-    # That is its own, if it is skipped in favour of none that was delivered.
-    counts_as: Load | None = None
-    is_skipped: bool = False
-    replaces: list[Load] = field(default_factory=list)
-    finding: Finding | None = None
 
 
 class JobLoads:
@@ -66,6 +41,8 @@ class JobLoads:
         self.taken_over: list[Load] = []
         # The numbers of earlier loads whose files lie there, and that a newcomer is to replace.
         self.giving_way: set[int] = set()
+        # Its run is forced, and has had the input once already.
+        self.has_spent_force = False
         self._as_read: tuple[Stage, Owners] | None = None
         # The last load that the project had accepted when the newcomers were judged, if they were.
         self._judged_at: tuple[int, int] | None = None
@@ -74,7 +51,7 @@ class JobLoads:
     def owned(self) -> list[Load]:
         """The loads that the job has accepted."""
         groups = in_groups(self.context.checkpoint.loads)
-        return [load for group in groups for load in Load.objects.filter(pk__in=group).order_by("pk")]
+        return [load for group in groups for load in _IN_ORDER.all(pk__in=group)]
 
     @cached_property
     def reaches(self) -> dict[int, Reach]:
@@ -84,10 +61,8 @@ class JobLoads:
     @property
     def is_judging(self) -> bool:
         """Whether inputs are compared with earlier loads."""
-        project = self.context.project
-        return (
-            (project.appends or project.is_keyed) and self.context.input.check_processed and not self.context.run.force
-        )
+        project, is_forced = self.context.project, self.context.run.force and not self.has_spent_force
+        return (project.appends or project.is_keyed) and self.context.input.check_processed and not is_forced
 
     def begin(self) -> None:
         """Lets go of what an earlier attempt had chosen. The caller holds the job's lock."""
@@ -117,7 +92,8 @@ class JobLoads:
         """Saves new loads, in the caller's transaction."""
         for again in [each.load for each in newcomers if each.load.pk]:
             again.save()
-        Load.objects.bulk_create([each.load for each in newcomers if not each.load.pk], 30)
+            states.forget_hashes(Load.objects.filter(pk=again.pk))
+        insert([each.load for each in newcomers if not each.load.pk])
         self.newcomers += newcomers
 
     def add_take(self, origin: str) -> Newcomer:
@@ -125,6 +101,9 @@ class JobLoads:
         context = self.context
         with job_lock(context.job), context.attempt.fenced():
             self.begin()
+            if context.run.force and context.job.claim > 1:
+                taken = Load.objects.filter(origin=origin, project_key=context.project_key, run_number=context.run.pk)
+                self.has_spent_force = taken.exclude(sequence=None).exists()
             own = context.job.loads.filter(project_key=context.project_key, state=LoadState.DROPPED)
             self.add([Newcomer(self.new_load(origin, own.first() if context.job.claim > 1 else None))])
         return self.newcomers[0]
@@ -199,8 +178,9 @@ class JobLoads:
     def accept(self, staged: Stage | None, on_accepted: Callable[[], object] = lambda: None) -> None:
         """Makes the job's loads count, unless one is held. Of two jobs with the same rows, only one gets through."""
         context = self.context
+        refuse_findings(context, self.newcomers)
+        self._store_rejected(staged)
         while True:
-            self._refuse_findings()
             with job_lock(context.job), context.attempt.fenced():
                 last = self._last_accepted()
                 if self._judged_at in (None, last) and self._bases_still_count():
@@ -208,10 +188,11 @@ class JobLoads:
                     on_accepted()
                     context.attempt.save()
                     return
-            before = self._decisions()
+            before = [each.decision for each in self.newcomers]
             self._judge()
-            if self._decisions() != before:
+            if [each.decision for each in self.newcomers] != before:
                 raise ReadAgain
+            refuse_findings(context, self.newcomers)
 
     def are_still_own(self) -> bool:
         """Whether an accepted job may go on: no other has taken over, replaced or undone a load of its."""
@@ -232,10 +213,11 @@ class JobLoads:
         replaced = [load.pk for load in states.replaced_by(owned)]
 
         def write() -> None:
-            now = Value(timezone.now())
+            now = timezone.now()
             for group in in_groups(load.pk for load in owned):
-                delivered = Load.objects.filter(pk__in=group, state=LoadState.PARTIAL, replaced_by=None, undone_at=None)
-                delivered.update(state=LoadState.DELIVERED, delivered_at=Coalesce("delivered_at", now))
+                own = {"pk__in": group, "state": LoadState.PARTIAL, "replaced_by": None, "undone_at": None}
+                LOADS.update({"delivered_at": now}, **own, delivered_at=None)
+                LOADS.update({"state": LoadState.DELIVERED}, **own)
             if context.input.topic or (context.input.query and context.item_lookups.remembers):
                 # The lookups have given this job what those had left undelivered.
                 cut_short = Load.objects.filter(
@@ -252,88 +234,22 @@ class JobLoads:
         context.attempt.defer(write)
 
     def _judge(self) -> None:
-        if not self.is_judging:
-            return
-        context = self.context
-        self._judged_at = self._last_accepted()
-        self.rereader.add_hashes_from_keep(self._judged_at[1])
-        judge = Judge(context.project, context.run.is_dated, self.rereader.hashes_today)
-        by_number = {each.load.pk: each for each in self.newcomers}
-        answered = (given for given in context.job.checkpoint.findings if given.kind != HeldFor.RESTORE)
-        skipped = {given.load for given in answered if given.answer == Answer.SKIP}
-        for each in self.newcomers:
-            if each.hashes is None:
-                continue
-            each.counts_as, each.finding, each.replaces = None, None, []
-            verdict = judge.verdict(Candidate(each.load, each.hashes, each.path, each.heads))
-            answer = self._answer(each, verdict, judge.own) if isinstance(verdict, Overlap) else None
-            if isinstance(verdict, Same):
-                each.counts_as = verdict.earlier
-            elif answer == Answer.SKIP or each.load.pk in skipped:
-                delivered = [load for load in verdict.earlier if load.delivered_at] if verdict else []
-                each.counts_as, each.is_skipped, each.finding = (delivered or [each.load])[-1], True, None
-            elif verdict and answer == Answer.REPLACE:
-                each.replaces = [load for load in verdict.earlier if load.pk not in judge.own]
-                judge.successors |= {load.pk: each.load for load in each.replaces}
-                for load in (judge.own.pop(load.pk) for load in verdict.earlier if load.pk in judge.own):
-                    by_number[load.pk].counts_as, by_number[load.pk].is_skipped = each.load, True
-            self._leave_out(each.load, verdict if isinstance(verdict, Overlap) and answer == Answer.ADD_NEW else None)
-            if each.counts_as is None and len(each.hashes):
-                judge.own[each.load.pk] = each.load
-            context.attempt.progress(0)
+        if self.is_judging:
+            self._judged_at = self._last_accepted()
+            self.rereader.add_hashes_from_keep(self._judged_at[1])
+            decide(self.context, self.newcomers, self.rereader)
 
-    def _answer(self, newcomer: Newcomer, overlap: Overlap, own: Mapping[int, Load]) -> Answer | None:
-        """Gives a person's answer, or else the input's setting. With neither, the newcomer gets its finding."""
-        context, load = self.context, newcomer.load
-        setting = context.input.on_repeat if overlap.kind == HeldFor.REPEAT else context.input.on_correction
-        # Only a person may let a run for an old date take a later date's rows back.
-        is_backward = setting == Answer.REPLACE and any(each.date > load.date for each in overlap.earlier)
-        wanted = None if setting == "hold" or is_backward else Answer(setting)
-        for given in context.job.checkpoint.findings:
-            if given.answer and given.load == load.pk and {each.pk for each in overlap.earlier} <= set(given.earlier):
-                wanted = given.answer
-        # A hold that an earlier version made had no answers but this one.
-        if wanted in (Answer.DELIVER, Answer.SKIP) or HeldFor.REPEAT in context.job.released:
-            return wanted or Answer.DELIVER
-        for other in (each for each in overlap.earlier if each.state == LoadState.PARTIAL and each.job):
-            if other.job and other.job.is_active and other.job != context.job and other.job.run_id == context.run.pk:
-                raise Wait(
-                    f"Waiting for job {other.job_id}, whose rows overlap these.", until=timezone.now() + LOOK_AGAIN
-                )
-        finding = finding_for(load, overlap, context.project, own)
-        if wanted not in finding.answers:
-            newcomer.finding, wanted = finding, None
-        return wanted
-
-    def _leave_out(self, load: Load, overlap: Overlap | None) -> None:
-        hashes = overlap.same if overlap and overlap.same is not None else NONE
-        if len(hashes) or load.left_out:
-            load.left_out, load.built_on = len(hashes), list(overlap.bases) if overlap else []
-            with self.context.attempt.fenced():
-                store_left_out(load, hashes)
-                load.save(update_fields=["left_out", "built_on"])
-
-    def _refuse_findings(self) -> None:
-        findings = [each.finding for each in self.newcomers if each.finding]
-        if not findings:
-            return
-        checkpoint = self.context.job.checkpoint
-        alike = [each for each in findings if each.kind == findings[0].kind]
-        held = {each.load for each in alike}
-        still_true = (each for each in checkpoint.findings if each.load not in held or each.kind == HeldFor.RESTORE)
-        checkpoint.findings = [each for each in still_true if each.answer] + alike
-        self.context.attempt.set(item_at_fault=alike[0].file if len(alike) == 1 else "")
-        more = f" So it is with {len(alike) - MOST_QUOTED:,} more files." if len(alike) > MOST_QUOTED else ""
-        messages = " ".join(each.message for each in alike[:MOST_QUOTED])
-        raise HeldError(HeldFor(alike[0].kind), f"{messages}{more} Nothing was delivered. {BUTTONS}")
-
-    def _decisions(self) -> list[object]:
-        return [(each.counts_as, each.replaces, each.load.left_out, each.load.built_on) for each in self.newcomers]
+    def _store_rejected(self, staged: Stage | None) -> None:
+        """Notes the rows that the transform has rejected, so that a later input's copies of them count as new."""
+        if staged and self._as_read and staged.rejected > self._as_read[0].rejected:
+            rejected = hashes_of_rejected(*self._as_read, staged)
+            for load in (each.load for each in self.newcomers if each.load.hashed and each.load.pk in rejected):
+                with self.context.attempt.fenced():
+                    store_undelivered(load, rejected[load.pk], HashPart.Kind.REJECTED)
 
     def _last_accepted(self) -> tuple[int, int]:
         """Gives the last load's place and its number. A load that is let go leaves its place to the next."""
-        loads = Load.objects.filter(project_key=self.context.project_key, sequence__gt=0).order_by("-sequence")
-        sequence, number = loads.values_list("sequence", "pk").first() or (0, 0)
+        sequence, number = _LAST.first(project_key=self.context.project_key) or (0, 0)
         return sequence or 0, number
 
     def _bases_still_count(self) -> bool:
@@ -353,7 +269,7 @@ class JobLoads:
             load.state, load.sequence = LoadState.PARTIAL, number
             load.rows, load.rejected = rows[load.pk], rejected[load.pk]
             load.has_rows = bool(load.rows or load.left_out) or staged is None
-            load.save(update_fields=["state", "sequence", "rows", "rejected", "has_rows"])
+            save_fields(load, "state", "sequence", "rows", "rejected", "has_rows")
             for earlier in each.replaces:
                 self._relieve(earlier)
                 Load.objects.filter(pk=earlier.pk).update(replaced_by=load, state=LoadState.PARTIAL)
@@ -370,9 +286,8 @@ class JobLoads:
     def _mended_by(self, delivered: Sequence[Load]) -> dict[int, Load]:
         """Finds the held loads that these are mended versions of: they have the same name, and rows in common."""
         by_origin = {load.origin: load for load in delivered}
-        held = Load.objects.filter(state=LoadState.HELD, project_key=self.context.project_key).order_by()
         mended = {}
-        for other in held:
+        for other in LOADS.all(state=LoadState.HELD, project_key=self.context.project_key):
             successor = by_origin.get(other.origin)
             if not (other.hashed and successor and other.pk < successor.pk):
                 continue

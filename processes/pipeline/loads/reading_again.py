@@ -6,16 +6,20 @@ from pathlib import Path
 from django.conf import settings
 
 from exports.common.errors import DataError
+from exports.models.statements import Statement
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.contract import Source
 from processes.loads import keeping, multisets
 from processes.loads.row_hashes import Hashes
+from processes.loads.states import LOADS, forget_hashes
 from processes.loads.stored_hashes import store_hashes
 from processes.models import Load, Output
 from processes.models.loads import RECENT
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.staged_loads import hashes_by_load
 from processes.staging import stage_files
+
+_DEFINITIONS = Statement(Output.objects.order_by("pk").values_list("snapshot", "project"))
 
 
 @dataclass
@@ -42,15 +46,18 @@ class Rereader:
         hashes, rejected = self._read(load, path)
         if hashes is not None:
             load.rows_digest = multisets.digest(hashes, rejected)
+            with self.context.attempt.fenced():
+                # An earlier attempt may have left some.
+                forget_hashes(Load.objects.filter(pk=load.pk))
             store_hashes(load, hashes, self.context.attempt.fenced)
 
     def add_hashes_from_keep(self, number: int) -> None:
-        load = Load.objects.filter(pk=number, hashed=None).first()
+        load = LOADS.first(pk=number, hashed=None)
         if load and self.lacks_hashes(load) and keeping.is_at_hand(load.sha256):
             self.add_hashes(load, keeping.restore(load.sha256, load.file, self.context.scratch))
 
     def _had_other_layout(self, load: Load) -> bool:
-        first = Output.objects.filter(shares__load=load).order_by("pk").values_list("snapshot", "project").first()
+        first = _DEFINITIONS.first(shares__load=load.pk)
         if first is None:
             return False
         snapshot = load_snapshot(first[0])

@@ -1,7 +1,7 @@
 """Tells a stage's rows apart by the load that they came from."""
 
 import dataclasses
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -14,7 +14,7 @@ from exports.common.groups import in_groups
 from exports.common.rows import Rows
 from processes.loads import multisets
 from processes.loads.row_hashes import Hashes, hash_rows
-from processes.staging import FILE, Stage, StageWriter, read_rejects
+from processes.staging import FILE, POSITION, Stage, StageWriter, read_rejects
 
 THREADS = 2
 # The number of the load behind each of a stage's files.
@@ -49,6 +49,29 @@ def hashes_by_load(as_read: Stage, owners: Owners, wanted: Collection[int]) -> d
                 hashes[load][filled[load] : filled[load] + len(batch)] = values
                 filled[load] += len(batch)
     return hashes
+
+
+def hashes_of_rejected(as_read: Stage, owners: Owners, transformed: Stage) -> dict[int, Hashes]:
+    """Gives, by load, the sorted hashes of the rows that were read well and that the transform rejected."""
+    places = Counter((each.file, each.position) for each in read_rejects(transformed.rejects_path))
+    places -= Counter((each.file, each.position) for each in read_rejects(as_read.rejects_path))
+    positions: dict[str, list[int]] = defaultdict(list)
+    for name, position in places:
+        positions[name].append(position)
+    wanted = {name: pa.array(each, pa.int64()) for name, each in positions.items()}
+    found: dict[tuple[int, int], list[int]] = defaultdict(list)
+    for index, batch in _by_file(as_read):
+        if (name := as_read.files[index].name) in wanted:
+            rows = batch.filter(pc.is_in(batch[POSITION], wanted[name]))
+            hashes = hash_rows(rows.select(as_read.schema.names)).tolist()
+            for position, value in zip(rows[POSITION].to_pylist(), hashes, strict=True):
+                found[index, position].append(value)
+    by_load: dict[int, list[int]] = defaultdict(list)
+    for (index, position), hashes in found.items():
+        # Where one record gives several rows and only some were rejected, they count as delivered: none may double.
+        if len(hashes) <= places[as_read.files[index].name, position]:
+            by_load[owners[index]] += hashes
+    return {load: np.sort(np.array(hashes, np.uint64)) for load, hashes in by_load.items()}
 
 
 def leave_out(as_read: Stage, owners: Owners, left_out: Mapping[int, Hashes], folder: Path) -> Stage:

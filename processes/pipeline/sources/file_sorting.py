@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from exports.common.groups import in_groups
+from exports.models.statements import Statement
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import size_and_time
 from processes.loads.arrivals import arrival_taken_away, is_settled, known_arrivals
@@ -11,6 +12,8 @@ from processes.models import Arrival, Item, Load, LoadState, Trigger
 from processes.models.loads import UNDELIVERED_LOADS
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.job_loads import JobLoads
+
+_LET_GO = Statement(Load.objects.filter(state__in=(LoadState.HELD, LoadState.DROPPED)).order_by("pk"))
 
 
 def never_had(item: Item) -> str:
@@ -172,8 +175,7 @@ class FileSorting:
         # The copies of a file are known by its load, so that must stay the same.
         known = {arrival.load_id for number, arrival in arrivals.items() if number not in self.retaken}
         for group in in_groups(new):
-            alike = Load.objects.filter(sha256__in=[item.sha256 for item in group], project_key=context.project_key)
-            for load in alike.filter(state__in=(LoadState.HELD, LoadState.DROPPED)).order_by("pk"):
+            for load in _LET_GO.all(sha256__in=[item.sha256 for item in group], project_key=context.project_key):
                 if load.state == LoadState.HELD or load.job_id == context.job.pk or load.pk in known:
                     earlier[load.file, load.sha256] = load
         for item in new:

@@ -16,7 +16,8 @@ from processes.models import Event, Item, Load
 from processes.models.recipes import KeptFile
 from processes.pipeline.checks.columns import refuse_missing_columns
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.loads.job_loads import Newcomer, ReadAgain
+from processes.pipeline.loads.job_loads import ReadAgain
+from processes.pipeline.loads.newcomers import Newcomer
 from processes.pipeline.loads.staged_loads import owners_of, path_behind
 from processes.pipeline.prepare import Files, Prepared
 from processes.pipeline.sources.contract import WHOLE, NothingNewError, RowSource

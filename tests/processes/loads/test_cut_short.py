@@ -6,11 +6,11 @@ import pytest
 
 from exports.databases import loading
 from exports.databases.ledger import Ledger
-from processes.operations.controls import answers_for, cancel_job, release_job, restart_job
-from processes.operations.undoing import preview_undo
+from processes.operations.controls import NotNowError, answers_for, cancel_job, release_job, restart_job
+from processes.operations.undoing import preview_undo, start_undo
 from tests.processes.loads.settings import APPEND, TYPED, numbered, table
 from tests.support.server import wait_for
-from tests.support.sources import Crash, connect
+from tests.support.sources import Crash, connect, fill, query_input
 
 pytestmark = pytest.mark.queue
 
@@ -138,9 +138,21 @@ def test_restarting_a_forced_job_that_another_has_completed_forces_nothing_again
     assert (cancelled.state, both(desk, db_)) == ("succeeded", "1:1")
 
 
-def test_a_job_gives_a_table_the_rows_that_an_undo_took_from_the_append_it_meant_to_finish(
-    site, desk, db_, monkeypatch
-):
+def test_restarting_a_forced_query_that_another_job_has_completed_forces_nothing_again(site, desk, db_):
+    fill(db_, (1, 1), columns="id BIGINT, amount BIGINT")
+    site.define(input=query_input(), exports=BOTH)
+    site.start(force=True)
+    cancelled = desk.cancel_when(at_the_table("prepared"))
+    desk.run()
+    restart_job(cancelled)
+    site.settle(cancelled)
+
+    assert (cancelled.state, both(desk, db_)) == ("succeeded", "1:1")
+
+
+@pytest.fixture
+def finisher(site, desk, db_, monkeypatch):
+    """A cancelled job that has taken over b, and not a, to finish the one append that both were cut short in."""
     monkeypatch.setattr(loading, "CHUNK_ROWS", 2)
     site.define(layout=TYPED, process="use_transaction: false", exports=BOTH)
     desk.drop("a", numbered(1, 2))
@@ -151,12 +163,35 @@ def test_a_job_gives_a_table_the_rows_that_an_undo_took_from_the_append_it_meant
     desk.take_away("a")
     desk.drop("c", "7:7")
     site.start()
-    second = desk.cancel_when(lambda journal, state: state == "done")
-    desk.undo(desk.load("a"))
-    restart_job(second)
-    site.settle(second)
+    return desk.cancel_when(lambda journal, state: state == "done")
 
-    assert (second.error, both(desk, db_)) == ("", numbered(3, 7))
+
+def test_a_job_gives_a_table_the_rows_that_an_undo_took_from_the_append_it_meant_to_finish(site, desk, db_, finisher):
+    desk.undo(desk.load("a"))
+    restart_job(finisher)
+    site.settle(finisher)
+
+    assert (finisher.error, both(desk, db_)) == ("", numbered(3, 7))
+
+
+def test_a_load_is_not_undone_while_another_job_completes_an_append_that_it_shares(desk, finisher):
+    restart_job(finisher)
+
+    with pytest.raises(NotNowError, match=f"Job {finisher.pk} is completing"):
+        desk.undo(desk.load("a"))
+
+
+def test_a_shared_append_is_not_completed_while_an_undo_of_it_is_half_done(site, desk, db_, finisher):
+    start_undo(desk.load("a"), "It was wrong.")
+    undo = desk.cancel_when(lambda journal, state: state == "done")
+    restart_job(finisher)
+    site.settle(finisher)
+    assert f"Job {undo.pk} is taking the rows" in finisher.error
+
+    for job in (undo, finisher):
+        restart_job(job)
+        site.settle(job)
+    assert (finisher.error, both(desk, db_)) == ("", numbered(3, 7))
 
 
 def test_a_replace_that_changed_nothing_is_forgotten_when_the_job_is_released_another_way(site, desk):

@@ -156,3 +156,69 @@ def test_a_table_is_still_known_after_its_connection_string_was_edited(site, des
     connect(db=db_)
 
     assert (desk.run(as_of=MONDAY).held_for, desk.table(db_)) == ("superseded", "1:2")
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "held_for"),
+    [("orders_20270104", "1:1 2:9", "correction"), ("orders", "1:1 2:x", "correction"), ("orders", "7:7 8:8", "")],
+)
+def test_a_file_from_before_the_upgrade_is_taken_for_mended_if_it_is_dated_or_had_rejects(
+    site, desk, name, rows, held_for
+):
+    site.define(layout=TYPED, max_rejects="1", keep_inputs="false", exports=f"[{APPEND}]")
+    desk.drop(name, rows)
+    desk.run()
+    forget_hashes(Load.objects.all())
+    Load.objects.update(rows=None, rejected=0, rows_digest="")
+    desk.drop(name, "1:1 2:2")
+    job = desk.run()
+
+    assert (job.held_for, "may be a mended version" in job.error) == (held_for, bool(held_for))
+
+
+@pytest.mark.parametrize(
+    ("formula", "second", "held_for"),
+    [
+        ("strptime(substr(_file, -12, 8), '%Y%m%d')", "s_20270105", ""),
+        ("strptime(substr(_file, -12, 8), '%Y%m%d')", "again_20270104", "correction"),
+        ("_file", "s_20270105", "correction"),
+    ],
+)
+def test_a_date_from_the_files_name_tells_snapshots_apart(site, desk, formula, second, held_for):
+    site.define(transform=f'{{formulas: {{day: "{formula}"}}}}', exports=f"[{APPEND}]")
+    desk.drop("s_20270104", "1:1 2:2 3:3")
+    assert desk.run().state == "succeeded"
+    desk.drop(second, "1:1 2:2 3:4")
+
+    assert desk.run().held_for == held_for
+
+
+def test_add_new_delivers_a_row_that_the_transform_had_rejected(site, desk):
+    site.define(
+        input="{path: inbox/*.csv, on_correction: add_new}",
+        max_rejects="1",
+        transform="{joins: [{input: rates.csv, keys: [id]}], formulas: {rate: 'rate::INTEGER'}}",
+        exports=f"[{APPEND}]",
+    )
+    for rate, rows in (("x", "1:1 2:2 3:3"), ("5", "1:1 2:2 3:3 4:4")):
+        site.write("rates.csv", f"id,rate\n1,5\n2,{rate}\n3,5\n4,5\n")
+        desk.drop("month", rows)
+        assert desk.run().state == "succeeded"
+
+    assert desk.rows() == "1:1 3:3 2:2 4:4"
+
+
+@pytest.mark.parametrize(("as_of", "held_for", "rows"), [(date(2027, 1, 1), "superseded", "1:2"), (None, "", "1:1")])
+def test_an_old_date_does_not_overwrite_what_another_process_wrote_since(site, desk, as_of, held_for, rows):
+    export = "[{path: all.csv, if_exists: overwrite}]"
+    site.define("daily", input="inbox/new.csv", exports=export)
+    site.define(input="inbox/old.csv", exports=export)
+    desk.drop("new", "1:2")
+    desk.drop("old", "1:1")
+    site.run("daily")
+    run = site.start(as_of=as_of)
+    # There it is still the day before.
+    Run.objects.filter(pk=run.pk).update(timezone="Pacific/Honolulu")
+    site.settle()
+
+    assert (run.jobs.get().held_for, desk.rows()) == (held_for, rows)

@@ -1,0 +1,120 @@
+"""Decides what becomes of a job's new inputs, by the judge's verdicts, people's answers and the input's settings."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import timedelta
+from pathlib import Path
+
+from django.utils import timezone
+
+from processes.loads.answers import finding_for
+from processes.loads.judging import Candidate, Judge, Overlap, Same
+from processes.loads.row_hashes import NONE, Hashes
+from processes.loads.states import save_fields
+from processes.loads.stored_hashes import store_undelivered
+from processes.models import HashPart, HeldFor, Load, LoadState
+from processes.models.findings import Answer, Finding
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.loads.reading_again import Rereader
+from processes.queue.outcomes import HeldError, Wait
+
+MOST_QUOTED = 5
+LOOK_AGAIN = timedelta(seconds=1)
+BUTTONS = "Choose on the job's page what is to become of it."
+
+
+@dataclass
+class Newcomer:
+    """An input that no load has been yet, and what is decided about it."""
+
+    load: Load
+    # For a file: where its bytes are, and the hashes of its starts.
+    path: Path | None = None
+    heads: Collection[str] = ()
+    hashes: Hashes | None = None
+    # It is not delivered, but counts as this load: as its copy, or because it is to be skipped.
+    # That is its own, if it is skipped in favour of none that was delivered.
+    counts_as: Load | None = None
+    is_skipped: bool = False
+    replaces: list[Load] = field(default_factory=list)
+    finding: Finding | None = None
+
+    @property
+    def decision(self) -> object:
+        """What must stay the same if the job is to go on with the rows that it has prepared."""
+        return self.counts_as, self.replaces, self.load.left_out, self.load.built_on
+
+
+def decide(context: ProjectContext, newcomers: Sequence[Newcomer], rereader: Rereader) -> None:
+    """Judges each newcomer in turn, against the earlier loads and the newcomers before it."""
+    judge = Judge(context.project, context.run.is_dated, rereader.hashes_today)
+    by_number = {each.load.pk: each for each in newcomers}
+    answered = (given for given in context.job.checkpoint.findings if given.kind != HeldFor.RESTORE)
+    skipped = {given.load for given in answered if given.answer == Answer.SKIP}
+    for each in newcomers:
+        if each.hashes is None:
+            continue
+        each.counts_as, each.finding, each.replaces = None, None, []
+        verdict = judge.verdict(Candidate(each.load, each.hashes, each.path, each.heads))
+        answer = _answer(context, each, verdict, judge.own) if isinstance(verdict, Overlap) else None
+        if isinstance(verdict, Same):
+            each.counts_as = verdict.earlier
+        elif answer == Answer.SKIP or each.load.pk in skipped:
+            delivered = [load for load in verdict.earlier if load.delivered_at] if verdict else []
+            each.counts_as, each.is_skipped, each.finding = (delivered or [each.load])[-1], True, None
+        elif verdict and answer == Answer.REPLACE:
+            each.replaces = [load for load in verdict.earlier if load.pk not in judge.own]
+            judge.successors |= {load.pk: each.load for load in each.replaces}
+            for load in (judge.own.pop(load.pk) for load in verdict.earlier if load.pk in judge.own):
+                by_number[load.pk].counts_as, by_number[load.pk].is_skipped = each.load, True
+        _leave_out(context, each.load, verdict if isinstance(verdict, Overlap) and answer == Answer.ADD_NEW else None)
+        if each.counts_as is None and len(each.hashes):
+            judge.own[each.load.pk] = each.load
+        context.attempt.progress(0)
+
+
+def refuse_findings(context: ProjectContext, newcomers: Sequence[Newcomer]) -> None:
+    """Holds the job if a newcomer has a finding that nobody has answered."""
+    findings = [each.finding for each in newcomers if each.finding]
+    if not findings:
+        return
+    checkpoint = context.job.checkpoint
+    alike = [each for each in findings if each.kind == findings[0].kind]
+    held = {each.load for each in alike}
+    still_true = (each for each in checkpoint.findings if each.load not in held or each.kind == HeldFor.RESTORE)
+    checkpoint.findings = [each for each in still_true if each.answer] + alike
+    context.attempt.set(item_at_fault=alike[0].file if len(alike) == 1 else "")
+    more = f" So it is with {len(alike) - MOST_QUOTED:,} more files." if len(alike) > MOST_QUOTED else ""
+    messages = " ".join(each.message for each in alike[:MOST_QUOTED])
+    raise HeldError(HeldFor(alike[0].kind), f"{messages}{more} Nothing was delivered. {BUTTONS}")
+
+
+def _answer(context: ProjectContext, newcomer: Newcomer, overlap: Overlap, own: Mapping[int, Load]) -> Answer | None:
+    """Gives a person's answer, or else the input's setting. With neither, the newcomer gets its finding."""
+    load = newcomer.load
+    setting = context.input.on_repeat if overlap.kind == HeldFor.REPEAT else context.input.on_correction
+    # Only a person may let a run for an old date take a later date's rows back.
+    is_backward = setting == Answer.REPLACE and any(each.date > load.date for each in overlap.earlier)
+    wanted = None if setting == "hold" or is_backward else Answer(setting)
+    for given in context.job.checkpoint.findings:
+        if given.answer and given.load == load.pk and {each.pk for each in overlap.earlier} <= set(given.earlier):
+            wanted = given.answer
+    # A hold that an earlier version made had no answers but this one.
+    if wanted in (Answer.DELIVER, Answer.SKIP) or HeldFor.REPEAT in context.job.released:
+        return wanted or Answer.DELIVER
+    for other in (each for each in overlap.earlier if each.state == LoadState.PARTIAL and each.job):
+        if other.job and other.job.is_active and other.job != context.job and other.job.run_id == context.run.pk:
+            raise Wait(f"Waiting for job {other.job_id}, whose rows overlap these.", until=timezone.now() + LOOK_AGAIN)
+    finding = finding_for(load, overlap, context.project, own)
+    if wanted not in finding.answers:
+        newcomer.finding, wanted = finding, None
+    return wanted
+
+
+def _leave_out(context: ProjectContext, load: Load, overlap: Overlap | None) -> None:
+    hashes = overlap.same if overlap and overlap.same is not None else NONE
+    if len(hashes) or load.left_out:
+        load.left_out, load.built_on = len(hashes), list(overlap.bases) if overlap else []
+        with context.attempt.fenced():
+            store_undelivered(load, hashes, HashPart.Kind.LEFT_OUT)
+            save_fields(load, "left_out", "built_on")
