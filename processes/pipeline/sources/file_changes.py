@@ -1,5 +1,7 @@
 """Sees that an input file is read once it has stopped changing, and counts only if it did not change meanwhile."""
 
+import time
+
 from django.utils import timezone
 
 from exports.common.errors import DataError
@@ -7,11 +9,32 @@ from exports.locations import FileInfo
 from processes.inputs import ledger
 from processes.loads.arrivals import is_overtaken
 from processes.loads.keeping import is_at_hand
-from processes.models import Item, Trigger
+from processes.models import Item, Job, Trigger
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.begun import has_begun
 from processes.queue.outcomes import Wait
 from processes.runs import size_check
+
+SHARED_SECONDS = 0.5
+
+
+class _RecentWriters:
+    """Lets a run's small jobs share one look for writers, which on a busy machine takes longer than such a job."""
+
+    def __init__(self) -> None:
+        self._last: tuple[Job, float, size_check.Writers] | None = None
+
+    def for_job(self, job: Job) -> size_check.Writers:
+        """A look counts only for later jobs of the same run, whose files were all there before it."""
+        if self._last and job.claim == 1:
+            other, until, writers = self._last
+            if other.run_id == job.run_id and other.pk < job.pk and time.monotonic() < until:
+                return writers
+        self._last = job, time.monotonic() + SHARED_SECONDS, size_check.Writers()
+        return self._last[2]
+
+
+_recent_writers = _RecentWriters()
 
 
 class FileChanges:
@@ -95,7 +118,8 @@ class FileChanges:
         if changed := self._changed_items():
             context.save_items()
         watched = files.changing.keys() | {item.path for item in changed}
-        writers, found = size_check.Writers(), [self._found[item.path] for item in context.items]
+        writers = _recent_writers.for_job(context.job) if for_writers and not watched else size_check.Writers()
+        found = [self._found[item.path] for item in context.items]
         doubtful = {file.path: file for file in found if file.path in watched or (for_writers and writers.of(file))}
         files.changing = size_check.look(files.changing, doubtful, context.process.size_check, timezone.now(), writers)
         if any(not item.passed_over for item in changed):
