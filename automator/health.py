@@ -10,8 +10,8 @@ from processes.models import Node
 
 
 def parts_of(alive: Sequence[Node]) -> dict[str, bool]:
-    """Whether a scheduler and workers are among the nodes. A command that does its own work is no server."""
-    nodes = [node for node in alive if not node.is_temporary]
+    """Whether a working scheduler and workers are among the nodes. A command that does its own work is no server."""
+    nodes = [node for node in alive if not (node.is_temporary or node.is_stalled)]
     return {
         "scheduler": any(node.role == Node.Role.SCHEDULER for node in nodes),
         "workers": any(node.workers for node in nodes),

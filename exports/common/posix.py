@@ -13,6 +13,7 @@ from pathlib import Path
 
 import psutil
 
+ON_WINDOWS = sys.platform == "win32"
 PR_SET_PDEATHSIG = 1
 AT_FDCWD = -100
 RENAME_NOREPLACE = 1
@@ -92,18 +93,28 @@ def _writing_descriptors() -> Iterator[tuple[int, str]]:
 
 
 def kill_family(pid: int) -> None:
-    """Kills a process that leads its own group, with all that it started."""
-    descendants = []
+    """Kills a process that leads its own group, with all that it started.
+
+    If it leads a session too, that finds the groups which it started even after it has ended.
+    """
+    family = []
     with contextlib.suppress(psutil.Error):
-        descendants = psutil.Process(pid).children(recursive=True)
-    for descendant in descendants:
+        family = psutil.Process(pid).children(recursive=True)
+    for member in family:
         with contextlib.suppress(psutil.Error):
-            descendant.kill()
-    with contextlib.suppress(ProcessLookupError, PermissionError, psutil.Error):
-        if sys.platform == "win32":
+            member.kill()
+    if sys.platform == "win32":
+        with contextlib.suppress(psutil.Error):
             psutil.Process(pid).kill()
-        else:
-            os.killpg(pid, signal.SIGKILL)
+        # The one that does the work may be a launcher's child, and holds its files until it is gone.
+        psutil.wait_procs(family, timeout=5)
+        return
+    for other in set(psutil.pids()) - {pid, os.getpid()}:
+        with contextlib.suppress(OSError):
+            if os.getsid(other) == pid:
+                os.kill(other, signal.SIGKILL)
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(pid, signal.SIGKILL)
 
 
 def die_with_parent() -> None:

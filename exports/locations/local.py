@@ -9,6 +9,7 @@ from pathlib import Path
 from watchdog.utils.dirsnapshot import DirectorySnapshot
 
 from exports.common.errors import DataError, UnavailableError
+from exports.common.groups import in_groups
 from exports.common.posix import sync_folder
 from exports.locations.contract import Address, FileInfo, Store
 from exports.locations.fence import ReservedPaths
@@ -70,22 +71,37 @@ class LocalStore(Store):
             followed.add(target)
             return not self.reserved.reserved_at(target)
 
-        # watchdog passes over what it cannot read, so faults are raised as errors that it does not know.
-        def list_wanted(folder: str | None) -> Iterator[os.DirEntry[str]]:
-            with self._reading(folder or root), os.scandir(folder) as entries:
-                return iter([entry for entry in entries if is_wanted(entry)])
+        def wanted_in(folder: str) -> Iterator[os.DirEntry[str]]:
+            with contextlib.suppress(*GONE), self._reading(folder), os.scandir(folder) as entries:
+                yield from filter(is_wanted, entries)
 
+        folders = [root]
+        while folders:
+            # A snapshot holds all that it is given, so a large folder goes in slices.
+            for entries in in_groups(wanted_in(folder := folders.pop())):
+                for path, found, born_ns in self._snapshot(folder, entries):
+                    if stat.S_ISDIR(found.st_mode):
+                        folders.append(path)
+                    elif stat.S_ISREG(found.st_mode):
+                        yield _info(relative(path), found, born_ns)
+
+    def _snapshot(
+        self, folder: str, entries: list[os.DirEntry[str]]
+    ) -> Iterator[tuple[str, os.stat_result, int | None]]:
+        """Gives the path, the status and the time of birth of those entries of a folder that are still there."""
+
+        # watchdog passes over what it cannot read, so faults are raised as errors that it does not know.
         def stat_of(path: str) -> os.stat_result:
             with self._reading(path):
                 return os.stat(path)  # noqa: PTH116
 
         try:
-            snapshot = DirectorySnapshot(root, stat=stat_of, listdir=list_wanted)
-        except GONE as error:
-            raise self._unreadable(root, error) from None
-        for path in snapshot.paths:
-            if stat.S_ISREG((found := snapshot.stat_info(path)).st_mode):
-                yield _info(relative(str(path)), found, snapshot.birthtime(path))
+            snapshot = DirectorySnapshot(folder, recursive=False, stat=stat_of, listdir=lambda _: iter(entries))
+        except GONE:
+            self.check()
+            return
+        for path in snapshot.paths - {folder}:
+            yield str(path), snapshot.stat_info(path), snapshot.birthtime(path)
 
     def stat(self, path: str) -> FileInfo | None:
         try:

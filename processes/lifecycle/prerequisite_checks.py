@@ -1,5 +1,6 @@
 """Looks at a run whose time has come: tests its prerequisites, and makes the jobs of the projects that are ready."""
 
+import threading
 from datetime import timedelta
 
 from django.db import transaction
@@ -22,16 +23,16 @@ from processes.support.storable import storable
 PAUSE_AFTER_FAULT = timedelta(minutes=1)
 
 
-def check_run(run_id: int, node_id: int) -> None:
+def check_run(run_id: int, node_id: int, abandoned: threading.Event | None = None) -> None:
     """Tests a due run's prerequisites, and records the result unless the run has changed meanwhile.
 
-    Folders are listed and commands run outside any transaction.
+    Folders are listed and commands run outside any transaction. Setting `abandoned` ends them, and records nothing.
     """
     free = Q(checker=None) | Q(checker=node_id)
     if not Run.objects.filter(free, pk=run_id, next_check_at__lte=timezone.now()).update(checker=node_id):
         return
     with isolating_errors(f"The check of run {run_id}") as fault:
-        _check(run_id, node_id)
+        _check(run_id, node_id, abandoned or threading.Event())
     if fault.message:
         Run.objects.filter(pk=run_id, checker=node_id, state__in=ACTIVE_RUNS).update(
             checker=None,
@@ -40,18 +41,21 @@ def check_run(run_id: int, node_id: int) -> None:
         )
 
 
-def _check(run_id: int, node_id: int) -> None:
+def _check(run_id: int, node_id: int, abandoned: threading.Event) -> None:
     seen = Run.objects.get(pk=run_id)
     snapshot = load_snapshot(seen.snapshot_id)
     outcomes = {
-        project.name: test_readiness(seen, snapshot, project) for project in due_projects(seen) if seen.has_turn
+        project.name: test_readiness(seen, snapshot, project, abandoned)
+        for project in due_projects(seen)
+        if seen.has_turn
     }
     with transaction.atomic():
         lock_process(seen.process_id)
         run = Run.objects.filter(pk=run_id, checker=node_id).first()
         if run is None:
             return
-        if not run.is_active or (run.progress, run.snapshot_id) != (seen.progress, seen.snapshot_id):
+        has_changed = not run.is_active or (run.progress, run.snapshot_id) != (seen.progress, seen.snapshot_id)
+        if has_changed or abandoned.is_set():
             transitions.update(run, checker=None)
             return
         _record(run, snapshot, outcomes, was_woken=run.next_check_at != seen.next_check_at)

@@ -26,7 +26,7 @@ def folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).lower()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Pattern:
     text: str
     # The leading folders that hold no wildcard, folded.

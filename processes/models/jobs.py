@@ -34,6 +34,8 @@ class Node(models.Model):
     queues = DataField(default=list)
     # Started by a command, for that command's own work.
     is_temporary = models.BooleanField(default=False)
+    # A scheduler that keeps its lease, but one of whose duties has had no good round for as long.
+    is_stalled = models.BooleanField(default=False)
     started_at = models.DateTimeField(default=timezone.now)
     lease_until = models.DateTimeField()
 

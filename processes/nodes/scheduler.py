@@ -3,22 +3,21 @@
 import functools
 import logging
 import threading
+import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
 from django.db import connection
-from django.db.models import Case, Q, When
 from django.utils import timezone
 
 from processes.alerts.deadlines import check_deadlines
 from processes.alerts.outbox import CHANNELS, Sender
-from processes.definitions.shapes import PRIORITIES
 from processes.housekeeping.pruning import prune
 from processes.lifecycle.interruptions import rescue
-from processes.lifecycle.prerequisite_checks import check_run
-from processes.models import Node, Run
+from processes.models import Node
+from processes.nodes.run_checks import PATIENCE_SECONDS, RunChecks
 from processes.queue.claims import EVERYTHING, Scope
 from processes.queue.leases import RENEWALS_PER_LEASE, Lease
 from processes.support import wakeups
@@ -29,49 +28,83 @@ from processes.triggers.poller import Poller
 from processes.triggers.schedules import fire_schedules
 
 LOOK_EVERY_SECONDS = 1.0
-# Runs are checked one after another, which keeps their order, unless one takes longer than this.
-PATIENCE_SECONDS = 0.25
-CHECKS_AT_ONCE = 12
+LOCATIONS_AT_ONCE = 2
 PRUNE_EVERY_SECONDS = 3600.0
 PRUNE_PAUSE_SECONDS = 0.1
 
 logger = logging.getLogger(__name__)
 
 
+@dataclass
+class Duty:
+    """A function that does one round and tells how many seconds to pause, with how its rounds are going."""
+
+    do_round: Callable[[], float]
+    # When the round under way began, and the first since the last that went well.
+    round_began: float | None = None
+    trouble_began: float | None = None
+
+    def go_round(self) -> float:
+        self.round_began = time.monotonic()
+        self.trouble_began = self.trouble_began or self.round_began
+        try:
+            pause = self.do_round()
+        except DATABASE_AWAY as error:
+            logger.warning("The database is away: %s", str(error).partition("\n")[0])
+        except Exception:
+            logger.exception("A round of the scheduler failed.")
+        else:
+            self.trouble_began = None
+            return pause
+        finally:
+            self.round_began = None
+        connection.close()
+        return LOOK_EVERY_SECONDS
+
+
 class Scheduler:
-    """Runs each duty in a thread. A duty is a function that does one round and tells how many seconds to pause."""
+    """Runs each duty in a thread."""
 
     def __init__(self, scope: Scope = EVERYTHING) -> None:
         self.scope = scope
         self.lease = Lease(Node.Role.SCHEDULER, is_temporary=scope.is_temporary)
-        self.threads = Threads(CHECKS_AT_ONCE)
-        self.checks: dict[int, Future[None]] = {}
+        self.checks = RunChecks(scope)
+        # Those that wait for nothing but our database, and so have no excuse for a long round.
+        self.prompt_duties: list[Duty] = []
         self.listeners: list[wakeups.Listener] = []
         self.senders = [Sender(channel, scope.process) for channel in CHANNELS]
         self.is_stopping = False
 
     def start(self) -> None:
-        self._keep_doing(self.keep_lease)
-        self._keep_doing(self.tend_runs, wakeups.RUNS)
-        self._keep_doing(Poller(self.scope).poll, wakeups.DEFINITIONS)
+        self.prompt_duties += [
+            self._keep_doing(self.keep_lease),
+            self._keep_doing(self.tend_runs, wakeups.RUNS),
+            self._keep_doing(Poller(self.scope).poll, wakeups.DEFINITIONS),
+        ]
         for sender in self.senders:
             self._keep_doing(functools.partial(self.send_alerts, sender), wakeups.ALERTS)
         if not self.scope.is_temporary:
-            self._keep_doing(self.watch_deadlines)
+            self.prompt_duties.append(self._keep_doing(self.watch_deadlines))
             self._keep_doing(self.prune_history)
-            self._keep_doing(GrowthWatcher().watch)
+            self._keep_doing(GrowthWatcher(threads=Threads(LOCATIONS_AT_ONCE)).watch)
 
     def stop(self) -> None:
         self.is_stopping = True
         for listener in self.listeners:
             listener.wake()
+        self.checks.stop()
         try:
             self.lease.end()
         except DATABASE_AWAY:
             logger.warning("The database is away. Other nodes will take over when our lease ends.")
 
+    def longest_round(self) -> float:
+        """For how many seconds the slowest of the prompt duties has been in its round."""
+        return max((_seconds_since(duty.round_began) for duty in self.prompt_duties), default=0)
+
     def keep_lease(self) -> float:
-        if not self.lease.renew() and not self.is_stopping:
+        trouble = max((_seconds_since(duty.trouble_began) for duty in self.prompt_duties), default=0)
+        if not self.lease.renew(is_stalled=trouble > settings.LEASE.total_seconds()) and not self.is_stopping:
             self.lease.register()
         rescue()
         return settings.LEASE.total_seconds() / RENEWALS_PER_LEASE
@@ -82,25 +115,9 @@ class Scheduler:
         Slots go first: a new day's must end the last day's waiting before that run looks for files again.
         """
         next_slot = None if self.scope.is_temporary else fire_schedules()
-        for run_id in [run_id for run_id, check in self.checks.items() if check.done()]:
-            self.checks.pop(run_id).result()
-        free = Q(checker=None) | Q(checker=self.lease.node_id)
-        runs = Run.objects.filter(free, self.scope.runs(), next_check_at__isnull=False).exclude(
-            pk__in=list(self.checks)
-        )
-        next_check = runs.order_by("next_check_at").values_list("next_check_at", flat=True).first()
-        room = CHECKS_AT_ONCE - len(self.checks)
-        if next_check is None or next_check > timezone.now() or not room:
-            pause = PATIENCE_SECONDS if self.checks else LOOK_EVERY_SECONDS
-            return min(pause, _seconds_until(next_slot), _seconds_until(next_check if room else None))
-        priority = Case(*(When(process__job_priority=name, then=-number) for name, number in PRIORITIES.items()))
-        due = runs.filter(next_check_at__lte=timezone.now()).order_by(
-            priority, "process__process_priority", "next_check_at"
-        )
-        for run_id in due.values_list("pk", flat=True)[:room]:
-            self.checks[run_id] = self.threads.submit(check_run, run_id, self.lease.node_id)
-            wait([self.checks[run_id]], PATIENCE_SECONDS)
-        return 0
+        next_check = self.checks.start_due(self.lease.node_id)
+        pause = PATIENCE_SECONDS if self.checks.under_way else LOOK_EVERY_SECONDS
+        return min(pause, _seconds_until(next_slot), _seconds_until(next_check))
 
     def send_alerts(self, *senders: Sender) -> float:
         for sender in senders or self.senders:
@@ -114,28 +131,22 @@ class Scheduler:
     def prune_history(self) -> float:
         return PRUNE_PAUSE_SECONDS if prune() else min(PRUNE_EVERY_SECONDS, max(settings.KEEP_RUNS.total_seconds(), 1))
 
-    def _keep_doing(self, duty: Callable[[], float], *channels: str) -> None:
-        listener = wakeups.Listener(*channels)
+    def _keep_doing(self, do_round: Callable[[], float], *channels: str) -> Duty:
+        duty, listener = Duty(do_round), wakeups.Listener(*channels)
         self.listeners.append(listener)
 
         def loop() -> None:
             with listener:
                 while not self.is_stopping:
-                    listener.wait(_do_round(duty))
+                    listener.wait(duty.go_round())
             connection.close()
 
         threading.Thread(target=loop, daemon=True).start()
+        return duty
 
 
-def _do_round(duty: Callable[[], float]) -> float:
-    try:
-        return duty()
-    except DATABASE_AWAY as error:
-        logger.warning("The database is away: %s", str(error).partition("\n")[0])
-    except Exception:
-        logger.exception("A round of the scheduler failed.")
-    connection.close()
-    return LOOK_EVERY_SECONDS
+def _seconds_since(moment: float | None) -> float:
+    return time.monotonic() - moment if moment else 0
 
 
 def _seconds_until(moment: datetime | None) -> float:

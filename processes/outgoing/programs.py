@@ -1,23 +1,27 @@
 """Runs a user's program: with no shell, in the default location's folder, and without Automator's secrets."""
 
+import contextlib
 import os
 import re
 import subprocess
 import threading
+import time
 from collections.abc import Sequence
 from typing import IO
 
 from exports.common.errors import DataError
-from exports.common.posix import kill_family
+from exports.common.posix import ON_WINDOWS, kill_family
 from exports.models import Connection, Location
 from processes.definitions.defaults import working_folder
 from processes.support.subprocesses import CHECKOUT
+from processes.support.threads import release_database
 
 OWN_VARIABLES = re.compile(r"AUTOMATOR_.*(PASSWORD|SECRET|TOKEN|KEY).*|DATABASE_URL|DJANGO_SETTINGS_MODULE")
 # Of a longer output, this much of its start and of its end is kept.
 KEPT_BYTES = 8_000
 # What the program has left running may hold its output open for ever.
 LINGER_SECONDS = 1.0
+WATCH_SECONDS = 0.25
 NEGATIVE_NUMBER = re.compile(r"-[0-9][0-9.,]*")
 BATCH_FILES = (".bat", ".cmd")
 BATCH_SYNTAX = re.compile(r'[&|<>^%!"\r\n]')
@@ -46,33 +50,45 @@ def as_no_option(argument: str, earlier: Sequence[str]) -> str:
     )
 
 
-def run_program(command: Sequence[str], seconds: float | None = None) -> tuple[int, str]:
+def run_program(
+    command: Sequence[str], seconds: float | None = None, abandoned: threading.Event | None = None
+) -> tuple[int, str]:
     """Runs a program, and gives its exit status and output.
 
-    It raises OSError if the program cannot start, and TimeoutExpired after ending it. With no time limit of its own
-    the program stays in the caller's process group, and so ends with a worker that is killed.
+    It raises OSError if the program cannot start. With a time limit, it ends the program at that limit or once
+    `abandoned` is set, and raises TimeoutExpired. With none, the program stays in the caller's process group.
     """
+    folder, environment = working_folder(), _environment()
+    release_database()
+    if abandoned and abandoned.is_set():
+        raise subprocess.TimeoutExpired(command, 0)
     process = subprocess.Popen(
-        command,
+        # Windows would look for a relative path in our own folder, and not in `cwd`.
+        [str(folder / command[0]) if ON_WINDOWS and re.search(r"[/\\]", command[0]) else command[0], *command[1:]],
         bufsize=0,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
-        cwd=working_folder(),
-        env=_environment(),
-        start_new_session=seconds is not None,
+        cwd=folder,
+        env=environment,
+        process_group=None if seconds is None or ON_WINDOWS else 0,
     )
     output = _Output()
     reader = threading.Thread(target=output.drain, args=(process.stdout,), daemon=True)
     reader.start()
-    try:
-        code = process.wait(seconds)
-    except subprocess.TimeoutExpired:
-        kill_family(process.pid)
-        process.wait()
-        raise
+    code = process.wait() if seconds is None else _wait_or_end(process, seconds, abandoned)
     reader.join(LINGER_SECONDS)
     return code, str(output)
+
+
+def _wait_or_end(process: subprocess.Popen[bytes], seconds: float, abandoned: threading.Event | None) -> int:
+    end = time.monotonic() + seconds
+    while time.monotonic() < end and not (abandoned and abandoned.is_set()):
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            return process.wait(min(end - time.monotonic(), WATCH_SECONDS))
+    kill_family(process.pid)
+    process.wait()
+    raise subprocess.TimeoutExpired(process.args, seconds)
 
 
 def _environment() -> dict[str, str]:

@@ -1,15 +1,16 @@
 """Tests what a project needs before it starts: its input, further files, other processes and commands."""
 
 import subprocess
+import threading
 from dataclasses import dataclass, field
-
-from django.conf import settings
+from datetime import timedelta
 
 from exports.common.durations import format_duration
 from exports.common.errors import ServerAwayError, UnavailableError
 from exports.locations import FileInfo
 from processes.definitions.shapes import PrerequisiteDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
+from processes.inputs.listing import open_to_list
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import MacroValues
 from processes.matching.patterns import pattern_for
@@ -18,6 +19,8 @@ from processes.models.progress import MissingFile
 from processes.outgoing.programs import run_program
 
 QUOTED_OUTPUT = 500
+# A page that waits for a command holds one of the web server's few threads.
+LIMIT_ON_A_PAGE = timedelta(seconds=15)
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,13 @@ def look(
     return findings
 
 
-def try_commands(project: ProjectDef, macros: MacroValues) -> list[Finding]:
-    return [_try_command(prerequisite, macros) for prerequisite in project.prerequisites if prerequisite.command]
+def try_commands(
+    project: ProjectDef,
+    macros: MacroValues,
+    limit: timedelta = LIMIT_ON_A_PAGE,
+    abandoned: threading.Event | None = None,
+) -> list[Finding]:
+    return [_try_command(each, macros, limit, abandoned) for each in project.prerequisites if each.command]
 
 
 def has_run_well_since(other: int, waiter: int) -> bool:
@@ -92,7 +100,7 @@ def _find(
     pattern = pattern_for(path, matcher, macros)
     wanted = f"{macros.in_path(path)} in the location {location}"
     try:
-        with snapshot.open(location) as store:
+        with open_to_list(snapshot, location) as store:
             found = pattern.find(store)
     except UnavailableError as error:
         findings.is_server_away |= isinstance(error, ServerAwayError)
@@ -110,13 +118,15 @@ def _find(
     return files
 
 
-def _try_command(prerequisite: PrerequisiteDef, macros: MacroValues) -> Finding:
+def _try_command(
+    prerequisite: PrerequisiteDef, macros: MacroValues, limit: timedelta, abandoned: threading.Event | None
+) -> Finding:
     command = [macros.in_text(argument) for argument in prerequisite.command]
     name = f"the command {' '.join(command)}"
     try:
-        code, output = run_program(command, settings.COMMAND_TIME_LIMIT.total_seconds())
+        code, output = run_program(command, limit.total_seconds(), abandoned)
     except subprocess.TimeoutExpired:
-        return Finding(False, f"{name} (it took longer than {format_duration(settings.COMMAND_TIME_LIMIT)})")
+        return Finding(False, f"{name} (it took longer than {format_duration(limit)})")
     except OSError as error:
         return Finding(False, f"{name} (it cannot be started: {error.strerror})")
     if code == prerequisite.success_code:

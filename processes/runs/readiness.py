@@ -1,10 +1,12 @@
 """Finds out whether a project can start, and with which files. It writes nothing."""
 
 import logging
+import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 
+from django.conf import settings
 from django.db import DatabaseError, InterfaceError
 from django.utils import timezone
 
@@ -14,6 +16,7 @@ from processes.definitions.macro_values import macros_of_run
 from processes.definitions.shapes import PrerequisiteRetry, ProjectDef, SizeCheck
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs.item_lookups import ItemLookups
+from processes.inputs.listing import open_to_list
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import Selection, select, size_and_time
 from processes.matching.order import in_order
@@ -40,11 +43,11 @@ class Outcome:
     news: str = ""
 
 
-def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef) -> Outcome:
+def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, abandoned: threading.Event) -> Outcome:
     """Gives a project's new progress and, if it can start, its files. Only our own database's errors are raised."""
     progress = run.progress_of(project.name)
     try:
-        return _look(run, snapshot, project, progress)
+        return _look(run, snapshot, project, progress, abandoned)
     except (UnavailableError, OSError) as error:
         findings = Findings(is_server_away=isinstance(error, ServerAwayError))
         return _wait_or_fail(snapshot, progress, [f"its input ({error})"], findings)
@@ -56,7 +59,9 @@ def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef) -> O
         return Outcome(progress.ended(ProjectState.FAILED, str(error) or type(error).__name__))
 
 
-def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress) -> Outcome:
+def _look(
+    run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress, abandoned: threading.Event
+) -> Outcome:
     macros = macros_of_run(run, project.name)
     findings = look(snapshot, run.process_id, project, macros, with_input=not run.has_own_items)
     is_drained = run.trigger == Trigger.CONTINUATION and project.reads_files and not findings.inputs
@@ -65,7 +70,8 @@ def _look(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: Pro
         return Outcome(progress.ended(ProjectState.SKIPPED, reason), news=reason)
     missing = findings.missing
     if not missing and not progress.sizes:
-        missing = [finding.text for finding in try_commands(project, macros) if not finding.is_met]
+        tried = try_commands(project, macros, settings.COMMAND_TIME_LIMIT, abandoned)
+        missing = [finding.text for finding in tried if not finding.is_met]
     if missing:
         return _wait_or_fail(snapshot, progress, missing, findings)
     progress.missing_files, progress.missing_processes = [], []
@@ -144,7 +150,7 @@ def _choose(
     item_lookups = ItemLookups(project, snapshot.project_key(project))
     source = item_lookups.source
     job_per_file = snapshot.process.has_job_per_file(project, monitored=run.has_job_per_file)
-    with snapshot.open(source.location) as store:
+    with open_to_list(snapshot, source.location) as store:
         ordered = files if run.has_own_items else in_order(files, source.sort, source.sort_format)
         selection = select(ordered, store, item_lookups, force=run.force, job_per_file=job_per_file)
     counts = {

@@ -4,6 +4,8 @@ A share cannot say whether an upload has ended or only stalled. One that goes on
 """
 
 import time
+from collections.abc import Iterator
+from concurrent.futures import Future
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
@@ -11,7 +13,7 @@ from django.conf import settings
 from django.db.models import Max
 from django.utils import timezone
 
-from exports.common.groups import in_groups
+from exports.common.groups import AT_ONCE, in_groups
 from exports.locations import FileInfo, is_remote
 from exports.models import Location
 from processes.definitions.shapes import SizeCheck
@@ -22,6 +24,7 @@ from processes.models.watched_inputs import WATCHED_FOR
 from processes.runs import size_check
 from processes.support.error_isolation import isolating_errors
 from processes.support.storable import storable
+from processes.support.threads import Threads
 from processes.triggers.taking_again import take_again
 from processes.triggers.watched_files import WatchedFiles
 
@@ -29,6 +32,8 @@ from processes.triggers.watched_files import WatchedFiles
 DUTY = 0.1
 # The pause between looks is this share of the time since a file last came. A server is spared thousands of logins.
 SLOWING = 0.1
+# In one look. The others are watched until the next.
+MOST_LET_GO = 10_000
 LONGEST_LOCAL_PAUSE = timedelta(minutes=1)
 
 
@@ -41,6 +46,7 @@ class Looks:
     # The size check of each file that has changed, by the number of its row, and when the next look counts.
     sightings: dict[int, dict[str, Sighting]] = field(default_factory=dict)
     next_check: datetime | None = None
+    under_way: Future[None] | None = None
 
     def is_due(self, location: Location, newest: datetime, now: datetime) -> bool:
         if self.last is None or (self.next_check and self.next_check <= now):
@@ -54,7 +60,9 @@ class Looks:
 
 
 class GrowthWatcher:
-    def __init__(self, process: Process | None = None) -> None:
+    def __init__(self, process: Process | None = None, threads: Threads | None = None) -> None:
+        """With `threads`, a location that hangs holds up no other."""
+        self.threads = threads
         self.rows = WatchedInput.objects.filter(process=process) if process else WatchedInput.objects.all()
         self.looks: dict[int, Looks] = {}
 
@@ -65,12 +73,16 @@ class GrowthWatcher:
         self.rows.filter(location__in=ends.keys() - locations.keys()).delete()
         self.looks = {pk: self.looks.get(pk) or Looks() for pk in locations}
         for pk, looks in self.looks.items():
-            now, began = timezone.now(), time.monotonic()
-            if looks.is_due(locations[pk], ends[pk] - WATCHED_FOR, now):
+            now = timezone.now()
+            if looks.under_way and looks.under_way.done():
+                finished, looks.under_way = looks.under_way, None
+                finished.result()
+            if not looks.under_way and looks.is_due(locations[pk], ends[pk] - WATCHED_FOR, now):
                 looks.last, looks.next_check = now, None
-                with isolating_errors(f"Watching taken inputs in {locations[pk]}"), WatchedFiles() as files:
-                    self._look(pk, looks, files)
-                looks.took = timedelta(seconds=time.monotonic() - began)
+                if self.threads:
+                    looks.under_way = self.threads.submit(self._visit, locations[pk], looks)
+                else:
+                    self._visit(locations[pk], looks)
         return min(settings.SCAN_EVERY.total_seconds(), 1)
 
     def catch_up(self) -> None:
@@ -81,11 +93,23 @@ class GrowthWatcher:
                 time.sleep(max((due - timezone.now()).total_seconds(), 0))
                 self.watch()
 
+    def _visit(self, location: Location, looks: Looks) -> None:
+        began = time.monotonic()
+        with isolating_errors(f"Watching taken inputs in {location}"), WatchedFiles() as files:
+            self._look(location.pk, looks, files)
+        looks.took = timedelta(seconds=time.monotonic() - began)
+
+    def _in_slices(self, location: int) -> Iterator[WatchedInput]:
+        last = 0
+        while some := list(self.rows.filter(location=location, pk__gt=last).order_by("id")[:AT_ONCE]):
+            last = some[-1].pk
+            yield from some
+
     def _look(self, location: int, looks: Looks, files: WatchedFiles) -> None:
         now, writers = timezone.now(), size_check.Writers()
         earlier, looks.sightings = looks.sightings, {}
-        over = []
-        for watched in self.rows.filter(location=location).order_by("id"):
+        over: list[tuple[WatchedInput, FileInfo | None]] = []
+        for watched in self._in_slices(location):
             found = files.find(watched)
             if found and _has_changed(watched, found):
                 check = _size_check_of(watched)
@@ -98,7 +122,7 @@ class GrowthWatcher:
                     _settle(watched, found, files)
             elif watched.reason:
                 self.rows.filter(pk=watched.pk).update(reason="")
-            elif watched.until <= now and not (found and writers.of(found)):
+            elif watched.until <= now and len(over) < MOST_LET_GO and not (found and writers.of(found)):
                 over.append((watched, found))
         self._let_go(over, files)
 

@@ -1,10 +1,12 @@
 """Starts a run when a new or changed input file has become stable. The ledger, not an event, says what is new."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
 
 from django.db import transaction
 
+from exports.common.groups import in_groups
 from exports.locations import FileInfo
 from processes.definitions.macro_values import macros_now
 from processes.definitions.shapes import PRIORITIES, InputDef, ProjectDef
@@ -14,6 +16,7 @@ from processes.inputs.selection import without_filtered
 from processes.lifecycle.starting import start_run
 from processes.matching.order import in_order
 from processes.matching.patterns import Pattern, pattern_for
+from processes.matching.scanning import MOST_FILES
 from processes.models import FileVersion, Process, Run, Trigger
 from processes.models.progress import Sighting
 from processes.models.states import ACTIVE_RUNS
@@ -34,6 +37,8 @@ class Watch:
     sightings: dict[str, Sighting] = field(default_factory=dict)
     # Versions that are in the ledger for good, and need no query.
     delivered: set[tuple[str, str]] = field(default_factory=set)
+    # How many of the new files are open, or have changed since the look before.
+    restless: int = 0
 
     @property
     def source(self) -> InputDef:
@@ -58,6 +63,20 @@ class Watch:
             self.source.path, self.source.matcher, macros_now(self.snapshot.process.name, self.project.name, now)
         )
 
+    def next_slice(self, found: Iterable[FileInfo]) -> list[FileInfo]:
+        """Of any number of files, gives the first that are new. Those still being written take no other's place."""
+        first: list[FileInfo] = []
+        for some in in_groups(found, 5 * MOST_FILES):
+            files = {ledger.version_digest(file): file for file in without_filtered(some, self.source.filters)}
+            first = self.unknown_in_order(files, first)[: MOST_FILES + self.restless]
+        return first
+
+    def unknown_in_order(self, files: dict[str, FileInfo], others: Iterable[FileInfo] = ()) -> list[FileInfo]:
+        """Gives those of `files` (by digest) that are not in the ledger, with `others`, in the input's order."""
+        known = ledger.known_versions(self.key, files)
+        unknown = [*others, *(file for digest, file in files.items() if digest not in known)]
+        return in_order(unknown, self.source.sort, self.source.sort_format, strict=False)
+
     def see(self, found: list[FileInfo] | str, now: datetime, writers: size_check.Writers) -> None:
         """Takes the files that a scan found, or its error."""
         self.error = found if isinstance(found, str) else ""
@@ -71,8 +90,13 @@ class Watch:
         self.delivered |= {
             (unknown[digest].path, unknown[digest].version) for digest, is_kept in known.items() if is_kept
         }
+        before = {file.path: digest for digest, file in self.new.items()}
         self.new = {digest: file for digest, file in unknown.items() if digest not in known}
         self.sightings = size_check.look(self.sightings, self.new, self.snapshot.process.size_check, now, writers)
+        self.restless = sum(
+            bool(self.sightings[digest].writer) or before.get(file.path, digest) != digest
+            for digest, file in self.new.items()
+        )
 
     def reason_to_wait(self) -> str:
         """Names a new file that is open for writing. No run exists yet that could say so."""
@@ -85,7 +109,7 @@ class Watch:
 
 
 def start_monitored_run(watches: list[Watch]) -> Run | None:
-    """For one process. While it has a run under way, files gather, and the next run takes them all."""
+    """For one process. While it has a run under way, files gather for the next."""
     process_id = watches[0].process_id
     active = Run.objects.filter(process=process_id, state__in=ACTIVE_RUNS)
     if not any(watch.stable() for watch in watches) or active.exists():
@@ -101,12 +125,10 @@ def start_monitored_run(watches: list[Watch]) -> Run | None:
 
 
 def _take(watch: Watch) -> list[FileInfo]:
-    source, stable = watch.source, watch.stable()
-    known = ledger.known_versions(watch.key, stable)
-    files = in_order(
-        (file for digest, file in stable.items() if digest not in known), source.sort, source.sort_format, strict=False
-    )
-    files = files[: source.items_per_run.size if source.items_per_run else None]
+    split = watch.source.items_per_run
+    files = watch.unknown_in_order(watch.stable())[: split.size if split else None]
+    for digest in map(ledger.version_digest, files):
+        del watch.new[digest], watch.sightings[digest]
     FileVersion.objects.bulk_create(
         [ledger.entry_for(watch.process_id, watch.key, file) for file in files], batch_size=500
     )

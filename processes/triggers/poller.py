@@ -1,22 +1,24 @@
 """Scans locations: for monitored processes, and to wake runs that wait for a file."""
 
+import itertools
 import time
-from concurrent.futures import Future, wait
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from concurrent.futures import wait
+from dataclasses import dataclass
 from datetime import datetime
 
 from django.conf import settings
 from django.db.models import Max
 from django.utils import timezone
 
-from exports.locations import FileInfo, Store, is_remote
+from exports.common.groups import in_groups
+from exports.locations import FileInfo
 from processes.definitions.shapes import LocationDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs.selection import without_filtered
-from processes.matching.patterns import Pattern, compile_pattern
-from processes.matching.scanning import scan_all
+from processes.matching.patterns import compile_pattern
 from processes.models import Process, Revision, Run, Status
-from processes.models.progress import MissingFile, ProjectProgress
+from processes.models.progress import MissingFile
 from processes.queue.claims import EVERYTHING, Scope
 from processes.runs.prerequisites import has_run_well_since
 from processes.runs.size_check import Writers
@@ -25,74 +27,55 @@ from processes.support.error_isolation import isolating_errors
 from processes.support.storable import storable
 from processes.support.threads import Threads
 from processes.triggers.monitoring import Watch, start_monitored_run
+from processes.triggers.sites import Site, Want
 
 # A location that answers more slowly is picked up on a later round, and holds up no other.
 PATIENCE_SECONDS = 0.5
-# A large folder gets at most this share of the time.
-DUTY = 0.2
-
-Found = dict[Pattern, list[FileInfo] | str]
-
-
-@dataclass
-class Site:
-    """One location's scans."""
-
-    due: float = 0.0
-    scan: Future[Found] | None = None
-    began: datetime = field(default_factory=timezone.now)
-    store: Store | None = None
 
 
 @dataclass
 class Waiter:
     run_id: int
     process_id: int
-    snapshot: LoadedSnapshot
-    progress: ProjectProgress
+    files: list[Want]
+    processes: list[int]
 
 
 class Poller:
     def __init__(self, scope: Scope = EVERYTHING) -> None:
         self.scope = scope
         self.threads = Threads(8)
-        self.sites: dict[LocationDef, Site] = {}
+        self.sites: dict[LocationDef | Want, Site] = {}
+        # The wants that have a site of their own.
+        self.apart: set[Want] = set()
         self.watches: dict[int, list[Watch]] = {}
         self.revision: int | None = -1
         # By process, the error and the reason to wait that its status has.
         self.shown: dict[int, tuple[str, str]] = {}
-        self.latest: dict[tuple[LocationDef, Pattern], list[FileInfo] | str] = {}
+        self.latest: dict[Want, list[FileInfo] | str] = {}
 
     def poll(self) -> float:
         """One round. Tells in how many seconds the next is due."""
         if not self.scope.is_temporary:
             self._load_watches()
         now = timezone.localtime()
-        watched = [
-            (_place(watch.snapshot, watch.source.location), watch.pattern(now), watch)
-            for each in self.watches.values()
-            for watch in each
-        ]
+        watched = [(_want_of_watch(watch, now), watch) for each in self.watches.values() for watch in each]
         waiters = self._waiters()
-        wanted: dict[LocationDef, tuple[LoadedSnapshot, set[Pattern]]] = {}
-        for place, pattern, watch in watched:
-            wanted.setdefault(place, (watch.snapshot, set()))[1].add(pattern)
-            if watch.next_check and watch.next_check <= now and place in self.sites:
-                self.sites[place].due = 0
-        for waiter in waiters:
-            for missing in waiter.progress.missing_files:
-                _, patterns = wanted.setdefault(_place(waiter.snapshot, missing.location), (waiter.snapshot, set()))
-                patterns.add(compile_pattern(missing.pattern, missing.matcher))
-        scans, writers = self._scan(wanted), Writers()
-        for place, pattern, watch in watched:
-            if pattern in scans.get(place, ()):
+        for want, watch in watched:
+            if watch.next_check and watch.next_check <= now and (site := self.sites.get(self._key(want))):
+                site.due = 0
+        looks = self._scan([*(want for want, _ in watched), *(want for waiter in waiters for want in waiter.files)])
+        writers = Writers()
+        for want, watch in watched:
+            if want in looks:
                 with isolating_errors(f"Monitoring process {watch.process_id}") as fault:
-                    watch.see(scans[place][pattern], self.sites[place].began, writers)
+                    watch.see(self.latest[want], looks[want], writers)
                 if fault.message:
                     watch.see(fault.message, now, writers)
-        self._start_runs({watch.process_id for place, _, watch in watched if place in scans})
+        # A backlog is seldom scanned, and its next slice need not wait for that.
+        self._start_runs({watch.process_id for want, watch in watched if want in looks or want in self.apart})
         self._wake(waiters)
-        return self._pause([watch for _, _, watch in watched])
+        return self._pause([watch for _, watch in watched])
 
     def _load_watches(self) -> None:
         revision = Revision.objects.aggregate(latest=Max("id"))["latest"]
@@ -125,29 +108,40 @@ class Poller:
             for progress in progresses.values():
                 if progress.missing_files or progress.missing_processes:
                     with isolating_errors(f"Looking out for run {pk}"):
-                        waiters.append(Waiter(pk, process_id, load_snapshot(snapshot_id), progress))
+                        files = [_want_of_run(load_snapshot(snapshot_id), each) for each in progress.missing_files]
+                        waiters.append(Waiter(pk, process_id, files, progress.missing_processes))
         return waiters
 
-    def _scan(self, wanted: dict[LocationDef, tuple[LoadedSnapshot, set[Pattern]]]) -> dict[LocationDef, Found]:
-        for place in self.sites.keys() - wanted.keys():
-            if (site := self.sites.pop(place)).store and site.scan is None:
-                site.store.close()
+    def _key(self, want: Want) -> LocationDef | Want:
+        return want if want in self.apart else want.place
+
+    def _scan(self, wants: list[Want]) -> dict[Want, datetime]:
+        """Starts the walks that are due. Gives the wants that have news in `latest`, with the time of the look."""
+        self.apart.intersection_update(wants)
+        self.latest = {want: self.latest[want] for want in wants if want in self.latest}
+        wanted: dict[LocationDef | Want, list[Want]] = {}
+        for want in dict.fromkeys(wants):
+            wanted.setdefault(self._key(want), []).append(want)
+        for key in self.sites.keys() - wanted.keys():
+            if self.sites[key].scan is None and (site := self.sites.pop(key)).store:
+                self.threads.submit(site.close)
         started = []
-        for place, (snapshot, patterns) in wanted.items():
-            site = self.sites.setdefault(place, Site())
+        for key, its_wants in wanted.items():
+            site = self.sites.setdefault(key, Site())
             if site.scan is None and site.due <= time.monotonic():
                 site.began = timezone.now()
-                site.scan = self.threads.submit(_scan_site, site, snapshot, place, patterns)
+                site.scan = self.threads.submit(site.walk, its_wants, len(self.apart) if key in self.apart else 0)
                 started.append(site.scan)
         wait(started, PATIENCE_SECONDS)
-        finished = {}
-        for place, site in self.sites.items():
+        looks: dict[Want, datetime] = {}
+        for site in self.sites.values():
             if site.scan and site.scan.done():
-                scan, site.scan = site.scan, None
-                finished[place] = scan.result()
-        self.latest = {key: found for key, found in self.latest.items() if key[0] in wanted and key[0] not in finished}
-        self.latest |= {(place, pattern): found for place, scan in finished.items() for pattern, found in scan.items()}
-        return finished
+                future, site.scan = site.scan, None
+                scan = future.result()
+                self.apart = self.apart - scan.found.keys() | scan.apart
+                self.latest |= scan.found
+                looks |= dict.fromkeys(scan.found, site.began)
+        return looks
 
     def _start_runs(self, scanned: set[int]) -> None:
         for process_id, watches in self.watches.items():
@@ -165,16 +159,15 @@ class Poller:
             self.shown[process_id] = error, reason
 
     def _wake(self, waiters: list[Waiter]) -> None:
-        def has_come(waiter: Waiter, missing: MissingFile) -> bool:
-            pattern = compile_pattern(missing.pattern, missing.matcher)
-            found = self.latest.get((_place(waiter.snapshot, missing.location), pattern), "")
-            return not isinstance(found, str) and bool(without_filtered(found, missing.filters))
+        def has_come(want: Want) -> bool:
+            found = self.latest.get(want, "")
+            return not isinstance(found, str) and bool(want.pick(found))
 
         ready = [
             waiter.run_id
             for waiter in waiters
-            if all(has_come(waiter, missing) for missing in waiter.progress.missing_files)
-            and all(has_run_well_since(other, waiter.process_id) for other in waiter.progress.missing_processes)
+            if all(map(has_come, waiter.files))
+            and all(has_run_well_since(other, waiter.process_id) for other in waiter.processes)
         ]
         if ready:
             Run.objects.filter(pk__in=ready, next_check_at__gt=timezone.now()).update(next_check_at=timezone.now())
@@ -183,26 +176,26 @@ class Poller:
     def _pause(self, watches: list[Watch]) -> float:
         is_scanning = any(site.scan for site in self.sites.values())
         pauses = [settings.SCAN_EVERY.total_seconds(), *(site.due - time.monotonic() for site in self.sites.values())]
+        pauses += [0 for want in self.apart if want not in self.sites]
         pauses += [(watch.next_check - timezone.now()).total_seconds() for watch in watches if watch.next_check]
         return max(min(pauses), PATIENCE_SECONDS if is_scanning else 0)
 
 
-def _place(snapshot: LoadedSnapshot, location: str) -> LocationDef:
-    return snapshot.named("locations", location)
+def _want_of_watch(watch: Watch, now: datetime) -> Want:
+    place = watch.snapshot.named("locations", watch.source.location)
+    return Want(
+        place,
+        watch.pattern(now),
+        (watch.key, watch.source.filters, watch.source.sort, watch.source.sort_format),
+        watch.snapshot,
+        watch.next_slice,
+    )
 
 
-def _scan_site(site: Site, snapshot: LoadedSnapshot, place: LocationDef, patterns: set[Pattern]) -> Found:
-    started = time.monotonic()
-    with isolating_errors(f"The scan of the location {place.name}") as fault:
-        site.store = site.store or snapshot.open(place.name)
-        found = scan_all(site.store, patterns)
-    if fault.message:
-        found = dict.fromkeys(patterns, fault.message)
-    # A local root may have become another folder, and a remote one may want a new connection or password.
-    if site.store and (not is_remote(place.root) or any(isinstance(each, str) for each in found.values())):
-        store, site.store = site.store, None
-        with isolating_errors(f"Closing the location {place.name}"):
-            store.close()
-    every = settings.REMOTE_SCAN_EVERY if is_remote(place.root) else settings.SCAN_EVERY
-    site.due = started + max(every.total_seconds(), (time.monotonic() - started) / DUTY)
-    return found
+def _want_of_run(snapshot: LoadedSnapshot, missing: MissingFile) -> Want:
+    def first(files: Iterable[FileInfo]) -> list[FileInfo]:
+        left_in = (file for some in in_groups(files) for file in without_filtered(some, missing.filters))
+        return list(itertools.islice(left_in, 1))
+
+    place, pattern = snapshot.named("locations", missing.location), compile_pattern(missing.pattern, missing.matcher)
+    return Want(place, pattern, (missing.filters,), snapshot, first)

@@ -1,10 +1,16 @@
+import faulthandler
 import signal
 from argparse import SUPPRESS, ArgumentParser
+
+from django.conf import settings
 
 from automator.management import base
 from automator.supervisor import obey_supervisor
 from processes.nodes.scheduler import Scheduler
 from processes.support import wakeups
+
+# A scheduler that is stuck for so many leases ends itself, so that it is started afresh.
+STUCK_LEASES, LEAST_STUCK_SECONDS = 2, 10.0
 
 
 class Command(base.Command):
@@ -21,6 +27,17 @@ class Command(base.Command):
             if supervised:
                 obey_supervisor(stopped.wake)
             scheduler.start()
+            _end_when_stuck(scheduler)
             while not stopped.wait(1):
-                pass
+                _end_when_stuck(scheduler)
         scheduler.stop()
+        faulthandler.cancel_dump_traceback_later()
+
+
+def _end_when_stuck(scheduler: Scheduler) -> None:
+    """Sets anew the timer that logs where each thread stands, and ends this process.
+
+    It runs outside the interpreter, so it also goes off when native code spins and no thread of ours can move.
+    """
+    limit = max(STUCK_LEASES * settings.LEASE.total_seconds(), LEAST_STUCK_SECONDS)
+    faulthandler.dump_traceback_later(max(limit - scheduler.longest_round(), 0.01), exit=True)
