@@ -8,11 +8,12 @@ value, the text of an error, or None. The last line of its error output is JSON:
 import json
 import pickle
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from datetime import datetime, time
 from fnmatch import fnmatchcase
-from itertools import islice
+from itertools import chain, islice
+from operator import itemgetter, length_hint
 from pathlib import Path
 from typing import IO, Any
 
@@ -21,6 +22,8 @@ import python_calamine as calamine
 Row = tuple[int, list[Any]]
 # The first row and column, from 0, and the row and column just past the range.
 Bounds = tuple[int, int, int | None, int | None]
+# Where a batch of rows starts in the file, and how many characters of text it has.
+Batch = tuple[int, int]
 
 BATCH_CELLS = 100_000
 # Another sheet's header is looked for in so many of its rows.
@@ -28,7 +31,7 @@ HEAD_ROWS = 50
 
 
 def dump(path: str, wanted: list[str] | None, bounds: Bounds, kind: str, is_sparse: bool) -> dict[str, object]:
-    """Write the wanted sheets' rows, and tell where in the output each batch of them starts."""
+    """Write the wanted sheets' rows, and tell of each batch of them."""
     with Path(path).open("rb") as file:
         # Read from a stream, the content decides the format and not the extension.
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -109,16 +112,21 @@ def within(rows: Iterator[Row], top: int, left: int, bottom: int | None, right: 
             yield number, cells
 
 
-def write(rows: Iterator[Row], output: IO[bytes]) -> list[int]:
-    """Add the rows to the end of `output`, in batches, and give where each starts."""
-    width, starts = 1024, []
+def characters_in(rows: Iterable[Row]) -> int:
+    """Count the text of some rows. A workbook stores a text once, however many cells have it."""
+    return sum(map(length_hint, chain.from_iterable(map(itemgetter(1), rows))))
+
+
+def write(rows: Iterator[Row], output: IO[bytes]) -> list[Batch]:
+    """Add the rows to the end of `output`, in batches."""
+    width, batches = 1024, []
     while batch := list(islice(rows, max(BATCH_CELLS // width, 1))):
-        starts.append(output.seek(0, 2))
+        batches.append((output.seek(0, 2), characters_in(batch)))
         pickler = pickle.Pickler(output)
         pickler.dispatch_table = {calamine.CellError: lambda error: (str, (error.value,))}
         pickler.dump(batch)
         width = max(len(cells) for _, cells in batch) + 4
-    return starts
+    return batches
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from typing import IO, TypedDict
 import psutil
 
 from exports.common.errors import DataError
-from processes.extract.excel.dump_sheet import Bounds
+from processes.extract.excel.dump_sheet import Batch, Bounds
 
 PROGRAM = Path(__file__).with_name("dump_sheet.py")
 LEAST_MEMORY, MEMORY_PER_BYTE = 192 * 1024**2, 24
@@ -25,8 +25,7 @@ WATCH_SECONDS = 0.01
 
 
 class DumpedSheet(TypedDict):
-    # Where each batch of rows starts in the file.
-    batches: list[int]
+    batches: list[Batch]
     # The first and the last cell of each merged range, as a row and a column from 0.
     merges: list[list[list[int]]]
 

@@ -15,15 +15,16 @@ from processes.extract.delimited import reader as delimited
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.excel.appearance import as_seen
 from processes.extract.excel.cells import Cell, CellColumn, as_line
+from processes.extract.excel.dump_sheet import characters_in
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Row, Sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
-from processes.extract.excel.workbook import SheetPart, damage_as_data_error, parts
+from processes.extract.excel.workbook import SheetPart, check_text, damage_as_data_error, parts
 from processes.extract.headers import clean, column_names, fold
 from processes.extract.notices import NOTICE
 from processes.extract.settings import CommonSettings
 
-BATCH_CELLS = 200_000
+BATCH_CELLS, BATCH_CHARACTERS = 200_000, 8 * 1024**2
 UNCALCULATED = (
     "The cell's formula was never calculated. Open the workbook in a spreadsheet program, have it calculated, "
     "and save it."
@@ -61,6 +62,7 @@ def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, 
         _check_unread(sheet, table)
         seen = sheet if layout.as_stored else as_seen(sheet, table, columns)
     if seen is not sheet:
+        check_text([seen], limits)
         sheet, columns = seen, _observed(seen, table, names, layout)
     kept = {
         index: name
@@ -135,9 +137,21 @@ def _batches(sheet: Sheet, table: Table, keeps_blanks: bool) -> Iterator[list[Ro
     if keeps_blanks:
         rows = _with_blanks(rows, table.after)
     size = max(BATCH_CELLS // table.width, 1)
-    yield list(islice(rows, size))
-    while batch := list(islice(rows, size)):
+    has_long_texts = max(sheet.characters, default=0) > BATCH_CHARACTERS // 2
+
+    def next_batch() -> list[Row]:
+        return list(_until_full(islice(rows, size)) if has_long_texts else islice(rows, size))
+
+    yield next_batch()
+    while batch := next_batch():
         yield batch
+
+
+def _until_full(rows: Iterator[Row]) -> Iterator[Row]:
+    room = BATCH_CHARACTERS
+    while room > 0 and (row := next(rows, None)):
+        room -= characters_in([row])
+        yield row
 
 
 def _with_blanks(rows: Iterator[Row], previous: int) -> Iterator[Row]:

@@ -9,7 +9,7 @@ from operator import itemgetter
 from typing import IO, NamedTuple
 
 from processes.extract.excel.cells import Cell
-from processes.extract.excel.dump_sheet import Bounds, within, write
+from processes.extract.excel.dump_sheet import Batch, Bounds, within, write
 
 Row = tuple[int, list[Cell]]
 # Here and below, rows count from 1 and columns from 0, as on the whole sheet.
@@ -58,8 +58,7 @@ class Sheet:
     # Every worksheet of the workbook.
     names: list[str]
     file: IO[bytes]
-    # Where each batch of rows starts in the file.
-    starts: list[int]
+    batches: list[Batch]
     bounds: Bounds
     details: Details
     merges: list[Merge]
@@ -68,13 +67,18 @@ class Sheet:
 
     def rows(self) -> Iterator[Row]:
         """Yield the rows that are not empty."""
-        return chain.from_iterable(map(self._batch, self.starts))
+        return chain.from_iterable(self._batch(start) for start, _ in self.batches)
 
     def last_row(self) -> int:
-        return self._batch(self.starts[-1])[-1][0] if self.starts else 0
+        return self._batch(self.batches[-1][0])[-1][0] if self.batches else 0
+
+    @property
+    def characters(self) -> list[int]:
+        """How much text each batch has."""
+        return [count for _, count in self.batches]
 
     def with_rows(self, rows: Iterator[Row]) -> "Sheet":
-        return replace(self, starts=write(within(rows, 0, 0, None, None), self.file))
+        return replace(self, batches=write(within(rows, 0, 0, None, None), self.file))
 
     def with_changes(self, changes: Iterable[Change]) -> "Sheet":
         """Give the sheet with other values in some cells, which come from the top down. With none, it is this one."""

@@ -24,6 +24,9 @@ from processes.extract.headers import (
 )
 from processes.extract.notices import LAST_LINES, notice_length
 
+# Each cell of the first rows is tried as a heading, and all may share one very long text.
+LONGEST_HEADING = 4096
+
 
 @dataclass(frozen=True)
 class Table:
@@ -161,7 +164,7 @@ def _header_below_notes(first: list[Row], span: slice, width: int) -> int | None
 def one_line(cell: Cell) -> str | None:
     """Give a heading's text on one line, since it is often wrapped within its cell."""
     text = as_text(cell)
-    return text and " ".join(line.strip() for line in text.splitlines())
+    return text and " ".join(line.strip() for line in text[:LONGEST_HEADING].splitlines())
 
 
 def filled_rows(sheet: Sheet) -> Iterator[Row]:

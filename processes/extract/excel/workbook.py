@@ -19,7 +19,7 @@ from exports.common.errors import DataError
 from exports.common.shapes import nearest
 from processes.extract.contract import Limits, Part, Source
 from processes.extract.excel.cells import as_text
-from processes.extract.excel.dump_sheet import named
+from processes.extract.excel.dump_sheet import characters_in, named
 from processes.extract.excel.dumping import Dump, dump_sheets
 from processes.extract.excel.markup import dump_markup, markup_kind
 from processes.extract.excel.ods_details import OdsDetails
@@ -62,10 +62,21 @@ def parts(source: Source, layout: ExcelSettings, limits: Limits) -> Generator[Pa
     with tempfile.TemporaryFile() as file:
         book = _Workbook(source, layout, kind, size, file)
         sheets = book.sheets(wanted) if wanted else book.first_sheets()
+        check_text(sheets, limits)
         # A pattern may well match the empty sheets that a new workbook comes with.
-        for sheet in [sheet for sheet in sheets if sheet.starts] or sheets[:1]:
+        for sheet in [sheet for sheet in sheets if sheet.batches] or sheets[:1]:
             name = f"{source.name}/{sheet.name}" if len(sheets) > 1 else source.name
             yield SheetPart(source.path, name, "excel", sheet)
+
+
+def check_text(sheets: list[Sheet], limits: Limits) -> None:
+    """Refuse sheets whose text passes a limit once it is written out in each cell that has it."""
+    if (total := sum(sum(sheet.characters) for sheet in sheets)) > limits.unpacked_bytes:
+        raise DataError(f"The workbook's cells hold {total:,} characters, and the limit is {limits.unpacked_bytes:,}.")
+    for sheet in sheets:
+        for row in sheet.rows() if max(sheet.characters, default=0) > limits.record_bytes else ():
+            if characters_in([row]) > limits.record_bytes:
+                raise DataError(f"Row {row[0]:,} is longer than the limit of {limits.record_bytes:,}.")
 
 
 @contextmanager

@@ -4,10 +4,12 @@ import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904
 
 from exports.common.errors import DataError
-from processes.extract.contract import Limits
+from processes.extract.contract import Limits, Source, Summary
+from processes.extract.layout import Layout
+from processes.extract.reading import read_raw
 from tests.processes.extract.excel import workbooks
 from tests.processes.extract.positional import reader_of
-from tests.support.reading import workbook
+from tests.support.reading import read_files, workbook
 
 TABLE = [["id", "name"], [1, "Ann"], [2, "Bo"]]
 ROWS = [(1, "Ann"), (2, "Bo")]
@@ -126,3 +128,22 @@ def test_a_far_cell_costs_no_memory(read):
 def test_a_workbook_that_cannot_be_read_says_why(read, data, layout, message):
     with pytest.raises(DataError, match=message):
         read(data(), **layout)
+
+
+def test_a_long_text_that_many_cells_share_comes_in_small_chunks(tmp_path, monkeypatch):
+    monkeypatch.setattr("processes.extract.excel.reader.BATCH_CHARACTERS", 100_000)
+    (tmp_path / "a.xlsx").write_bytes(workbooks.repeating("x" * 30_000, 10))
+    chunks = list(read_raw(Source(tmp_path / "a.xlsx", "a.xlsx"), Layout(), Limits(), Summary()))
+    assert [chunk.rows["note0"].to_pylist() for chunk in chunks] == [["x" * 30_000] * count for count in (4, 4, 2)]
+
+
+@pytest.mark.parametrize(
+    ("limits", "words"),
+    [
+        (Limits(unpacked_bytes=500_000), "cells hold 600,010 characters, and the limit is 500,000"),
+        (Limits(record_bytes=50_000), "Row 2 is longer than the limit of 50,000"),
+    ],
+)
+def test_it_counts_against_the_limits_in_each_cell(limits, words):
+    with pytest.raises(DataError, match=words):
+        read_files({"a.xlsx": workbooks.repeating("x" * 30_000, 10, columns=2)}, limits)

@@ -187,3 +187,25 @@ def ods(lines, styles=""):
             "content.xml": content,
         }
     )
+
+
+def repeating(text, rows, columns=1):
+    """An xlsx in which each cell below the header is the same shared string."""
+    main, kind = "http://schemas.openxmlformats.org/spreadsheetml/2006/main", "sharedStrings"
+    header = [f"note{number}" for number in range(columns)]
+    body = ("<row>" + '<c t="s"><v>0</v></c>' * columns + "</row>") * rows
+    content_type = f"application/vnd.openxmlformats-officedocument.spreadsheetml.{kind}+xml"
+    additions = {
+        "</sheetData>": body,
+        "</Types>": f'<Override PartName="/xl/{kind}.xml" ContentType="{content_type}"/>',
+    }
+
+    def change(name, part):
+        for end, addition in additions.items():
+            part = part.replace(end, addition + end)
+        return part
+
+    data = io.BytesIO(edited(workbook([header]), change))
+    with zipfile.ZipFile(data, "a") as archive:
+        archive.writestr(f"xl/{kind}.xml", f'<sst xmlns="{main}"><si><t>{text}</t></si></sst>')
+    return data.getvalue()
