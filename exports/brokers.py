@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from exports.common.errors import AutomatorError, DataError, MissingExtraError, ServerAwayError
+from exports.common.masking import masked
 
 if TYPE_CHECKING:
     from confluent_kafka import KafkaError, TopicPartition
@@ -42,10 +43,15 @@ class Brokers:
 
     name: str
     servers: str
-    options: Mapping[str, str] = field(default_factory=dict)
+    options: Mapping[str, str] = field(default_factory=dict, repr=False)
     password: str = field(default="", repr=False)
     # For any one answer, and for the next message.
     seconds: float = 15
+    # Those within `options`, which errors must not show.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
+
+    def mask(self, message: str) -> str:
+        return masked(message, (self.password, *self.secrets))
 
 
 class Client:
@@ -69,7 +75,8 @@ class Client:
         try:
             self._consumer = self._kafka.Consumer(settings, logger=logger)
         except (self._kafka.KafkaException, TypeError, ValueError) as error:
-            raise AutomatorError(f"The connection {brokers.name!r} has a wrong option: {_message_of(error)}") from None
+            reason = brokers.mask(_message_of(error))
+            raise AutomatorError(f"The connection {brokers.name!r} has a wrong option: {reason}") from None
 
     def close(self) -> None:
         with contextlib.suppress(self._kafka.KafkaException):
@@ -154,8 +161,8 @@ class Client:
             raise self._unavailable(_message_of(error)) from None
 
     def _unavailable(self, reason: str) -> ServerAwayError:
-        cause = f" {self._last_error}" if self._last_error else ""
-        return ServerAwayError(f"Kafka ({self._brokers.name}, at {self._brokers.servers}) failed: {reason}.{cause}")
+        cause = self._brokers.mask(f"{reason}. {self._last_error}".strip())
+        return ServerAwayError(f"Kafka ({self._brokers.name}, at {self._brokers.servers}) failed: {cause}")
 
 
 def check(brokers: Brokers) -> str:

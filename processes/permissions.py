@@ -46,6 +46,8 @@ class Permission(StrEnum):
     UNDO_LOAD = auto()
     # Add or change a command, SQL, a query, a webhook or a handler in a process.
     SET_PRIVILEGED_KEYS = auto()
+    # See the arguments of a process's commands, and the data of its handlers and webhooks.
+    SEE_PRIVATE_KEYS = auto()
     # Whatever has no permission of its own.
     ADMINISTER = auto()
 
@@ -82,6 +84,7 @@ ROLES_NEEDED = {
     Permission.PAUSE_QUEUE: Role.DESIGNER,
     Permission.UNDO: Role.DESIGNER,
     Permission.SET_PRIVILEGED_KEYS: Role.ADMINISTRATOR,
+    Permission.SEE_PRIVATE_KEYS: Role.ADMINISTRATOR,
     Permission.ADMINISTER: Role.ADMINISTRATOR,
 }
 VIEWED_APPS = ("processes", "exports")
@@ -92,7 +95,7 @@ DESIGNED = (
 # Who adds, changes and deletes the rows of each model. Whatever is not named here is for Administrators.
 EDITORS = {"processes.lookup": Role.OPERATOR} | {f"processes.{name}": Role.DESIGNER for name in DESIGNED}
 # The sections of a revision that are not edited by Designers.
-PLACE_SECTIONS = ("locations", "connections")
+PLACE_SECTIONS = ("secrets", "locations", "connections")
 CACHED_ROLE = "_role"
 
 

@@ -67,7 +67,7 @@ def test_every_test_that_the_manual_names_exists():
     assert set(re.findall(r"`(test_\w+)`", MANUAL)) - set(re.findall(r"def (test_\w+)", sources("tests"))) == set()
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/definitions.md", "docs/running.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/definitions.md", "docs/running.md", "docs/secrets.md"])
 def test_the_examples_are_valid_definitions(site, page):
     examples = re.findall(r"```yaml\n(.*?)```", PAGES[ROOT / page], re.DOTALL)
     assert examples

@@ -7,7 +7,7 @@ from ninja import Body, Query
 
 from automator.api import schemas
 from automator.api.base import Id, Listing, Paging, listing, one, operation
-from automator.api.runs import log_line
+from automator.api.runs import log_of
 from processes.admin.access import user_of
 from processes.handlers import submit
 from processes.handlers.registry import handlers
@@ -45,7 +45,7 @@ def get_job(request: HttpRequest, id: Id) -> JobReport:
 @operation("GET", "/jobs/{id}/log", Permission.VIEW, Job, schemas.list_of(schemas.LogLine))
 def get_job_log(request: HttpRequest, id: Id, paging: Query[Paging]) -> Listing:
     """Oldest first."""
-    return listing(request, paging, one(request, Job.objects.all(), pk=id).events.all(), log_line, order="id")
+    return log_of(request, paging, one(request, Job.objects.all(), pk=id))
 
 
 @operation("POST", "/jobs/{id}/cancel", Permission.CONTROL, Job, schemas.Job)

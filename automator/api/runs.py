@@ -11,11 +11,11 @@ from automator.api.base import Id, Listing, Paging, listing, one, operation
 from automator.board.process_states import last_run, next_slot
 from processes.admin.access import user_of
 from processes.lifecycle.starting import start_run
-from processes.models import Event, Process, Run, RunState, Trigger
+from processes.models import Event, Job, Process, Run, RunState, Trigger
 from processes.operations import controls
 from processes.operations.reports import Explainer, RunReport, run_report, single_report, with_details, with_names
 from processes.operations.searching import find_runs
-from processes.permissions import Permission, visible
+from processes.permissions import Permission, may, visible
 
 IDEMPOTENCY_KEY: Any = Header(
     "",
@@ -74,7 +74,7 @@ def get_run(request: HttpRequest, id: Id) -> RunReport:
 @operation("GET", "/runs/{id}/log", Permission.VIEW, Run, schemas.list_of(schemas.LogLine))
 def get_run_log(request: HttpRequest, id: Id, paging: Query[Paging]) -> Listing:
     """With the lines of its jobs, oldest first."""
-    return listing(request, paging, one(request, Run.objects.all(), pk=id).events.all(), log_line, order="id")
+    return log_of(request, paging, one(request, Run.objects.all(), pk=id))
 
 
 @operation("POST", "/runs/{id}/cancel", Permission.CONTROL, Run, schemas.Run)
@@ -98,8 +98,14 @@ def release_run(request: HttpRequest, id: Id) -> RunReport:
     )
 
 
-def log_line(event: Event) -> dict[str, object]:
-    return {"id": event.pk, "at": event.at, "level": event.level, "job": event.job_id, "message": event.message}
+def log_of(request: HttpRequest, paging: Paging, work: Run | Job) -> Listing:
+    is_in_full = may(request.user, Permission.SEE_PRIVATE_KEYS, work)
+
+    def line(event: Event) -> dict[str, object]:
+        message = (is_in_full and event.full_message) or event.message
+        return {"id": event.pk, "at": event.at, "level": event.level, "job": event.job_id, "message": message}
+
+    return listing(request, paging, work.events.all(), line, order="id")
 
 
 def _report(request: HttpRequest, run_id: int) -> RunReport:

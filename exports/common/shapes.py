@@ -23,6 +23,11 @@ from exports.common.yaml_text import Bare
 
 T = TypeVar("T")
 Limit = int | float | Decimal | timedelta
+# &[yyyy], ${run.id} and ${secrets.NAME}.
+Filling = Literal["macros", "values", "secrets"]
+MACROS: tuple[Filling, ...] = ("macros",)
+VALUES: tuple[Filling, ...] = ("macros", "values")
+SECRETS: tuple[Filling, ...] = ("secrets",)
 
 WHOLE_NUMBER = re.compile(r"[-+]?[0-9][0-9_]{0,37}")
 NUMBER = re.compile(r"[-+]?([0-9]{1,60}(\.[0-9]*)?|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
@@ -42,8 +47,12 @@ def setting(
     maximum: Limit | None = None,
     only: tuple[str, ...] = (),
     bare_unit: str = "",
+    fills: tuple[Filling, ...] = (),
 ) -> Any:
-    """A field with what a form needs. `only` names the record types or formats that it applies to."""
+    """A field with what a form needs. `only` names the record types or formats that it applies to.
+
+    `fills` says what is filled in within its text. Anything else of that kind is refused on save.
+    """
     metadata = {
         "help": help,
         "label": label,
@@ -51,10 +60,16 @@ def setting(
         "maximum": maximum,
         "only": only,
         "bare_unit": bare_unit,
+        "fills": fills,
     }
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, metadata=metadata)
     return dataclasses.field(default=default, metadata=metadata)
+
+
+def write_only(help: str) -> Any:
+    """A field for a password or the like, which is stored apart and encrypted. None leaves the stored one."""
+    return dataclasses.field(default=None, repr=False, metadata={"help": help, "write_only": True})
 
 
 @dataclasses.dataclass(frozen=True)

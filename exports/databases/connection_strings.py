@@ -4,6 +4,7 @@ import ctypes
 import re
 import sys
 
+from exports.common.masking import masked
 from exports.databases.contract import Database
 
 PAIR = re.compile(r"([^=;]+)=\s*(?:\{((?:[^}]|\}\})*)\}\s*(?=;|\Z)|([^;]*))")
@@ -40,11 +41,11 @@ def full_string(database: Database, forced: dict[str, str], defaults: dict[str, 
 
 
 def without_passwords(message: str, database: Database) -> str:
-    """The message with the connection's passwords hidden, since drivers quote the string in errors."""
+    """The message with the connection's passwords and secrets hidden, since drivers quote the string in errors."""
     written = parse(database.odbc)
     for password in filter(None, [database.password, *map(written.get, PASSWORD_KEYS)]):
         message = message.replace(password.replace("}", "}}"), "***").replace(password, "***")
-    return message
+    return masked(message, database.secrets)
 
 
 def _read_dsn(name: str) -> dict[str, str]:

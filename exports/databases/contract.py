@@ -33,6 +33,8 @@ class Database:
     connect_seconds: int = 15
     lock_seconds: int = 60
     statement_seconds: int = 4 * 3600
+    # Those within `odbc`, which errors must not show.
+    secrets: tuple[str, ...] = field(default=(), repr=False)
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 from exports.models.delivery import Delivery, DeliveryState
 from exports.models.fields import DataField, StructField
 from exports.models.places import Connection, Location
+from exports.models.secrets import Secret
 
-__all__ = ["Connection", "DataField", "Delivery", "DeliveryState", "Location", "StructField"]
+__all__ = ["Connection", "DataField", "Delivery", "DeliveryState", "Location", "Secret", "StructField"]

@@ -41,7 +41,7 @@ def tell(
             content = _content(process.name, process_id, wanted, run, job) | {"missing": list(missing)}
             common = {"process_id": process_id, "run": run, "occasion": content["event"], "content": content}
             notices += [Notice(email=list(alert.email), **common)] if alert.email else []
-            notices += [Notice(webhook=alert.webhook, **common)] if alert.webhook else []
+            notices += [Notice(webhook=alert.webhook, headers=alert.headers, **common)] if alert.webhook else []
     if notices:
         Notice.objects.bulk_create(notices)
         wakeups.wake(wakeups.ALERTS)

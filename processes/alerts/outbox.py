@@ -9,6 +9,8 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from exports.common.errors import AutomatorError
+from processes.definitions.secrets.values import Secrets
+from processes.macros.secrets import fill_secrets, map_texts
 from processes.models import Event, Node, Notice
 from processes.support.storable import storable
 
@@ -48,18 +50,19 @@ class Sender:
 def _send(notice: Notice) -> None:
     from processes.outgoing.chats import for_receiver
     from processes.outgoing.mail import Mail, Sent, refusals, send_mail
-    from processes.outgoing.webhook import host_of, post
+    from processes.outgoing.webhook import checked_address, host_of, post
 
     content, reached = notice.content, notice.content.get("reached", [])
     waiting = [address for address in notice.email if address not in reached]
-    receiver = f"the webhook at {host_of(notice.webhook)}" if notice.webhook else ", ".join(waiting)
+    receiver = f"the webhook at {host_of(notice.webhook) or notice.webhook}" if notice.webhook else ", ".join(waiting)
     what = f'alert "{notice}" to {receiver}'
     sent = Sent([])
     try:
         if notice.webhook:
-            post(
-                notice.webhook, for_receiver(notice.webhook, content | {"id": notice.key}, content["text"]), notice.key
-            )
+            secrets = Secrets()
+            url = checked_address(fill_secrets(notice.webhook, secrets.in_address))
+            payload = for_receiver(url, content | {"id": notice.key}, content["text"])
+            post(url, payload, notice.key, map_texts(notice.headers, secrets.fill), secrets)
         else:
             sent = send_mail(Mail(notice.email, content["subject"], content["text"], notice.key, reached=reached))
     # Whatever is wrong with this one, those behind it must go.

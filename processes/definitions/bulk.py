@@ -14,6 +14,7 @@ from exports.writers import FORMATS
 from processes.definitions import records
 from processes.definitions.bulk_targets import STYLES, Remark, ignored_styles, shared_targets, stored_writings
 from processes.definitions.editing import editing, stored_data
+from processes.definitions.entries import in_definition
 from processes.definitions.privileges import check_privileges
 from processes.definitions.shapes import ExportDef, ProcessDef
 from processes.definitions.shapes.exports import ACCESS, DATABASE, KEYED_MODES
@@ -107,16 +108,14 @@ def apply(selection: Selection, change: BulkEdit, user: User | None, previewed: 
         stored = stored_writings()
         for row in edit.touch_all("processes", selection.processes):
             before = edit.before["processes", row.pk] or {}
-            try:
+            with in_definition("processes", before["name"], before):
                 definition = load(ProcessDef, _changed(row, before, selection, change))
                 outcomes.append(Outcome(row, before, dump(definition)))
                 changed.append(definition)
                 if outcomes[-1].changes:
-                    records.save(row, definition)
+                    edit.save(row, definition)
                 else:
                     del edit.before["processes", row.pk]
-            except SettingError as error:
-                raise error.within("processes", before["name"]) from None
         if previewed is not None and previewed != digest_of(outcomes):
             raise SettingError("Something has changed since the preview. Look at it again.")
         for remark in shared_targets(stored, changed, user):

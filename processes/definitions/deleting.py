@@ -8,9 +8,10 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from exports.common.errors import SettingError
-from exports.models import Delivery, DeliveryState
+from exports.models import Delivery, DeliveryState, Secret
 from processes.definitions.editing import Edit, editing
 from processes.definitions.records import SECTIONS, section_of
+from processes.definitions.secrets.uses import definitions_with, has_unfinished_work
 from processes.definitions.shapes.rules import DEFAULT
 from processes.models import (
     Arrival,
@@ -47,7 +48,7 @@ def users_of(section: str, processes: QuerySet[Process]) -> dict[int, list[tuple
     """By the number of each definition, the numbers and names of those of the processes that refer to it."""
     users: dict[int, list[tuple[int, str]]] = {}
     for pk, name, identities in processes.exclude(snapshot=None).values_list("pk", "name", "snapshot__identities"):
-        for used in identities[section].values():
+        for used in identities.get(section, {}).values():
             users.setdefault(used, []).append((pk, name))
     return users
 
@@ -66,6 +67,9 @@ def obstacles(rows: Sequence[Model], user: User | None) -> list[str]:
         staying = {pk: name for pk, name in users.get(row.pk, ()) if pk not in going}
         names = [name for pk, name in staying.items() if pk in seen]
         name = getattr(row, "name", None)
+        if isinstance(row, Secret):
+            direct = (each for each, _ in definitions_with(row.pk, row.name) if not isinstance(each, Process))
+            names[:0] = [f"the {each._meta.verbose_name} {each}" for each in direct]
         if name == DEFAULT and section in ("locations", "queues"):
             reasons.append("The default one cannot be deleted.")
         elif not name:
@@ -75,6 +79,10 @@ def obstacles(rows: Sequence[Model], user: User | None) -> list[str]:
             reasons.append(f"{row} is used by {', '.join(names[:NAMES_SHOWN])}{more}. Change that first.")
         elif staying:
             reasons.append(f"{row} is used by a process that you cannot see.")
+        elif isinstance(row, Secret) and has_unfinished_work(row):
+            reasons.append(
+                f"{row} is still needed by a run, a job or an alert that is not over. Let it finish, or cancel it."
+            )
         elif isinstance(row, Queue) and _is_needed(row):
             reasons.append(f"{row} still has unfinished work. Let it finish, or cancel it.")
     return reasons + list(_unfinished(list(going)))

@@ -1,6 +1,9 @@
 """The one way to change definitions: validated as a whole, all or nothing, and kept in the history."""
 
 import contextlib
+import getpass
+import os
+import socket
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -10,8 +13,14 @@ from django.db.models import Model
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
+from exports.models import Connection, Secret
 from exports.models.places import Guarded
+from exports.models.secrets import encrypt, is_encrypted
+from processes.definitions import records
+from processes.definitions.connection_strings import check_syntax
+from processes.definitions.entries import in_definition
 from processes.definitions.operating_hours import check_hours
+from processes.definitions.placeholders import refuse_unfilled
 from processes.definitions.privileges import check_privileges
 from processes.definitions.records import (
     SECTIONS,
@@ -23,11 +32,15 @@ from processes.definitions.records import (
     preload,
     section_of,
 )
+from processes.definitions.secrets.hiding import refuse_hidden
+from processes.definitions.secrets.moving import literals_in, move_literals
+from processes.definitions.secrets.uses import definitions_with, unsent_notices_with
 from processes.definitions.shapes import ProcessDef
-from processes.definitions.shapes.rules import DEFAULT, at
-from processes.definitions.snapshots import Known, build_snapshot, forget_snapshots, store_snapshot
+from processes.definitions.shapes.rules import DEFAULT
+from processes.definitions.snapshots import Known, build_snapshot, forget_snapshots, secret_identities, store_snapshot
 from processes.definitions.timers import set_timers
 from processes.definitions.validation import validate
+from processes.macros.secrets import renamed
 from processes.models import Change, Layout, Process, Project, Queue, Revision, Snapshot, Status
 from processes.permissions import Subject
 from processes.support import wakeups
@@ -39,17 +52,20 @@ Identity = tuple[str, int]
 class Edit:
     """One edit of definitions, which remembers how each was before.
 
-    Call `touch` before changing or deleting a row, and `add` after saving a new one.
+    Call `touch` before changing or deleting a row, `save` to write it, and `add` after saving a new one.
 
     `touch` takes any row of a definition, such as an export.
     An invalid result, or one that the user may not make, raises SettingError.
     Its place starts with the section and the definition's name.
     """
 
-    def __init__(self, user: User | None) -> None:
+    def __init__(self, user: User | None, author: str = "") -> None:
         self.user = user
+        self.author = author
         self.before: dict[Identity, dict[str, Any] | None] = {}
         self.new_passwords: set[Identity] = set()
+        # By each secret that was touched, its encrypted value at that time.
+        self.earlier_values: dict[int, str] = {}
         self.changes: list[Change] = []
         self.revision: Revision | None = None
         self._known: Known = {}
@@ -66,19 +82,64 @@ class Edit:
         for row in rows:
             if (section, row.pk) not in self.before:
                 self.before[section, row.pk] = stored_data(row)
+                if isinstance(row, Secret):
+                    self.earlier_values[row.pk] = row.encrypted_value
         return rows
 
     def add(self, row: Model) -> None:
         self.before.setdefault((section_of(type(row)), row.pk), None)
 
-    def set_password(self, row: Guarded, password: str) -> None:
-        row.set_password(password)
-        row.save(update_fields=["encrypted_password"])
-        self.new_passwords.add((section_of(type(row)), row.pk))
+    def save(self, row: Any, definition: Any) -> None:
+        """Writes a definition into a row. Passwords and secrets in it are stored apart, and never as they are."""
+        if isinstance(row, Connection | Process | Project):
+            definition = self._with_references(row, definition)
+        records.save(row, definition)
+        if isinstance(row, Secret) and (definition.value or definition.env):
+            self.set_value(row, definition.value or "")
+        password = definition.password if isinstance(row, Guarded) else None
+        if password is not None and not is_encrypted(password, row.encrypted_password):
+            row.set_password(password)
+            row.save(update_fields=["encrypted_password"])
+            self.new_passwords.add((section_of(type(row)), row.pk))
+
+    def set_value(self, row: Secret, value: str) -> None:
+        if not row.has_value(value):
+            row.encrypted_value = encrypt(value)
+            row.save(update_fields=["encrypted_value"])
+            self.new_passwords.add(("secrets", row.pk))
+
+    def _with_references(self, row: Connection | Process | Project, definition: Any) -> Any:
+        data = dump(definition)
+        refuse_hidden(data)
+        if isinstance(row, Connection) and definition.odbc not in ("", row.odbc):
+            check_syntax(definition.odbc)
+        owner = row.process.name if isinstance(row, Project) else definition.name
+        if not literals_in(owner, data):
+            return definition
+        settled = {pk for section, pk in self.before if section == "secrets"}
+        data, values = move_literals(owner, data, data_of(row) if row.pk else {}, settled)
+        for name, value in values.items():
+            secret, is_new = Secret.objects.get_or_create(name=name)
+            (self.add if is_new else self.touch)(secret)
+            self.set_value(secret, value)
+        return load(type(definition), data)
+
+    def _follow_renamed_secrets(self) -> None:
+        """Gives each reference to a secret that was renamed its new name."""
+        for secret in Secret.objects.filter(pk__in=self.earlier_values):
+            earlier = (self.before["secrets", secret.pk] or {})["name"]
+            if earlier != secret.name:
+                for row, _ in list(definitions_with(secret.pk, earlier)):
+                    self.touch(row)
+                    records.save(row, load(SHAPES[type(row)], renamed(data_of(row), {earlier: secret.name})))
+                for notice in unsent_notices_with(earlier):
+                    notice.webhook, notice.headers = renamed([notice.webhook, notice.headers], {earlier: secret.name})
+                    notice.save(update_fields=["webhook", "headers"])
 
     def finish(self, source: str) -> None:
         """Validates what was touched, checks the user's permission, publishes processes and records the revision."""
         user = self.user
+        self._follow_renamed_secrets()
         Layout.objects.filter(name=None, projects=None).delete()
         subjects: dict[Identity, Subject] = {}
         for section, model in SECTIONS.items():
@@ -87,15 +148,16 @@ class Edit:
             for pk, before in touched.items():
                 self._accept(section, pk, rows.get(pk), before)
                 subjects[section, pk] = rows.get(pk, model)
-        for change in self.changes:
-            with at(change.section, change.name or ""):
+        # Secrets last, since the key that one came from says more.
+        for change in sorted(self.changes, key=lambda change: change.section == "secrets"):
+            with in_definition(change.section, change.name or "", change.after):
                 subject = subjects[change.section, change.object_id]
                 check_privileges(user, change.section, subject, change.before, change.after)
         for process in preload(self._dependents()):
-            with at("processes", process.name):
+            with in_definition("processes", process.name, process):
                 publish(process, self._known)
         if self.changes:
-            author = user.get_username() if user else ""
+            author = user.get_username() if user else (self.author or _account())[:150]
             self.revision = Revision.objects.create(user=user, author=author, source=source[:200])
             for change in self.changes:
                 change.revision = self.revision
@@ -105,7 +167,7 @@ class Edit:
     def _accept(self, section: str, pk: int, row: DefinitionRow | None, before: dict[str, Any] | None) -> None:
         """Validates one definition, and notes its change if it has one."""
         name = (row.name or "") if row else before["name"] if before else ""
-        with at(section, name):
+        with in_definition(section, name, row):
             if (
                 before
                 and before["name"] == DEFAULT
@@ -116,15 +178,21 @@ class Edit:
             definition = publish(row, self._known) if isinstance(row, Process) else row and load_row(row)
             if getattr(definition, "password", None):
                 raise SettingError("Give the password in its own field, where it is stored encrypted.", "password")
+            if isinstance(row, Secret) and not (row.env or row.encrypted_value):
+                raise SettingError("Give its value, or the variable that holds it.", "value")
+            if row and not isinstance(row, Process):
+                refuse_unfilled(definition, lambda: before and load(SHAPES[type(row)], before))
+                secret_identities(definition, self._known)
         after = definition and dump(definition)
         if isinstance(row, Queue) and after:
             hours = after.get("operating_hours", [])
             # Hours that are stored already hold up no other edit.
             if hours != (before or {}).get("operating_hours"):
-                with at(section, name):
+                with in_definition(section, name, row):
                     check_hours(hours)
             Queue.objects.filter(pk=pk).update(hours=hours)
         has_new_password = (section, pk) in self.new_passwords
+        keeps_value = section == "secrets" and (has_new_password or row is None)
         # As text, so that the order of fields and columns counts.
         if repr(after) != repr(before) or has_new_password:
             self.changes.append(
@@ -135,6 +203,7 @@ class Edit:
                     before=before,
                     after=after,
                     password_changed=has_new_password,
+                    earlier_value=self.earlier_values.get(pk, "") if keeps_value else "",
                 )
             )
 
@@ -145,7 +214,7 @@ class Edit:
             for change in self.changes
             if change.before
             and (
-                change.section not in ("queues", "processes")
+                change.section not in ("secrets", "queues", "processes")
                 or change.before["name"] != (change.after or {}).get("name")
             )
         }
@@ -155,27 +224,39 @@ class Edit:
         stale = {
             pk
             for pk, identities in current.values_list("pk", "identities")
-            if any(object_id in identities[section].values() for section, object_id in changed)
+            if any(object_id in identities.get(section, {}).values() for section, object_id in changed)
         }
         processes = Process.objects.all()
         return [row for row in processes if row.snapshot_id in stale and ("processes", row.pk) not in self.before]
 
 
 @contextlib.contextmanager
-def editing(user: User | None, source: str) -> Iterator[Edit]:
-    """Opens an edit in a transaction, and finishes it at the end of the block."""
+def editing(user: User | None, source: str, author: str = "") -> Iterator[Edit]:
+    """Opens an edit in a transaction, and finishes it at the end of the block.
+
+    With no user it is a command on the server, by `author` or else by the account that runs it.
+    """
     try:
         with transaction.atomic():
             if connection.vendor == "postgresql":
                 # Edits go one at a time, as on SQLite, so that each validates what the other left.
                 connection.cursor().execute("SELECT pg_advisory_xact_lock(%s)", [EDITING_LOCK])
-            edit = Edit(user)
+            edit = Edit(user, author)
             yield edit
             edit.finish(source)
     except BaseException:
         # SQLite gives the numbers of rows that were rolled back to later ones.
         forget_snapshots()
         raise
+
+
+def _account() -> str:
+    """Who runs this command, also behind sudo, and on which machine."""
+    try:
+        login = os.environ.get("SUDO_USER") or getpass.getuser()
+    except (KeyError, OSError):
+        login = "An account with no name"
+    return f"{login} on {socket.gethostname()}"
 
 
 def owners_of(row: Model) -> list[Identity]:

@@ -5,18 +5,22 @@ from collections.abc import Iterable, Sequence
 
 from django.contrib.auth.models import User
 
-from exports.common.errors import AutomatorError, SettingError
+from exports.common.errors import SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
-from exports.models.places import Guarded
+from exports.models import Secret
 from processes.definitions import records
 from processes.definitions.editing import Edit, editing, stored_data
 from processes.definitions.hints import with_hint
 from processes.definitions.records import SECTIONS
-from processes.definitions.shapes import Definitions
+from processes.definitions.shapes import Definitions, SecretDef
 from processes.definitions.shapes.rules import at
 from processes.definitions.snapshots import load_snapshot
+from processes.macros.secrets import secrets_in
 from processes.models import Change, Process
+
+# What differs from one server to the next.
+PLACES = ("secrets", "locations", "connections")
 
 
 class _DryRunError(Exception):
@@ -24,22 +28,24 @@ class _DryRunError(Exception):
 
 
 def apply_text(
-    text: str | bytes, *, user: User | None = None, source: str = "apply", dry_run: bool = False
+    text: str | bytes, *, user: User | None = None, source: str = "apply", author: str = "", dry_run: bool = False
 ) -> list[Change]:
     """Applies a definition file, and gives the changes. An error gets a hint where there is one."""
     data = parse_yaml(text)
     if data is None:
         raise SettingError("The file is empty.")
     try:
-        return apply_data(data, user=user, source=source, dry_run=dry_run)
+        return apply_data(data, user=user, source=source, author=author, dry_run=dry_run)
     except SettingError as error:
         raise with_hint(error) from None
 
 
-def apply_data(data: object, *, user: User | None = None, source: str = "apply", dry_run: bool = False) -> list[Change]:
+def apply_data(
+    data: object, *, user: User | None = None, source: str = "apply", author: str = "", dry_run: bool = False
+) -> list[Change]:
     """Creates or updates definitions by name. What the data does not name stays as it is."""
     definitions = load(Definitions, data)
-    with contextlib.suppress(_DryRunError), editing(user, source) as edit:
+    with contextlib.suppress(_DryRunError), editing(user, source, author) as edit:
         write_definitions(edit, definitions)
         if dry_run:
             edit.finish(source)
@@ -49,7 +55,7 @@ def apply_data(data: object, *, user: User | None = None, source: str = "apply",
 
 def write_definitions(edit: Edit, definitions: Definitions) -> None:
     for section, model in SECTIONS.items():
-        wanted = getattr(definitions, section)
+        wanted = _secrets_to_write(definitions.secrets) if model is Secret else getattr(definitions, section)
         found = [model.objects.filter(name=definition.name).first() for definition in wanted]
         for index, row in enumerate(found):
             if row:
@@ -60,29 +66,36 @@ def write_definitions(edit: Edit, definitions: Definitions) -> None:
                 edit.add(found[index])
         for row, definition in zip(found, wanted, strict=True):
             with at(section, definition.name):
-                records.save(row, definition)
-            password = getattr(definition, "password", None)
-            if password is not None and not _has_password(row, password):
-                edit.set_password(row, password)
+                edit.save(row, definition)
 
 
-def _has_password(row: Guarded, password: str) -> bool:
-    try:
-        return row.stored_password() == password
-    except AutomatorError:
-        return False
+def _secrets_to_write(secrets: Sequence[SecretDef]) -> list[SecretDef]:
+    """One that has only its name, as in a dump, must be there already, and stays as it is."""
+    given = [secret for secret in secrets if secret.value or secret.env]
+    known = {*Secret.objects.values_list("name", flat=True), *(secret.name for secret in given)}
+    if missing := [repr(secret.name) for secret in secrets if secret.name not in known]:
+        reason = f"This server has no secret named {', '.join(missing)}."
+        raise SettingError(f"{reason} Give each a value or an env here, or add it on the page Secrets.", "secrets")
+    return given
 
 
-def dump_data(process_names: Sequence[str] = ()) -> dict[str, list[dict[str, object]]]:
-    """The data of a definition file: everything, or these processes with all that they refer to."""
+def dump_data(process_names: Sequence[str] = (), *, with_places: bool = False) -> dict[str, list[dict[str, object]]]:
+    """The data of a definition file: everything, or these processes with what they refer to.
+
+    Those come without their places unless asked, so that applying them elsewhere points nothing at this server's.
+    """
     if process_names:
         wanted = _with_references(records.named_row(Process, name) for name in process_names)
     sections = {}
     for section, model in SECTIONS.items():
-        found = [row for row in model.objects.exclude(name=None) if not process_names or row.pk in wanted[section]]
-        if found:
+        if with_places or not process_names or section not in PLACES:
+            found = (row for row in model.objects.exclude(name=None) if not process_names or row.pk in wanted[section])
             sections[section] = [stored_data(row) for row in found]
-    return sections
+    if "secrets" in sections:
+        # A name alone would only make another server ask for a value that nothing needs.
+        used = set(secrets_in(sections))
+        sections["secrets"] = [secret for secret in sections["secrets"] if "env" in secret or secret["name"] in used]
+    return {section: found for section, found in sections.items() if found}
 
 
 def _with_references(processes: Iterable[Process]) -> dict[str, set[int]]:
@@ -90,5 +103,5 @@ def _with_references(processes: Iterable[Process]) -> dict[str, set[int]]:
     for process in processes:
         wanted["processes"].add(process.pk)
         for section in SECTIONS.keys() - {"processes"}:
-            wanted[section].update(load_snapshot(process.snapshot_id).identities[section].values())
+            wanted[section].update(load_snapshot(process.snapshot_id).identities.get(section, {}).values())
     return wanted

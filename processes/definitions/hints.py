@@ -27,6 +27,9 @@ def with_hint(error: SettingError) -> SettingError:
             nearest = sorted(places, key=len)[:MOST_PLACES]
             hint = f"Here it is unknown, but it is a key of: {', '.join(_spelled(place[:-1]) for place in nearest)}."
             return SettingError(f"{error.reason} {hint}", *error.place)
+    elif error.reason.startswith("There is no secret named"):
+        hint = "Add it on the page Secrets, or at the top of the file, such as secrets: [{name: NAME, env: VARIABLE}]"
+        return SettingError(f"{error.reason} {hint}", *error.place)
     elif key in NAMED and error.reason.startswith(("Expected a single value", "There is no ")):
         hint = f"Give a name here, and define it at the top of the file, such as {NAMED[str(key)]}"
         return SettingError(f"{error.reason} {hint}", *error.place)

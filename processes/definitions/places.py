@@ -1,4 +1,4 @@
-"""From the definition of a location or a connection to what opens it. Passwords are always today's."""
+"""From the definition of a location or a connection to what opens it. Passwords and secrets are always today's."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -6,18 +6,22 @@ from pathlib import Path
 from django.conf import settings
 
 from exports.brokers import Brokers
+from exports.common.errors import AutomatorError, SettingError
 from exports.databases import Database
 from exports.locations import Address, is_remote
 from exports.models import Location
-from exports.models.places import Guarded, password_from_environment
+from exports.models.places import Guarded
+from exports.models.secrets import from_environment
+from processes.definitions.connection_strings import check_syntax, filled
 from processes.definitions.reserved import reserved_paths
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, LocationDef
 
 
 def password_of(definition: LocationDef | ConnectionDef, rows: Iterable[Guarded]) -> str:
     """The password from the environment if the definition names a variable, or else the one stored in its row."""
     if definition.password_env:
-        return password_from_environment(definition.password_env, definition.name)
+        return from_environment(definition.password_env, f"The password of {definition.name!r}")
     return next((row.stored_password() for row in rows), "")
 
 
@@ -38,9 +42,17 @@ def address_of(definition: LocationDef, rows: Iterable[Guarded]) -> Address:
     )
 
 
-def brokers_of(definition: ConnectionDef, password: str) -> Brokers:
-    return Brokers(definition.name, definition.kafka, definition.options, password)
+def brokers_of(definition: ConnectionDef, password: str, secrets: Secrets) -> Brokers:
+    options = {name: secrets.fill(value) for name, value in definition.options.items()}
+    return Brokers(definition.name, definition.kafka, options, password, secrets=tuple(secrets.given.values()))
 
 
-def database_of(definition: ConnectionDef, password: str) -> Database:
-    return Database(definition.name, definition.odbc, password)
+def database_of(definition: ConnectionDef, password: str, secrets: Secrets) -> Database:
+    odbc, password_in_string = filled(definition.odbc, secrets.value)
+    # A string that is all a secret, or is older than the check on saving, would lead to the driver's default server.
+    if ";" not in odbc:
+        try:
+            check_syntax(odbc)
+        except SettingError as error:
+            raise AutomatorError(f"The connection {definition.name!r} cannot be used. {error.reason}") from None
+    return Database(definition.name, odbc, password or password_in_string, secrets=tuple(secrets.given.values()))

@@ -13,12 +13,13 @@ from processes.macros.naming import macros_in
 from processes.permissions import Permission, Subject, may, role_needed
 
 # By shape, each key that reaches the machine, with the keys that settle where and how it does.
+# Every key that takes secrets is among them, so nobody else can send a secret anywhere.
 PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
-    AlertDef: {"webhook": ()},
+    AlertDef: {"webhook": ("headers",)},
     InputDef: {"query": ("connection",)},
     ProjectDef: {"handler": ("data",)},
     PrerequisiteDef: {"command": ()},
-    ActionDef: {"command": (), "sql": ("connection", "per_row"), "webhook": ("data",), "handler": ("data",)},
+    ActionDef: {"command": (), "sql": ("connection", "per_row"), "webhook": ("headers", "data"), "handler": ("data",)},
 }
 NOUNS = {
     "command": "a command",

@@ -13,7 +13,7 @@ from django.db.models import ForeignKey, ForeignObjectRel
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, alternatives, dump, keys_of, nearest, once_per_class
-from exports.models import Connection, Location
+from exports.models import Connection, Location, Secret
 from processes import models as rows
 from processes.definitions import shapes
 from processes.definitions.renames import Traits, pair_up
@@ -26,8 +26,9 @@ from processes.transform.settings import Check
 
 M = TypeVar("M", bound=models.Model)
 # A row that has a name and a section of the definition file.
-DefinitionRow = Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
+DefinitionRow = Secret | Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
 SECTIONS: dict[str, type[Any]] = {
+    "secrets": Secret,
     "locations": Location,
     "connections": Connection,
     "queues": rows.Queue,
@@ -36,6 +37,7 @@ SECTIONS: dict[str, type[Any]] = {
     "processes": rows.Process,
 }
 SHAPES: dict[type[models.Model], type] = {
+    Secret: shapes.SecretDef,
     Location: shapes.LocationDef,
     Connection: shapes.ConnectionDef,
     rows.Queue: shapes.QueueDef,
@@ -89,8 +91,9 @@ def children_of(model: type[models.Model]) -> dict[str, ForeignObjectRel]:
 @once_per_class
 def option_keys(model: type[models.Model]) -> dict[str, Key]:
     """The keys that have no column, and are kept together in `options`."""
-    placed = {path[0].name for path in columns_of(model).values()} | set(children_of(model)) | {"password"}
-    return {name: key for name, key in keys_of(SHAPES[model]).items() if name not in placed}
+    placed = {path[0].name for path in columns_of(model).values()} | set(children_of(model))
+    keys = keys_of(SHAPES[model]).items()
+    return {name: key for name, key in keys if name not in placed and not key.metadata.get("write_only")}
 
 
 def preload(found: Iterable[M]) -> list[M]:

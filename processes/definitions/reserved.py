@@ -12,12 +12,14 @@ from pathlib import Path, PurePosixPath
 
 from django.conf import settings
 
-from exports.common.errors import DataError
+from exports.common.errors import AutomatorError, DataError
 from exports.databases.connection_strings import parse
 from exports.locations.fence import OPEN, Reserved, whole
 from exports.models import Connection, Location
 from exports.models.statements import Statement
+from processes.definitions.connection_strings import filled
 from processes.definitions.defaults import working_folder
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes.project import MOMENTS
 from processes.models import Action, Prerequisite, Process, Revision, Run, RunState, Snapshot
 from processes.support.subprocesses import CHECKOUT
@@ -53,13 +55,21 @@ def _reserved(home: Path, revision: object) -> Reserved:
         files = {folder / name for name in _programs_in(command) if "\0" not in name}
         reserved |= {whole(file): "run by a command" for file in files if not os.path.isdir(file)}  # noqa: PTH112
     for odbc in Connection.objects.values_list("odbc", flat=True):
-        keys = parse(odbc)
+        keys = _settings_in(odbc)
         if "sqlite" in keys.get("driver", "").lower() and keys.get("database"):
             for ending in ("", "-journal", "-wal", "-shm"):
                 reserved[whole(keys["database"] + ending)] = "the database of a connection"
     for key in Location.objects.exclude(private_key="").values_list("private_key", flat=True):
         reserved[whole(os.path.expanduser(key.strip()))] = "the key of a location"  # noqa: PTH111
     return reserved
+
+
+def _settings_in(odbc: str) -> dict[str, str]:
+    """A connection's settings, with its secrets if this node has them."""
+    try:
+        return parse(filled(odbc, Secrets().value)[0])
+    except AutomatorError:
+        return parse(odbc)
 
 
 def _commands() -> Iterator[Sequence[str]]:

@@ -1,6 +1,5 @@
 """Follows definitions from a revision until today, through renames, and through being deleted and made again."""
 
-import copy
 from typing import Any
 
 from django.db.models import BooleanField, ExpressionWrapper, Q
@@ -9,6 +8,7 @@ from exports.common.shapes import load
 from processes.definitions.editing import Identity
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.snapshots import references
+from processes.macros.secrets import renamed
 from processes.models import Change, Revision
 
 
@@ -47,10 +47,10 @@ class Since:
 
     def with_todays_names(self, section: str, data: Any) -> Any:
         """A definition's data, in which all that it refers to has the name that it has now."""
-        if section != "processes" or data is None or not self._new_names:
+        if data is None or not self._new_names:
             return data
-        data = copy.deepcopy(data)
-        for target, name, place in references(load(ProcessDef, data)):
+        data = renamed(data, {name: new for (target, name), new in self._new_names.items() if target == "secrets"})
+        for target, name, place in references(load(ProcessDef, data)) if section == "processes" else ():
             if (target, name) in self._new_names:
                 holder = data
                 for step in place[:-1]:

@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import hashlib
+import itertools
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from exports.common.errors import AutomatorError
 from exports.common.shapes import dump, load
 from exports.databases import Database
 from exports.locations import Address, Store, open_store
-from exports.models import Connection, Location
+from exports.models import Connection, Location, Secret
+from processes.definitions.placeholders import secret_references
 from processes.definitions.places import address_of, database_of, password_of
 from processes.definitions.records import SECTIONS, SHAPES, children, data_of, named_row
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, Definitions, ProcessDef, ProjectDef, Timing
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import DEFAULT, at
@@ -65,10 +68,16 @@ class LoadedSnapshot:
     def open(self, location: str) -> Store:
         return open_store(self.address(location))
 
-    def connection(self, name: str) -> tuple[ConnectionDef, str]:
-        """Its definition and its password."""
-        definition = self.named("connections", name)
-        return definition, password_of(definition, Connection.objects.filter(pk=self.identities["connections"][name]))
+    def secrets(self) -> Secrets:
+        return Secrets(self.identities.get("secrets"))
+
+    def connection(self, name: str) -> tuple[ConnectionDef, str, Secrets]:
+        """Its definition, its password, and the secrets to fill in."""
+        definition, rows = (
+            self.named("connections", name),
+            Connection.objects.filter(pk=self.identities["connections"][name]),
+        )
+        return definition, password_of(definition, rows), self.secrets()
 
     def database(self, name: str) -> Database:
         return database_of(*self.connection(name))
@@ -107,8 +116,21 @@ def build_snapshot(row: Process, process: ProcessDef, known: Known | None = None
             identities[section][name], kept = known[section, name]
             sections[section] += kept
     sections["processes"] = [process]
+    for definition in itertools.chain(*sections.values()):
+        identities["secrets"] |= secret_identities(definition, known)
     identities["projects"] = {project.name: project.key for project in children(row, "projects")}
     return LoadedSnapshot(Definitions(**{section: tuple(items) for section, items in sections.items()}), identities)
+
+
+def secret_identities(definition: object, known: Known) -> dict[str, int]:
+    """The row of each secret that a definition uses. Raises SettingError for one that is missing."""
+    identities = {}
+    for name, place in secret_references(definition):
+        if ("secrets", name) not in known:
+            with at(*place):
+                known["secrets", name] = named_row(Secret, name).pk, []
+        identities[name] = known["secrets", name][0]
+    return identities
 
 
 def with_todays_places(snapshot: LoadedSnapshot) -> LoadedSnapshot:
@@ -120,7 +142,11 @@ def with_todays_places(snapshot: LoadedSnapshot) -> LoadedSnapshot:
             row = model.objects.filter(pk=snapshot.identities[section][place.name]).first()
             places.append(load(SHAPES[model], data_of(row) | {"name": place.name}) if row else place)
         changed[section] = tuple(places)
-    return LoadedSnapshot(dataclasses.replace(snapshot.definitions, **changed), snapshot.identities)
+    identities = snapshot.identities
+    if names := [name for name, _ in secret_references(changed["connections"])]:
+        today = dict(Secret.objects.filter(name__in=names).values_list("name", "pk"))
+        identities = identities | {"secrets": identities.get("secrets", {}) | today}
+    return LoadedSnapshot(dataclasses.replace(snapshot.definitions, **changed), identities)
 
 
 def store_snapshot(snapshot: LoadedSnapshot) -> Snapshot:

@@ -8,12 +8,15 @@ from django.contrib.auth.models import User
 
 from exports.common.errors import SettingError
 from exports.common.shapes import load
+from exports.models import Secret
 from processes.definitions import records
 from processes.definitions.deleting import delete_within, obstacles
 from processes.definitions.editing import Edit, editing, publish
+from processes.definitions.entries import in_definition
 from processes.definitions.privileges import check_privileges
 from processes.definitions.records import SECTIONS, SHAPES, DefinitionRow
 from processes.definitions.reverting import LaterChangeError, reverted
+from processes.definitions.secrets.earlier_values import value_before
 from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.since import Since
 from processes.models import Change, Process, Revision
@@ -133,15 +136,17 @@ def _plan(
 
 
 def _restore(edit: Edit, change: Change, row: DefinitionRow, data: Any) -> None:
-    with at(change.section, data["name"]):
+    with in_definition(change.section, data["name"], data):
         definition: object = load(SHAPES[type(row)], data)
         _keep_renamed_rows(row, definition)
-        records.save(row, definition)
+        if isinstance(row, Secret) and (value := value_before(change, row)) is not None:
+            edit.set_value(row, value)
+        edit.save(row, definition)
 
 
 def _validate(edit: Edit, change: Change, row: DefinitionRow, data: Any) -> None:
     if isinstance(row, Process):
-        with at(change.section, data["name"]):
+        with in_definition(change.section, data["name"], data):
             publish(row)
             check_privileges(edit.user, change.section, row, edit.before[change.section, row.pk], data)
 
@@ -150,6 +155,9 @@ def _earlier_data(change: Change, since: Since, row: DefinitionRow | None, curre
     """The data that a definition gets back, or None if it is to be deleted."""
     before, after = (since.with_todays_names(change.section, data) for data in (change.before, change.after))
     if before is None:
+        # A secret that was changed since stays, and does not hold back the definition that it came from.
+        if isinstance(row, Secret) and repr(current) != repr(after):
+            return current
         if row and repr(current) != repr(after):
             raise SettingError("It has been changed since it was made, and Undo would delete it.")
         if isinstance(row, Process) and row.runs.exists():
@@ -159,7 +167,7 @@ def _earlier_data(change: Change, since: Since, row: DefinitionRow | None, curre
         return before
     if row is None:
         raise SettingError("It has been deleted since.")
-    if change.password_changed:
+    if change.password_changed and change.section != "secrets":
         raise SettingError("This revision set a password, and the one before it was not kept.")
     try:
         return reverted(before, after, current)
@@ -210,8 +218,10 @@ def _delete(edit: Edit, made: list[DefinitionRow]) -> None:
             # What is in use is read from the snapshots, so those of the restored processes must be today's.
             touched = [pk for section, pk in edit.before if section == "processes"]
             for process in records.preload(Process.objects.filter(pk__in=touched)):
-                with at("processes", process.name):
+                with in_definition("processes", process.name, process):
                     publish(process)
+            # A secret that unfinished work or another definition has come to need is in nobody's way.
+            doomed = [row for row in doomed if not (model is Secret and obstacles([row], None))]
             if reasons := obstacles(doomed, edit.user):
                 blocked = next((row for row in doomed if reasons[0] in obstacles([row], edit.user)), doomed[0])
                 raise SettingError(reasons[0], records.section_of(model), blocked.name or "")

@@ -6,6 +6,7 @@ from pathlib import PurePosixPath
 
 from exports.common.errors import DataError, SettingError
 from exports.locations import FileInfo, clean_path, is_remote
+from processes.definitions.placeholders import refuse_unfilled
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
@@ -35,6 +36,7 @@ Place = tuple[str | int, ...]
 
 def validate(row: Process, snapshot: LoadedSnapshot) -> None:
     process = snapshot.process
+    refuse_unfilled(process, lambda: row.snapshot_id and load_snapshot(row.snapshot_id).process)
     for number, project in enumerate(process.projects):
         with at("projects", number):
             _check_connections(snapshot, project)

@@ -7,6 +7,7 @@ from exports.common.groups import in_groups
 from processes.handlers import batches
 from processes.handlers.base import Handler
 from processes.handlers.chains import await_children
+from processes.handlers.data import data_for
 from processes.handlers.submission import policy_of, running_as
 from processes.models import Job
 from processes.queue.outcomes import JobError
@@ -56,7 +57,7 @@ class BatchJob(Handler):
             yield batches.Piece(items[0], items[-1], len(items), items)
 
     def _run_batch(self) -> None:
-        items, self.data = self.data, Job.objects.values_list("data", flat=True).get(children=self.job)
+        items, self.data = self.data, data_for(self.attempt, Job.objects.get(children=self.job))
         done = batches.batch_of(self.job).done
         for item in items[done:]:
             self.process(item)

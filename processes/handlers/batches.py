@@ -117,7 +117,7 @@ def record_test(attempt: Attempt, label: str, fault: str, *, stops: bool) -> Non
     job = attempt.job
     order = batch_of(job).order
     message = f"Batch {order} failed its test. {fault}" if fault else f"Batch {order} passed its test."
-    message = storable(message)
+    message = storable(attempt.secrets.mask(message))
     attempt.log(message, Event.Level.WARNING if fault else Event.Level.INFO)
     check = {"label": label, "passed": not fault, "message": message, "project": job.project}
     with job_lock(job), attempt.fenced(checks=[check]):

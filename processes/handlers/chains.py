@@ -5,6 +5,7 @@ from typing import Any
 
 from exports.common.groups import in_groups
 from processes.handlers.base import Handler
+from processes.handlers.data import without_secrets
 from processes.handlers.submission import policy_of, running_as
 from processes.models import Job, JobState, WaitsFor
 from processes.models.checkpoint import Checkpoint
@@ -53,7 +54,10 @@ class SimpleJob(Handler):
             if not parts:
                 return False
             for group in in_groups(parts, SAVED_AT_ONCE):
-                children = [child_of(self.job, data=data, checkpoint=checkpoint) for data in group]
+                children = [
+                    without_secrets(child_of(self.job, data=data, checkpoint=checkpoint), self.attempt)
+                    for data in group
+                ]
                 with self.attempt.fenced():
                     Job.objects.bulk_create(children)
             self.job.checkpoint.has_split = True

@@ -19,6 +19,7 @@ from processes.definitions.shapes import Retry
 from processes.definitions.shapes.rules import DEFAULT
 from processes.definitions.snapshots import load_snapshot
 from processes.handlers.base import Handler
+from processes.handlers.data import without_secrets
 from processes.handlers.registry import submittable
 from processes.models import Job, JobState, Queue
 from processes.queue import transitions
@@ -56,7 +57,7 @@ def submit(
     with submitter.fenced() if submitter else transaction.atomic():
         if submitter and job.fingerprint:
             _give_up_fingerprint(submitter.job, job)
-        return _insert(job)
+        return _insert(without_secrets(job, submitter))
 
 
 def new_handler(key: str, data: object, user: User | None = None) -> Handler:

@@ -87,6 +87,14 @@ def macros_in(text: str) -> set[str]:
     return {name.strip().lower() for name in MACRO.findall(text)}
 
 
+def is_macro(name: str) -> bool:
+    try:
+        example_macros().value(name)
+    except SettingError:
+        return False
+    return True
+
+
 def has_date_macros(text: str) -> bool:
     return bool(macros_in(text) - NAMED_MACROS)
 

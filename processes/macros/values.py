@@ -12,6 +12,7 @@ from exports.common.shapes import nearest
 from processes.macros.naming import MACRO, MacroValues
 
 PLACEHOLDER = re.compile(r"\$(?P<escaped>\$\{)|\$\{(?P<name>[^{}]*)\}|" + MACRO.pattern)
+SECRET_PREFIX = "secrets."
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,11 @@ class Absent:
 class Values:
     message: Mapping[str, object]
     macros: MacroValues
+    # Gives a secret by its name. It is there only for the keys that take secrets.
+    secret: Callable[[str], str] | None = None
+
+    def with_secrets(self, secret: Callable[[str], str]) -> "Values":
+        return Values(self.message, self.macros, secret)
 
     def for_row(self, row: Mapping[str, object]) -> "Values":
         return Values({**self.message, "item": row}, self.macros)
@@ -34,10 +40,18 @@ class Values:
             return placeholder["escaped"]
         if placeholder["name"] is None:
             return self.macros.value(placeholder["macro"])
+        if self.secret and (name := secret_in(placeholder)) is not None:
+            return self.secret(name)
         return self._walk(placeholder["name"].strip())
 
     def in_text(self, text: str, escape: Callable[[str], str] = str) -> str:
-        return PLACEHOLDER.sub(lambda found: found["escaped"] or escape(as_text(self.of(found))), text)
+        """A secret is not escaped: it is an Administrator's own text, as if it were written in its place."""
+
+        def filled(found: re.Match[str]) -> str:
+            value = as_text(self.of(found))
+            return value if found["escaped"] or (self.secret and secret_in(found)) else escape(value)
+
+        return PLACEHOLDER.sub(filled, text)
 
     def in_data(self, data: object) -> object:
         """Fills in the text within JSON data. Text that is only one value becomes that value, with its type."""
@@ -64,6 +78,12 @@ class Values:
                 raise DataError(f"${{{name}}} has no value. {value.reason}")
             if not rest:
                 return value
+
+
+def secret_in(placeholder: re.Match[str]) -> str | None:
+    """The name of the secret that a placeholder refers to, if it does."""
+    name = (placeholder["name"] or "").strip()
+    return name.removeprefix(SECRET_PREFIX) if name.startswith(SECRET_PREFIX) else None
 
 
 def as_text(value: object) -> str:

@@ -151,6 +151,8 @@ class Checkpoint(_Part, tag_field="version", tag=VERSION):
     has_split: bool = False
     is_sub_task: bool = False
     retry: dict[str, object] | None = None
+    # Its data, if that holds secrets: see definitions/secrets/job_data.py.
+    data_parts: list[str] = []
     batch: BatchCheckpoint | None = None
     # For a job that tidies up: what another job has been made to forget, and is yet to be removed.
     drafts_to_remove: list[tuple[str, str]] = []

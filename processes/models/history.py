@@ -8,7 +8,7 @@ from exports.models import DataField
 
 
 class Snapshot(models.Model):
-    """A process with all that it refers to, without passwords. It never changes, and runs share it."""
+    """A process with all that it refers to, without passwords and secrets. It never changes, and runs share it."""
 
     digest = models.CharField(max_length=64, unique=True)
     format = models.PositiveSmallIntegerField()
@@ -44,7 +44,10 @@ class Change(models.Model):
     # As in the definition file. None before it was made, and after it was deleted.
     before = DataField(null=True)
     after = DataField(null=True)
+    # Or a secret's value.
     password_changed = models.BooleanField(default=False)
+    # The encrypted value that a secret had before it was replaced or deleted, for Undo.
+    earlier_value = models.TextField(blank=True, default="")
 
     class Meta:
         ordering = ["id"]

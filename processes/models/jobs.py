@@ -147,6 +147,8 @@ class Event(models.Model):
     level = models.CharField(max_length=10, choices=Level, default=Level.INFO)
     state = models.CharField(max_length=12, blank=True)
     message = models.TextField()
+    # What Administrators see in its place: the message with a command's arguments.
+    full_message = models.TextField(blank=True, default="")
 
     class Meta:
         ordering = ["id"]

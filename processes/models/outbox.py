@@ -16,6 +16,7 @@ class Notice(models.Model):
     # One or the other.
     email = DataField(default=list)
     webhook = models.CharField(max_length=2000, blank=True)
+    headers = DataField(default=dict, blank=True)
     # What a webhook is sent. Mail takes its subject and its text, and adds whom it has `reached` while others wait.
     content = DataField()
     created_at = models.DateTimeField(default=timezone.now, db_index=True)

@@ -78,6 +78,7 @@ class Alert(Positioned):
     when = DataField(default=list, blank=True)
     email = DataField(default=list, blank=True)
     webhook = models.CharField(max_length=2000, blank=True)
+    headers = DataField(default=dict, blank=True)
 
     def __str__(self) -> str:
         return ", ".join(self.email) or "Webhook"

@@ -89,7 +89,7 @@ class Prerequisite(Positioned):
     process = models.ForeignKey("Process", models.RESTRICT, null=True, blank=True, related_name="+")
 
     def __str__(self) -> str:
-        return self.file or " ".join(self.command) or str(self.process)
+        return self.file or " ".join(self.command[:1]) or str(self.process)
 
 
 class Check(Positioned):
@@ -129,6 +129,7 @@ class Action(Positioned, RetryColumns):
     per_row = models.BooleanField(default=False)
     command = DataField(default=list, blank=True)
     webhook = models.CharField(max_length=2000, blank=True)
+    headers = DataField(default=dict, blank=True)
     handler = models.CharField(max_length=200, blank=True)
     data = DataField(null=True, blank=True)
 

@@ -5,6 +5,7 @@ import traceback
 
 from exports.common.errors import AutomatorError
 from exports.models.statements import Statement
+from processes.handlers.data import data_for
 from processes.handlers.registry import submittable
 from processes.housekeeping.kept import drop_what_is_over
 from processes.journal.notes import note_end
@@ -26,6 +27,7 @@ def execute(job: Job) -> None:
     attempt = Attempt(job)
     try:
         result = as_json(_do_work(attempt), "The handler's result")
+        result = attempt.secrets.mask_result(result)
     except DATABASE_AWAY:
         raise
     except (Wait, Stopped, Exception, SystemExit) as cause:
@@ -61,7 +63,7 @@ def _do_work(attempt: Attempt) -> object:
 
             tidy_up(attempt)
         case key:
-            return submittable(key)(attempt.job.data, attempt=attempt).execute()
+            return submittable(key)(data_for(attempt, attempt.job), attempt=attempt).execute()
     return None
 
 
@@ -113,4 +115,5 @@ def _fail(attempt: Attempt, error: BaseException) -> None:
     else:
         message = f"{type(error).__name__}: {error}".removesuffix(": ")
         details = {"traceback": "".join(traceback.format_exception(error))}
+    message, details = attempt.secrets.mask(message), attempt.secrets.mask_result(details)
     retries.fail(attempt.job, error, message, attempt.policy, details=details)

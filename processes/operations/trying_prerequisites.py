@@ -22,7 +22,7 @@ def try_prerequisites(snapshot: LoadedSnapshot, process_id: int, project: Projec
     try:
         found = prerequisites.look(snapshot, process_id, project, macros)
         others = [_look_for(snapshot, *each, macros, found.inputs) for each in _other_files(project)]
-        return [*found.all, *filter(None, others), *prerequisites.try_commands(project, macros)]
+        return [*found.all, *filter(None, others), *prerequisites.try_commands(snapshot, project, macros)]
     except AutomatorError as error:
         return [Finding(False, str(error))]
 

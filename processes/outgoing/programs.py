@@ -11,7 +11,7 @@ from typing import IO
 
 from exports.common.errors import DataError
 from exports.common.posix import ON_WINDOWS, kill_family
-from exports.models import Connection, Location
+from exports.models import Connection, Location, Secret
 from processes.definitions.defaults import working_folder
 from processes.support.subprocesses import CHECKOUT
 from processes.support.threads import release_database
@@ -92,10 +92,11 @@ def _wait_or_end(process: subprocess.Popen[bytes], seconds: float, abandoned: th
 
 
 def _environment() -> dict[str, str]:
+    columns = {Connection: "password_env", Location: "password_env", Secret: "env"}
     passwords = {
         name.upper()
-        for model in (Connection, Location)
-        for name in model.objects.values_list("password_env", flat=True)
+        for model, column in columns.items()
+        for name in model._default_manager.values_list(column, flat=True)
     }
     kept = {
         name: value

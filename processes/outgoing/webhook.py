@@ -3,17 +3,21 @@
 import contextlib
 import http.client
 import json
+import re
 import string
 import threading
 import urllib.error
 import urllib.request
+from collections.abc import Mapping
 from concurrent.futures import Future
 from typing import Any
 from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
-from exports.common.errors import InDoubtError, ServerAwayError, UnavailableError
+from exports.common.errors import AutomatorError, InDoubtError, ServerAwayError, SettingError, UnavailableError
+from processes.definitions.secrets.values import Secrets
+from processes.definitions.shapes.rules import check_webhook
 
 LONGEST_ANSWER = 64 * 1024
 QUOTED_ANSWER = 200
@@ -26,14 +30,32 @@ def host_of(url: str) -> str:
     return urlsplit(url).netloc
 
 
-def post(url: str, payload: Any, key: str) -> dict[str, Any]:
-    """Posts the payload, and gives the answer's `status` and `body`. The receiver can tell a repeat by `key`."""
+def checked_address(url: str) -> str:
+    """Gives an address whose secrets are filled in, or refuses it in words that do not quote it."""
+    try:
+        check_webhook(url)
+    except SettingError as error:
+        raise AutomatorError(
+            f"The secret at the start of the webhook's address is no address. {error.reason}"
+        ) from None
+    return url
+
+
+def post(
+    url: str, payload: Any, key: str, headers: Mapping[str, str] | None = None, secrets: Secrets | None = None
+) -> dict[str, Any]:
+    """Posts the payload, and gives the answer's `status` and `body`. The receiver can tell a repeat by `key`.
+
+    `secrets` has given those in the request, and they are hidden wherever the answer quotes them.
+    """
+    secrets = secrets or Secrets()
+    own = {"Content-Type": "application/json", "Idempotency-Key": key, "User-Agent": "Automator"}
     parts = urlsplit(url)
     path, query = (quote(text, safe=string.punctuation) for text in (parts.path, parts.query))
     request = urllib.request.Request(
         parts._replace(path=path, query=query).geturl(),
         json.dumps(payload).encode(),
-        {"Content-Type": "application/json", "Idempotency-Key": key, "User-Agent": "Automator"},
+        own | {name: _one_line(value) for name, value in (headers or {}).items()},
     )
     host = host_of(url)
     try:
@@ -45,7 +67,7 @@ def post(url: str, payload: Any, key: str) -> dict[str, Any]:
         raise UnavailableError(f"Cannot reach the webhook at {host}: that is no host name.") from None
     except (OSError, http.client.HTTPException) as error:
         raise InDoubtError(
-            f"The webhook at {host} gave no answer ({_reason(error)}). Look whether it got the request."
+            f"The webhook at {host} gave no answer ({secrets.mask(_reason(error))}). Look whether it got the request."
         ) from None
     if 300 <= status < 400:
         raise UnavailableError(
@@ -53,10 +75,18 @@ def post(url: str, payload: Any, key: str) -> dict[str, Any]:
         )
     if status >= 400:
         kind = ServerAwayError if status in NOT_NOW else UnavailableError
-        raise kind(f"The webhook at {host} answered {status}. {text[:QUOTED_ANSWER]}".strip())
+        raise kind(f"The webhook at {host} answered {status}. {secrets.mask(text)[:QUOTED_ANSWER]}".strip())
     with contextlib.suppress(ValueError, RecursionError):
-        return {"status": status, "body": json.loads(json.dumps(json.loads(text), allow_nan=False))}
-    return {"status": status, "body": text}
+        return {
+            "status": status,
+            "body": secrets.mask_result(json.loads(json.dumps(json.loads(text), allow_nan=False))),
+        }
+    return {"status": status, "body": secrets.mask_result(text)}
+
+
+def _one_line(value: str) -> str:
+    """A header's value on one line, as the characters that http.client sends as its UTF-8 bytes."""
+    return re.sub(r"[\x00-\x1f\x7f]+", " ", value).strip().encode(errors="replace").decode("latin-1")
 
 
 def _within_time_limit(request: urllib.request.Request) -> tuple[int, str]:

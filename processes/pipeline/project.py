@@ -7,6 +7,8 @@ done. Whether and when it is tried again is decided in `queue/retries.py`, by th
 import contextlib
 
 from exports.common.errors import DataError, UnavailableError
+from processes.definitions.secrets.job_data import marked
+from processes.macros.secrets import fill_secrets, map_texts
 from processes.models import Event, Run, WaitsFor
 from processes.models.progress import ProjectState
 from processes.pipeline.actions.performing import run_actions
@@ -125,7 +127,8 @@ def _run_handler(context: ProjectContext) -> bool:
     project = context.project
     run_actions(context, "before")
     context.enter(f"Running {project.handler}")
-    context.checkpoint.result = run_handler(context, "project", project.handler, project.data)
+    data = map_texts(project.data, lambda text: fill_secrets(text, marked))
+    context.checkpoint.result = run_handler(context, "project", project.handler, data)
     run_actions(context, "after")
     return True
 

@@ -8,11 +8,13 @@ from django.db import transaction
 
 from exports.models.fields import encode
 from exports.models.statements import insert
+from processes.definitions.secrets.values import Secrets
 from processes.models import Event, Hold, Job, JobState, WaitsFor
 from processes.queue import transitions
 from processes.queue.outcomes import Stopped, Wait
 from processes.queue.retries import Policy
 from processes.queue.transitions import FencedOut
+from processes.support.storable import storable
 
 PROGRESS_SECONDS = 0.5
 
@@ -22,6 +24,8 @@ class Attempt:
         self.job = job
         # What decides about a retry, should the step under way fail.
         self.policy = Policy()
+        # Those in a handler's data, which its log, errors and result must not show.
+        self.secrets = Secrets()
         # It has kept inputs only for as long as the job lasts.
         self.has_brief_keepings = False
         self._stored_checkpoint = encode(job.checkpoint)
@@ -32,9 +36,11 @@ class Attempt:
         # The job's row is locked by a write that is under way.
         self._is_fenced = False
 
-    def log(self, message: str, level: str = Event.Level.INFO) -> None:
-        """Adds a line to the job's log, with the next write."""
-        self._events.append(transitions.event_for(self.job, message, level))
+    def log(self, message: str, level: str = Event.Level.INFO, full_message: str = "") -> None:
+        """Adds a line to the job's log, with the next write. Administrators see `full_message` in its place."""
+        event = transitions.event_for(self.job, self.secrets.mask(message), level)
+        event.full_message = storable(full_message) if full_message != message else ""
+        self._events.append(event)
 
     def set(self, **fields: object) -> None:
         """Changes the job's columns, with the next write. Changes to its checkpoint need no call."""

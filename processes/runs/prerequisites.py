@@ -6,13 +6,15 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from exports.common.durations import format_duration
-from exports.common.errors import ServerAwayError, UnavailableError
+from exports.common.errors import AutomatorError, ServerAwayError, UnavailableError
 from exports.locations import FileInfo
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import PrerequisiteDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs.listing import open_to_list
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import MacroValues
+from processes.macros.secrets import fill_secrets
 from processes.matching.patterns import pattern_for
 from processes.models import Status
 from processes.models.progress import MissingFile
@@ -70,12 +72,17 @@ def look(
 
 
 def try_commands(
+    snapshot: LoadedSnapshot,
     project: ProjectDef,
     macros: MacroValues,
     limit: timedelta = LIMIT_ON_A_PAGE,
     abandoned: threading.Event | None = None,
 ) -> list[Finding]:
-    return [_try_command(each, macros, limit, abandoned) for each in project.prerequisites if each.command]
+    return [
+        _try_command(each, macros, snapshot.secrets(), limit, abandoned)
+        for each in project.prerequisites
+        if each.command
+    ]
 
 
 def has_run_well_since(other: int, waiter: int) -> bool:
@@ -119,10 +126,18 @@ def _find(
 
 
 def _try_command(
-    prerequisite: PrerequisiteDef, macros: MacroValues, limit: timedelta, abandoned: threading.Event | None
+    prerequisite: PrerequisiteDef,
+    macros: MacroValues,
+    secrets: Secrets,
+    limit: timedelta,
+    abandoned: threading.Event | None,
 ) -> Finding:
-    command = [macros.in_text(argument) for argument in prerequisite.command]
-    name = f"the command {' '.join(command)}"
+    """The finding names only the program, since everybody sees it."""
+    name = f"the command {macros.in_text(prerequisite.command[0])}"
+    try:
+        command = [fill_secrets(argument, secrets.value, macros.in_text) for argument in prerequisite.command]
+    except AutomatorError as error:
+        return Finding(False, f"{name} ({str(error).removesuffix('.')})")
     try:
         code, output = run_program(command, limit.total_seconds(), abandoned)
     except subprocess.TimeoutExpired:
@@ -131,5 +146,5 @@ def _try_command(
         return Finding(False, f"{name} (it cannot be started: {error.strerror})")
     if code == prerequisite.success_code:
         return Finding(True, f"{name} ended with {code}")
-    output = output[-QUOTED_OUTPUT:]
+    output = secrets.mask(output)[-QUOTED_OUTPUT:]
     return Finding(False, f"{name} to end with {prerequisite.success_code} (it gave {code}{output and ': '}{output})")

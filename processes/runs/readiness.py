@@ -70,7 +70,7 @@ def _look(
         return Outcome(progress.ended(ProjectState.SKIPPED, reason), news=reason)
     missing = findings.missing
     if not missing and not progress.sizes:
-        tried = try_commands(project, macros, settings.COMMAND_TIME_LIMIT, abandoned)
+        tried = try_commands(snapshot, project, macros, settings.COMMAND_TIME_LIMIT, abandoned)
         missing = [finding.text for finding in tried if not finding.is_met]
     if missing:
         return _wait_or_fail(snapshot, progress, missing, findings)

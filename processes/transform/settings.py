@@ -6,7 +6,7 @@ from decimal import Decimal
 from typing import Literal
 
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import MACROS, setting
 from processes.extract.layout import Layout
 
 FormulaType = Literal["text", "integer", "decimal", "float", "boolean", "date", "datetime", "time"]
@@ -17,7 +17,7 @@ SORT_ENDING = re.compile(r"(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?$", re.
 class JoinInput:
     shorthand = "path"
 
-    path: str = setting(help="The file to look values up in.")
+    path: str = setting(help="The file to look values up in.", fills=MACROS)
     location: str = setting("default", help="The location that holds it.")
 
 
@@ -114,7 +114,9 @@ class Expected:
 
     value: str | None = setting(None, help="A fixed figure.")
     trailer: str | None = setting(None, help="A pattern whose first group finds the figure in the trailer lines.")
-    file: str | None = setting(None, help="The control file that holds the figure, such as &[input.stem].ctl.")
+    file: str | None = setting(
+        None, help="The control file that holds the figure, such as &[input.stem].ctl.", fills=MACROS
+    )
     pattern: str | None = setting(None, help="A pattern whose first group finds the figure in the control file.")
     trailer_column: str | None = setting(None, help="The column of the trailer record that holds the figure.")
     header_column: str | None = setting(None, help="The column of the header record that holds the figure.")

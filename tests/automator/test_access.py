@@ -11,7 +11,7 @@ from django.urls import get_resolver
 
 from automator.models import Token
 from automator.tokens import issue_token
-from exports.models import Connection, Delivery, Location
+from exports.models import Connection, Delivery, Location, Secret
 from processes.inputs import lookups
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision
 from processes.permissions import GROUPS, Role
@@ -69,6 +69,7 @@ PAGES = {
     **each_of("processes/revision/*/undo/", POST=DESIGNER),
     **each_of("processes/export/add/", GET=NO_ONE, POST=NO_ONE),
     **definition("exports/location", ADMINISTRATOR),
+    **definition("exports/secret", ADMINISTRATOR),
     **definition("exports/connection", ADMINISTRATOR),
     **each_of("exports/location/test/ exports/connection/test/", POST=ADMINISTRATOR),
     **each_of("auth/user/ auth/user/*/history/", GET=ADMINISTRATOR),
@@ -116,11 +117,12 @@ def test_every_address_has_its_roles():
 def fill_installation(site, user, name="orders"):
     """Gives a function that turns a route into the address of something that exists."""
     site.handlers(scenes.HANDLERS)
+    site.apply("secrets: [{name: key, env: KEY}]")
     site.apply("calendars: [{name: bank}]\nconnections: [{name: db, odbc: 'Driver=None'}]")
     run = scenes.run_with(site, name, "id\n1\nx\n", max_rejects="1")
     lookups.put("seen", "key")
     job, delivery = Job.objects.get(), Delivery.objects.get()
-    models = (Process, Project, Export, Layout, Calendar, Queue, Location, Connection)
+    models = (Process, Project, Export, Layout, Calendar, Queue, Location, Connection, Secret)
     rows = {f"{model._meta.app_label}/{model._meta.model_name}": model.objects.get().pk for model in models}
     rows |= {"processes/run": run.pk, "processes/job": job.pk, "processes/revision": Revision.objects.first().pk}
     rows |= {"auth/user": person("Viewers", "somebody").pk, "board/queues": Queue.objects.get().pk}

@@ -7,6 +7,7 @@ To try only some scenes, name them: AUTOMATOR_TEST_SCENES="half_an_append half_a
 import contextlib
 import json
 import os
+import re
 
 import pytest
 
@@ -69,7 +70,8 @@ def test_a_released_home_opens_whole_and_each_job_is_finished_once(commit, tmp_p
         assert [job for job in today.list("jobs") if job["state"] in ACTIVE] == []
         for run, lines in logs.items():
             kept = [[line["id"], line["message"]] for line in today.list(f"runs/{run}/log")]
-            assert [line for line in lines if line not in kept] == []
+            masked = [[number, re.sub(r"s3cret-\w+", "***", message)] for number, message in lines]
+            assert [line for line in masked if line not in kept] == []
         assert_definitions_are_whole(today, tmp_path)
 
 
@@ -92,4 +94,5 @@ def assert_definitions_are_whole(today, folder):
             assert "out/all.csv" in today.page(f"processes/process/{process['id']}/history/")
     assert "Automator" in today.page("")
     (folder / "dump.yaml").write_text(today.command("dump"), encoding="utf-8")
+    assert "s3cret" not in (folder / "dump.yaml").read_text(encoding="utf-8")
     assert today.command("apply", "--dry-run", folder / "dump.yaml") == "No changes.\n"

@@ -6,6 +6,7 @@ from exports.common.errors import SettingError
 from processes.definitions.differences import differences
 from processes.definitions.files import apply_text
 from processes.definitions.records import SECTIONS
+from processes.support.storable import storable
 
 
 class Command(base.Command):
@@ -14,17 +15,21 @@ class Command(base.Command):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", metavar="FILE", type=base.existing_file)
         parser.add_argument("--dry-run", action="store_true", help="only print what would change")
+        parser.add_argument("--author", metavar="NAME", default="", help="for the history; if not given, your account")
 
-    def handle(self, *, file: Path, dry_run: bool, **options: object) -> None:
+    def handle(self, *, file: Path, dry_run: bool, author: str, **options: object) -> None:
         try:
-            changes = apply_text(file.read_bytes(), source=f"apply {file.name}", dry_run=dry_run)
+            changes = apply_text(
+                file.read_bytes(), source=f"apply {file.name}", author=storable(author), dry_run=dry_run
+            )
         except SettingError as error:
             raise SettingError(f"{file}: {error}\nNothing was changed.") from None
         for change in changes:
             verb = ("Would create", "Created") if change.before is None else ("Would update", "Updated")
             self.stdout.write(f"{verb[not dry_run]} {SECTIONS[change.section]._meta.verbose_name} {change.name}")
             if change.before is not None:
-                for line in [*differences(change.before, change.after), *["a new password"] * change.password_changed]:
+                hidden = "a new value" if change.section == "secrets" else "a new password"
+                for line in [*differences(change.before, change.after), *[hidden] * change.password_changed]:
                     self.stdout.write(f"  {line}")
         if not changes:
             self.stdout.write("No changes.")

@@ -6,10 +6,13 @@ from processes.definitions.files import dump_data
 
 
 class Command(base.Command):
-    help = "Prints definitions, without secrets."
+    help = "Prints definitions, without passwords and the values of secrets."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("processes", metavar="PROCESS", nargs="*", help="only these, with what they refer to")
+        parser.add_argument(
+            "processes", metavar="PROCESS", nargs="*", help="only these, with their layouts and the like"
+        )
+        parser.add_argument("--with-places", action="store_true", help="also their locations, connections and secrets")
 
-    def handle(self, *, processes: list[str], **options: object) -> None:
-        self.stdout.write(format_yaml(dump_data(processes)), ending="")
+    def handle(self, *, processes: list[str], with_places: bool, **options: object) -> None:
+        self.stdout.write(format_yaml(dump_data(processes, with_places=with_places)), ending="")

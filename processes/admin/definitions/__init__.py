@@ -1,5 +1,5 @@
 """The pages on which definitions are made and changed."""
 
-from processes.admin.definitions import history, layouts, places, processes, projects, queues_and_calendars
+from processes.admin.definitions import history, layouts, places, processes, projects, queues_and_calendars, secrets
 
-__all__ = ["history", "layouts", "places", "processes", "projects", "queues_and_calendars"]
+__all__ = ["history", "layouts", "places", "processes", "projects", "queues_and_calendars", "secrets"]

@@ -1,6 +1,5 @@
 """The form, the deletion and the history of any definition."""
 
-import hashlib
 from collections.abc import Mapping
 from typing import ClassVar, TypeVar
 
@@ -10,10 +9,11 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
+from django.utils.crypto import salted_hmac
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
-from exports.models.places import Guarded
+from exports.models import Secret
 from processes.admin.access import require, user_of
 from processes.admin.definitions.changes import changes_page
 from processes.admin.definitions.forms import Group, form_for
@@ -56,8 +56,11 @@ class DefinitionAdmin(Pages[M]):
         return section_of(self.model), str(row)
 
     def version_of(self, data: Mapping[str, object] | None) -> str:
-        """A digest of the data, by which a save notices that somebody else saved first."""
-        return hashlib.sha256(repr(data).encode()).hexdigest()[:16]
+        """A digest of the data, by which a save notices that somebody else saved first.
+
+        It has a key, since the data may hold arguments that the user must not be able to guess at.
+        """
+        return salted_hmac("version", repr(data), algorithm="sha256").hexdigest()[:16]
 
     def definition_in(self, form: Group) -> object:
         return load(form.shape, form.value)
@@ -141,11 +144,9 @@ class DefinitionAdmin(Pages[M]):
                 if name and self.siblings_of(row).filter(name=name).exclude(pk=row.pk).exists():
                     raise SettingError(f"Another {self.opts.verbose_name} has this name.", "name")
                 edit.touch(row)
-                records.save(row, definition)
+                edit.save(row, definition)
                 if not shown.pk and self.model in SECTIONS.values():
                     edit.add(row)
-                if isinstance(row, Guarded) and (password := getattr(definition, "password", None)) is not None:
-                    edit.set_password(row, password)
                 place = self.place_of(row)
         except SettingError as error:
             if error.place[: len(place)] == place:
@@ -156,7 +157,9 @@ class DefinitionAdmin(Pages[M]):
         row.refresh_from_db()
         self.after_save(request, row)
         if edit.changes:
-            messages.success(request, f"Saved {row}.")
+            moved = [each.name for each in edit.changes if each.section == "secrets" and self.model is not Secret]
+            note = f" What may be secret in it is kept under Secrets, as {', '.join(moved)}." if moved else ""
+            messages.success(request, f"Saved {row}.{note}")
         else:
             messages.info(request, f"Nothing was changed in {row}.")
         return self._redirect(request, url_of(row) if "_continue" in request.POST else self.page_after(request, row))

@@ -8,7 +8,7 @@ from processes.admin.definitions.diff_display import DiffLine, diff_lines
 from processes.admin.definitions.pages import url_of
 from processes.definitions.records import SECTIONS
 from processes.models import Change
-from processes.permissions import visible
+from processes.permissions import Permission, may, visible
 
 
 def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int) -> dict[str, object]:
@@ -19,6 +19,7 @@ def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int)
         for section in {change.section for change in page}
         for row in SECTIONS[section].objects.filter(pk__in=[change.object_id for change in page]).only("pk")
     }
+    sees_all = may(request.user, Permission.SEE_PRIVATE_KEYS)
     entries = [
         {
             "change": change,
@@ -26,8 +27,9 @@ def changes_page(request: HttpRequest, changes: QuerySet[Change], per_page: int)
             "url": existing.get((change.section, change.object_id)),
             "verb": "Created" if change.before is None else "Deleted" if change.after is None else "Changed",
             "lines": [
-                *diff_lines(change.section, change.before, change.after),
-                *[DiffLine("Password", "(not shown)", "(changed)")] * change.password_changed,
+                *diff_lines(change.section, change.before, change.after, with_private_keys=sees_all),
+                *[DiffLine("Value" if change.section == "secrets" else "Password", "(not shown)", "(changed)")]
+                * change.password_changed,
             ],
         }
         for change in page

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from exports.common.shapes import Key, keys_of
 from processes.admin.definitions.forms.control import default_of
@@ -10,6 +11,7 @@ from processes.admin.definitions.forms.values import literals_of
 from processes.admin.definitions.labels import choice_label, shape_in, walk
 from processes.definitions.differences import differences
 from processes.definitions.records import SECTIONS, SHAPES
+from processes.definitions.secrets.hiding import HIDDEN, private_values, without_private_keys
 
 # The names of their entries say enough.
 LEFT_OUT_OF_LABELS = ("projects", "exports")
@@ -22,8 +24,18 @@ class DiffLine:
     after: str
 
 
-def diff_lines(section: str, before: object, after: object) -> Iterator[DiffLine]:
+def diff_lines(section: str, before: Any, after: Any, *, with_private_keys: bool = False) -> Iterator[DiffLine]:
     """Each setting that differs, with the labels and values that the pages use."""
+    if section != "processes" or with_private_keys:
+        yield from _lines(section, before, after)
+        return
+    shown = [version and without_private_keys(version) for version in (before, after)]
+    yield from _lines(section, *shown)
+    if before and after and private_values(before) != private_values(after):
+        yield DiffLine("Arguments or data", HIDDEN, "(changed)")
+
+
+def _lines(section: str, before: object, after: object) -> Iterator[DiffLine]:
     shape = SHAPES[SECTIONS[section]]
     before, after = _spelled_out(shape, before), _spelled_out(shape, after)
     for difference in differences(before, after):

@@ -6,6 +6,7 @@ from typing import Any, get_args
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, keys_of
+from processes.definitions.entries import Entry, name_of
 from processes.definitions.records import SECTIONS, SHAPES
 from processes.models.layout import RECORD_TYPES
 from processes.models.process import EXPORT_BEHAVIORS
@@ -126,7 +127,7 @@ def walk(shape: type | None, place: Sequence[str | int], data: Any) -> Iterator[
             shape, is_entry = shape_in(key.annotation)
             yield label_of(key), key
         else:
-            name = data.get("name") if isinstance(data, Mapping) else None
+            name = step.name if isinstance(step, Entry) else name_of(data) if isinstance(step, int) else ""
             yield name or (f"#{step + 1}" if isinstance(step, int) else step), None
             is_entry = False
 

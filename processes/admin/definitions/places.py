@@ -6,7 +6,7 @@ from typing import TypeVar
 from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 
-from exports.common.errors import AutomatorError
+from exports.common.errors import AutomatorError, SettingError
 from exports.models import Connection, Location
 from exports.models.places import Guarded
 from processes.admin.access import require
@@ -38,7 +38,7 @@ class PlaceAdmin(DefinitionAdmin[P]):
         try:
             return fragment("outcome", success=self.try_form(self.posted_form(request)))
         except AutomatorError as error:
-            return fragment("outcome", error=str(error))
+            return fragment("outcome", error=error.reason if isinstance(error, SettingError) else str(error))
 
 
 @admin.register(Location)

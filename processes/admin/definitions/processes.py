@@ -21,9 +21,9 @@ from processes.admin.definitions.filters import LastRunFilter, QueueFilter, Titl
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, url_of
-from processes.definitions import records
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.files import dump_data
+from processes.definitions.secrets.hiding import without_private_keys
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import NAME_LENGTH
 from processes.definitions.snapshots import load_snapshot
@@ -32,7 +32,7 @@ from processes.macros.naming import file_name_text
 from processes.models import Notice, Process, Project, Run, Schedule, Status
 from processes.operations.shown_states import run_states
 from processes.operations.trying_prerequisites import try_prerequisites
-from processes.permissions import Permission, visible
+from processes.permissions import Permission, may, visible
 from processes.templatetags.display import NOTHING, badge, when
 from processes.templatetags.timing import next_times
 from processes.timing.cron import zone_of
@@ -177,7 +177,7 @@ class ProcessAdmin(DefinitionAdmin[Process]):
                 names = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
                 name = next(name for name in names if not Process.objects.filter(name=name).exists())
                 # Left on, it would take the same files and write to the same destinations.
-                records.save(copy, load(ProcessDef, stored_data(original) | {"name": name, "enabled": False}))
+                edit.save(copy, load(ProcessDef, stored_data(original) | {"name": name, "enabled": False}))
                 edit.add(copy)
         except SettingError as error:
             messages.error(request, f"No copy was made. {error_text(error)}")
@@ -187,7 +187,10 @@ class ProcessAdmin(DefinitionAdmin[Process]):
 
     def download_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         row = self.row_or_404(request, pk)
-        response = HttpResponse(format_yaml(dump_data([row.name])), content_type="application/yaml; charset=utf-8")
+        data = dump_data([row.name])
+        if not may(request.user, Permission.SEE_PRIVATE_KEYS, row):
+            data["processes"] = [without_private_keys(process) for process in data["processes"]]
+        response = HttpResponse(format_yaml(data), content_type="application/yaml; charset=utf-8")
         response["Content-Disposition"] = str(content_disposition_header(True, f"{file_name_text(row.name)}.yaml"))
         return response
 

@@ -14,6 +14,7 @@ from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.filters import LocationFilter, ModeFilter, NamedFilter, TitledFilter
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
 from processes.admin.definitions.pages import WRITE, fragment, number_in, url_of
+from processes.definitions.secrets.hiding import PRIVATE_KEYS
 from processes.models import Export, Process, Project
 from processes.permissions import Permission, visible
 
@@ -40,6 +41,10 @@ class ProjectAdmin(DefinitionAdmin[Project]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Project]:
         return super().get_queryset(request).annotate(export_total=Count("exports"))
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        """Allows no filter by a handler's data, which could spell that out letter by letter."""
+        return lookup.partition("__")[0] not in PRIVATE_KEYS and super().lookup_allowed(lookup, value, request)
 
     @admin.display(description="Input", ordering="input_path")
     def reads(self, row: Project) -> str:

@@ -11,10 +11,12 @@ from exports.common.shapes import load
 from exports.locations import FileInfo, Store, open_store
 from exports.models import Connection, Location
 from processes.admin.definitions.forms import Group
+from processes.definitions.connection_strings import check_syntax
 from processes.definitions.editing import load_row
 from processes.definitions.macro_values import macros_now
 from processes.definitions.places import address_of, brokers_of, database_of, password_of, root_of
 from processes.definitions.records import named_row
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, InputDef, LocationDef
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import MacroValues
@@ -67,7 +69,7 @@ def try_filter(form: Group) -> dict[str, object]:
 
     connection = named_row(Connection, str(source.connection), form.page.user)
     definition = load_row(connection)
-    database = database_of(definition, password_of(definition, [connection]))
+    database = database_of(definition, password_of(definition, [connection]), Secrets())
     result = try_on_query(database, source.query, source.filters, macros, ITEMS_SHOWN)
     summary = f"First rows of the query: {len(result.rows)}. Left out: {sum(is_out for _, is_out in result.rows)}."
     return {"columns": result.columns, "rows": result.rows, "summary": summary}
@@ -87,8 +89,9 @@ def try_connection(form: Group) -> str:
     definition: ConnectionDef = checked_definition(form)
     password = _password(form, definition)
     if definition.odbc:
-        return databases.check(database_of(definition, password))
-    return brokers.check(brokers_of(definition, password))
+        check_syntax(definition.odbc)
+        return databases.check(database_of(definition, password, Secrets()))
+    return brokers.check(brokers_of(definition, password, Secrets()))
 
 
 def _password(form: Group, definition: LocationDef | ConnectionDef) -> str:

@@ -194,7 +194,7 @@ def _create(request: HttpRequest, form: Group) -> Process | None:
         with editing(user_of(request), "From a sample file") as edit:
             if Process.objects.filter(name=given["name"]).exists():
                 raise SettingError("Another process has this name.", "name")
-            records.save(row, load(ProcessDef, data))
+            edit.save(row, load(ProcessDef, data))
             edit.add(row)
     except SettingError as error:
         place = error.place[2:] if error.place[:1] == ("processes",) else error.place

@@ -25,6 +25,7 @@ from processes.operations.batch_controls import controls_for_batches
 from processes.operations.reports import Explainer
 from processes.operations.searching import find_jobs
 from processes.operations.shown_states import job_state
+from processes.permissions import Permission, may
 from processes.queue.attachments import attached_names
 
 GRID_CELLS = 1000
@@ -70,14 +71,17 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = visible_or_404(request, Job.objects.select_related("run__process", "user", "queue"), pk)
     batches = batches_of(job)
     own, undoes = Job.objects.filter(pk=pk), job.undoes.first() if job.handler == UNDO else None
-    values = {"Details of the error": job.details} | ({} if undoes else {"Result": job.result, "Data": job.data})
+    # That of a run's handlers comes from its definition.
+    shows_data = job.run_id is None or may(request.user, Permission.SEE_PRIVATE_KEYS, job)
+    values = {"Details of the error": job.details}
+    values |= {} if undoes else {"Result": job.result, "Data": job.data if shows_data else None}
     return render_page(
         request,
         "operations/job",
         f"Job {job.pk}: {job.name}",
         **panels(request, job, job_state(job), job.items.all(), Delivery.objects.filter(job_number=job.pk))
         | job_line(job, Explainer())
-        | (_batch_panel(request, job, batches) if batches else {"tree": tree_below(job)}),
+        | (_batch_panel(request, job, batches) if batches else {"tree": tree_below(job, with_data=shows_data)}),
         run=job.run,
         buttons=job_buttons(job),
         rows=job.rows,

@@ -13,7 +13,7 @@ from processes.admin.operations.pages import keyset_pager
 from processes.models import Event, Item, Job, Load, Run
 from processes.operations.load_reports import ExportReport, export_reports
 from processes.operations.searching import listed_loads
-from processes.permissions import visible
+from processes.permissions import Permission, may, visible
 from processes.templatetags.display import counted
 
 LOG_LINES = 100
@@ -81,6 +81,7 @@ def panels(
         "state": state,
         "duration": duration(work),
         "timeline": _timeline(work, state, events.filter(job=None) if isinstance(work, Run) else events),
+        "sees_private_keys": may(request.user, Permission.SEE_PRIVATE_KEYS, work),
         "log": keyset_pager(request, lines, LOG_LINES, name="log_"),
         "inputs": keyset_pager(request, items.filter(passed_over=""), PANEL_ROWS, name="inputs_", order="id"),
         "passed_over": keyset_pager(

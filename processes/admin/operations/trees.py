@@ -18,6 +18,7 @@ class Branch:
     """A job in the tree, with those of its children that are shown."""
 
     job: Job
+    with_data: bool
     children: list["Branch"] = field(default_factory=list)
     # Of all its children, shown or not.
     states: dict[str, int] = field(default_factory=dict)
@@ -28,7 +29,7 @@ class Branch:
 
     @property
     def label(self) -> str:
-        data = self.job.data
+        data = self.job.data if self.with_data else None
         text = ", ".join(f"{key}: {_brief(value)}" for key, value in data.items()) if isinstance(data, dict) else ""
         text = (text or (self.job.name if data in (None, {}) else _brief(data))).encode(errors="replace").decode()
         return text if len(text) <= LONGEST_LABEL else f"{text[:LONGEST_LABEL]}…"
@@ -46,9 +47,9 @@ class Branch:
         return self.size - len(self.children)
 
 
-def tree_below(job: Job) -> Branch | None:
+def tree_below(job: Job, *, with_data: bool) -> Branch | None:
     """The tree of a job's sub-tasks, or None if it has none."""
-    top = Branch(job)
+    top = Branch(job, with_data)
     level, room = {job.pk: top}, MOST_NODES
     for depth in range(1, LEVELS + 1):
         below = Job.objects.filter(parent__in=level)
@@ -60,7 +61,7 @@ def tree_below(job: Job) -> Branch | None:
         shown = below.only("parent", "name", "data", "state", "held_for", "stop_requested", "error").order_by("id")
         jobs = list(shown.exclude(state=JobState.SUCCEEDED)[:room])
         jobs += shown.filter(state=JobState.SUCCEEDED)[: room - len(jobs)]
-        next_level = {child.pk: Branch(child) for child in sorted(jobs, key=lambda child: child.pk)}
+        next_level = {child.pk: Branch(child, with_data) for child in sorted(jobs, key=lambda child: child.pk)}
         for branch in next_level.values():
             level[branch.job.parent_id or job.pk].children.append(branch)
         level, room = next_level, room - len(next_level)

@@ -8,6 +8,7 @@ from processes.definitions.shapes.places import ConnectionDef, LocationDef
 from processes.definitions.shapes.policies import ExportRetry, PrerequisiteRetry, Retry, SizeCheck
 from processes.definitions.shapes.process import PRIORITIES, AlertDef, ProcessDef
 from processes.definitions.shapes.project import Batches, BatchTest, PrerequisiteDef, ProjectDef
+from processes.definitions.shapes.secrets import SecretDef
 from processes.definitions.shapes.times import CalendarDef, DueBy, OperatingHoursDef, QueueDef, ScheduleDef, Timing
 
 __all__ = [
@@ -34,6 +35,7 @@ __all__ = [
     "QueueDef",
     "Retry",
     "ScheduleDef",
+    "SecretDef",
     "SizeCheck",
     "Timing",
 ]

@@ -3,10 +3,12 @@ from dataclasses import dataclass
 from typing import Any, Literal
 
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import SECRETS, VALUES, setting
 from processes.definitions.shapes.policies import Retry
 from processes.definitions.shapes.rules import (
+    HEADERS_HELP,
     check_addresses,
+    check_headers,
     check_keys_apply,
     check_name,
     check_path,
@@ -31,19 +33,26 @@ class ActionDef:
     move: Files | None = setting(None, help="The files to move.")
     copy: Files | None = setting(None, help="The files to copy.")
     delete: Files | None = setting(None, help="The files to delete.")
-    to: str = setting("", help="The folder that takes them, such as archive/&[yyyy]/.", only=TRANSFERS)
+    to: str = setting("", help="The folder that takes them, such as archive/&[yyyy]/.", only=TRANSFERS, fills=VALUES)
     location: str | None = setting(None, help="The folder's location; if empty, the files' own.", only=TRANSFERS)
     email: tuple[str, ...] = setting((), help="The addresses to write to.")
-    subject: str = setting("", help="The subject; macros and ${...} values are filled in.", only=("email",))
-    body: str = setting("", help="The text; macros and ${...} values are filled in.", only=("email",))
+    subject: str = setting(
+        "", help="The subject; macros and ${...} values are filled in.", only=("email",), fills=VALUES
+    )
+    body: str = setting("", help="The text; macros and ${...} values are filled in.", only=("email",), fills=VALUES)
     attach: Files | None = setting(None, help="The files to attach.", only=("email",))
-    sql: str = setting("", label="SQL", help="A statement to run; ${...} values are bound as parameters.")
+    sql: str = setting("", label="SQL", help="A statement to run; ${...} values are bound as parameters.", fills=VALUES)
     connection: str | None = setting(None, help="The database to run it on.", only=("sql",))
     per_row: bool = setting(False, help="Run it once for each row, which is then ${item}.", only=("sql",))
-    command: tuple[str, ...] = setting((), help="A program and its arguments, one by one; no shell is used.")
-    webhook: str = setting("", help="An address that is sent the job's message as JSON.")
+    command: tuple[str, ...] = setting(
+        (), help="A program and its arguments, one by one; no shell is used.", fills=VALUES + SECRETS
+    )
+    webhook: str = setting("", help="An address that is sent the job's message as JSON.", fills=VALUES + SECRETS)
+    headers: dict[str, str] = setting({}, help=HEADERS_HELP, only=("webhook",), fills=VALUES + SECRETS)
     handler: str = setting("", help="The key of a handler to run.")
-    data: Any = setting(None, help="What the handler or webhook is given.", only=("handler", "webhook"))
+    data: Any = setting(
+        None, help="What the handler or webhook is given.", only=("handler", "webhook"), fills=VALUES + SECRETS
+    )
     retry: Retry | None = setting(None, help="This action's own retry policy.")
 
     def __post_init__(self) -> None:
@@ -57,6 +66,7 @@ class ActionDef:
             require(self, "connection", reason="Say which database runs the statement.")
         if self.webhook:
             check_webhook(self.webhook)
+            check_headers(self.headers)
         if self.command and "${" in self.command[0]:
             raise SettingError("The program itself cannot come from a ${...} value.", "command", 0)
         check_addresses(self.email, "email")
@@ -64,7 +74,9 @@ class ActionDef:
             check_macros(getattr(self, key), key)
         for index, argument in enumerate(self.command):
             check_macros(argument, "command", index)
-        for key in ("to", "subject", "body", "sql", "webhook", "command", "data"):
+        for name, value in self.headers.items():
+            check_macros(value, "headers", name)
+        for key in ("to", "subject", "body", "sql", "webhook", "headers", "command", "data"):
             _check_values(getattr(self, key), key)
 
     @property

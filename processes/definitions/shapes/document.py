@@ -4,6 +4,7 @@ from exports.common.shapes import keys_of, setting
 from processes.definitions.shapes.places import ConnectionDef, LocationDef
 from processes.definitions.shapes.process import ProcessDef
 from processes.definitions.shapes.rules import check_distinct, check_name
+from processes.definitions.shapes.secrets import SecretDef
 from processes.definitions.shapes.times import CalendarDef, QueueDef
 from processes.extract.layout import Layout
 
@@ -21,6 +22,7 @@ class NamedLayout(Layout):
 class Definitions:
     """A definition file. Each section may refer to those before it."""
 
+    secrets: tuple[SecretDef, ...] = ()
     locations: tuple[LocationDef, ...] = ()
     connections: tuple[ConnectionDef, ...] = ()
     queues: tuple[QueueDef, ...] = ()

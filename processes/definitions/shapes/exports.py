@@ -5,7 +5,7 @@ from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.rows import IfExists
-from exports.common.shapes import setting
+from exports.common.shapes import MACROS, setting
 from exports.writers import FORMATS, FormatOptions, format_for
 from processes.definitions.shapes.rules import (
     DEFAULT,
@@ -30,17 +30,21 @@ class ExportDef(FormatOptions):
     shorthand = "path"
 
     name: str = setting("", help="Optional; made from the destination if empty.")
-    path: str = setting("", help="The file to write, such as out/orders_&[yyyy]&[mm]&[dd].xlsx.")
+    path: str = setting("", help="The file to write, such as out/orders_&[yyyy]&[mm]&[dd].xlsx.", fills=MACROS)
     location: str = setting(DEFAULT, help="The location that holds the file.")
     format: Literal["csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb"] | None = setting(
         None, help="If empty, the path's extension decides."
     )
     connection: str | None = setting(None, help="Or the database to load.")
-    table: str = setting("", help="The table, or a workbook's sheet.", only=(DATABASE, *ACCESS, *WORKBOOKS))
+    table: str = setting(
+        "", help="The table, or a workbook's sheet.", only=(DATABASE, *ACCESS, *WORKBOOKS), fills=MACROS
+    )
     if_exists: IfExists | None = setting(None, help="What happens to rows that are already there.")
     keys: tuple[str, ...] = setting((), help="The columns that update, upsert and replace match on.")
     allow_empty: bool = setting(False, help="Let a run with no rows overwrite data.")
-    template: str = setting("", help="A workbook in the same location, whose copy takes the rows.", only=WORKBOOKS)
+    template: str = setting(
+        "", help="A workbook in the same location, whose copy takes the rows.", only=WORKBOOKS, fills=MACROS
+    )
     columns: tuple[str | dict[str, str], ...] | dict[str, str] = setting(
         (), help="Only these columns, in this order; write old: new to rename one."
     )

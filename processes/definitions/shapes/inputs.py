@@ -2,7 +2,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import MACROS, setting
 from processes.definitions.shapes.rules import DEFAULT, LARGEST, at, check_keys_apply, check_pattern, one_of, require
 from processes.macros.naming import check_macros
 from processes.matching.filters import parse_filter
@@ -27,7 +27,9 @@ class InputDef:
 
     shorthand = "path"
 
-    path: str = setting("", help="The files to read, such as inbox/orders_*.csv; ** goes into sub-folders.")
+    path: str = setting(
+        "", help="The files to read, such as inbox/orders_*.csv; ** goes into sub-folders.", fills=MACROS
+    )
     location: str = setting(DEFAULT, help="The location that holds them.", only=FILES)
     matcher: Literal["glob", "regex"] = setting("glob", help="How the path is matched.", only=FILES)
     sort: Literal["name", "modified", "name_timestamp"] = setting("name", help="The order of the files.", only=FILES)
@@ -36,7 +38,7 @@ class InputDef:
     required: bool = setting(True, help="Untick to skip the project when there is no file.", only=FILES)
 
     connection: str | None = setting(None, help="The database or broker to read from.", only=("query", "topic"))
-    query: str = setting("", help="Or the SELECT statement that gives the rows.")
+    query: str = setting("", help="Or the SELECT statement that gives the rows.", fills=MACROS)
     key: tuple[str, ...] = setting((), help="The columns that identify a row.", only=("query",))
     topic: str = setting("", help="Or the Kafka topic to read.")
     group: str = setting("", help="The consumer group that remembers the place.", only=("topic",))

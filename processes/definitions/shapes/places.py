@@ -1,27 +1,24 @@
 """Locations and connections."""
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import TypeVar
 from urllib.parse import unquote
 
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import SECRETS, setting, write_only
 from exports.locations import check_root, kinds
-from processes.definitions.shapes.rules import at, check_name, one_of
+from processes.definitions.connection_strings import check_syntax, written_password
+from processes.definitions.shapes.rules import at, check_name, check_variable, one_of
+from processes.macros.secrets import secrets_in
 
 T = TypeVar("T")
-
-ODBC_PASSWORD = re.compile(r"(?:^|;)\s*(?:pwd|password)\s*=\s*(?:\{((?:[^}]|\}\})*)\}|([^;]*))", re.IGNORECASE)
-SECRET_OPTION = re.compile(r"password|secret|passphrase|key\.pem", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Guarded:
     name: str = setting(help="What processes call it.")
-    password: str | None = field(
-        default=None, repr=False, metadata={"help": "Stored encrypted, and never shown again."}
-    )
+    password: str | None = write_only("Stored encrypted, and never shown again.")
     password_env: str | None = setting(
         None, label="Password variable", help="Or the environment variable that holds the password."
     )
@@ -30,8 +27,9 @@ class Guarded:
         check_name(self.name)
         if self.password and self.password_env:
             raise SettingError("Give a password or password_env, not both.", "password_env")
-        if self.password_env and not re.fullmatch(r"[A-Za-z_]\w*", self.password_env):
-            raise SettingError("Give the name of an environment variable, such as DW_PASSWORD.", "password_env")
+        check_variable(self.password_env, "password_env")
+        if secrets_in(self.password):
+            raise SettingError("A password is stored as it is typed, so no secret is filled in here.", "password")
 
     def _lift_password(self, key: str, rest: str, password: str) -> None:
         """Moves a password out of an address, so that it is kept like any other: apart, and encrypted."""
@@ -68,24 +66,28 @@ class LocationDef(Guarded):
 @dataclass(frozen=True, kw_only=True)
 class ConnectionDef(Guarded):
     odbc: str = setting(
-        "", label="ODBC", help="A connection string, such as Driver={PostgreSQL Unicode};Server=db;Database=dw;UID=me."
+        "",
+        label="ODBC",
+        help="A connection string, such as Driver={PostgreSQL Unicode};Server=db;Database=dw;UID=me.",
+        fills=SECRETS,
     )
     kafka: str = setting("", help="Or Kafka's brokers, such as kafka1:9092,kafka2:9092.")
-    options: dict[str, str] = setting({}, help="Further Kafka settings, such as security.protocol and sasl.username.")
+    options: dict[str, str] = setting(
+        {}, help="Further Kafka settings, such as security.protocol and sasl.username.", fills=SECRETS
+    )
 
     def __post_init__(self) -> None:
         one_of(self, "odbc", "kafka")
-        if found := ODBC_PASSWORD.search(self.odbc):
-            password = found[2].strip() if found[1] is None else found[1].replace("}}", "}")
-            self._lift_password("odbc", ODBC_PASSWORD.sub("", self.odbc).lstrip(";"), password)
+        rest, password = written_password(self.odbc)
+        if password is not None:
+            # Where a semicolon is missing, or is part of the password, nobody knows where that ends.
+            check_syntax(self.odbc)
+            self._lift_password("odbc", rest, password)
         if re.search(r"://[^/@;]*:[^@;]*@", self.odbc or self.kafka):
             reason = "An address cannot hold a login. Give the password in its own field, where it is stored encrypted."
             raise SettingError(reason, "odbc" if self.odbc else "kafka")
-        if self.odbc and "=" not in self.odbc:
+        if self.odbc and "=" not in self.odbc and not secrets_in(self.odbc):
             raise SettingError("A connection string has key=value pairs, such as DSN=warehouse.", "odbc")
         if self.options and self.odbc:
             raise SettingError("These are for Kafka. ODBC settings go in the connection string.", "options")
-        for option in self.options:
-            if SECRET_OPTION.search(option):
-                raise SettingError("Give the secret as the connection's password.", "options", option)
         super().__post_init__()

@@ -3,10 +3,18 @@ from datetime import timedelta
 from typing import Literal
 
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import SECRETS, setting
 from processes.definitions.shapes.policies import ExportRetry, PrerequisiteRetry, Retry, SizeCheck
 from processes.definitions.shapes.project import ProjectDef
-from processes.definitions.shapes.rules import check_addresses, check_name, check_webhook, name_each, require
+from processes.definitions.shapes.rules import (
+    HEADERS_HELP,
+    check_addresses,
+    check_headers,
+    check_name,
+    check_webhook,
+    name_each,
+    require,
+)
 from processes.definitions.shapes.times import DueBy, ScheduleDef
 from processes.macros.naming import INPUT_MACROS, macros_in
 
@@ -18,13 +26,17 @@ Occasion = Literal["failed", "suspended", "rejected_rows", "late", "recovered", 
 class AlertDef:
     when: tuple[Occasion, ...] = setting(("failed", "suspended", "late"), help="What to tell about.")
     email: tuple[str, ...] = setting((), help="The addresses to write to.")
-    webhook: str = setting("", help="An address that is sent the alert as JSON.")
+    webhook: str = setting("", help="An address that is sent the alert as JSON.", fills=SECRETS)
+    headers: dict[str, str] = setting({}, help=HEADERS_HELP, fills=SECRETS)
 
     def __post_init__(self) -> None:
         if not self.when:
             raise SettingError("Choose at least one occasion.", "when")
         if self.webhook:
             check_webhook(self.webhook)
+            check_headers(self.headers)
+        elif self.headers:
+            raise SettingError("These are for a webhook.", "headers")
         else:
             require(self, "email", reason="Give mail addresses or a webhook.")
         check_addresses(self.email, "email")

@@ -3,7 +3,7 @@ from typing import Any
 
 from exports.common.durations import parse_keeping
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import MACROS, SECRETS, setting
 from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef
@@ -28,9 +28,11 @@ READING = ("input",)
 
 @dataclass(frozen=True, kw_only=True)
 class PrerequisiteDef:
-    file: str = setting("", help="A file that must be there, such as inbox/orders.done.")
+    file: str = setting("", help="A file that must be there, such as inbox/orders.done.", fills=MACROS)
     location: str | None = setting(None, help="Its location; if empty, the input's.", only=("file",))
-    command: tuple[str, ...] = setting((), help="Or a program, with its arguments, that must succeed.")
+    command: tuple[str, ...] = setting(
+        (), help="Or a program, with its arguments, that must succeed.", fills=MACROS + SECRETS
+    )
     success_code: int = setting(
         0, help="The exit status that means success.", only=("command",), minimum=-LARGEST, maximum=LARGEST
     )
@@ -76,7 +78,7 @@ class ProjectDef:
     exports: tuple[ExportDef, ...] = setting((), help="Where the rows go.", only=READING)
     batches: Batches | None = setting(None, help="Copy a large query in visible pieces.", only=READING)
     handler: str = setting("", help="The key of a handler to run in place of an input.")
-    data: Any = setting(None, help="What the handler is given.", only=("handler",))
+    data: Any = setting(None, help="What the handler is given.", only=("handler",), fills=SECRETS)
     prerequisites: tuple[PrerequisiteDef, ...] = setting((), help="What else must be ready first.")
     before: tuple[ActionDef, ...] = setting((), help="Done before the input is read.")
     after: tuple[ActionDef, ...] = setting((), help="Done when all deliveries are.")

@@ -2,7 +2,8 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -13,12 +14,16 @@ from exports.common.errors import DataError, SettingError
 from exports.common.shapes import keys_of
 from exports.locations import clean_path
 from processes.macros.naming import PER_JOB_MACROS, check_macros, example_macros, macros_in
+from processes.macros.secrets import is_reference
 from processes.matching.patterns import pattern_for
 
 NAME_LENGTH = 100
 DEFAULT = "default"
 # The largest number that an integer column holds on every database.
 LARGEST = 2**31 - 1
+HEADERS_HELP = "Further headers of the webhook's request, such as Authorization."
+HEADER_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]*")
+OWN_HEADERS = ("host", "connection", "content-length", "transfer-encoding", "idempotency-key")
 
 
 @contextlib.contextmanager
@@ -116,7 +121,18 @@ def check_addresses(addresses: Sequence[str], key: str) -> None:
             raise SettingError(f"{address!r} is not a mail address.", key, index) from None
 
 
+def check_headers(headers: Mapping[str, str]) -> None:
+    for name in headers:
+        if not HEADER_NAME.fullmatch(name):
+            raise SettingError("A header's name has letters, digits and dashes, as in X-Api-Key.", "headers", name)
+        if name.lower() in OWN_HEADERS:
+            raise SettingError("Automator sets this header itself.", "headers", name)
+
+
 def check_webhook(url: str) -> None:
+    """A secret may be the whole address, or its start. Such a one is checked when it is filled in."""
+    if is_reference(re.split("[/?]", url)[0]):
+        return
     try:
         parts = urlsplit(url)
         is_valid = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
@@ -125,4 +141,9 @@ def check_webhook(url: str) -> None:
     if not is_valid or "${" in parts.netloc:
         raise SettingError("Give an address that starts with https:// or http:// and a fixed host.", "webhook")
     if "@" in parts.netloc:
-        raise SettingError("A login cannot stand in the address, where pages and logs would show it.", "webhook")
+        raise SettingError("A login cannot stand in the address. Send it in the header Authorization.", "webhook")
+
+
+def check_variable(name: str | None, key: str) -> None:
+    if name and not re.fullmatch(r"[A-Za-z_]\w*", name):
+        raise SettingError("Give the name of an environment variable, such as DW_PASSWORD.", key)

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 from typing import Literal
 
 from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.shapes import MACROS, setting
 from processes.definitions.shapes.rules import LARGEST, check_name, check_pattern
 from processes.timing.cron import check_cron, check_zone, zone_of
 from processes.timing.timetable import Timetable, cron_in_force, public_holidays
@@ -91,7 +91,7 @@ class DueBy(Timing):
     window: timedelta | None = setting(
         None, help="How long before the deadline a success counts; if empty, since that day began."
     )
-    expect: tuple[str, ...] = setting((), help="Input files that must each have been delivered by then.")
+    expect: tuple[str, ...] = setting((), help="Input files that must each have been delivered by then.", fills=MACROS)
 
     def __post_init__(self) -> None:
         super().__post_init__()

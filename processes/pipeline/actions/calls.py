@@ -8,12 +8,15 @@ from django.conf import settings
 
 from exports.common.errors import AutomatorError, DataError, InDoubtError, ServerAwayError
 from exports.models import DeliveryState
+from processes.definitions.secrets.job_data import marked
+from processes.definitions.secrets.values import Secrets
+from processes.macros.secrets import fill_secrets, reference
 from processes.macros.values import as_json
 from processes.models import Event
 from processes.outgoing.chats import for_receiver
 from processes.outgoing.mail import Mail, refusals, send_mail
 from processes.outgoing.programs import as_argument, as_no_option, run_program
-from processes.outgoing.webhook import host_of, post
+from processes.outgoing.webhook import checked_address, host_of, post
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
 from processes.pipeline.actions.step import Step
 from processes.pipeline.sub_tasks import run_handler
@@ -66,13 +69,15 @@ def _attachments(step: Step) -> list[tuple[str, bytes]]:
 def command(step: Step) -> None:
     program = step.action.command[0]
     with step.at_most_once(f"running the command {program}") as start:
-        arguments = _arguments(step)
-        step.log(f"Running {shlex.join(arguments)}")
+        secrets = step.context.snapshot.secrets()
+        shown, arguments = _arguments(step, secrets)
+        step.log(f"Running {shlex.quote(shown[0])}", full_message=f"Running {shlex.join(shown)}")
         start()
         try:
             code, output = run_program(arguments)
         except OSError as error:
             raise AutomatorError(f"The command {program} cannot be started: {error.strerror}.") from None
+        output = secrets.mask(output)
         if output:
             step.context.log(output)
         if code < 0:
@@ -82,30 +87,40 @@ def command(step: Step) -> None:
     step.finish(f"{program} succeeded.", code=code, output=output)
 
 
-def _arguments(step: Step) -> list[str]:
+def _arguments(step: Step, secrets: Secrets) -> tuple[list[str], list[str]]:
+    """The arguments with references to their secrets, and as the program gets them."""
     written = step.action.command
-    arguments: list[str] = []
+    shown: list[str] = []
+    arguments = []
     for text in written:
-        argument = step.values.in_text(text, lambda value: as_argument(written, value))
-        arguments.append(argument if text.startswith("-") else as_no_option(argument, arguments))
-    return arguments
+        plain, whole = (
+            step.values.with_secrets(secret).in_text(text, lambda value: as_argument(written, value))
+            for secret in (reference, secrets.value)
+        )
+        shown.append(plain if text.startswith("-") else as_no_option(plain, shown))
+        arguments.append(shown[-1].removesuffix(plain) + whole)
+    return shown, arguments
 
 
 def webhook(step: Step) -> None:
-    action, host = step.action, host_of(step.action.webhook)
+    action, secrets = step.action, step.context.snapshot.secrets()
+    host = host_of(checked_address(fill_secrets(action.webhook, secrets.in_address)))
     with step.at_most_once(f"calling the webhook at {host}") as start:
-        url = step.values.in_text(action.webhook, lambda value: quote(value, safe="", errors="replace"))
+        values, in_address = step.values.with_secrets(secrets.value), step.values.with_secrets(secrets.in_address)
+        url = in_address.in_text(action.webhook, lambda value: quote(value, safe="", errors="replace"))
+        headers = {name: values.in_text(value) for name, value in action.headers.items()}
         if action.data is None:
             text = "\n\n".join(step.values.in_text(usual).strip() for usual in (USUAL_SUBJECT, USUAL_BODY))
             payload = for_receiver(url, as_json(step.values.message), text)
         else:
-            payload = step.values.in_data(action.data)
+            payload = values.in_data(action.data)
         start()
-        answer = post(url, payload, step.journal.delivery.key)
+        answer = post(url, payload, step.journal.delivery.key, headers, secrets)
     step.finish(f"The webhook at {host} answered {answer['status']}.", **answer)
 
 
 def handler(step: Step) -> None:
     action = step.action
-    result = run_handler(step.context, step.title, action.handler, step.values.in_data(action.data), action.retry)
+    data = step.values.with_secrets(marked).in_data(action.data)
+    result = run_handler(step.context, step.title, action.handler, data, action.retry)
     step.finish(f"{action.handler} succeeded.", returned=result)

@@ -32,8 +32,8 @@ class Step:
     def values(self) -> Values:
         return Values(message_of(self.context), self.context.macros())
 
-    def log(self, message: str, level: str = Event.Level.INFO) -> None:
-        self.context.log(f"{self.title}: {message}", level)
+    def log(self, message: str, level: str = Event.Level.INFO, full_message: str = "") -> None:
+        self.context.attempt.log(f"{self.title}: {message}", level, full_message and f"{self.title}: {full_message}")
 
     def finish(self, account: str, **result: object) -> None:
         self.log(account)

@@ -1,9 +1,10 @@
 import json
 
 import pytest
+from django.core.management import call_command
 
 from exports.common.errors import SettingError
-from exports.common.yaml_text import format_yaml
+from exports.common.yaml_text import format_yaml, parse_yaml
 from exports.models import Connection
 from processes.definitions.differences import differences
 from processes.definitions.files import apply_text, dump_data
@@ -207,3 +208,16 @@ def test_a_project_that_is_taken_out_and_put_back_remembers_its_files(site):
 def test_exports_with_no_name_are_named_after_their_destinations(site):
     site.define(exports="['out/data_&[dd]_&[hh]-&[mi].xlsx', a/b.csv, c/b.csv]")
     assert list(Export.objects.values_list("name", flat=True)) == ["data.xlsx", "b.csv", "b.csv-2"]
+
+
+def test_the_commands_take_an_author_and_the_choice_of_places(site, tmp_path, capsys):
+    (tmp_path / "all.yaml").write_text(EVERYTHING)
+    call_command("apply", tmp_path / "all.yaml", "--author", "Release 7")
+    capsys.readouterr()
+
+    call_command("dump", "daily-orders")
+    alone = capsys.readouterr().out
+    call_command("dump", "daily-orders", "--with-places")
+
+    assert Revision.objects.get().author == "Release 7"
+    assert set(parse_yaml(capsys.readouterr().out)) - set(parse_yaml(alone)) == {"locations", "connections"}

@@ -6,6 +6,7 @@ import pytest
 
 from exports.delivery.journal import Journal
 from processes.definitions.places import database_of
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef
 from processes.inputs import lookups
 from processes.inputs.query_preview import try_on_query
@@ -317,6 +318,6 @@ def test_lookups_are_read_and_written_in_bulk(site, db_, django_assert_max_num_q
 
 
 def test_a_filter_can_be_tried_on_the_first_rows(db_):
-    database = database_of(ConnectionDef(name="db", odbc=db_.odbc), "")
+    database = database_of(ConnectionDef(name="db", odbc=db_.odbc), "", Secrets())
     trial = try_on_query(database, "SELECT * FROM source", "item.name=sw|B", MacroValues(datetime(2027, 1, 4)), most=2)
     assert (trial.columns, trial.rows) == (["id", "name"], [(["1", "Ann"], False), (["2", "Bob"], True)])

@@ -1,1 +1,12 @@
-from tests.upgrade.scenes import actions, batches, deliveries, finished, handlers, layouts, rows, stopped, waiting  # noqa: F401
+from tests.upgrade.scenes import (  # noqa: F401
+    actions,
+    batches,
+    deliveries,
+    finished,
+    handlers,
+    layouts,
+    rows,
+    secrets,
+    stopped,
+    waiting,
+)

@@ -24,7 +24,7 @@ class Note(SimpleJob):
         return self.data["file"]
 
     def map(self):
-        if note(self.data["file"], "called") <= self.data.get("failures", 0):
+        if note(self.data["file"], f"called {self.data.get('token', '')}".strip()) <= self.data.get("failures", 0):
             raise JobError("Not yet.")
         return {"answer": 42}
 

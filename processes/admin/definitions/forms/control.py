@@ -37,6 +37,10 @@ class Page:
     def may_set_privileged_keys(self) -> bool:
         return may(self.user, Permission.SET_PRIVILEGED_KEYS, self.row)
 
+    @cached_property
+    def may_see_private_keys(self) -> bool:
+        return may(self.user, Permission.SEE_PRIVATE_KEYS, self.row)
+
     def names(self, section: str) -> list[str]:
         """The names of the section's definitions that the user sees."""
         if section not in self._names:

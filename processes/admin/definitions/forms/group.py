@@ -13,9 +13,10 @@ from exports.common.errors import SettingError
 from exports.common.shapes import Key, keys_of, load
 from processes.admin.definitions.forms.control import TEMPLATES, Condition, Control, Page, default_of, own_key
 from processes.admin.definitions.forms.spec import MORE, FormSpec, Part
-from processes.admin.definitions.forms.values import Choice, Flag
+from processes.admin.definitions.forms.values import Choice, Flag, Private
 from processes.admin.definitions.labels import place_label
 from processes.definitions.privileges import PRIVILEGED_KEYS
+from processes.definitions.secrets.hiding import PRIVATE_KEYS
 
 SLOT = re.compile(r"\{(\w+)(?::(\w+))?\}")
 
@@ -113,7 +114,8 @@ class Group(Control):
             if (each.name in spec.kinds and each.annotation is bool) or each.name not in (spec.only or [each.name]):
                 continue
             given, is_locked = self.data.get(each.name, default_of(each)), each.name in locked
-            build = spec.controls.get(each.name, page.build)
+            is_hidden = is_locked and each.name in PRIVATE_KEYS and not page.may_see_private_keys
+            build = Private if is_hidden else spec.controls.get(each.name, page.build)
             child = self.children[each.name] = build(
                 each, self._name_of(each.name), given, None if is_locked else post, page
             )

@@ -13,11 +13,13 @@ from processes.admin.definitions.forms.control import Control, own_key
 from processes.admin.definitions.forms.group import Group
 from processes.admin.definitions.forms.values import Choice, Reference, Text
 from processes.admin.definitions.labels import place_label
+from processes.definitions.connection_strings import written_password
 from processes.definitions.records import children
+from processes.definitions.secrets.recognising import marks_secret
 from processes.definitions.shapes import ProjectDef
 from processes.definitions.shapes.exports import DATABASE
-from processes.definitions.shapes.places import ODBC_PASSWORD, SECRET_OPTION
 from processes.extract.layout import Layout, found_layout
+from processes.macros.secrets import secrets_in
 from processes.models import Project
 
 # No name holds a slash.
@@ -77,6 +79,17 @@ class Password(Control[str | None]):
         return bool(self.page.row and self.page.row.encrypted_password)
 
 
+class SecretValue(Password):
+    """The control of a secret's value. It can be replaced, and not removed."""
+
+    def collect(self, post: QueryDict) -> str | None:
+        return str(post.get(self.name, "")) or None
+
+    @property
+    def is_stored(self) -> bool:
+        return bool(self.page.row and self.page.row.encrypted_value)
+
+
 class Address(Text):
     """The control of an address.
 
@@ -85,7 +98,7 @@ class Address(Text):
 
     @property
     def displayed(self) -> str:
-        return PASSWORD_IN_ADDRESS.sub(r"\1", ODBC_PASSWORD.sub("", self.typed).lstrip(";"))
+        return PASSWORD_IN_ADDRESS.sub(r"\1", written_password(self.typed)[0].lstrip(";"))
 
     def report(self, error: SettingError) -> None:
         self.errors.append(PASSWORD_IN_ADDRESS.sub(r"\1", error.reason))
@@ -97,12 +110,16 @@ class Address(Text):
 
 
 class OptionValue(Text):
-    """The value of a Kafka option. A secret one is not shown again."""
+    """The value of a Kafka option or a header. A secret that was typed is not sent back with an error."""
 
     @property
     def displayed(self) -> str:
         option = self.post.get(f"{self.name.removesuffix('value')}name", "") if self.post else ""
-        return "" if SECRET_OPTION.search(str(option)) else self.typed
+        return (
+            ""
+            if marks_secret(str(option), self.typed) and self.is_changed and not secrets_in(self.typed)
+            else self.typed
+        )
 
 
 class LayoutChoice(Reference):

@@ -50,6 +50,13 @@ PAIRS = {
         labels={"name": "Column", "value": "Values"},
         helps={"name": "One of the layout's columns.", "value": "The values of the records to read."},
     ),
+    "headers": FormSpec(
+        style="cells",
+        noun="header",
+        labels={"name": "Header"},
+        helps={"name": "Such as Authorization.", "value": "Such as Bearer ${secrets.NAME}."},
+        controls={"value": key_controls.OptionValue},
+    ),
     "options": FormSpec(
         style="cells",
         noun="setting",
@@ -158,7 +165,7 @@ PROJECT_SPECS: dict[type, FormSpec] = {
         kind_help="In its text, ${run.id}, ${item.name} and the like are filled in.",
         parts=one_part(
             *("move", "copy", "delete", "to", "location", "email", "subject", "body", "attach", "sql", "connection"),
-            *("per_row", "command", "webhook", "handler", "data"),
+            *("per_row", "command", "webhook", "headers", "handler", "data"),
         ),
         required=("to", "connection"),
         labels={"to": "To the folder", "per_row": "Once for each row"},
@@ -203,6 +210,7 @@ PROJECT_SPECS: dict[type, FormSpec] = {
 
 PASSWORD_CONTROL = {"password": key_controls.Password}
 PLACE_SPECS: dict[type, FormSpec] = {
+    shapes.SecretDef: FormSpec(style="cards", controls={"value": key_controls.SecretValue}),
     shapes.LocationDef: FormSpec(
         style="cards",
         decider="scheme",

@@ -13,6 +13,7 @@ from exports.common.shapes import Key, alternatives
 from processes.admin.definitions.forms.control import Control, Page, TextControl, default_of, plain_lines
 from processes.admin.definitions.labels import BLANK_CHOICES, choice_label
 from processes.definitions.records import SECTIONS, unknown_name
+from processes.definitions.secrets.hiding import hidden
 from processes.timing.cron import zone_names
 
 # Where a space at either end means something.
@@ -31,7 +32,7 @@ CODE = {
 SHORT = {*DELIMITERS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
 SHORT |= {"start_cell", "max_rejects", "range", "country", "subdivision", "exchange", "cron", "encoding", "region"}
 SHORT |= {"keep_inputs", "record_suffix", "continuation_prefix", "language"}
-SHORT |= {"timezone", "password_env", "sort_format"}
+SHORT |= {"timezone", "password_env", "env", "sort_format"}
 AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]{1,3})?")
 
 
@@ -121,6 +122,14 @@ class Lines(Text):
     @property
     def height(self) -> int:
         return min(max(self.typed.count("\n") + 1, 2), 12)
+
+
+class Private(Text):
+    """Stands for a command or for data, to a user who may neither see nor change it."""
+
+    def show(self, value: object) -> str:
+        shown = hidden(self.key.name, value) or ""
+        return shown if isinstance(shown, str) else " ".join(shown)
 
 
 class Flag(Control[str]):

@@ -1,4 +1,7 @@
 # Every key of the definition file, several with values that a form cannot spell as they are.
+secrets:
+  - {name: chat, env: CHAT_TOKEN}
+  - {name: vendor, value: hunter2}
 locations:
   - {name: share, root: share}
   - {name: partner, root: "sftp://me@127.0.0.1:9/in", host_key: "SHA256:abc", private_key: keys/id, password: s3cret-one}
@@ -143,7 +146,7 @@ processes:
     due_by: {cron: "0 9 * * 1-5", timezone: UTC, calendar: new-york, on_holiday: skip, business_day: 1, window: 12h, expect: [inbox/orders_*.csv]}
     alerts:
       - {when: [late, failed], email: [ops@example.com, finance@example.com]}
-      - {webhook: "http://127.0.0.1:9/alerts"}
+      - {webhook: "http://127.0.0.1:9/alerts", headers: {Authorization: "Bearer ${secrets.chat}"}}
     projects:
       - name: orders
         queue: after-hours
@@ -218,7 +221,7 @@ processes:
           - {email: [ops@example.com], subject: Orders, body: "Rows: ${rows.staged}\n", attach: output}
           - {sql: "DELETE FROM pending WHERE store = '${item.store}'", connection: warehouse, per_row: true}
           - {command: [notify, "${run.id}"]}
-          - {webhook: "http://127.0.0.1:9/done", data: [1, 2]}
+          - {webhook: "http://127.0.0.1:9/done", data: [1, 2], headers: {X-Run: "${run.id}"}}
         on_failure:
           - {delete: output}
           - {handler: acme.sum, data: plain}

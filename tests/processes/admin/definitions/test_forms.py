@@ -40,8 +40,7 @@ def project_data(name="orders"):
 def test_the_sample_definition_uses_every_key():
     keys = {key for shape in shapes_in(Definitions) for key in keys_of(shape)}
 
-    # `equals: 12.50` is the short way to write `value`.
-    assert keys - words_in(yaml.safe_load(EVERY_KEY.read_bytes())) == {"value"}
+    assert keys - words_in(yaml.safe_load(EVERY_KEY.read_bytes())) == set()
 
 
 @pytest.mark.queue
@@ -163,7 +162,7 @@ def test_an_error_of_the_whole_process_finds_its_field(site, admin, changes, fie
 def test_a_change_that_breaks_another_definition_names_it(admin, every_key):
     sheet = admin.open(Connection.objects.get(name="warehouse")).send(kind="kafka", kafka="127.0.0.1:9")
 
-    assert sheet.errors[""].startswith("daily-orders › Projects › #1 › Before › #1 › Connection: The connection")
+    assert sheet.errors[""].startswith("daily-orders › Projects › orders › Before › mark › Connection: The connection")
 
 
 def test_a_name_cannot_be_taken_twice(site, admin):

@@ -1,3 +1,5 @@
+import socket
+
 import pytest
 
 from exports.models import Connection
@@ -10,7 +12,9 @@ def undo(visitor, revision=None):
     return visitor.post(url_of(revision or Revision.objects.first(), "undo")).messages[0]
 
 
-def test_history_shows_who_changed_what_by_any_way(clock, site, designer, visit):
+def test_history_shows_who_changed_what_by_any_way(clock, site, designer, visit, monkeypatch):
+    monkeypatch.setenv("SUDO_USER", "deploy")
+    account = f"deploy on {socket.gethostname()}"
     process = site.define(exports="[{name: file, path: out/a.csv}]")
     designer.open(Export.objects.get()).send(path="out/<b>.csv")
     site.define(exports="[{name: file, path: out/<b>.csv}]", process="max_attempts: 5")
@@ -18,10 +22,14 @@ def test_history_shows_who_changed_what_by_any_way(clock, site, designer, visit)
 
     history = viewer.open(process.projects.get(), "history")
 
-    assert history.tree.xpath("//section/header/h2/text()") == ["Changed", "Changed by designers", "Created"]
+    assert history.tree.xpath("//section/header/h2/text()") == [
+        f"Changed by {account}",
+        "Changed by designers",
+        f"Created by {account}",
+    ]
     assert history.rows()[:2] == [["Max attempts", "3", "5"], ["main › file › Path", "out/a.csv", "out/<b>.csv"]]
     assert viewer.open(Revision, "changelist").rows("result_list")[:2] == [
-        ["orders", "Today 06:00", "A command on the server", "apply"],
+        ["orders", "Today 06:00", account, "apply"],
         ["orders", "Today 06:00", "designers", "Export page"],
     ]
     assert viewer.post(url_of(Revision.objects.first(), "undo")).status == 403
@@ -203,8 +211,8 @@ def test_undo_does_not_delete_a_process_that_has_run(site, admin):
 
 
 def test_undo_does_not_send_a_new_password_to_an_old_server(site, admin):
-    site.apply("connections: [{name: dw, odbc: 'Server=old', password: one}]")
-    site.apply("connections: [{name: dw, odbc: 'Server=new', password: two}]")
+    site.apply("connections: [{name: dw, odbc: 'DSN=old', password: one}]")
+    site.apply("connections: [{name: dw, odbc: 'DSN=new', password: two}]")
 
     assert "set a password" in undo(admin)
-    assert Connection.objects.get().odbc == "Server=new"
+    assert Connection.objects.get().odbc == "DSN=new"

@@ -52,7 +52,7 @@ def test_a_password_inside_an_address_moves_to_the_encrypted_field(admin, model,
             Connection,
             {
                 "kind": "kafka",
-                "kafka": "127.0.0.1:9",
+                "kafka": "",
                 "options": "n1",
                 "options-n1-name": "sasl.password",
                 "options-n1-value": "s3cret",

@@ -97,7 +97,7 @@ def test_a_duplicate_is_the_same_but_disabled_and_has_its_own_layout(site, desig
 
 
 def test_a_downloaded_definition_applies_without_a_change_and_holds_no_password(visit, every_key):
-    response = visit("Viewers").client.get(url_of(Process.objects.get(name="daily-orders"), "download"))
+    response = visit("Administrators").client.get(url_of(Process.objects.get(name="daily-orders"), "download"))
 
     assert response["Content-Disposition"] == 'attachment; filename="daily-orders.yaml"'
     assert b"name: daily-orders" in response.content
