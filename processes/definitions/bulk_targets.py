@@ -24,6 +24,7 @@ from processes.permissions import visible
 
 # The names of a process, a project and an export.
 Names = tuple[str, str, str]
+RELATED = ("project", "project__process", "location", "connection")
 # Each setting that an existing text file has a say in, with its name in a Dialect and in words.
 STYLES = {
     "delimiter": ("delimiter", "delimiter"),
@@ -52,7 +53,8 @@ class Writing:
 def stored_writings() -> dict[Names, Writing]:
     """Where each stored export writes."""
     roots = _roots()
-    rows = Export.objects.select_related("project__process", "location", "connection")
+    rows = Export.objects.select_related(*RELATED)
+    rows = rows.only("name", "path", "table", "if_exists", *(f"{each}__name" for each in RELATED))
     stored = {(row.project.process.name, row.project.name, row.name): row for row in rows}
     return {names: _writing(names, row, roots) for names, row in stored.items()}
 

@@ -3,10 +3,9 @@
 A mended file is otherwise known by the rows that it shares with the bad one, and these have none to share.
 """
 
-from django.db.models import Q
-
 from processes.definitions.snapshots import load_snapshot
 from processes.loads.days import WRITTEN_DATE
+from processes.loads.states import LOADS
 from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, macros_in
 from processes.models import Job, JobState, Load, LoadState
 from processes.models.handler_keys import PROJECT
@@ -16,15 +15,13 @@ def jobs_made_needless(job: Job) -> list[Job]:
     """Gives the suspended jobs that this one, which has succeeded, has left nothing to deliver."""
     if job.handler != PROJECT:
         return []
-    own = Load.objects.filter(job=job).exclude(file="").order_by()
-    # Said like this, the index of origins is used, and not that of states.
-    held = Load.objects.filter(origin__in=own.values("origin"), project_key__in=own.values("project_key")).exclude(
-        state__in=sorted(set(LoadState) - {LoadState.HELD})
-    )
-    numbers = set(held.filter(Q(hashed=0) | Q(hashed=None)).order_by().values_list("job", flat=True))
-    if not numbers:
+    keys = load_snapshot(job.snapshot_id).identities["projects"].values()
+    held = [load for key in keys for load in LOADS.all(state=LoadState.HELD, project_key=key) if not load.hashed]
+    if not held:
         return []
-    delivered = {(load.project_key, load.origin): load for load in own.filter(state=LoadState.DELIVERED, has_rows=True)}
+    own = job.loads.filter(state=LoadState.DELIVERED, has_rows=True).exclude(file="")
+    delivered = {(load.project_key, load.origin): load for load in own}
+    numbers = {load.job_id for load in held if (load.project_key, load.origin) in delivered}
     return [
         other
         for other in Job.objects.filter(pk__in=numbers, state=JobState.SUSPENDED)

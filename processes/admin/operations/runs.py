@@ -67,22 +67,18 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
     checks = [(job, check) for job in jobs.rows for check in job.checks]
     held_inputs = list(islice(filter(None, map(held_input, jobs.rows)), MOST_HOLDS))
     activities = with_limits(run_activities([run], explainer))
+    shown = run_states([run], activities)[run.pk]
+    needs_decision = held_inputs or shown in ("held", "in_doubt", "quarantined")
     turns = {name: run.progress_of(name) for name in run.progress}
     return render_page(
         request,
         "operations/run",
         f"Run {run.pk} of {run.process}",
-        **panels(
-            request,
-            run,
-            run_states([run], activities)[run.pk],
-            run.items.all(),
-            Delivery.objects.filter(run_number=run.pk),
-        ),
+        **panels(request, run, shown, run.items.all(), Delivery.objects.filter(run_number=run.pk)),
         run=run,
         activity=activities.get(run.pk),
         late=_lateness(run),
-        buttons=without_suggestion(run_buttons(run)) if held_inputs else run_buttons(run),
+        buttons=without_suggestion(run_buttons(run)) if needs_decision else run_buttons(run),
         held_inputs=held_inputs,
         rows=rows,
         jobs=jobs,
