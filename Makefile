@@ -33,7 +33,7 @@ check: .venv/installed-for-tests
 	$(SCRATCH) $(BIN)/automator makemigrations --check --dry-run
 
 soak: .venv/installed-for-tests
-	sh .ci/system-packages
+	sh .ci/system-packages radosgw ceph-mon ceph-osd
 	$(BIN)/pytest -m slow --timeout 3600
 	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -m "slow and queue" --timeout 3600
 

@@ -17,6 +17,10 @@ class ServerAwayError(UnavailableError):
     """A file, mail, web or Kafka server is silent, or refuses for now. That is retried even with no policy."""
 
 
+class DeniedError(UnavailableError):
+    """A file server will not do this for this account. Another way may be open."""
+
+
 class InDoubtError(AutomatorError):
     """An effect may or may not have happened, and only a person can tell."""
 

@@ -15,6 +15,7 @@ import psutil
 
 ON_WINDOWS = sys.platform == "win32"
 PR_SET_PDEATHSIG = 1
+ACCESS_LIST = "system.posix_acl_access"
 AT_FDCWD = -100
 RENAME_NOREPLACE = 1
 AT_STATX_DONT_SYNC = 0x4000
@@ -48,6 +49,25 @@ def rename_to_new(source: Path, target: Path) -> None:
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
     source.rename(target)
+
+
+def copy_access(source: Path, target: Path) -> None:
+    """Gives a file another's owner, group, mode and access list, each as far as our user and the file system may."""
+    with contextlib.suppress(OSError):
+        found = source.stat()
+        if sys.platform == "linux":
+            # The folder may have handed down a list that the other file does not have.
+            with contextlib.suppress(OSError):
+                os.removexattr(target, ACCESS_LIST)
+            with contextlib.suppress(OSError):
+                os.setxattr(target, ACCESS_LIST, os.getxattr(source, ACCESS_LIST))
+        with contextlib.suppress(OSError):
+            target.chmod(found.st_mode & 0o777)
+        if sys.platform != "win32":
+            # Only root may give a file away, but anybody may choose among their own groups.
+            with contextlib.suppress(OSError):
+                os.chown(target, -1, found.st_gid)
+            os.chown(target, found.st_uid, -1)
 
 
 def birth_of(path: Path) -> str:

@@ -2,22 +2,27 @@
 
 The new bytes go to a hidden draft beside the target. Only when the journal says "prepared" does the draft
 replace the target or get added to its end. The caller must be the only writer to the target.
+An account that may not rename gets no draft, as `in_place.py` describes.
 """
 
 import contextlib
 import dataclasses
 import secrets
-import shutil
 from collections.abc import Callable
+from pathlib import Path
 
-from exports.common.errors import DataError, UnavailableError
+from exports.common.errors import DataError, DeniedError, InDoubtError, UnavailableError
+from exports.delivery import in_place
 from exports.delivery.journal import Journal
 from exports.delivery.settling import abandon, put_in_place, refuse_if_open, settle_target
 from exports.delivery.targets import FileTarget, sha256_of
 from exports.locations.paths import HIDDEN
 from exports.models import DeliveryState
-from exports.models.intents import AppendToFile, Draft, ReplaceFile
+from exports.models.intents import AppendToFile, Draft, ReplaceFile, WriteInPlace
 from exports.writers import Format, WriteRequest
+
+# In the result of each upload in place: whether no file had its name, so that what is there is its own first try.
+IS_NEW = "is_new_file"
 
 
 def deliver_file(
@@ -28,21 +33,32 @@ def deliver_file(
     on_written: Callable[[], None] = lambda: None,
 ) -> None:
     try:
-        settle_target(journal, target)
-        if not journal.is_done:
-            _deliver(journal, target, file_format, request, on_written)
+        could_rename = target.store.can_rename(target.path)
+        try:
+            settle_target(journal, target)
+            if not journal.is_done:
+                _deliver(journal, target, file_format, request, on_written)
+        except DeniedError:
+            # Some servers show only at a real rename that they allow none.
+            if target.store.can_rename(target.path) == could_rename:
+                raise
+            deliver_file(journal, target, file_format, request, on_written)
     except OSError as error:
         raise UnavailableError(f"Cannot write {target.path}: {error.strerror or error}.") from error
+
+
+def needs_existing(target: FileTarget, file_format: Format, request: WriteRequest) -> bool:
+    """Whether the writer is given the file that is there. A remote one is fetched only where its content matters."""
+    is_local = target.store.local_path(target.path)
+    return bool(is_local or file_format.container or request.take_back or not request.rows.count)
 
 
 def _deliver(
     journal: Journal, target: FileTarget, file_format: Format, request: WriteRequest, on_written: Callable[[], None]
 ) -> None:
-    current = target.stat()
-    local = target.store.local_path(target.path)
+    current = None if journal.delivery.result.get(IS_NEW) else target.stat()
     with contextlib.ExitStack() as stack:
-        # A remote file is fetched only where its content matters.
-        if current and (local or file_format.container or request.take_back or not request.rows.count):
+        if current and needs_existing(target, file_format, request):
             request = dataclasses.replace(
                 request, existing=stack.enter_context(target.store.fetch(target.path, target.scratch))
             )
@@ -50,6 +66,9 @@ def _deliver(
             if request.if_exists == "fail":
                 raise DataError(f"{journal.delivery.label} is already there, and if_exists is fail.")
             journal.record(DeliveryState.DONE, result={"rows": 0, "skipped": True})
+            return
+        if IS_NEW in journal.delivery.result or not target.store.can_rename(target.path):
+            _deliver_in_place(journal, target, file_format, request, on_written, is_new=current is None)
             return
         refuse_if_open(target)
         is_append = bool(
@@ -61,13 +80,11 @@ def _deliver(
             # If the target changes meanwhile, the draft would undo somebody's work.
             intent.base = current.version if current else ""
         journal.record(DeliveryState.PENDING, intent=intent)
+        like = target.path if current and not is_append else ""
         try:
-            with target.store.create(target.beside(intent.name), target.scratch) as draft:
+            with target.store.create(target.beside(intent.name), target.scratch, like) as draft:
                 written = file_format.write(draft, request)
                 intent.sha256, intent.size = sha256_of(draft), draft.stat().st_size
-                if local and current and not is_append:
-                    with contextlib.suppress(PermissionError):
-                        shutil.copymode(local, draft)
             on_written()
             refuse_if_open(target)
         except BaseException:
@@ -85,6 +102,35 @@ def _deliver(
         raise UnavailableError(f"{target.path} was changed by another program while its new content was being made.")
 
 
+def _deliver_in_place(
+    journal: Journal,
+    target: FileTarget,
+    file_format: Format,
+    request: WriteRequest,
+    on_written: Callable[[], None],
+    is_new: bool,
+) -> None:
+    earlier = journal.delivery.result
+
+    def prepare(local: Path) -> None:
+        written = file_format.write(local, request)
+        on_written()
+        result = dataclasses.asdict(written) | {"notes": [*written.notes, in_place.NOTE], IS_NEW: is_new}
+        journal.record(
+            DeliveryState.PREPARED, intent=WriteInPlace(sha256_of(local), local.stat().st_size), result=result
+        )
+
+    try:
+        in_place.upload(target, prepare)
+    except DeniedError:
+        journal.record(DeliveryState.PENDING, intent=None, result=earlier)
+        raise
+    except InDoubtError as error:
+        journal.doubt(str(error))
+        raise InDoubtError(f"In doubt: {error}") from None
+    journal.record(DeliveryState.DONE)
+
+
 def _is_taken(file_format: Format, request: WriteRequest) -> bool:
     is_about_table = file_format.container and request.table_given
     return not (is_about_table and request.existing) or file_format.holds(request.existing, request.table)
@@ -92,4 +138,4 @@ def _is_taken(file_format: Format, request: WriteRequest) -> bool:
 
 def _drop_draft(target: FileTarget, intent: Draft) -> None:
     with contextlib.suppress(OSError, UnavailableError):
-        target.store.delete(target.beside(intent.name))
+        target.store.discard(target.beside(intent.name))

@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from exports.common.errors import InDoubtError
 from exports.models import Delivery, DeliveryState
+from exports.models.intents import MoveFiles, MoveState
 from exports.models.statements import Statement
 
 DELIVERIES = Statement(Delivery.objects.order_by())
@@ -38,3 +39,18 @@ class Journal:
         if self.delivery.state == DeliveryState.IN_DOUBT:
             raise InDoubtError(f"In doubt: {self.delivery.doubt}")
         return self.delivery.state == DeliveryState.DONE
+
+
+def answer_doubt(delivery: Delivery, it_happened: bool) -> None:
+    """Stores a person's answer. For a move or a copy it is about one file, and the others are still to go."""
+    fields: dict[str, object]
+    if isinstance(delivery.intent, MoveFiles):
+        for move in delivery.intent.moves:
+            if move.state == MoveState.WRITING:
+                move.state = MoveState.WRITTEN if it_happened else MoveState.TO_REWRITE
+        fields = {"state": DeliveryState.PREPARED, "intent": delivery.intent}
+    elif it_happened:
+        fields = {"state": DeliveryState.DONE, "finished_at": timezone.now()}
+    else:
+        fields = {"state": DeliveryState.PENDING, "intent": None}
+    Delivery.objects.filter(pk=delivery.pk, state=DeliveryState.IN_DOUBT).update(doubt="", **fields)

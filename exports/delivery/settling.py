@@ -6,11 +6,12 @@ import os
 from pathlib import Path
 from typing import BinaryIO
 
-from exports.common.errors import UnavailableError
+from exports.common.errors import DeniedError, InDoubtError, UnavailableError
+from exports.delivery import in_place
 from exports.delivery.journal import Journal
 from exports.delivery.targets import FileTarget
 from exports.models import Delivery, DeliveryState
-from exports.models.intents import AppendToFile, Draft, ReplaceFile
+from exports.models.intents import AppendToFile, Draft, ReplaceFile, WriteInPlace
 from exports.writers import lock_file
 
 BLOCK_BYTES = 1024**2
@@ -31,6 +32,8 @@ def settle_target(journal: Journal, target: FileTarget) -> None:
 def settle(journal: Journal, target: FileTarget) -> None:
     """Finishes a prepared delivery, or removes the draft of one that was not. What cannot be told is in doubt."""
     state, intent = journal.delivery.state, journal.delivery.intent
+    if isinstance(intent, WriteInPlace) and state == DeliveryState.PREPARED:
+        _confirm_upload(journal, target, intent)
     if not isinstance(intent, Draft):
         return
     if state == DeliveryState.PENDING:
@@ -43,13 +46,35 @@ def settle(journal: Journal, target: FileTarget) -> None:
         refuse_if_open(target)
         if not put_in_place(journal, target, intent):
             abandon(journal, target, intent)
-    elif target.sha256() == intent.sha256:
-        journal.record(DeliveryState.DONE)
-    else:
+    elif not _settle_if_arrived(journal, target, intent):
         journal.doubt(
             f"{target.path} was about to be replaced when the job was interrupted, and has since changed or gone. "
             "Look whether it, or whoever took it, has this job's rows."
         )
+
+
+def _settle_if_arrived(journal: Journal, target: FileTarget, intent: Draft, doubts: bool = True) -> bool:
+    """Records that the target is the draft, which is gone, or that this cannot be told. False if it is not."""
+    try:
+        if not target.has_content(intent.sha256, intent.size):
+            return False
+        journal.record(DeliveryState.DONE)
+    except DeniedError:
+        if not doubts:
+            return False
+        journal.doubt(
+            f"{target.path} was about to be replaced when the job was interrupted. It has the right size, but this "
+            "account may not read it. Ask its receiver whether it has this job's rows."
+        )
+    return True
+
+
+def _confirm_upload(journal: Journal, target: FileTarget, intent: WriteInPlace) -> None:
+    try:
+        in_place.confirm(target, intent.sha256, intent.size)
+        journal.record(DeliveryState.DONE)
+    except InDoubtError as error:
+        journal.doubt(str(error))
 
 
 def put_in_place(journal: Journal, target: FileTarget, intent: Draft) -> bool:
@@ -87,10 +112,12 @@ def abandon(journal: Journal, target: FileTarget, intent: Draft) -> None:
 
 def _clear(journal: Journal, target: FileTarget, intent: Draft) -> None:
     """Removes the draft, so that no frozen worker can put it in place. One may have done so just before."""
-    target.store.delete(target.beside(intent.name))
-    if isinstance(intent, ReplaceFile) and intent.sha256 and target.sha256() == intent.sha256:
-        journal.record(DeliveryState.DONE)
-    else:
+    draft = target.beside(intent.name)
+    was_there = target.store.stat(draft) is not None
+    target.store.discard(draft)
+    may_be_in_place = isinstance(intent, ReplaceFile) and intent.sha256
+    # A file that cannot be read is not the draft, if that was still beside it.
+    if not (may_be_in_place and _settle_if_arrived(journal, target, intent, doubts=not was_there)):
         journal.record(DeliveryState.PENDING, intent=None)
 
 

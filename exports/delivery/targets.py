@@ -28,11 +28,13 @@ class FileTarget:
     def stat(self) -> FileInfo | None:
         return self.store.stat(self.path)
 
-    def sha256(self) -> str | None:
-        if self.stat() is None:
-            return None
+    def has_content(self, sha256: str, size: int) -> bool:
+        """Whether the file is there with these bytes. Raises DeniedError if only reading could tell, and is denied."""
+        found = self.stat()
+        if found is None or found.size != size:
+            return False
         with self.store.fetch(self.path, self.scratch) as local:
-            return sha256_of(local)
+            return sha256_of(local) == sha256
 
 
 def table_identity(database: Database, table: str) -> str:

@@ -78,8 +78,11 @@ class Store(ABC):
         """Gives the file on this machine: itself, or a copy in the folder `scratch` that goes afterwards."""
 
     @abstractmethod
-    def create(self, path: str, scratch: Path) -> AbstractContextManager[Path]:
-        """Gives a local path to write to. On a clean exit the file is durably at `path`, its folders made."""
+    def create(self, path: str, scratch: Path, like: str = "") -> AbstractContextManager[Path]:
+        """Gives a local path to write to. On a clean exit the file is durably at `path`, its folders made.
+
+        It gets the owner and the permissions of the file `like`, as far as the location allows.
+        """
 
     @abstractmethod
     def rename(self, path: str, to: str) -> None:
@@ -88,6 +91,14 @@ class Store(ABC):
     @abstractmethod
     def delete(self, path: str) -> None:
         """Deletes a file. One that is not there is no error."""
+
+    def discard(self, path: str) -> None:
+        """Gets rid of a draft, so that nobody can put it in place any more."""
+        self.delete(path)
+
+    def can_rename(self, path: str) -> bool:
+        """Whether a draft can be renamed to this path, as far as is known. If not, the file is written in place."""
+        return True
 
     def local_path(self, path: str) -> Path | None:
         """The file's place on this machine; None where the location is remote."""

@@ -10,7 +10,7 @@ from watchdog.utils.dirsnapshot import DirectorySnapshot
 
 from exports.common.errors import DataError, UnavailableError
 from exports.common.groups import in_groups
-from exports.common.posix import sync_folder
+from exports.common.posix import copy_access, sync_folder
 from exports.locations.contract import Address, FileInfo, Store
 from exports.locations.fence import ReservedPaths
 from exports.locations.paths import clean_path
@@ -117,10 +117,15 @@ class LocalStore(Store):
         yield self.local_path(path)
 
     @contextlib.contextmanager
-    def create(self, path: str, scratch: Path) -> Iterator[Path]:
+    def create(self, path: str, scratch: Path, like: str = "") -> Iterator[Path]:
         place = self._with_folders(path)
+        if like:
+            # Until it has that file's permissions, it may be read by nobody else.
+            place.touch(0o600)
         yield place
         with place.open("r+b") as file:
+            if like:
+                copy_access(self.local_path(like), place)
             os.fsync(file.fileno())
         sync_folder(place.parent)
 

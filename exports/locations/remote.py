@@ -27,7 +27,7 @@ class RemoteStore(Store):
     def _download(self, path: str, to: Path) -> None: ...
 
     @abstractmethod
-    def _upload(self, source: Path, path: str) -> None: ...
+    def _upload(self, source: Path, path: str, like: str) -> None: ...
 
     @contextlib.contextmanager
     def fetch(self, path: str, scratch: Path) -> Iterator[Path]:
@@ -36,10 +36,10 @@ class RemoteStore(Store):
             yield copy
 
     @contextlib.contextmanager
-    def create(self, path: str, scratch: Path) -> Iterator[Path]:
+    def create(self, path: str, scratch: Path, like: str = "") -> Iterator[Path]:
         with _local_copy(clean_path(path), scratch) as copy:
             yield copy
-            self._upload(copy, path)
+            self._upload(copy, path, like)
 
 
 @contextlib.contextmanager

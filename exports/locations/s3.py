@@ -86,10 +86,10 @@ class S3Store(RemoteStore):
             try:
                 found = self.client.head_object(**self._object(path))
             except ClientError as error:
-                if error.response["ResponseMetadata"]["HTTPStatusCode"] != 404:
+                # A missing bucket gives a 404 too. Keys that may list only a prefix get a 403 for a missing file.
+                status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+                if status not in (403, 404) or (self._is_listed(path) and status == 403):
                     raise
-                # A missing bucket gives the same answer as a missing file.
-                self.check()
                 return None
         return _info(path, found["ContentLength"], found["LastModified"], found["ETag"])
 
@@ -111,9 +111,15 @@ class S3Store(RemoteStore):
             with contextlib.closing(body):
                 shutil.copyfileobj(body, copy, 1024 * 1024)
 
-    def _upload(self, source: Path, path: str) -> None:
+    def _upload(self, source: Path, path: str, like: str) -> None:
         with self._translating_errors(f"write {path}"):
             self.client.upload_file(str(source), **self._object(path))
+
+    def _is_listed(self, path: str) -> bool:
+        """Whether a listing has the object. It would be the first of those whose keys start with its own."""
+        key = self._object(path)["Key"]
+        first = self.client.list_objects_v2(Bucket=self.bucket, Prefix=key, MaxKeys=1).get("Contents", ())
+        return any(entry["Key"] == key for entry in first)
 
     def _pages(self, prefix: str) -> Iterator[dict[str, Any]]:
         with self._translating_errors(f"list {prefix or 'the root'}"):

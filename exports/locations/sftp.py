@@ -9,15 +9,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import paramiko
-from paramiko.sftp import CMD_CLOSE, CMD_EXTENDED, CMD_OPENDIR, CMD_READDIR
 
-from exports.common.errors import DataError, ServerAwayError, UnavailableError
+from exports.common.errors import DataError, DeniedError, ServerAwayError, UnavailableError
 from exports.locations.contract import Address, FileInfo
-from exports.locations.local import NATIVE, STORABLE
-from exports.locations.paths import clean_path
+from exports.locations.local import NATIVE
+from exports.locations.paths import HIDDEN, clean_path
 from exports.locations.remote import RemoteStore, is_addressable
 from exports.locations.roots import ServerRoot
-from exports.locations.sftp_reads import CHUNK, WINDOW, read_into
+from exports.locations.sftp_client import REFUSALS, Client, FailureError
+from exports.locations.sftp_reads import read_into
 from exports.locations.ssh import sign_in
 
 
@@ -25,7 +25,7 @@ class SftpStore(RemoteStore):
     """An open folder on a server. Links are followed only where they stay inside it."""
 
     # Set by `_connect`, which `_connected` calls.
-    client: paramiko.SFTPClient
+    client: Client
 
     def __init__(self, address: Address, server: ServerRoot, timeout: float) -> None:
         self.address = address
@@ -33,6 +33,8 @@ class SftpStore(RemoteStore):
         self.timeout = timeout
         self.transport: paramiko.Transport | None = None
         self.root = ""
+        # By folder, whether this account may rename there.
+        self.renames_in: dict[str, bool] = {}
 
     def close(self) -> None:
         if self.transport:
@@ -41,7 +43,7 @@ class SftpStore(RemoteStore):
 
     def check(self) -> None:
         with self._connected("list the root"):
-            self._entries(self.root)
+            self.client.entries(_as_bytes(self.root))
 
     def scan(self, wants_file: Callable[[str], bool], wants_folder: Callable[[str], bool]) -> Iterator[FileInfo]:
         folders, followed = [""], set[str]()
@@ -49,7 +51,7 @@ class SftpStore(RemoteStore):
             folder = folders.pop()
             files = []
             with self._connected(f"list {folder or 'the root'}"):
-                for name, found in self._entries(posixpath.join(self.root, folder)):
+                for name, found in self.client.entries(_as_bytes(posixpath.join(self.root, folder))):
                     path = posixpath.join(folder, name)
                     if "/" in name or not is_addressable(path):
                         continue
@@ -85,16 +87,57 @@ class SftpStore(RemoteStore):
             self.client.lstat(source)
             if source == _as_bytes(target):
                 return
+            is_beside = posixpath.dirname(source) == posixpath.dirname(_as_bytes(target))
             try:
-                self.client.posix_rename(source, _as_bytes(target))
-            except OSError as error:
-                if not _is_refusal(error):
+                self._rename(source, target)
+            except PermissionError:
+                if is_beside and (self._find(target) is None or self._is_stuck(source)):
+                    self.renames_in[posixpath.dirname(clean_path(to))] = False
+                raise
+            except FailureError:
+                if is_beside:
                     raise
-                self._rename_plainly(source, target)
+                raise PermissionError("the server cannot, as between two of its file systems") from None
+
+    def can_rename(self, path: str) -> bool:
+        """Asks with a name that no file has, so that no draft is left where it could not be renamed.
+
+        Servers that look for the file first show their refusal only at a real rename.
+        """
+        folder = posixpath.dirname(clean_path(path))
+        if folder not in self.renames_in:
+            with self._connected(f"write {path}"):
+                absent = posixpath.join(self.root, folder, HIDDEN + secrets.token_hex(12))
+                try:
+                    with contextlib.suppress(FileNotFoundError, FailureError):
+                        self._rename(_as_bytes(absent), f"{absent}.tmp")
+                    self.renames_in[folder] = True
+                except PermissionError:
+                    self.renames_in[folder] = False
+        return self.renames_in[folder]
 
     def delete(self, path: str) -> None:
         with self._connected(f"delete {path}"), contextlib.suppress(FileNotFoundError):
-            self.client.remove(_as_bytes(self._server_path(path)))
+            place = _as_bytes(self._server_path(path))
+            # An account that may not delete is refused even for a file that is not there.
+            self.client.lstat(place)
+            self.client.remove(place)
+
+    def discard(self, path: str) -> None:
+        with self._connected(f"delete {path}"):
+            if self._find(place := self._server_path(path)):
+                self._discard(_as_bytes(place))
+
+    def _discard(self, place: bytes) -> None:
+        """Deletes a hidden file. Where that is denied it gets another name, and only then is emptied."""
+        with contextlib.suppress(FileNotFoundError):
+            with contextlib.suppress(PermissionError):
+                return self.client.remove(place)
+            with contextlib.suppress(PermissionError):
+                self._rename(place, (place + b".void").decode(errors="surrogateescape"))
+                place += b".void"
+            with contextlib.suppress(PermissionError):
+                self.client.open(place, "wb").close()
 
     def _download(self, path: str, to: Path) -> None:
         with (
@@ -106,20 +149,27 @@ class SftpStore(RemoteStore):
             if read_into(copy, self.client, source.handle, size) != size or source.stat().st_size != size:
                 raise OSError("it changed while it was being read")
 
-    def _upload(self, source: Path, path: str) -> None:
+    def _upload(self, source: Path, path: str, like: str) -> None:
         with self._connected(f"write {path}"), source.open("rb") as content:
-            place = _as_bytes(self._server_path(path, make_folders=True))
-            with self.client.open(place, "wb") as target:
-                while window := content.read(WINDOW):
-                    for start in range(0, len(window), CHUNK):
-                        # paramiko reads the answers to pipelined writes, a full disk among them, only at a plain one.
-                        target.set_pipelined(start + CHUNK < len(window))
-                        target.write(window[start : start + CHUNK])
-                try:
-                    self.client._request(CMD_EXTENDED, "fsync@openssh.com", target.handle)
-                except OSError as error:
-                    if not _is_refusal(error):
-                        raise
+            model = self._find(self._server_path(like), follow=True) if like else None
+            self.client.upload(content, _as_bytes(self._server_path(path, make_folders=True)), model)
+
+    def _rename(self, source: bytes, target: str) -> None:
+        try:
+            self.client.posix_rename(source, _as_bytes(target))
+        except REFUSALS:
+            self._rename_plainly(source, target)
+
+    def _is_stuck(self, source: bytes) -> bool:
+        """Whether a draft cannot be given even a free name, so that the file in its way is not the cause."""
+        if not posixpath.basename(source).startswith(HIDDEN.encode()):
+            return False
+        try:
+            self._rename(source, (source + b".try").decode(errors="surrogateescape"))
+        except PermissionError:
+            return True
+        self._rename(source + b".try", source.decode(errors="surrogateescape"))
+        return False
 
     def _rename_plainly(self, source: bytes, target: str) -> None:
         """Renames with SFTP's own request, which cannot replace a file.
@@ -136,7 +186,7 @@ class SftpStore(RemoteStore):
         except OSError:
             self.client.rename(aside, _as_bytes(target))
             raise
-        self.client.remove(aside)
+        self._discard(aside)
 
     def _server_path(self, path: str, make_folders: bool = False) -> str:
         """The path on the server, after a look at each step of it for a link that leads out."""
@@ -163,10 +213,8 @@ class SftpStore(RemoteStore):
             # A server that does not resolve links answers with the link itself.
             if _has_type(stat.S_ISLNK, self.client.lstat(_as_bytes(target))):
                 return None
-        except OSError as error:
-            if _is_refusal(error) or isinstance(error, FileNotFoundError | PermissionError):
-                return None
-            raise
+        except (FileNotFoundError, *REFUSALS):
+            return None
         return target if f"{target}/".startswith(self.root.rstrip("/") + "/") else None
 
     def _find(self, place: str, follow: bool = False) -> paramiko.SFTPAttributes | None:
@@ -176,28 +224,13 @@ class SftpStore(RemoteStore):
         except FileNotFoundError:
             return None
 
-    def _entries(self, folder: str) -> list[tuple[str, paramiko.SFTPAttributes]]:
-        """Lists a folder. paramiko's own listing fails as a whole on one name that is not UTF-8."""
-        handle = self.client._request(CMD_OPENDIR, _as_bytes(folder))[1].get_binary()
-        entries = []
-        with contextlib.suppress(EOFError):
-            while True:
-                answer = self.client._request(CMD_READDIR, handle)[1]
-                for _ in range(answer.get_int()):
-                    name, _long_name = answer.get_string(), answer.get_string()
-                    found = paramiko.SFTPAttributes._from_msg(answer)
-                    entries.append((name.decode(errors="surrogateescape").translate(STORABLE), found))
-        # Also proves that the listing ended because it was complete, and not with the connection.
-        self.client._request(CMD_CLOSE, handle)
-        return entries
-
     def _connect(self) -> None:
         self.transport = sign_in(self.address, self.server, self.timeout)
         # paramiko would wait for ever for the SFTP service to start.
         alarm = threading.Timer(self.timeout, self.transport.close)
         alarm.start()
         try:
-            self.client = self.transport.open_sftp_client()
+            self.client = Client.from_transport(self.transport)
         finally:
             alarm.cancel()
         self.client.get_channel().settimeout(self.timeout)
@@ -219,15 +252,18 @@ class SftpStore(RemoteStore):
             self.close()
             where = f"{self.server.host}:{self.server.port} (location {self.address.name!r})"
             # A wrong password is not tried again unasked, since that can lock the account.
-            is_lasting = isinstance(error, FileNotFoundError | PermissionError) or _is_wrong_login(error)
+            is_lasting = isinstance(error, FileNotFoundError) or _is_wrong_login(error)
             kind = UnavailableError if is_lasting else ServerAwayError
+            kind = DeniedError if isinstance(error, PermissionError) else kind
             raise kind(f"Cannot {action} on {where}: {self._reason(error)}.") from None
 
     def _reason(self, error: Exception) -> str:
         if isinstance(error, TimeoutError) or isinstance(error.__context__, TimeoutError):
             return f"no answer within {self.timeout:g} seconds"
         if _is_wrong_login(error):
-            return f"the server did not accept the user {self.server.user!r} with this password or key"
+            wanted = " or ".join(getattr(error, "allowed_types", ()))
+            wish = f". It asks for: {wanted}" if wanted else ""
+            return f"the server did not accept the user {self.server.user!r} with this password or key{wish}"
         return str(getattr(error, "strerror", None) or error).rstrip(".: ") or "the connection was lost"
 
 
@@ -238,11 +274,6 @@ def _as_bytes(place: str) -> bytes:
 
 def _has_type(kind: Callable[[int], bool], found: paramiko.SFTPAttributes | None) -> bool:
     return found is not None and kind(found.st_mode or stat.S_IFREG)
-
-
-def _is_refusal(error: OSError) -> bool:
-    """Whether the server said no, or that it does not know the request. paramiko gives neither a number."""
-    return type(error) is OSError and error.errno is None
 
 
 def _is_wrong_login(error: Exception) -> bool:

@@ -32,6 +32,13 @@ class AppendToFile(Draft, tag="append_to_file", kw_only=True):
     offset: int
 
 
+class WriteInPlace(_Intent, tag="write_in_place"):
+    """The file is uploaded under its final name, for an account that may not rename."""
+
+    sha256: str
+    size: int
+
+
 class Commit(_Intent, tag="commit"):
     """A database's transaction is committed. With no ledger table, nobody can tell later whether it was."""
 
@@ -54,6 +61,10 @@ class File(Struct, array_like=True, frozen=True):
 class MoveState(StrEnum):
     PLANNED = "planned"
     DRAFTED = "drafted"
+    # For an account that may not rename, in place of DRAFTED: the upload has begun, is to begin again, or has ended.
+    WRITING = "writing"
+    TO_REWRITE = "to_rewrite"
+    WRITTEN = "written"
     DONE = "done"
     # The file was gone, or was another version.
     LEFT = "left"
@@ -75,4 +86,4 @@ class MoveFiles(_Intent, tag="move_files"):
     moves: list[FileMove]
 
 
-Intent = ReplaceFile | AppendToFile | Commit | MoveFiles
+Intent = ReplaceFile | AppendToFile | WriteInPlace | Commit | MoveFiles

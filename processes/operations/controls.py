@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from django.contrib.auth.models import AnonymousUser, User
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from exports.common.errors import AutomatorError
+from exports.delivery.journal import answer_doubt
 from exports.locations import FileInfo
 from exports.models import Delivery, DeliveryState
 from processes.lifecycle.advancing import advance_parent, advance_run, after_job, cancel_jobs, end_run
@@ -135,12 +135,8 @@ def release_job(job: Job, user: Actor = None, reason: str = "", answer: str = ""
 
 def resolve_doubt_job(job: Job, user: Actor = None, *, it_happened: bool) -> None:
     with _controlling_job(job, "resolve_doubt"):
-        in_doubt = Delivery.objects.filter(job_number=job.pk, state=DeliveryState.IN_DOUBT)
-        delivery = in_doubt.first()
-        if delivery and it_happened:
-            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.DONE, doubt="", finished_at=timezone.now())
-        elif delivery:
-            in_doubt.filter(pk=delivery.pk).update(state=DeliveryState.PENDING, doubt="", intent=None)
+        if delivery := Delivery.objects.filter(job_number=job.pk, state=DeliveryState.IN_DOUBT).first():
+            answer_doubt(delivery, it_happened)
         answer = "It happened" if it_happened else "Do it again"
         restarting.restart([job], f"{answer}: decided{by_whom(user)}.", keep_definition=True)
     job.refresh_from_db()

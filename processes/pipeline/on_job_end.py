@@ -2,7 +2,7 @@
 
 from exports.common.groups import in_groups
 from exports.models import Delivery, DeliveryState
-from exports.models.intents import Draft, MoveFiles
+from exports.models.intents import Draft, MoveFiles, WriteInPlace
 from processes.definitions.shapes.rules import DEFAULT
 from processes.definitions.snapshots import load_snapshot
 from processes.inputs import ledger, lookups
@@ -97,8 +97,9 @@ def _have_tidied_up(job: Job) -> None:
     """Adds a job that tidies up, if this one was killed amid a file, or cancelled amid a move or batches."""
     unfinished = deliveries_of(job).filter(state__in=(DeliveryState.PENDING, DeliveryState.PREPARED))
     intents = list(unfinished.values_list("intent", flat=True))
-    has_draft, has_moves = (any(isinstance(intent, kind) for intent in intents) for kind in (Draft, MoveFiles))
-    if has_draft or (job.state == JobState.CANCELLED and (has_moves or fills_staging(job))):
+    has_file = any(isinstance(intent, Draft | WriteInPlace) for intent in intents)
+    has_moves = any(isinstance(intent, MoveFiles) for intent in intents)
+    if has_file or (job.state == JobState.CANCELLED and (has_moves or fills_staging(job))):
         queue_id = load_snapshot(job.snapshot_id).identities["queues"][DEFAULT]
         _add_job(job, TIDY_UP, "Tidy up", run=None, priority=100, queue_id=queue_id)
 

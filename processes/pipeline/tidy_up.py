@@ -17,7 +17,7 @@ from exports.delivery.journal import Journal
 from exports.delivery.settling import settle
 from exports.delivery.targets import FileTarget
 from exports.models import Delivery, DeliveryState
-from exports.models.intents import Draft, MoveFiles, MoveState
+from exports.models.intents import Draft, MoveFiles, MoveState, WriteInPlace
 from processes.definitions.shapes import ExportRetry
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Job, JobState
@@ -31,6 +31,7 @@ from processes.queue.retries import Policy
 from processes.support.locks import job_lock
 
 PATIENTLY = Policy(export_retry=ExportRetry(every=timedelta(minutes=1), at_most=60))
+CANCELLED_UPLOAD = "{} was being uploaded under its final name. Ask its receiver whether it has arrived whole."
 LOOK_AGAIN = timedelta(seconds=2)
 
 
@@ -46,7 +47,7 @@ def tidy_up(attempt: Attempt) -> None:
 def _settle_files(attempt: Attempt, job_number: int) -> None:
     snapshot = load_snapshot(attempt.job.snapshot_id)
     for delivery in Delivery.objects.filter(job_number=job_number):
-        if isinstance(delivery.intent, Draft):
+        if isinstance(delivery.intent, Draft | WriteInPlace):
             with (
                 attempt.holding({delivery.target: delivery.path}),
                 snapshot.open(delivery.location) as store,
@@ -69,6 +70,8 @@ def _remove_drafts_of_moves(attempt: Attempt, job: Job) -> None:
                     drafts.append((move.location, move.draft))
                     move.state, move.draft = MoveState.PLANNED, f"{move.draft.removesuffix('.tmp')}-{own.pk}.tmp"
             with _looking_at(job) as is_cancelled:
+                if is_cancelled and (cut_short := [move.path for move in moves if move.state == MoveState.WRITING]):
+                    Journal(delivery, attempt.fenced).doubt(CANCELLED_UPLOAD.format(cut_short[0]))
                 if drafts and is_cancelled:
                     doomed += drafts
                     with attempt.fenced():
@@ -76,7 +79,7 @@ def _remove_drafts_of_moves(attempt: Attempt, job: Job) -> None:
     for name in {location for location, _ in doomed}:
         with snapshot.open(name) as store:
             for path in (path for location, path in doomed if location == name):
-                store.delete(path)
+                store.discard(path)
 
 
 def _drop_staging_table(attempt: Attempt, job: Job) -> None:

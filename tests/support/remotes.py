@@ -1,6 +1,7 @@
 """SFTP and S3 servers on loopback. Load with `pytest_plugins`, or import the fixtures by name.
 
-`place` runs a test on a local, an SFTP and an S3 location; `sftp_place` and `s3_place` give one kind.
+`place` runs a test on a local, an SFTP and an S3 location, and among the slow tests on Ceph too.
+`sftp_place` and `s3_place` give one kind.
 """
 
 import asyncio
@@ -20,6 +21,7 @@ from tests.support.loops import stop_serving
 
 LOOPBACK = "127.0.0.1"
 USER, PASSWORD = "analyst", "correct horse"
+CEPH = pytest.param("ceph", marks=pytest.mark.slow)
 
 
 class Relay:
@@ -157,11 +159,9 @@ def sftp_server():
         yield server
 
 
-@pytest.fixture(scope="session")
-def s3_server():
-    """The port of moto's server. No configuration or credentials of this machine are looked at."""
-    from moto.server import ThreadedMotoServer
-
+@contextlib.contextmanager
+def without_aws_settings():
+    """Keeps boto3 from looking at any configuration or credentials of this machine."""
     with pytest.MonkeyPatch.context() as patch:
         for name in [name for name in os.environ if name.startswith("AWS_")]:
             patch.delenv(name)
@@ -170,6 +170,15 @@ def s3_server():
         patch.setenv("no_proxy", LOOPBACK)
         for name in ("AWS_CONFIG_FILE", "AWS_SHARED_CREDENTIALS_FILE", "BOTO_CONFIG"):
             patch.setenv(name, os.devnull)
+        yield
+
+
+@pytest.fixture(scope="session")
+def s3_server():
+    """The port of moto's server."""
+    from moto.server import ThreadedMotoServer
+
+    with without_aws_settings():
         logging.getLogger("werkzeug").setLevel(logging.CRITICAL)
         server = ThreadedMotoServer(LOOPBACK, 0, verbose=False)
         server.start()
@@ -207,11 +216,11 @@ def s3_place(s3_server):
         yield BucketPlace(address, backend, bucket, relay)
 
 
-@pytest.fixture(params=["local", "sftp", "s3"])
+@pytest.fixture(params=["local", "sftp", "s3", CEPH])
 def place(request):
     return request.getfixturevalue(f"{request.param}_place")
 
 
-@pytest.fixture(params=["sftp", "s3"])
+@pytest.fixture(params=["sftp", "s3", CEPH])
 def remote_place(request):
     return request.getfixturevalue(f"{request.param}_place")

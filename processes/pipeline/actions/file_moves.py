@@ -3,6 +3,7 @@
 Every destination is recorded before anything happens. Within a file system a move is one rename. Otherwise a hidden
 draft is written and verified, that is recorded, the draft is renamed, and only then is the source removed. So after a
 crash each file is whole at its source, its destination or both, and the files themselves show what is left to do.
+An account that may not rename gets no draft, as `exports/delivery/in_place.py` describes.
 """
 
 import contextlib
@@ -15,9 +16,10 @@ from pathlib import Path, PurePosixPath
 
 from msgspec import structs
 
-from exports.common.errors import UnavailableError
+from exports.common.errors import DeniedError, InDoubtError, UnavailableError
 from exports.common.posix import rename_to_new, sync_folder
-from exports.delivery.targets import sha256_of
+from exports.delivery import in_place
+from exports.delivery.targets import FileTarget, sha256_of
 from exports.locations import clean_path
 from exports.locations.paths import HIDDEN
 from exports.models import Delivery, DeliveryState
@@ -31,6 +33,10 @@ from processes.pipeline.actions.step import Step
 MOST_ROUNDS = 10
 SMALLEST_ROUND = 50
 EXTENSION = re.compile(r"(?<=[^/])(\.[^./]*(\.gz)?)?\Z", re.IGNORECASE)
+
+
+class ChangedError(Exception):
+    """The source is no longer the job's version."""
 
 
 def recorded_moves(delivery: Delivery) -> list[FileMove]:
@@ -52,8 +58,11 @@ class Transfer:
         if not self.is_recovering:
             self._plan()
         size = max(SMALLEST_ROUND, len(self.moves) // MOST_ROUNDS + 1)
-        for start in range(0, len(self.moves), size):
-            self._round(self.moves[start : start + size], start)
+        try:
+            for start in range(0, len(self.moves), size):
+                self._round(self.moves[start : start + size], start)
+        except InDoubtError as error:
+            self.step.doubt(str(error))
         return [
             {"from_location": each.file.location, "from": each.file.path, "location": each.location, "path": each.path}
             for each in self.moves
@@ -79,12 +88,17 @@ class Transfer:
             for number, move in enumerate(moves, done):
                 if move.state == MoveState.PLANNED:
                     self._set_out(move)
+                elif move.state == MoveState.TO_REWRITE:
+                    self._write_in_place(move)
+                elif move.state == MoveState.WRITING:
+                    in_place.confirm(self._target(move), move.file.sha256, move.file.size)
+                    move.state = MoveState.WRITTEN
                 self.context.attempt.progress(number, len(self.moves))
         except Exception:
             # What has got through need not travel again, so a poor connection still makes headway.
             self._record()
             raise
-        if drafted := [move for move in moves if move.state == MoveState.DRAFTED]:
+        if drafted := [move for move in moves if move.state in (MoveState.DRAFTED, MoveState.WRITTEN)]:
             self._record()
             self.removal.watch_removed(move.file for move in drafted)
         for move in drafted:
@@ -99,7 +113,8 @@ class Transfer:
             else:
                 self._leave(move)
         elif not (self.is_move and self._rename(move)):
-            self._write_draft(move)
+            can_rename = self.context.store(move.location).can_rename(move.path)
+            (self._write_draft if can_rename else self._write_in_place)(move)
 
     def _rename(self, move: FileMove) -> bool:
         """Moves a file by renaming it. False if it has to be copied."""
@@ -116,6 +131,8 @@ class Transfer:
         else:
             try:
                 self._put(file.location, file.path, move)
+            except DeniedError:
+                return False
             except OSError as error:
                 if error.errno != errno.EXDEV:
                     raise
@@ -144,25 +161,74 @@ class Transfer:
                     if store.local_path(move.draft) and context.store(file.location).local_path(file.path):
                         _copy_properties(local, draft)
             if file.sha256 not in ("", sha256) or not is_unchanged(self.step, file):
-                store.delete(move.draft)
+                store.discard(move.draft)
                 self._leave(move)
                 return
-            if hash_at(context, move.location, move.draft) != sha256:
-                raise UnavailableError(f"The copy of {file.path} in the location {move.location} came out damaged.")
+            # An account that may not read has the server's word for each part that it wrote.
+            with contextlib.suppress(DeniedError):
+                if hash_at(context, move.location, move.draft) != sha256:
+                    raise UnavailableError(f"The copy of {file.path} in the location {move.location} came out damaged.")
         except (OSError, UnavailableError):
             with contextlib.suppress(OSError, UnavailableError):
-                store.delete(move.draft)
+                store.discard(move.draft)
             raise
         move.file, move.state = structs.replace(file, sha256=sha256), MoveState.DRAFTED
 
+    def _write_in_place(self, move: FileMove) -> None:
+        context, file, state = self.context, move.file, move.state
+        if state == MoveState.PLANNED and context.store(move.location).stat(move.path):
+            move.path = self._free_name(move.location, file)
+
+        def prepare(copy: Path) -> None:
+            if not is_unchanged(self.step, file):
+                raise ChangedError
+            with context.store(file.location).fetch(file.path, context.scratch) as local:
+                shutil.copyfile(local, copy)
+            if file.sha256 not in ("", sha256 := sha256_of(copy)) or not is_unchanged(self.step, file):
+                raise ChangedError
+            move.file, move.state = structs.replace(file, sha256=sha256), MoveState.WRITING
+            self._record()
+
+        try:
+            in_place.upload(self._target(move), prepare)
+        except ChangedError:
+            return self._leave(move)
+        except DeniedError:
+            move.state = state
+            self._record()
+            raise
+        move.state = MoveState.WRITTEN
+        self._record()
+
+    def _target(self, move: FileMove) -> FileTarget:
+        context = self.context
+        address = context.snapshot.address(move.location)
+        return FileTarget(context.store(move.location), address, move.path, context.scratch)
+
+    def _put_draft(self, move: FileMove) -> None:
+        """Renames the draft. Some servers show only now that they allow no rename."""
+        store = self.context.store(move.location)
+        try:
+            self._put(move.location, move.draft, move)
+        except DeniedError:
+            if store.can_rename(move.path):
+                raise
+            move.state = MoveState.PLANNED
+            self._record()
+            store.discard(move.draft)
+            self._write_in_place(move)
+
     def _arrive(self, move: FileMove) -> None:
         file, store = move.file, self.context.store(move.location)
-        has_draft = not self.is_recovering or store.stat(move.draft) is not None
-        has_arrived = self.is_recovering and self._has_arrived(move)
-        if has_arrived:
-            store.delete(move.draft)
+        is_written = move.state == MoveState.WRITTEN
+        has_draft = not is_written and (not self.is_recovering or store.stat(move.draft) is not None)
+        has_arrived = is_written or (self.is_recovering and self._has_arrived(move))
+        if has_draft and has_arrived:
+            store.discard(move.draft)
         elif has_draft:
-            self._put(move.location, move.draft, move)
+            self._put_draft(move)
+        if move.state == MoveState.LEFT:
+            return
         move.state = MoveState.DONE
         if not self.is_move or not is_unchanged(self.step, file):
             return
@@ -202,7 +268,14 @@ class Transfer:
         if found is None or found.size != file.size:
             return False
         known = file.sha256 or (is_unchanged(self.step, file) and hash_at(self.context, file.location, file.path))
-        return not known or hash_at(self.context, move.location, move.path) == known
+        try:
+            return not known or hash_at(self.context, move.location, move.path) == known
+        except DeniedError:
+            # The name was free, and what was to get it is gone.
+            location, path = (
+                (move.location, move.draft) if move.state == MoveState.DRAFTED else (file.location, file.path)
+            )
+            return self.context.store(location).stat(path) is None
 
     def _free_name(self, location: str, file: File) -> str:
         store, run = self.context.store(location), self.context.run.pk

@@ -43,15 +43,15 @@ class Step:
     def at_most_once(self, what: str) -> Iterator[Callable[[], None]]:
         """Guards an effect that cannot be asked about later. Call what this gives just before the effect starts."""
         if self.journal.delivery.state == DeliveryState.PREPARED:
-            self._doubt(f"The job was interrupted while {what}. Look whether that happened.")
+            self.doubt(f"The job was interrupted while {what}. Look whether that happened.")
         try:
             yield lambda: self.journal.record(DeliveryState.PREPARED)
         except InDoubtError as error:
-            self._doubt(str(error))
+            self.doubt(str(error))
         except AutomatorError:
             self.journal.record(DeliveryState.PENDING)
             raise
 
-    def _doubt(self, what_to_look_at: str) -> NoReturn:
+    def doubt(self, what_to_look_at: str) -> NoReturn:
         self.journal.doubt(storable(what_to_look_at))
         raise InDoubtError(f"In doubt: {what_to_look_at}") from None

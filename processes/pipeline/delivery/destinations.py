@@ -16,7 +16,7 @@ from exports.common.rows import IfExists, Rows
 from exports.common.taking_back import TakeBack
 from exports.databases import LoadRequest, Scope
 from exports.databases.contract import ignore
-from exports.delivery.files import deliver_file
+from exports.delivery.files import deliver_file, needs_existing
 from exports.delivery.journal import Journal
 from exports.delivery.tables import deliver_table
 from exports.delivery.targets import FileTarget, table_identity
@@ -168,8 +168,9 @@ class FileDestination(Destination):
             if self.exists():
                 if change.if_exists in ("skip", "fail"):
                     return
-                existing = stack.enter_context(self.file.store.fetch(self.path, self.file.scratch))
-                request = dataclasses.replace(request, existing=existing)
+                if needs_existing(self.file, self.format, request):
+                    existing = stack.enter_context(self.file.store.fetch(self.path, self.file.scratch))
+                    request = dataclasses.replace(request, existing=existing)
             self.format.check(request, self.file.scratch)
 
     def write(self, journal: Journal, change: Change, observers: Observers) -> None:

@@ -61,8 +61,10 @@ def test_a_private_key_signs_in_as_text_or_as_a_file(address, sftp_server, tmp_p
             size_seen(replace(address, settings={**address.settings, "private_key": given}, password=passphrase or ""))
             == 3
         )
-    with pytest.raises(SettingError, match="passphrase"):
-        size_seen(replace(address, settings={**address.settings, "private_key": given}, password="wrong"))
+    with_password = replace(address, settings={**address.settings, "private_key": given}, password="unwanted")
+    with pytest.raises(SettingError, match="passphrase") if passphrase else contextlib.nullcontext():
+        size_seen(with_password)
+    assert not {"phrase", "unwanted"} & set(sftp_server.passwords_seen)
 
 
 def test_a_server_without_extensions_still_replaces_a_file(tmp_path):
@@ -95,6 +97,21 @@ def test_a_write_that_the_server_refuses_is_not_taken_for_done(tmp_path, failing
         store.create(".a", tmp_path) as file,
     ):
         file.write_bytes(b"x" * 100_000)
+
+
+def test_a_file_that_the_server_refuses_when_it_is_closed_is_not_taken_for_done(tmp_path):
+    class Checking(asyncssh.SFTPServer):
+        def close(self, file):
+            super().close(file)
+            raise asyncssh.SFTPFailure("Quota exceeded")
+
+    with (
+        contextlib.closing(SftpServer(Checking)) as server,
+        open_store(server.address(tmp_path)) as store,
+        pytest.raises(UnavailableError, match="Quota exceeded"),
+        store.create(".a", tmp_path) as file,
+    ):
+        file.write_bytes(b"x")
 
 
 def test_a_download_fetches_each_byte_once_even_from_a_server_that_gives_short_reads(tmp_path):

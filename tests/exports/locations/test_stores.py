@@ -6,6 +6,7 @@ import sys
 from dataclasses import replace
 
 import pytest
+from botocore.exceptions import ClientError
 
 from exports.common.errors import DataError, MissingExtraError, SettingError, UnavailableError
 from exports.locations import Address, check_root, open_store
@@ -176,6 +177,27 @@ def test_renaming_a_missing_file_keeps_the_target(remote_place):
     with open_store(remote_place.address) as store, pytest.raises(UnavailableError, match=r"rename a\.csv"):
         store.rename("a.csv", "b.csv")
     assert remote_place.contents() == {"b.csv": b"1"}
+
+
+@pytest.mark.slow
+def test_ceph_hides_a_missing_file_from_keys_that_are_limited_to_a_prefix(ceph_place):
+    with pytest.raises(ClientError, match="403"):
+        ceph_place.client.head_object(Bucket=ceph_place.bucket, Key="root/a.csv")
+    with open_store(ceph_place.address) as store:
+        assert store.stat("a.csv") is None
+        store.delete("a.csv")
+
+
+def test_a_403_is_a_missing_file_only_if_a_listing_lacks_it(s3_place):
+    def forbid(**_):
+        raise ClientError({"Error": {"Code": "403"}, "ResponseMetadata": {"HTTPStatusCode": 403}}, "HeadObject")
+
+    s3_place.put("a.csv.bak")
+    with open_store(s3_place.address) as store:
+        store.client.head_object = forbid
+        assert store.stat("a.csv") is None
+        with pytest.raises(UnavailableError, match="403"):
+            store.stat("a.csv.bak")
 
 
 def test_a_bucket_lists_no_folder_markers_or_neighbours(s3_place):

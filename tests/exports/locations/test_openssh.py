@@ -1,0 +1,58 @@
+"""The SFTP store against OpenSSH's own server."""
+
+from dataclasses import replace
+
+import pytest
+
+from exports.common.errors import DeniedError, UnavailableError
+from exports.locations import open_store
+from tests.exports.locations.test_stores import LARGE, listed, read, write
+
+
+def with_settings(place, **settings):
+    return replace(place.address, settings={**place.address.settings, **settings})
+
+
+@pytest.mark.parametrize("user", ["analyst", "plain"])
+def test_a_file_is_replaced_with_or_without_the_extensions(openssh, tmp_path, user):
+    place, name = openssh.place(user), "in box/März [1].csv"
+    place.put(name, b"old")
+    with open_store(place.address) as store:
+        write(store, "in box/.a", LARGE[:300_000], tmp_path)
+        assert store.can_rename(name)
+        store.rename("in box/.a", name)
+        assert (listed(store), read(store, name, tmp_path)) == ([name], LARGE[:300_000])
+        store.delete(name)
+    assert place.contents() == {}
+
+
+def test_any_of_the_servers_fingerprints_will_do_and_a_wrong_one_shows_them_all(openssh):
+    place, prints = openssh.place(), [openssh.fingerprint(kind) for kind in ("ed25519", "rsa")]
+    with open_store(with_settings(place, host_key=prints[1])) as store:
+        store.check()
+    wrong = with_settings(place, host_key="SHA256:" + "A" * 43)
+    with open_store(wrong) as store, pytest.raises(UnavailableError, match="host key") as caught:
+        store.check()
+    assert all(each in str(caught.value) for each in prints)
+
+
+@pytest.mark.parametrize("user", ["keyfirst", "keylast"])
+def test_a_login_with_both_a_key_and_a_password(openssh, user):
+    place = openssh.place(user)
+    address = with_settings(place, private_key=str(openssh.folder / "client"))
+    with open_store(address) as store:
+        store.check()
+    for half, wanted in [(replace(address, password=""), "password"), (place.address, "publickey")]:
+        with open_store(half) as store, pytest.raises(UnavailableError, match=f"It asks for: {wanted}"):
+            store.check()
+
+
+def test_a_draft_that_may_not_be_deleted_cannot_be_put_in_place_afterwards(openssh):
+    place = openssh.place("blind")
+    place.put(".a", b"rows")
+    with open_store(place.address) as store:
+        store.delete("never/there.csv")
+        store.discard(".a")
+        with pytest.raises(DeniedError):
+            store.delete(".a.void")
+    assert place.contents() == {".a.void": b""}
