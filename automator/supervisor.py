@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 from django.conf import settings
 
-from exports.common.posix import die_with_parent, on_child_exit
+from exports.common.posix import STOP_SIGNALS, die_with_parent, on_child_exit, take_standard_input
 from processes.support import wakeups
 from processes.support.subprocesses import Subprocess
 
@@ -26,8 +26,8 @@ class Supervisor:
         self.children: dict[str, Subprocess] = {}
         self.listener = wakeups.Listener()
         self.stop_by: float | None = None
-        signal.signal(signal.SIGTERM, self.stop)
-        signal.signal(signal.SIGINT, self.stop)
+        for number in STOP_SIGNALS:
+            signal.signal(number, self.stop)
         on_child_exit(lambda *_: self.listener.wake())
 
     def stop(self, number: int, frame: object) -> None:
@@ -68,9 +68,10 @@ class Supervisor:
 def obey_supervisor(stop: Callable[[], None]) -> None:
     """Ties a part to its supervisor. A line on standard input calls `stop`, and the end of that input ends the part."""
     die_with_parent()
+    line = take_standard_input()
 
     def listen() -> None:
-        while os.read(0, 64):
+        while os.read(line, 64):
             stop()
         os._exit(1)
 

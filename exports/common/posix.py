@@ -13,7 +13,8 @@ from pathlib import Path
 
 import psutil
 
-ON_WINDOWS = sys.platform == "win32"
+from exports.common.windows import despite_scanners
+
 PR_SET_PDEATHSIG = 1
 ACCESS_LIST = "system.posix_acl_access"
 AT_FDCWD = -100
@@ -25,6 +26,8 @@ STATX_BTIME = 0x800
 STATX = struct.Struct("=32xQ96xII112x")
 # It starts with the mask of what is known, and has the seconds and nanoseconds of the birth at 80.
 STATX_BIRTH = struct.Struct("=I76xqI164x")
+# Windows has Ctrl-Break too, which unlike Ctrl-C also reaches the children that lead their own group.
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, *filter(None, [getattr(signal, "SIGBREAK", None)]))
 
 
 def sync_folder(folder: Path) -> None:
@@ -48,7 +51,7 @@ def rename_to_new(source: Path, target: Path) -> None:
         return
     if os.path.lexists(target):
         raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), str(target))
-    source.rename(target)
+    despite_scanners(source.rename, target)
 
 
 def copy_access(source: Path, target: Path) -> None:
@@ -141,6 +144,17 @@ def die_with_parent() -> None:
     """Has this process killed when its parent ends, even while native code holds the interpreter."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def take_standard_input() -> int:
+    """Moves standard input to a descriptor of its own, for a thread to wait on, and leaves nothing in its place.
+
+    On Windows, loading numpy asks about standard input, and hangs for as long as a thread waits there.
+    """
+    taken, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+    return taken
 
 
 def process_namespace() -> str:

@@ -154,6 +154,8 @@ def _append(journal: Journal, target: FileTarget, intent: AppendToFile, done: in
             journal.check_fence()
             if file:
                 file.truncate(intent.offset)
+            # Windows deletes no draft that is open.
+            stack.close()
             if file or not done:
                 abandon(journal, target, intent)
             raise

@@ -11,6 +11,7 @@ from watchdog.utils.dirsnapshot import DirectorySnapshot
 from exports.common.errors import DataError, UnavailableError
 from exports.common.groups import in_groups
 from exports.common.posix import copy_access, sync_folder
+from exports.common.windows import check_names, despite_scanners, is_link, unfit_name
 from exports.locations.contract import Address, FileInfo, Store
 from exports.locations.fence import ReservedPaths
 from exports.locations.paths import clean_path
@@ -43,6 +44,7 @@ class LocalStore(Store):
 
     def local_path(self, path: str) -> Path:
         place = self.root / clean_path(path).translate(NATIVE)
+        check_names(path)
         real = os.path.realpath(place)
         if not Path(real).is_relative_to(self.root):
             raise DataError(f"{path!r} leads out of the location {self.name!r} through a link.")
@@ -62,7 +64,7 @@ class LocalStore(Store):
             wants = wants_folder if entry.is_dir() else wants_file
             if not wants(relative(entry.path)) or self.reserved.reserved_at(entry.path):
                 return False
-            if not entry.is_symlink():
+            if not is_link(entry):
                 return True
             # A link must neither lead outside, nor offer the same file a second time.
             target = os.path.realpath(entry.path)
@@ -104,6 +106,8 @@ class LocalStore(Store):
             yield str(path), snapshot.stat_info(path), snapshot.birthtime(path)
 
     def stat(self, path: str) -> FileInfo | None:
+        if unfit_name(clean_path(path)):
+            return None
         try:
             with self._reading(path):
                 found = self.local_path(path).stat()
@@ -131,7 +135,7 @@ class LocalStore(Store):
 
     def rename(self, path: str, to: str) -> None:
         source, target = self.local_path(path), self._with_folders(to)
-        source.replace(target)
+        despite_scanners(source.replace, target)
         for folder in {target.parent, source.parent}:
             sync_folder(folder)
 

@@ -19,6 +19,7 @@ from django.conf import settings
 from filelock import FileLock
 
 from exports.common.posix import birth_of, sync_folder
+from exports.common.windows import ON_WINDOWS
 
 ENDING = ".jsonl"
 FILE_BYTES = 16 * 1024**2
@@ -79,6 +80,10 @@ class HomeJournal:
                 # The line break comes first, so that half a line from a kill does not spoil the next.
                 file.write(f"\n{serial} {text}".encode())
                 file.flush()
+                if ON_WINDOWS:
+                    # The next entry renames the file, which there must be closed by then.
+                    with file:
+                        return os.fsync(file.fileno()) if sync else None
             if sync:
                 os.fsync(file.fileno())
 

@@ -16,12 +16,12 @@ from django.utils import timezone
 from django_q.cluster import Sentinel as StockSentinel
 
 from exports.common.durations import format_duration
-from exports.common.posix import on_child_exit
+from exports.common.posix import STOP_SIGNALS, on_child_exit
 from processes.housekeeping.staging import Sweeper
 from processes.lifecycle.advancing import after_job
 from processes.lifecycle.interruptions import interrupt, rescue
 from processes.models import Job, JobState, Node
-from processes.nodes.worker import worker_name
+from processes.nodes.worker import pid_of
 from processes.queue import transitions
 from processes.queue.claims import Scope
 from processes.queue.leases import RENEWALS_PER_LEASE, Lease
@@ -48,7 +48,7 @@ class Sentinel(StockSentinel):
         self.lease = Lease(Node.Role.WORKERS, queues=list(scope.queues), is_temporary=scope.is_temporary)
         self.sweeper = Sweeper()
         self.drain_until: float | None = None
-        for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        for stop_signal in STOP_SIGNALS:
             signal.signal(stop_signal, self.stop)
         on_child_exit(lambda *_: self.listener.wake())
 
@@ -117,9 +117,8 @@ class Sentinel(StockSentinel):
             rescue()
 
     def _watch_jobs(self) -> None:
-        workers = {worker_name(child.pid): child for child in self.pool if child.is_alive}
         for job in self._running_jobs():
-            child = workers.get(job.worker)
+            child = next((child for child in self.pool if child.is_running_as(pid_of(job.worker))), None)
             is_overdue = job.deadline is not None and job.deadline <= timezone.now()
             with isolating_errors(f"Ending job {job.pk}"):
                 if child is None:

@@ -21,7 +21,7 @@ from django.db import connection
 from django.utils import timezone
 from django_q.worker import worker
 
-from exports.common.posix import kill_family
+from exports.common.posix import STOP_SIGNALS, kill_family, take_standard_input
 from processes.handlers.registry import handlers
 from processes.models import Job
 from processes.nodes.execution import execute
@@ -38,8 +38,12 @@ RETIRE_AFTER_SECONDS = 600
 logger = logging.getLogger(__name__)
 
 
-def worker_name(pid: int) -> str:
-    return f"{socket.gethostname()}:{pid}"
+def worker_name() -> str:
+    return f"{socket.gethostname()}:{os.getpid()}"
+
+
+def pid_of(worker: str) -> int:
+    return int(worker.rpartition(":")[2])
 
 
 class Claims:
@@ -66,7 +70,7 @@ class Claims:
                 connection.close()
                 next_due, queues = None, []
             # An error in here ends the worker: the claim may have been committed, and the sentinel will see to it.
-            if job := claim_from(queues, self.node_id, worker_name(os.getpid()), self.scope):
+            if job := claim_from(queues, self.node_id, worker_name(), self.scope):
                 return {"name": str(job), "func": execute_or_exit, "args": (job,), "kwargs": {}}
             until_due = (next_due - timezone.now()).total_seconds() if next_due else LOOK_EVERY_SECONDS
             self.listener.wait(min(until_due, LOOK_EVERY_SECONDS))
@@ -104,7 +108,8 @@ def work(orders: str) -> None:
     given = json.loads(orders)
     with wakeups.Listener(wakeups.JOBS) as listener:
         claims = Claims(given["node"], msgspec.convert(given["scope"], Scope), listener)
-        signal.signal(signal.SIGTERM, claims.stop)
+        for number in set(STOP_SIGNALS) - {signal.SIGINT}:
+            signal.signal(number, claims.stop)
         _obey_sentinel(claims)
         handlers()
         # What has been imported lives for good, so the collector need not look at it again.
@@ -114,8 +119,7 @@ def work(orders: str) -> None:
 
 def _obey_sentinel(claims: Claims) -> None:
     """Listens on standard input. A line means: finish the job and go. Its end means that the sentinel is dead."""
-    line = os.dup(0)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    line = take_standard_input()
 
     def listen() -> None:
         while os.read(line, 64):

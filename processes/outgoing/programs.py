@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from typing import IO
 
 from exports.common.errors import DataError
-from exports.common.posix import ON_WINDOWS, kill_family
+from exports.common.posix import kill_family
+from exports.common.windows import ON_WINDOWS
 from exports.models import Connection, Location, Secret
 from processes.definitions.defaults import working_folder
 from processes.support.subprocesses import CHECKOUT
@@ -31,7 +32,7 @@ def as_argument(command: Sequence[str], text: str) -> str:
     """Gives a value as one argument of a command, or refuses it if it would not stay one."""
     if "\0" in text:
         raise DataError(f"{text!r} holds a NUL character, which no argument of a command can.")
-    if command[0].lower().endswith(BATCH_FILES) and BATCH_SYNTAX.search(text):
+    if command[0].lower().rstrip(". ").endswith(BATCH_FILES) and BATCH_SYNTAX.search(text):
         raise DataError(f"Windows would take part of {text!r} for a command, since {command[0]} is a batch file.")
     return text
 

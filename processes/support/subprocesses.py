@@ -7,6 +7,8 @@ import sys
 import time
 from pathlib import Path
 
+import psutil
+
 from exports.common.posix import kill_family
 
 CHECKOUT = Path(__file__).resolve().parents[2]
@@ -33,11 +35,23 @@ class Subprocess:
             creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
         )
         self.pid = self.process.pid
+        self._launched: int | None = None
         self.started_at = time.monotonic()
 
     @property
     def is_alive(self) -> bool:
         return self.process.poll() is None
+
+    def is_running_as(self, pid: int) -> bool:
+        """Whether it is alive, and the process that calls itself `pid`.
+
+        On Windows a virtual environment's python.exe is only a launcher, whose child does the work.
+        """
+        if pid != self.pid and self._launched is None:
+            with contextlib.suppress(psutil.Error):
+                if any(parent.pid == self.pid for parent in psutil.Process(pid).parents()):
+                    self._launched = pid
+        return pid in (self.pid, self._launched) and self.is_alive
 
     @property
     def may_be_replaced(self) -> bool:

@@ -24,7 +24,7 @@ from typing import IO, Generic, TypeVar, TypeVarTuple
 import psutil
 
 from exports.common.errors import AutomatorError, DataError, SettingError, UnavailableError
-from exports.common.posix import die_with_parent
+from exports.common.posix import STOP_SIGNALS, die_with_parent, take_standard_input
 from processes.transform.context import ExpressionContext, Progress
 
 T = TypeVar("T")
@@ -157,11 +157,12 @@ def serve() -> None:
     """Do requests until none comes for a while. Each is answered with the process's id, counts, and its outcome."""
     die_with_parent()
     # Ctrl+C reaches the whole group, and the worker may want to finish its job.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    for number in set(STOP_SIGNALS) - {signal.SIGTERM}:
+        signal.signal(number, signal.SIG_IGN)
     # Whatever a library prints must not get among the messages.
     replies = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
-    requests = _listen(os.fdopen(os.dup(0), "rb"), at_end=lambda: os._exit(0))
+    requests = _listen(os.fdopen(take_standard_input(), "rb"), at_end=lambda: os._exit(0))
     with contextlib.suppress(queue.Empty, BrokenPipeError):
         while isinstance(request := requests.get(timeout=IDLE_SECONDS), _Request):
             _send(replies, os.getpid())

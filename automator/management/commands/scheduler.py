@@ -6,6 +6,7 @@ from django.conf import settings
 
 from automator.management import base
 from automator.supervisor import obey_supervisor
+from exports.common.posix import STOP_SIGNALS
 from processes.nodes.scheduler import Scheduler
 from processes.support import wakeups
 
@@ -22,7 +23,7 @@ class Command(base.Command):
     def handle(self, *, supervised: bool, **options: object) -> None:
         scheduler = Scheduler()
         with wakeups.Listener() as stopped:
-            for number in (signal.SIGINT, signal.SIGTERM):
+            for number in STOP_SIGNALS:
                 signal.signal(number, lambda *_: stopped.wake())
             if supervised:
                 obey_supervisor(stopped.wake)

@@ -1,6 +1,6 @@
 """The job's message: what ${a.b.c} walks into, and what a webhook is sent."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
 
 from django.db.models import QuerySet
@@ -75,7 +75,7 @@ def _item(context: ProjectContext, item: Item) -> dict[str, object]:
         "stem": path.stem,
         "folder": item.path.rpartition("/")[0],
         "size": item.size,
-        "modified_at": datetime.fromtimestamp(item.modified_ns // 10**9, UTC),
+        "modified_at": datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=item.modified_ns // 10**9),
         "sha256": item.sha256 or None,
     } | _place(context, context.input.location, item.path)
 

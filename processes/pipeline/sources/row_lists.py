@@ -11,7 +11,7 @@ from processes.queue.attachments import HIDDEN, attach, read_attached
 def store_list(context: ProjectContext, taken: pa.Table) -> None:
     """Stores it under a new name, so that a crash leaves the old list whole. It counts from the next write."""
     folder = context.new_folder()
-    with pa.ipc.new_stream(str(folder / "list"), taken.schema) as writer:
+    with pa.OSFile(str(folder / "list"), "wb") as file, pa.ipc.new_stream(file, taken.schema) as writer:
         writer.write_table(taken)
     name = f"{_prefix(context)}{folder.name}"
     attach(context.attempt, name, folder / "list")
