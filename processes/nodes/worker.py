@@ -26,6 +26,7 @@ from processes.handlers.registry import handlers
 from processes.models import Job
 from processes.nodes.execution import execute
 from processes.queue.claims import Scope, claim_from, open_queues_with_work, wake_due
+from processes.queue.fairness import Fairness
 from processes.queue.transitions import FencedOut
 from processes.support import wakeups
 from processes.support.error_isolation import DATABASE_AWAY
@@ -53,6 +54,7 @@ class Claims:
         self.node_id = node_id
         self.scope = scope
         self.listener = listener
+        self.fairness = Fairness(scope.jobs())
         self.is_stopping = False
         self.retire_at = math.inf
 
@@ -70,7 +72,7 @@ class Claims:
                 connection.close()
                 next_due, queues = None, []
             # An error in here ends the worker: the claim may have been committed, and the sentinel will see to it.
-            if job := claim_from(queues, self.node_id, worker_name(), self.scope):
+            if job := claim_from(queues, self.node_id, worker_name(), self.scope, self.fairness):
                 return {"name": str(job), "func": execute_or_exit, "args": (job,), "kwargs": {}}
             until_due = (next_due - timezone.now()).total_seconds() if next_due else LOOK_EVERY_SECONDS
             self.listener.wait(min(until_due, LOOK_EVERY_SECONDS))

@@ -12,6 +12,7 @@ from exports.models.statements import Statement
 from processes.journal.notes import note_start
 from processes.models import Job, JobState, Node, Queue, Run
 from processes.queue import transitions
+from processes.queue.fairness import Fairness
 from processes.queue.hours import opening_of
 from processes.support.locks import job_lock
 
@@ -89,7 +90,9 @@ def open_queues_with_work(scope: Scope) -> list[tuple[Queue, int | None]]:
     return [(queue, limit) for _, queue, limit in sorted(found, key=lambda entry: entry[0])]
 
 
-def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str, scope: Scope) -> Job | None:
+def claim_from(
+    queues: list[tuple[Queue, int | None]], node_id: int, worker: str, scope: Scope, fairness: Fairness | None = None
+) -> Job | None:
     """Starts the best job of the first of these queues that still has room and work."""
     for queue, limit in queues:
         with transaction.atomic():
@@ -97,6 +100,7 @@ def claim_from(queues: list[tuple[Queue, int | None]], node_id: int, worker: str
                 # Skipping locked rows alone would let several workers pass the limit together.
                 Queue.objects.select_for_update(no_key=True).get(pk=queue.pk)
             job = _statements(scope).best.first(queue=queue.pk) if _has_room(queue, limit) else None
+            job = fairness.choose(job) if job and fairness else job
             if job and _NODES.first(pk=node_id) and _start(job, node_id, worker):
                 job.run = _RUNS.first(pk=job.run_id) if job.run_id else None
                 note_start(job)
