@@ -125,6 +125,8 @@ class Kind:
     is_remote: bool
     # The help of each setting besides the root and the password. Each is text, and a column of `Location`.
     settings: Mapping[str, str] = field(default_factory=dict)
+    # Those of them that name a secret. An Address has its value.
+    secret_settings: tuple[str, ...] = ()
     # These two raise SettingError, and contact nothing.
     check_root: Callable[[str], object] = lambda root: None
     check_settings: Callable[[Mapping[str, str]], None] = lambda settings: None

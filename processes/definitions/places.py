@@ -9,6 +9,7 @@ from exports.brokers import Brokers
 from exports.common.errors import AutomatorError, SettingError
 from exports.databases import Database
 from exports.locations import Address, is_remote
+from exports.locations.kinds import secret_settings
 from exports.models import Location
 from exports.models.places import Guarded
 from exports.models.secrets import from_environment
@@ -31,13 +32,14 @@ def root_of(definition: LocationDef | Location) -> str:
     return root.rstrip("/") if is_remote(root) else str(settings.HOME / Path(root).expanduser())
 
 
-def address_of(definition: LocationDef, rows: Iterable[Guarded]) -> Address:
+def address_of(definition: LocationDef, rows: Iterable[Guarded], secrets: Secrets | None = None) -> Address:
     """What opens a location. `rows` holds its row, if it still has one, and is only read for a remote location."""
+    filled_in = {name: (secrets or Secrets()).fill(getattr(definition, name)) for name in secret_settings()}
     return Address(
         name=definition.name,
         root=definition.root if is_remote(definition.root) else root_of(definition),
         password=password_of(definition, rows) if is_remote(definition.root) else "",
-        settings=definition.kind_settings,
+        settings=definition.kind_settings | filled_in,
         reserved=reserved_paths,
     )
 

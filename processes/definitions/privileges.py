@@ -13,7 +13,7 @@ from processes.macros.naming import macros_in
 from processes.permissions import Permission, Subject, may, role_needed
 
 # By shape, each key that reaches the machine, with the keys that settle where and how it does.
-# Every key that takes secrets is among them, so nobody else can send a secret anywhere.
+# Every key of a process that takes secrets is among them, so nobody else can send a secret anywhere.
 PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
     AlertDef: {"webhook": ("headers",)},
     InputDef: {"query": ("connection",)},

@@ -62,8 +62,8 @@ class LoadedSnapshot:
         return timing.timetable(self.named("calendars", timing.calendar) if timing.calendar else None)
 
     def address(self, location: str) -> Address:
-        definition = self.named("locations", location)
-        return address_of(definition, Location.objects.filter(pk=self.identities["locations"][location]))
+        rows = Location.objects.filter(pk=self.identities["locations"][location])
+        return address_of(self.named("locations", location), rows, self.secrets())
 
     def open(self, location: str) -> Store:
         return open_store(self.address(location))

@@ -49,6 +49,10 @@ def setting_helps() -> dict[str, str]:
     return {name: help for kind in KINDS for name, help in kind.settings.items()}
 
 
+def secret_settings() -> set[str]:
+    return {name for kind in KINDS for name in kind.secret_settings}
+
+
 def schemes_with(setting: str) -> tuple[str, ...]:
     """The schemes of the kinds that have this setting."""
     return tuple(kind.scheme for kind in KINDS if setting in kind.settings)

@@ -23,7 +23,9 @@ KIND = Kind(
     settings={
         "host_key": "The server's public key or SHA256 fingerprint.",
         "private_key": "The path of a key file to log in with.",
+        "passphrase": "The secret that opens the key, as ${secrets.NAME}, if the server wants a password too.",
     },
+    secret_settings=("passphrase",),
     check_root=_parse_root,
     needs=Extra("sftp", module="paramiko", purpose="An SFTP location"),
     open=_open,

@@ -10,7 +10,7 @@ from exports.common.shapes import SECRETS, setting, write_only
 from exports.locations import check_root, kinds
 from processes.definitions.connection_strings import check_syntax, written_password
 from processes.definitions.shapes.rules import at, check_name, check_variable, one_of
-from processes.macros.secrets import secrets_in
+from processes.macros.secrets import replace_references, secrets_in
 
 T = TypeVar("T")
 
@@ -41,7 +41,8 @@ def _with_settings_of_kinds(shape: type[T]) -> type[T]:
     """Gives the shape a field for each setting that a kind of location declares."""
     for name, help in kinds.setting_helps().items():
         shape.__annotations__[name] = str
-        setattr(shape, name, setting("", help=help, only=kinds.schemes_with(name)))
+        fills = SECRETS if name in kinds.secret_settings() else ()
+        setattr(shape, name, setting("", help=help, only=kinds.schemes_with(name), fills=fills))
     return shape
 
 
@@ -60,6 +61,9 @@ class LocationDef(Guarded):
         with at("root"):
             check_root(self.root)
         kinds.check_settings(self.kind_settings)
+        for name in kinds.secret_settings():
+            if replace_references(getattr(self, name), lambda _: ""):
+                raise SettingError("Add it as a secret, and write ${secrets.NAME} here, where it would be shown.", name)
         super().__post_init__()
 
 

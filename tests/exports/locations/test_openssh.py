@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
+import asyncssh
 import pytest
 
-from exports.common.errors import DeniedError, UnavailableError
+from exports.common.errors import DeniedError, SettingError, UnavailableError
 from exports.locations import open_store
 from tests.exports.locations.test_stores import LARGE, listed, read, write
+from tests.processes.pipeline.actions.helpers import add_location
 
 
 def with_settings(place, **settings):
@@ -45,6 +47,22 @@ def test_a_login_with_both_a_key_and_a_password(openssh, user):
     for half, wanted in [(replace(address, password=""), "password"), (place.address, "publickey")]:
         with open_store(half) as store, pytest.raises(UnavailableError, match=f"It asks for: {wanted}"):
             store.check()
+
+
+def test_a_key_with_a_passphrase_goes_with_a_password(site, openssh, tmp_path):
+    place = openssh.place("keyfirst")
+    key = asyncssh.read_private_key(openssh.folder / "client")
+    key.write_private_key(tmp_path / "key", "pkcs8-pem", "open sesame")
+    given = with_settings(place, private_key=str(tmp_path / "key"), passphrase="open sesame")
+    with pytest.raises(SettingError, match="passphrase: Add it as a secret"):
+        add_location(site, replace(place, address=given))
+
+    site.apply("secrets: [{name: bank, value: open sesame}]")
+    given.settings["passphrase"] = "${secrets.bank}"
+    add_location(site, replace(place, address=given))
+    site.write("inbox/a.csv", "id\n1\n")
+    site.define(exports="[{path: a.csv, location: there}]")
+    assert (site.run().state, place.contents()) == ("succeeded", {"a.csv": b"id\r\n1\r\n"})
 
 
 def test_a_draft_that_may_not_be_deleted_cannot_be_put_in_place_afterwards(openssh):

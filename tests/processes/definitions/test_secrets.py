@@ -13,7 +13,7 @@ from processes.definitions.files import apply_data, dump_data
 from processes.definitions.places import brokers_of
 from processes.definitions.privileges import PRIVILEGED_KEYS
 from processes.definitions.records import SHAPES
-from processes.definitions.shapes import ConnectionDef, SecretDef
+from processes.definitions.shapes import ConnectionDef, LocationDef, SecretDef
 from processes.definitions.snapshots import load_snapshot
 from processes.definitions.undo import undo
 from processes.models import Job, Process, Revision
@@ -292,7 +292,9 @@ def test_every_key_that_takes_secrets_is_for_administrators():
             if "secrets" in key.metadata.get("fills", ()):
                 yield shape, key.name
 
-    taking = {found for shape in {*SHAPES.values(), *PRIVILEGED_KEYS} - {ConnectionDef} for found in within(shape)}
+    # Only Administrators edit any part of these.
+    places = {ConnectionDef, LocationDef}
+    taking = {found for shape in {*SHAPES.values(), *PRIVILEGED_KEYS} - places for found in within(shape)}
     guarded = {(shape, name) for shape, keys in PRIVILEGED_KEYS.items() for key in keys for name in (key, *keys[key])}
 
     assert taking

@@ -4,7 +4,7 @@ secrets:
   - {name: vendor, value: hunter2}
 locations:
   - {name: share, root: share}
-  - {name: partner, root: "sftp://me@127.0.0.1:9/in", host_key: "SHA256:abc", private_key: keys/id, password: s3cret-one}
+  - {name: partner, root: "sftp://me@127.0.0.1:9/in", host_key: "SHA256:abc", private_key: keys/id, passphrase: "${secrets.vendor}", password: s3cret-one}
   - {name: bucket, root: "s3://bucket/in", access_key: AKIA, endpoint: "http://127.0.0.1:9", region: eu-west-1, password_env: S3_KEY}
 connections:
   - {name: warehouse, odbc: "Driver=SQLite3;Database=warehouse.db", password: s3cret-two}
