@@ -39,7 +39,7 @@ class SftpStore(RemoteStore):
     def close(self) -> None:
         if self.transport:
             self.transport.close()
-        self.transport = None
+        self.transport, self.root = None, ""
 
     def check(self) -> None:
         with self._connected("list the root"):
@@ -242,14 +242,16 @@ class SftpStore(RemoteStore):
     def _connected(self, action: str) -> Iterator[None]:
         """Wraps one action: connects if need be, and turns paramiko's errors into ours.
 
-        After a failure the connection is dropped, so that the next call starts afresh.
+        After a failure the connection is dropped, so that the next call starts afresh. A denial keeps it, or an
+        account that may not read would log in once more for each file.
         """
         try:
             if self.transport is None or not self.transport.is_active():
                 self._connect()
             yield
         except (OSError, EOFError, UnicodeError, paramiko.SSHException, paramiko.SFTPError) as error:
-            self.close()
+            if not (isinstance(error, PermissionError) and self.root):
+                self.close()
             where = f"{self.server.host}:{self.server.port} (location {self.address.name!r})"
             # A wrong password is not tried again unasked, since that can lock the account.
             is_lasting = isinstance(error, FileNotFoundError) or _is_wrong_login(error)

@@ -71,6 +71,8 @@ def test_a_draft_that_may_not_be_deleted_cannot_be_put_in_place_afterwards(opens
     with open_store(place.address) as store:
         store.delete("never/there.csv")
         store.discard(".a")
+        login = store.transport
         with pytest.raises(DeniedError):
             store.delete(".a.void")
+        assert store.stat(".a") is None and store.transport is login
     assert place.contents() == {".a.void": b""}
