@@ -46,6 +46,8 @@ def address_of(definition: LocationDef, rows: Iterable[Guarded], secrets: Secret
 
 def brokers_of(definition: ConnectionDef, password: str, secrets: Secrets) -> Brokers:
     options = {name: secrets.fill(value) for name, value in definition.options.items()}
+    # What the definition says comes before a password that may have been stored long ago.
+    password = options.get("sasl.password", password)
     return Brokers(definition.name, definition.kafka, options, password, secrets=tuple(secrets.given.values()))
 
 
@@ -57,4 +59,4 @@ def database_of(definition: ConnectionDef, password: str, secrets: Secrets) -> D
             check_syntax(odbc)
         except SettingError as error:
             raise AutomatorError(f"The connection {definition.name!r} cannot be used. {error.reason}") from None
-    return Database(definition.name, odbc, password or password_in_string, secrets=tuple(secrets.given.values()))
+    return Database(definition.name, odbc, password_in_string or password, secrets=tuple(secrets.given.values()))

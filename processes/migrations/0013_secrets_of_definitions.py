@@ -18,7 +18,7 @@ from exports.common.groups import in_groups
 from exports.common.masking import masked
 from exports.models.secrets import encrypt
 from processes.definitions.secrets.job_data import to_store, with_marks
-from processes.definitions.secrets.literals import Data, Keep, holders_in, with_references
+from processes.definitions.secrets.literals import WEBHOOK, Data, Keep, holders_in, with_references
 from processes.definitions.secrets.naming import free_name, stem_of
 from processes.definitions.secrets.recognising import is_plain, keys_in_address, marks_secret
 from processes.macros.secrets import map_texts, secrets_in
@@ -63,8 +63,10 @@ class Conversion:
                 name = self.names[key] = free_name(stem_of(owner_name, label), self.values)
                 self.values[name] = value
                 self.numbers[name] = self.rows("exports.Secret").create(name=name, encrypted_value=encrypt(value)).pk
-                self.telltales.update(keys_in_address(value) if label == "webhook" else ())
-                self.telltales.update([value] if marks_secret(label, value) or not is_plain(value) else ())
+                is_address = label.partition(".")[0] == WEBHOOK
+                self.telltales.update(keys_in_address(value) if is_address else ())
+                if not is_plain(value) or (marks_secret(label, value) and not is_address):
+                    self.telltales.add(value)
             return self.names[key]
 
         return keep

@@ -220,9 +220,13 @@ def test_a_page_moves_what_is_typed_into_secrets_and_says_so(site):
     connection = admin.open(Connection, "add").send("_continue", name="dw", odbc="DSN=a;Token=s3cret-c")
 
     assert project.messages == [
-        "Saved main. What may be secret in it is kept under Secrets, as orders.webhook, orders.x-key."
+        "Saved main. What may be secret in it is kept under Secrets, as orders.webhook.a.test, orders.x-key."
     ]
     assert connection.fields["odbc"] == ["DSN=a;Token=${secrets.dw.token}"]
     assert not SECRET.search(project.html + connection.html)
+    assert admin.open(Secret, "changelist").rows("result_list")[:2] == [
+        ["", "dw.token", "Stored", "dw"],
+        ["", "orders.webhook.a.test", "Stored", "orders"],
+    ]
     assert project.send().messages == ["Nothing was changed in main."]
     assert list(connection.send(odbc="DSN=a Server=b").errors) == ["odbc"]

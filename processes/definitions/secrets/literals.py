@@ -9,6 +9,7 @@ import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
 from processes.definitions.connection_strings import Setting, settings_in
 from processes.definitions.secrets.harmless import HEADERS, is_harmless_option, is_harmless_setting
@@ -22,6 +23,7 @@ Data = dict[str, Any]
 Keep = Callable[[str, str], str]
 Span = tuple[int, int, str]
 
+WEBHOOK = "webhook"
 ORIGIN = re.compile(r"\w+://[^/?#]*")
 SCHEME = re.compile(r"(bearer|basic|token) +", re.IGNORECASE)
 OPTION = re.compile(r"(?:--?|/)([A-Za-z][\w.-]*)")
@@ -56,8 +58,10 @@ def own_references(holder: Data, keep: Keep) -> Data:
 
 
 def _webhook(address: str, keep: Keep) -> str:
+    """The secret is named after the host, so that on another server the same name is not another host's path."""
     origin = _matched(ORIGIN, address)
-    return origin + _moved(address.removeprefix(origin), "webhook", keep, edges="/?&#")
+    label = f"{WEBHOOK}.{urlsplit(origin).hostname}" if origin else WEBHOOK
+    return origin + _moved(address.removeprefix(origin), label, keep, edges="/?&#")
 
 
 def _headers(headers: dict[str, str], keep: Keep) -> dict[str, str]:

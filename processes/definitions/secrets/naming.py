@@ -1,4 +1,4 @@
-"""Names a secret after the definition and the setting that it came from, as in orders.webhook."""
+"""Names a secret after the definition and the setting that it came from, as in orders.token."""
 
 import itertools
 import re
@@ -10,7 +10,8 @@ LONGEST_PART = 45
 
 
 def stem_of(owner: str, label: str) -> str:
-    return ".".join(slugify(part.replace(".", "_"))[:LONGEST_PART] or "secret" for part in (owner, label))
+    setting = ".".join(filter(None, map(slugify, label.split("."))))
+    return ".".join(part[:LONGEST_PART] or "secret" for part in (slugify(owner.replace(".", "_")), setting))
 
 
 def has_stem(name: str, stem: str) -> bool:

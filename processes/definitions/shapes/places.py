@@ -29,7 +29,10 @@ class Guarded:
             raise SettingError("Give a password or password_env, not both.", "password_env")
         check_variable(self.password_env, "password_env")
         if secrets_in(self.password):
-            raise SettingError("A password is stored as it is typed, so no secret is filled in here.", "password")
+            advice = "A connection takes one as PWD=${secrets.NAME} in its string, or as the option sasl.password."
+            raise SettingError(
+                f"A password is stored as it is typed, so no secret is filled in here. {advice}", "password"
+            )
 
     def _lift_password(self, key: str, rest: str, password: str) -> None:
         """Moves a password out of an address, so that it is kept like any other: apart, and encrypted."""

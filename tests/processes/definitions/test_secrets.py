@@ -73,12 +73,15 @@ def test_names_stay_when_a_file_or_its_dump_is_applied_again_or_reordered(site):
     first = hooks(site, "https://a.test/one", "https://a.test/two")
     revisions = Revision.objects.count()
 
-    assert first == ["https://a.test/${secrets.orders.webhook}", "https://a.test/${secrets.orders.webhook-2}"]
+    assert first == [
+        "https://a.test/${secrets.orders.webhook.a.test}",
+        "https://a.test/${secrets.orders.webhook.a.test-2}",
+    ]
     assert hooks(site, "https://a.test/one", "https://a.test/two") == first
     assert site.apply(format_yaml(dump_data())) == []
     assert Revision.objects.count() == revisions
     assert hooks(site, "https://a.test/two", "https://a.test/one") == first[::-1]
-    assert values() == {"orders.webhook": "one", "orders.webhook-2": "two"}
+    assert values() == {"orders.webhook.a.test": "one", "orders.webhook.a.test-2": "two"}
 
 
 def test_a_new_literal_in_the_same_place_is_the_secrets_new_value_and_can_be_undone(site):
@@ -86,25 +89,25 @@ def test_a_new_literal_in_the_same_place_is_the_secrets_new_value_and_can_be_und
 
     assert hooks(site, "https://a.test/two") == first
     replaced = Revision.objects.first()
-    assert values() == {"orders.webhook": "two"}
+    assert values() == {"orders.webhook.a.test": "two"}
     hooks(site, "https://a.test/three")
     assert "changed again" in undo(replaced, None).left[0].reason
     undo(Revision.objects.first(), None)
     undo(replaced, None)
-    assert values() == {"orders.webhook": "one"}
+    assert values() == {"orders.webhook.a.test": "one"}
 
 
-def test_a_literal_never_replaces_a_value_that_another_host_or_process_gets(site, web):  # noqa: F811
+def test_a_literal_never_replaces_a_value_that_another_address_or_process_gets(site, web):  # noqa: F811
     site.write("inbox/a.csv", "id\n1\n")
     hooks(site, f"{web.url}/old")
-    run = site.start()
+    run, other, name = site.start(), "https://127.0.0.1", "orders.webhook.127.0.0.1"
 
-    assert hooks(site, "https://b.test/new") == ["https://b.test/${secrets.orders.webhook-2}"]
-    hooks(site, "https://b.test/${secrets.orders.webhook-2}", name="other")
-    assert hooks(site, "https://b.test/newer") == ["https://b.test/${secrets.orders.webhook-3}"]
+    assert hooks(site, f"{other}/new") == [f"{other}/${{secrets.{name}-2}}"]
+    hooks(site, f"{other}/${{secrets.{name}-2}}", name="other")
+    assert hooks(site, f"{other}/newer") == [f"{other}/${{secrets.{name}-3}}"]
     site.settle(run)
     assert [request.path for request in web.requests] == ["/old"]
-    assert values() == {"orders.webhook": "old", "orders.webhook-2": "new", "orders.webhook-3": "newer"}
+    assert values() == {name: "old", f"{name}-2": "new", f"{name}-3": "newer"}
 
 
 def test_undoing_an_edit_deletes_the_secret_that_it_made_unless_that_is_needed(site):
@@ -114,8 +117,8 @@ def test_undoing_an_edit_deletes_the_secret_that_it_made_unless_that_is_needed(s
     assert values() == {}
 
     again = undo(undone, None).revision
-    hooks(site, "https://a.test/${secrets.orders.webhook}", name="other")
-    rename("orders.webhook", "chat")
+    hooks(site, "https://a.test/${secrets.orders.webhook.a.test}", name="other")
+    rename("orders.webhook.a.test", "chat")
     assert undo(again, None).left == []
     assert values() == {"chat": "one"}
     assert "webhook" not in repr(dump_data(["orders"]))
@@ -249,18 +252,19 @@ def test_connections_get_their_secrets_and_two_that_are_alike_stay_so(site, monk
     site.apply("""
         secrets: [{name: pw, value: "a;b"}, {name: whole, env: WHOLE}]
         connections:
-          - {name: one, odbc: "DSN=a;Token={x;y};PWD=${secrets.pw}"}
+          - {name: one, odbc: "DSN=a;Token={x;y};PWD=${secrets.pw}", password: older}
           - {name: two, odbc: "DSN=a;Token=z"}
           - {name: three, odbc: "DSN=a;Token=z"}
           - {name: whole, odbc: "${secrets.whole}"}
-          - {name: bus, kafka: "127.0.0.1:9", options: {ssl.key.password: k, sasl.password: "${secrets.pw}"}}
+          - {name: bus, kafka: a.test, options: {ssl.key.password: k, sasl.password: "${secrets.pw}"}, password: x}
     """)
     exports = actions(*({"connection": name, "table": "t", "if_exists": "append"} for name in ("one", "whole")))
     site.define(input="{connection: bus, topic: t, group: g}", exports=exports)
     snapshot = load_snapshot(Process.objects.get().snapshot_id)
 
     assert (snapshot.database("one").odbc, snapshot.database("one").password) == ("DSN=a;Token={x;y}", "a;b")
-    assert brokers_of(*snapshot.connection("bus")).options == {"ssl.key.password": "k", "sasl.password": "a;b"}
+    bus = brokers_of(*snapshot.connection("bus"))
+    assert (bus.options["ssl.key.password"], bus.password) == ("k", "a;b")
     assert Connection.objects.get(name="three").odbc == "DSN=a;Token=${secrets.two.token}"
     with pytest.raises(AutomatorError, match=r"'whole' cannot be used\. Part 1"):
         snapshot.database("whole")
