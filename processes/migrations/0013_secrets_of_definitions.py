@@ -157,6 +157,10 @@ class Conversion:
         def said(*columns: object) -> list[object]:
             return map_texts(columns, lambda text: abridged(mask(text)))
 
+        def answer(result: Data) -> list[Data]:
+            return [result | {key: map_texts(result[key], mask) for key in ("output", "body") if key in result}]
+
+        self.rewrite("exports.Delivery", ("result",), answer)
         self.rewrite("Event", ("message", "full_message"), event)
         for label, columns in SAID.items():
             self.rewrite(label, columns, said)

@@ -23,7 +23,9 @@ def a_job_under_way_with_secrets_that_have_been_replaced_since(s):
         s.define(f"""
             exports: [{{connection: HERE, table: HERE.copy, if_exists: append}}]
             before: [{{command: {NOTE}}}]
-            after: [{{webhook: '{s.web.url}/HERE/s3cret-{age}/${{rows.read}}', data: {{token: s3cret-{age}}}}}]
+            after:
+              - webhook: '{s.web.url}/HERE/s3cret-{age}/${{rows.read}}'
+                data: {{token: s3cret-{age}, said: '${{command.output}}'}}
         """)
 
     define("old")
@@ -35,7 +37,7 @@ def a_job_under_way_with_secrets_that_have_been_replaced_since(s):
     s.write("in/a.csv", "id", "2")
     s.run_today()
     assert [(each.path, each.json) for each in s.web.requests if s.name in each.path] == [
-        (f"/{s.name}/s3cret-{age}/1", {"token": f"s3cret-{age}"}) for age in ("old", "new")
+        (f"/{s.name}/s3cret-{age}/1", {"token": f"s3cret-{age}", "said": "***"}) for age in ("old", "new")
     ]
     assert_nothing_shows(s, "exports/connection/")
 
