@@ -143,7 +143,7 @@ def with_todays_places(snapshot: LoadedSnapshot) -> LoadedSnapshot:
             places.append(load(SHAPES[model], data_of(row) | {"name": place.name}) if row else place)
         changed[section] = tuple(places)
     identities = snapshot.identities
-    if names := [name for name, _ in secret_references(changed["connections"])]:
+    if names := [name for name, _ in secret_references(tuple(changed.values()))]:
         today = dict(Secret.objects.filter(name__in=names).values_list("name", "pk"))
         identities = identities | {"secrets": identities.get("secrets", {}) | today}
     return LoadedSnapshot(dataclasses.replace(snapshot.definitions, **changed), identities)

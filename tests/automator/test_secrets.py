@@ -228,5 +228,9 @@ def test_a_page_moves_what_is_typed_into_secrets_and_says_so(site):
         ["", "dw.token", "Stored", "dw"],
         ["", "orders.webhook.a.test", "Stored", "orders"],
     ]
+    site.apply(
+        "locations: [{name: bank, root: 'sftp://me@a.test/in', private_key: k, passphrase: '${secrets.dw.token}'}]"
+    )
+    assert "Used by the connection dw, the location bank." in admin.open(Secret.objects.first()).text
     assert project.send().messages == ["Nothing was changed in main."]
     assert list(connection.send(odbc="DSN=a Server=b").errors) == ["odbc"]

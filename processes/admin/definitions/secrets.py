@@ -5,11 +5,14 @@ from typing import Any
 
 from django.contrib import admin
 from django.contrib.admin.views.main import ChangeList
+from django.db.models import Model
 from django.http import HttpRequest
 
-from exports.models import Connection, Secret
+from exports.models import Connection, Location, Secret
 from processes.admin.definitions.base import DefinitionAdmin
+from processes.admin.definitions.pages import url_of
 from processes.definitions.deleting import users_of
+from processes.definitions.records import own_data
 from processes.macros.secrets import reference, secrets_in
 from processes.models import Process
 from processes.permissions import visible
@@ -39,18 +42,20 @@ class SecretAdmin(DefinitionAdmin[Secret]):
     def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
         changelist = super().get_changelist_instance(request)
         processes = users_of("secrets", visible(request.user, Process.objects.all()))
-        connections = _connections_by_secret(request)
+        places = _places_by_secret(request)
         for row in changelist.result_list:
-            row.users = [*map(str, connections[row.name]), *(name for _, name in processes.get(row.pk, ()))]
+            row.users = [*map(str, places[row.name]), *(name for _, name in processes.get(row.pk, ()))]
         return changelist
 
     def page_context(self, request: HttpRequest, row: Secret) -> dict[str, object]:
-        return {"reference": reference(row.name), "connections": _connections_by_secret(request)[row.name]}
+        places = [(place._meta.verbose_name, place, url_of(place)) for place in _places_by_secret(request)[row.name]]
+        return {"reference": reference(row.name), "places": places}
 
 
-def _connections_by_secret(request: HttpRequest) -> dict[str, list[Connection]]:
-    using = defaultdict(list)
-    for connection in visible(request.user, Connection.objects.all()):
-        for name in set(secrets_in([connection.odbc, connection.options])):
-            using[name].append(connection)
+def _places_by_secret(request: HttpRequest) -> dict[str, list[Model]]:
+    using: dict[str, list[Model]] = defaultdict(list)
+    for model in (Connection, Location):
+        for place in visible(request.user, model._default_manager.all()):
+            for name in set(secrets_in(own_data(place))):
+                using[name].append(place)
     return using
