@@ -174,6 +174,8 @@ class FileSorting:
         context, earlier = self.context, {}
         # The copies of a file are known by its load, so that must stay the same.
         known = {arrival.load_id for number, arrival in arrivals.items() if number not in self.retaken}
+        # So must the load that a person's answer is about.
+        known |= {finding.load for finding in context.job.checkpoint.findings}
         for group in in_groups(new):
             for load in _LET_GO.all(sha256__in=[item.sha256 for item in group], project_key=context.project_key):
                 if load.state == LoadState.HELD or load.job_id == context.job.pk or load.pk in known:

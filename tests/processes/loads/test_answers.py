@@ -42,6 +42,19 @@ def test_replace_is_offered_only_if_it_keeps_the_rows_that_another_load_left_out
     assert ("replace" in answers_for(job), "It would delete rows that" in job.error) == (is_offered, not is_offered)
 
 
+def test_an_answer_holds_for_a_file_that_a_cancelled_job_had_taken_over_meanwhile(site, desk):
+    site.define(exports=f"[{APPEND}]")
+    deliver(desk, a="1:1 2:2")
+    desk.drop("b", "1:1 2:2 3:3")
+    desk.drop("c", "1:1 2:2 4:4")
+    first = desk.run()
+    desk.take_away("c")
+    cancel_job(desk.run())
+    desk.drop("c", "7:7")
+
+    assert (desk.release(first, "skip").error, desk.rows()) == ("", "1:1 2:2 7:7")
+
+
 def test_skip_is_for_every_held_file_and_for_good(site, desk):
     site.define(exports=f"[{APPEND}]")
     deliver(desk, a="1:1 2:2")

@@ -20,17 +20,20 @@ SOAK = [pytest.mark.slow, pytest.mark.queue]
 
 
 @pytest.mark.parametrize(
-    ("person", "steps"),
+    ("person", "steps", "first_seed"),
     [
-        pytest.param(Appending, 100, marks=pytest.mark.queue),
-        (Keyed, 20),
-        pytest.param(Restoring, 20, marks=[COMMITS, pytest.mark.queue]),
-        pytest.param(Appending, 10_000, marks=SOAK),
-        pytest.param(Keyed, 1_000, marks=SOAK),
-        pytest.param(Restoring, 1_000, marks=[COMMITS, *SOAK]),
+        pytest.param(Appending, 100, 1, marks=pytest.mark.queue),
+        (Keyed, 20, 1),
+        pytest.param(Restoring, 20, 1, marks=[COMMITS, pytest.mark.queue]),
+        # 10,000 steps in ten parts, so that one that fails can be played again alone.
+        *(pytest.param(Appending, 1_000, first, marks=SOAK) for first in range(1, 10_000, 1_000)),
+        pytest.param(Keyed, 1_000, 1, marks=SOAK),
+        pytest.param(Restoring, 1_000, 1, marks=[COMMITS, *SOAK]),
     ],
 )
-def test_whatever_a_person_does_no_row_is_lost_or_doubled_and_no_input_is_falsely_held(office, person, steps):
-    seeds = itertools.count(1)
+def test_whatever_a_person_does_no_row_is_lost_or_doubled_and_no_input_is_falsely_held(
+    office, person, steps, first_seed
+):
+    seeds = itertools.count(first_seed)
     while office.steps < steps:
         run_state_machine_as_test(seed(next(seeds))(lambda: person(office)), settings=TWO_STORIES)
