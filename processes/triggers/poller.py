@@ -1,6 +1,7 @@
 """Scans locations: for monitored processes, and to wake runs that wait for a file."""
 
 import itertools
+import math
 import time
 from collections.abc import Iterable
 from concurrent.futures import wait
@@ -31,6 +32,7 @@ from processes.triggers.sites import Site, Want
 
 # A location that answers more slowly is picked up on a later round, and holds up no other.
 PATIENCE_SECONDS = 0.5
+SHORTEST_PAUSE_SECONDS = 0.05
 
 
 @dataclass
@@ -72,10 +74,12 @@ class Poller:
                     watch.see(self.latest[want], looks[want], writers)
                 if fault.message:
                     watch.see(fault.message, now, writers)
-        # A backlog is seldom scanned, and its next slice need not wait for that.
-        self._start_runs({watch.process_id for want, watch in watched if want in looks or want in self.apart})
+        backlogs = {watch.process_id for want, watch in watched if want in self.apart}
+        self._start_runs({watch.process_id for want, watch in watched if want in looks} - backlogs)
+        # These go last, as a slice takes a while. They are seldom scanned, and the next slice need not wait for that.
+        self._start_runs(backlogs)
         self._wake(waiters)
-        return self._pause([watch for _, watch in watched])
+        return self._pause(watched)
 
     def _load_watches(self) -> None:
         revision = Revision.objects.aggregate(latest=Max("id"))["latest"]
@@ -130,8 +134,8 @@ class Poller:
             site = self.sites.setdefault(key, Site())
             if site.scan is None and site.due <= time.monotonic():
                 site.began = timezone.now()
-                site.scan = self.threads.submit(site.walk, its_wants, len(self.apart) if key in self.apart else 0)
-                started.append(site.scan)
+                site.scan = self.threads.submit(site.walk, its_wants, key in self.apart, len(self.apart))
+                started += [] if key in self.apart else [site.scan]
         wait(started, PATIENCE_SECONDS)
         looks: dict[Want, datetime] = {}
         for site in self.sites.values():
@@ -173,12 +177,14 @@ class Poller:
             Run.objects.filter(pk__in=ready, next_check_at__gt=timezone.now()).update(next_check_at=timezone.now())
             wakeups.wake(wakeups.RUNS)
 
-    def _pause(self, watches: list[Watch]) -> float:
-        is_scanning = any(site.scan for site in self.sites.values())
-        pauses = [settings.SCAN_EVERY.total_seconds(), *(site.due - time.monotonic() for site in self.sites.values())]
+    def _pause(self, watched: list[tuple[Want, Watch]]) -> float:
+        scanning = {key for key, site in self.sites.items() if site.scan}
+        pauses = [PATIENCE_SECONDS if scanning else math.inf, settings.SCAN_EVERY.total_seconds()]
+        pauses += [site.due - time.monotonic() for site in self.sites.values() if not site.scan]
         pauses += [0 for want in self.apart if want not in self.sites]
-        pauses += [(watch.next_check - timezone.now()).total_seconds() for watch in watches if watch.next_check]
-        return max(min(pauses), PATIENCE_SECONDS if is_scanning else 0)
+        checks = [watch.next_check for want, watch in watched if self._key(want) not in scanning]
+        pauses += [(check - timezone.now()).total_seconds() for check in checks if check]
+        return max(min(pauses), SHORTEST_PAUSE_SECONDS if scanning else 0)
 
 
 def _want_of_watch(watch: Watch, now: datetime) -> Want:

@@ -56,21 +56,27 @@ class Site:
     began: datetime = field(default_factory=timezone.now)
     store: Store | None = None
 
-    def walk(self, wants: list[Want], apart: int = 0) -> Scan:
-        """For a pattern that is set apart, `apart` is how many there are of those."""
-        started, place = time.monotonic(), wants[0].place
+    def walk(self, wants: list[Want], is_apart: bool, all_apart: int) -> Scan:
+        """`all_apart` is how many patterns are set apart, in all locations."""
+        started, cpu_started, place = time.monotonic(), time.thread_time(), wants[0].place
         with isolating_errors(f"The scan of the location {place.name}") as fault:
             self.store = self.store or open_to_list(wants[0].snapshot, place.name)
-            scan = _alone(self.store, wants[0]) if apart else _together(self.store, wants)
+            scan = _alone(self.store, wants[0]) if is_apart else _together(self.store, wants)
         if fault.message:
-            scan = Scan(dict.fromkeys(wants, fault.message), set(wants if apart else ()))
+            scan = Scan(dict.fromkeys(wants, fault.message), set(wants if is_apart else ()))
         # A local root may have become another folder, and a remote one may want a new connection or password.
-        if apart or not is_remote(place.root) or any(isinstance(each, str) for each in scan.found.values()):
+        if is_apart or not is_remote(place.root) or any(isinstance(each, str) for each in scan.found.values()):
             self.close()
         every = settings.REMOTE_SCAN_EVERY if is_remote(place.root) else settings.SCAN_EVERY
-        # What made this walk long is no part of the next, if it has just been set apart.
-        shares = apart or (0 if scan.apart else 1)
-        self.due = started + max(every.total_seconds(), (time.monotonic() - started) * shares / DUTY)
+        if is_apart:
+            spent = (time.monotonic() - started) * all_apart
+        elif scan.apart:
+            # What made this walk long is no part of the next.
+            spent = 0
+        else:
+            # Beside a backlog's walk, most of the time goes into waiting for the interpreter.
+            spent = time.thread_time() - cpu_started if all_apart else time.monotonic() - started
+        self.due = started + max(every.total_seconds(), spent / DUTY)
         return scan
 
     def close(self) -> None:
