@@ -31,12 +31,6 @@ class Item(models.Model):
     def __str__(self) -> str:
         return self.path
 
-    @classmethod
-    def of(cls, file: FileInfo, **fields: object) -> "Item":
-        item = cls(**fields)
-        item.file = file
-        return item
-
     @property
     def file(self) -> FileInfo:
         return FileInfo(self.path, self.size, self.modified_ns, tag=self.tag)

@@ -11,7 +11,7 @@ from django.utils import timezone
 from exports.common.groups import in_groups
 from exports.models.statements import Statement, insert
 from processes.models import Event, Hold, Job, JobState, WaitsFor
-from processes.models.queries import first_of
+from processes.models.queries import first_of, insert_copies
 from processes.models.states import ACTIVE_JOBS, check_transition
 from processes.support import wakeups
 from processes.support.storable import storable
@@ -61,7 +61,8 @@ def enqueue_all(jobs: Sequence[Job]) -> None:
         queued = {"state": JobState.QUEUED, "reason": "", "waits_for": ""}
         JOBS.update(queued, pk__in=[job.pk for job in some], state=JobState.WAITING)
     if jobs:
-        insert([event_for(job, "Queued.", state=JobState.QUEUED) for job in jobs])
+        event = event_for(jobs[0], "Queued.", state=JobState.QUEUED)
+        insert_copies(event, ["run_id", "job_id"], ((job.run_id, job.pk) for job in jobs))
         wakeups.wake(wakeups.JOBS)
 
 

@@ -1,6 +1,6 @@
 """Adds a run to those of its process that wait for their turn. Callers hold the process's lock."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import date, datetime
 
 from django.conf import settings
@@ -13,6 +13,7 @@ from processes.definitions.snapshots import load_snapshot
 from processes.journal.notes import note_run
 from processes.models import Item, Process, Run, RunState, Trigger, WaitsFor
 from processes.models.progress import ProjectProgress, ProjectState
+from processes.models.queries import insert_copies
 from processes.runs import transitions
 from processes.timing.cron import zone_of
 
@@ -45,12 +46,21 @@ def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> 
         run.progress = {name: ProjectProgress(ProjectState.SKIPPED) for name in left_out}
     run.save()
     note_run(run)
-    items = [Item.of(file, run=run, project=name) for name, found in (files or {}).items() for file in found]
-    Item.objects.bulk_create(items, batch_size=500)
+    for name, found in (files or {}).items():
+        add_items(run, name, ((file, None) for file in found))
     is_manual = run.trigger == Trigger.MANUAL
     by = f" by {run.user.get_username()}" if run.user else " by hand" if is_manual else ""
     way = "" if is_manual else f" ({Trigger(run.trigger).label})"
     transitions.log(run, f"Started{by}{way}{', forced' if run.force else ''}.", state=RunState.WAITING)
+
+
+def add_items(run: Run, project: str, files: Iterable[tuple[FileInfo, int | None]], passed_over: str = "") -> None:
+    """Records files of a run, each with the number of its job, if it has one."""
+    insert_copies(
+        Item(run=run, project=project, passed_over=passed_over),
+        ["job_id", "path", "size", "modified_ns", "tag"],
+        ((job, file.path, file.size, file.modified_ns, file.tag) for file, job in files),
+    )
 
 
 def add_continuation(run: Run) -> None:

@@ -1,6 +1,7 @@
 """Makes the jobs of a project whose prerequisites are met."""
 
 from exports.locations import FileInfo
+from exports.models.statements import insert
 from processes.definitions.shapes import PRIORITIES, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs import ledger, lookups
@@ -8,9 +9,10 @@ from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.selection import Selection
 from processes.models import Item, Job, JobState, Lookup, Run, WaitsFor
 from processes.models.handler_keys import PROJECT
-from processes.models.queries import first_of
+from processes.models.queries import first_of, insert_copies
 from processes.queue import transitions
-from processes.runs.progress import jobs_awaiting_prerequisites
+from processes.runs.creating import add_items
+from processes.runs.progress import jobs_awaiting_prerequisites, own_jobs
 
 
 def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection: Selection) -> None:
@@ -18,9 +20,9 @@ def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection
     process = snapshot.process
     # What an earlier turn of this project had chosen, before a restart, or what the run was started with.
     Item.objects.filter(run=run, project=project.name).delete()
-    items = [_item(run, project, file, passed_over="It is quarantined.") for file in selection.quarantined]
+    add_items(run, project.name, ((file, None) for file in selection.quarantined), "It is quarantined.")
     if run.has_own_items:
-        items += [_item(run, project, file, passed_over="It is unchanged.") for file in selection.unchanged]
+        add_items(run, project.name, ((file, None) for file in selection.unchanged), "It is unchanged.")
     _tie_to_quarantine(run, snapshot, project, selection.quarantined)
     if selection.taken or not project.reads_files:
         per_file = process.has_job_per_file(project, monitored=run.has_job_per_file)
@@ -31,12 +33,11 @@ def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection
             project,
             [f"{project.name}: {group[0].path}" if per_file else project.name for group in groups],
         )
-        items += [_item(run, project, file, job=job) for job, group in zip(jobs, groups, strict=True) for file in group]
-    Item.objects.bulk_create(items, batch_size=500)
+        add_items(run, project.name, ((file, job) for job, group in zip(jobs, groups, strict=True) for file in group))
 
 
-def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: list[str]) -> list[Job]:
-    """Gives a job for each name.
+def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: list[str]) -> list[int]:
+    """Gives the number of a job for each name.
 
     A job that waits for these prerequisites is used first: the one job of all projects, or one that was restarted.
     """
@@ -60,11 +61,12 @@ def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: li
         transitions.wait(
             resumed, f"The turn of {project.name} has come.", waits_for=WaitsFor.TURN, name=names[0], **common | own
         )
-    new = [
-        Job(
+    numbers = [resumed.pk] if resumed else []
+    if new := names[len(numbers) :]:
+        first = Job(
             run=run,
             handler=PROJECT,
-            name=name,
+            name=new[0],
             user_id=run.user_id,
             state=JobState.WAITING,
             waits_for=WaitsFor.TURN,
@@ -75,13 +77,13 @@ def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: li
             max_attempts=process.max_attempts,
             **common,
         )
-        for name in names[bool(resumed) :]
-    ]
-    return [*filter(None, [resumed]), *Job.objects.bulk_create(new, batch_size=200)]
-
-
-def _item(run: Run, project: ProjectDef, file: FileInfo, **fields: object) -> Item:
-    return Item.of(file, run=run, project=project.name, **fields)
+        insert([first])
+        numbers.append(first.pk)
+    if new[1:]:
+        insert_copies(first, ["name"], zip(new[1:]))
+        # Under the process's lock, nobody else adds a job of its own to this run.
+        numbers += own_jobs(run).filter(pk__gt=first.pk).order_by("id").values_list("pk", flat=True)
+    return numbers
 
 
 def _tie_to_quarantine(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, files: list[FileInfo]) -> None:
