@@ -136,9 +136,13 @@ class Scheduler:
         self.listeners.append(listener)
 
         def loop() -> None:
-            with listener:
-                while not self.is_stopping:
-                    listener.wait(duty.go_round())
+            try:
+                with listener:
+                    while not self.is_stopping:
+                        listener.wait(duty.go_round())
+            finally:
+                # A duty whose thread has died is as good as stuck.
+                duty.round_began = duty.trouble_began = time.monotonic()
             connection.close()
 
         threading.Thread(target=loop, daemon=True).start()

@@ -73,14 +73,15 @@ def test_a_scheduler_that_fails_or_spins_is_unhealthy_and_one_that_spins_is_star
     wait_for(Node.objects.filter(is_stalled=True).exists)
     assert is_healthy(False)
     (live.files / "order").unlink()
-    for spin in ("while True: pass", "re.match('(a+)+$', 'a' * 99 + '!')"):
-        is_healthy(True)
-        (before,) = server.family("scheduler")
-        live.write("order", f"order.unlink()\n{spin}")
-        is_healthy(False)
-        wait_for(lambda: not is_running(before), "the scheduler to end")  # noqa: B023
     assert is_healthy(True)
-    assert "in fire_schedules" in server.output
+
+    # This one spins in Python. The next spins in its first round, in native code that lets no other thread move.
+    native = "order.unlink(); re.match('(a+)+$', 'a' * 99 + '!')"
+    live.write("order", f"order.write_text({native!r})\nwhile True: pass")
+    assert is_healthy(False)
+    wait_for(lambda: server.output.count("The scheduler ended with") >= 2, "two ends")
+    assert is_healthy(True)
+    assert "Timeout (" in server.output
 
 
 @pytest.mark.slow

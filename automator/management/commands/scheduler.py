@@ -27,8 +27,9 @@ class Command(base.Command):
                 signal.signal(number, lambda *_: stopped.wake())
             if supervised:
                 obey_supervisor(stopped.wake)
-            scheduler.start()
+            # Before the start, since a duty may spin in its very first round.
             _end_when_stuck(scheduler)
+            scheduler.start()
             while not stopped.wait(1):
                 _end_when_stuck(scheduler)
         scheduler.stop()
