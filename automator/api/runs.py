@@ -44,8 +44,9 @@ def start_a_run(
 ) -> RunReport:
     """Answers at once. The body is optional."""
     process = one(request, Process.objects.only("name", "snapshot"), Permission.START_RUN, name=name)
-    given = dict(options or {})
-    return _report(request, start_run(process, Trigger.API, user=user_of(request), idempotency_key=key, **given).pk)
+    fields = dict(options or {})
+    fields["given"] = fields.pop("parameters", {})
+    return _report(request, start_run(process, Trigger.API, user=user_of(request), idempotency_key=key, **fields).pk)
 
 
 @operation("GET", "/processes/{name}/runs", Permission.VIEW, Run, schemas.list_of(schemas.Run))

@@ -5,7 +5,7 @@ from datetime import date, datetime
 from typing import Annotated, Any, Literal
 
 from ninja import Field, Schema
-from pydantic import ConfigDict, PlainValidator, StrictBool, StrictInt, create_model
+from pydantic import ConfigDict, PlainValidator, StrictBool, StrictFloat, StrictInt, StrictStr, create_model
 
 from processes.models import JobState, RunState, Trigger
 from processes.models.findings import Answer
@@ -33,9 +33,23 @@ class Request(Schema):
     model_config = ConfigDict(extra="forbid")
 
 
-class RunOptions(Request):
+class WithParameters(Request):
+    parameters: dict[str, StrictStr | StrictBool | StrictInt | StrictFloat] = Field(
+        {}, description="Values for the process's parameters, by name. The others have their defaults."
+    )
+
+
+class RunOptions(WithParameters):
     force: StrictBool = Field(False, description="Also take what was delivered before.")
     as_of: Moment | None = Field(None, description="The run's own date, for naming macros.")
+
+
+class BackfillRequest(WithParameters):
+    first: date = Field(alias="from", description="The first business date.")
+    last: date = Field(alias="to", description="The last business date.")
+    force: StrictBool = Field(False, description="Also run the dates that are loaded, and deliver them again.")
+    notify: StrictBool = Field(False, description="Send mail and call webhooks, as any run does.")
+    dry_run: StrictBool = Field(False, description="Only say which dates would be run.")
 
 
 class Release(Request):
@@ -129,8 +143,33 @@ class Run(Work):
     user: str | None
     slot: datetime | None
     as_of: datetime
+    business_date: date
+    parameters: dict[str, str]
     passed_over: list[PassedOver]
     jobs: list[Job]
+
+
+class BusinessDate(Schema):
+    date: date
+    state: Literal["loaded", "held", "partial", "undone", "queued", "missing", "upcoming", "off"]
+    run: int | None = Field(description="The run that is under way for it.")
+
+
+class Calendar(Schema):
+    dates: list[BusinessDate]
+
+
+class BackfillDate(BusinessDate):
+    is_run: bool = Field(description="False if it is passed over.")
+    remark: str
+
+
+class Backfill(Schema):
+    dates: list[BackfillDate]
+
+
+class Cancelled(Schema):
+    cancelled: int
 
 
 class LoadExport(Schema):
@@ -149,6 +188,7 @@ class Load(Schema):
     project: str
     file: str | None = Field(description="Null for a query or a topic.")
     date: date
+    parameters: dict[str, str] = Field(description="Those that tell it from the project's other loads.")
     state: LoadState
     rows: int | None = Field(description="Those that went on to the exports.")
     rejected: int

@@ -77,10 +77,13 @@ def overview(user: AnyUser, explainer: Explainer) -> Overview:
     return found
 
 
-def last_run(column: str) -> Subquery:
-    """A subquery for a column of each process's last run. Runs that found nothing to do are passed over."""
-    worked = Run.objects.filter(process=OuterRef("pk")).exclude(state=RunState.SKIPPED)
-    return Subquery(worked.order_by("-id").values(column)[:1])
+def last_run(column: str) -> Coalesce:
+    """A subquery for a column of each process's last run. Runs that found nothing to do are passed over.
+
+    So are backfills, unless there is no other: success for an old date must not hide today's failure.
+    """
+    worked = Run.objects.filter(process=OuterRef("pk")).exclude(state=RunState.SKIPPED).order_by("-id").values(column)
+    return Coalesce(Subquery(worked.filter(is_backfill=False)[:1]), Subquery(worked[:1]))
 
 
 def next_slot() -> Subquery:

@@ -1,4 +1,7 @@
 # The connection demo-warehouse is added in code, since its file lies in the home.
+calendars:
+  - {name: demo-bank-days, country: US}
+
 layouts:
   - name: demo-orders
     record_type: delimited
@@ -35,8 +38,38 @@ layouts:
       columns:
         records: {offset: 1, width: 7, data_type: zoned_decimal}
         total: {offset: 8, width: 8, data_type: packed_decimal, decimals: 2}
+  - name: demo-statement
+    record_type: report
+    detail: '^ +(?P<account>\d{10}) +(?P<debit>\S+)$'
+    carry: ['^BRANCH (?P<branch>\d+)$']
+    footers: ['^ +BRANCH TOTAL +(?P<branch_debit>\S+)$']
+    ignore: [^EXAMPLE BANK]
+    fields:
+      debit: {type: decimal, scale: 2}
 
 processes:
+  - name: bank-debits
+    description: >-
+      Each morning's statement is for the last business day, and each branch must balance with its own total.
+      Two days are left for you to backfill from the calendar. Run now asks which ledger to load.
+    monitoring: true
+    size_check: {times: 0}
+    business_date: {calendar: demo-bank-days, offset: -1}
+    parameters:
+      ledger: {default: retail, choices: [retail, business], description: The bank sends a statement for each.}
+    projects:
+      - name: debits
+        input: {path: "demo/bank/&[params.ledger]/TXN_&[business_date.yyyyMMdd].txt"}
+        layout: demo-statement
+        checks:
+          - {value: _business_date, equals: {header: 'DEBITS OF (\d{8})'}}
+          - {total: "sum(debit)", by: [branch], equals: {trailer_column: branch_debit}}
+          - {total: "count(*)", near_usual: "50%"}
+        transform:
+          formulas: {day: _business_date, ledger: _params.ledger, load: _load}
+        exports:
+          - {name: warehouse, connection: demo-warehouse, table: debits, if_exists: append}
+
   - name: csv-to-excel
     description: Any CSV file dropped into demo/drop becomes a workbook of the same name in demo/workbooks.
     monitoring: true

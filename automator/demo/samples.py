@@ -1,5 +1,6 @@
 """The demo's files. Every firm, product and figure in them is made up."""
 
+import itertools
 import random
 from collections.abc import Iterable
 from datetime import date, timedelta
@@ -34,6 +35,19 @@ def sample_files(today: date) -> dict[str, bytes]:
         "prices/inbox/example-supplies.csv": _csv("item,product,price", prices),
         f"mainframe/inbox/settlement_{today:%Y%m%d}.dat": b"".join(settlement_records(today, payments)),
     }
+
+
+def statement_files(days: Iterable[date]) -> dict[str, bytes]:
+    """A printed statement for each day and ledger, with a total under each branch."""
+    chance, files = random.Random(2), {}
+    for day, ledger in itertools.product(days, ("retail", "business")):
+        lines = [f"EXAMPLE BANK   DEBITS OF {day:%Y%m%d}"]
+        for branch in STORES:
+            debits = [Decimal(chance.randint(100, 90_000)).scaleb(-2) for _ in range(chance.randint(15, 25))]
+            lines += ["", f"BRANCH {branch}", *(f"  {chance.randrange(10**10):010} {debit:>14}" for debit in debits)]
+            lines.append(f"  BRANCH TOTAL {sum(debits):>12}")
+        files[f"bank/{ledger}/TXN_{day:%Y%m%d}.txt"] = "".join(f"{line}\n" for line in lines).encode()
+    return files
 
 
 def settlement_records(day: date, payments: list[tuple[str, str, int]]) -> list[bytes]:

@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
+from processes.alerts.due_dates import due_date
 from processes.alerts.notices import tell
 from processes.alerts.work_done import WorkDone
 from processes.definitions.macro_values import macros_of_deadline
@@ -26,6 +27,8 @@ MOST_NAMED = 100
 class Shortfall:
     has_succeeded: bool
     missing: list[str]
+    # What was due, where the process has a business date.
+    date: str = ""
 
     def __bool__(self) -> bool:
         return bool(self.missing) or not self.has_succeeded
@@ -109,19 +112,23 @@ def _shortfall(process_id: int, snapshot: LoadedSnapshot, deadline: datetime, un
     assert due_by is not None
     deadlines = snapshot.timetable(due_by)
     schedules = [snapshot.timetable(each) for each in snapshot.process.schedules if each.enabled]
-    done = WorkDone(process_id, deadline, deadlines.day_of(deadline - INSTANT), start, until, deadlines, schedules)
+    day = deadlines.day_of(deadline - INSTANT)
+    due = due_date(process_id, snapshot, day, start)
+    done = WorkDone(process_id, deadline, day, start, until, deadlines, schedules, due)
     paths = done.delivered_paths() if due_by.expect else set()
-    macros = macros_of_deadline(snapshot, deadline)
+    macros = macros_of_deadline(snapshot, deadline, day)
     missing = [
         macros.in_path(text) for text in due_by.expect if not any(map(pattern_for(text, "glob", macros).matches, paths))
     ]
-    return Shortfall(done.has_succeeded(expects_files=bool(due_by.expect)), missing)
+    date = f"{due.earliest} or later" if due.earliest else str(due.wanted) if due.is_set else ""
+    return Shortfall(done.has_succeeded(expects_files=bool(due_by.expect)), missing, date)
 
 
 def _reason(snapshot: LoadedSnapshot, deadline: datetime, shortfall: Shortfall) -> str:
     reason = f"It was due by {_shown(snapshot, deadline)}."
     if not shortfall.has_succeeded:
-        reason += f" No run has succeeded since {_shown(snapshot, _window_start(snapshot, deadline))}."
+        since = _shown(snapshot, _window_start(snapshot, deadline))
+        reason += f" No run has succeeded{f' for {shortfall.date}' if shortfall.date else ''} since {since}."
     if missing := shortfall.missing:
         more = f" and {len(missing) - MOST_NAMED:,} more" if len(missing) > MOST_NAMED else ""
         reason += f" Not delivered: {', '.join(missing[:MOST_NAMED])}{more}."

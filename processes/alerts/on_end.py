@@ -16,7 +16,7 @@ MOST_TOLD_SINGLY = 10
 
 def on_job_end(job: Job) -> None:
     """Tells of a suspended job. A sub-task's error is told by its parent, and a person's Stop is no news."""
-    if job.run and job.state == JobState.SUSPENDED and not job.parent_id and not job.stop_requested:
+    if job.run and job.state == JobState.SUSPENDED and not (job.parent_id or job.stop_requested or job.run.is_quiet):
         Status.objects.filter(pk=job.run.process_id).update(is_troubled=True)
         count = len(_suspended_jobs(job.run).values("pk")[: MOST_TOLD_SINGLY + 1])
         words = f"Job {job.pk} ({job.name}): {job.error}"
@@ -30,7 +30,9 @@ def on_run_end(run: Run) -> None:
     """Tells how a run ended, and marks its process as troubled or recovered."""
     is_failure = run.state == RunState.FAILED and _has_failed(run)
     deadlines.review(run.process_id)
-    is_recovery = run.state == RunState.SUCCEEDED and deadlines.recover(run.process_id)
+    if run.is_quiet:
+        return
+    is_recovery = run.state == RunState.SUCCEEDED and not run.is_for_the_past and deadlines.recover(run.process_id)
     if is_failure:
         Status.objects.filter(pk=run.process_id).update(is_troubled=True)
     suspended = _suspended_jobs(run).count() if is_failure else 0

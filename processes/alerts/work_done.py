@@ -7,6 +7,7 @@ from functools import cached_property
 
 from django.db.models import F, Q
 
+from processes.alerts.due_dates import DueDate
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Item, Job, JobState, LoadState, Run, RunState, Trigger
 from processes.models.handler_keys import PROJECT
@@ -26,13 +27,14 @@ class WorkDone:
     end: datetime
     deadlines: Timetable
     schedules: Sequence[Timetable]
+    due: DueDate
 
     def has_succeeded(self, *, expects_files: bool) -> bool:
         """Whether a run has, or would have but for files that do not matter to the deadline.
 
         Those are the ones that it does not expect, and any that the monitor happened to take together with a good one.
         """
-        runs = [run for run in self._runs if run.pk not in self._backfills]
+        runs = [run for run in self._runs if run.pk not in self._for_other_dates]
         if any(run.state == RunState.SUCCEEDED and run.finished_at and run.finished_at <= self.end for run in runs):
             return True
         for run in runs:
@@ -43,17 +45,19 @@ class WorkDone:
 
     def delivered_paths(self) -> set[str]:
         """A file that was passed over was not delivered, and neither was one whose load has been taken back."""
-        window = self.start, self.end
+        window = self.due.since, self.end
         is_loaded = Q(load__job=F("job"), load__delivered_at__range=window)
         # An export that does not append gets an old load's file again, and jobs from before loads have none.
         has_succeeded = Q(job__state=JobState.SUCCEEDED, job__finished_at__range=window)
         stands = Q(load=None) | Q(load__state=LoadState.DELIVERED)
-        runs = Run.objects.filter(self._in_window()).exclude(pk__in=self._backfills)
+        runs = Run.objects.filter(self._in_window()).exclude(pk__in=self._for_other_dates)
         items = Item.objects.filter(is_loaded | has_succeeded, stands, run__in=runs, passed_over="")
+        if self.due.earliest:
+            items = items.exclude(load__date__lt=self.due.earliest)
         return set(items.values_list("path", flat=True))
 
     def _in_window(self) -> Q:
-        is_recent = Q(finished_at=None) | Q(finished_at__gte=self.start)
+        is_recent = Q(finished_at=None) | Q(finished_at__gte=self.due.since)
         return is_recent & Q(process=self.process_id, created_at__lte=self.end) & ~Q(state=RunState.SKIPPED)
 
     @cached_property
@@ -61,15 +65,23 @@ class WorkDone:
         return list(Run.objects.filter(self._in_window()))
 
     @cached_property
-    def _backfills(self) -> set[int]:
-        """The runs that were given a date which was over and is not the deadline's, or that are for an old slot."""
-        backfills = set()
-        for run in self._runs:
-            zone = zone_of(run.timezone)
-            is_past = run.as_of.astimezone(zone).date() < min(self.day, run.created_at.astimezone(zone).date())
-            if (is_past and (run.is_dated or run.trigger == Trigger.GROWTH)) or self._is_for_old_slot(run):
-                backfills.add(run.pk)
-        return backfills
+    def _for_other_dates(self) -> set[int]:
+        """The numbers of the runs in the window that do not count for this deadline."""
+        if self.due.earliest is None:
+            return {run.pk for run in self._runs if self._is_for_other_date(run)}
+        runs = Run.objects.filter(self._in_window())
+        recent = Item.objects.filter(run__in=runs, passed_over="", load__date__gte=self.due.earliest)
+        return {run.pk for run in self._runs} - set(recent.values_list("run", flat=True))
+
+    def _is_for_other_date(self, run: Run) -> bool:
+        """Whether it was given a date which was over and is not the deadline's, or is for an old slot."""
+        due = self.due
+        if due.is_set and run.date == due.wanted:
+            return False
+        if (run.is_backfill and run.date != due.wanted) or (run.finished_at and run.finished_at < self.start):
+            return True
+        is_past = run.date < min(due.wanted, due.days.date_on(run.created_at.astimezone(zone_of(run.timezone)).date()))
+        return (is_past and (run.is_dated or run.trigger == Trigger.GROWTH)) or self._is_for_old_slot(run)
 
     def _is_for_old_slot(self, run: Run) -> bool:
         """Whether its slot lies on an earlier day, and was an earlier deadline's or has been followed by a later day's.
@@ -89,7 +101,7 @@ class WorkDone:
 
     def _has_worked(self, run: Run) -> bool:
         good = run.jobs.filter(handler=PROJECT, root=None, state=JobState.SUCCEEDED, found_nothing=False)
-        return good.filter(finished_at__range=(self.start, self.end)).exists()
+        return good.filter(finished_at__range=(self.due.since, self.end)).exists()
 
     def _is_through(self, run: Run) -> bool:
         """Whether each project has had its turn, and only files have failed. A later one may make what is due."""

@@ -96,7 +96,11 @@ def ignored_styles(before: ProcessDef, snapshot: LoadedSnapshot) -> Iterator[Rem
             keys = [key for key in STYLES if getattr(old, key) != getattr(export, key)]
             if not keys or export.mode != "append" or export.kind not in DELIMITED:
                 continue
-            path = clean_path(macros_now(process.name, project.name).in_path(export.path))
+            try:
+                path = clean_path(macros_now(snapshot, project.name).in_path(export.path))
+            except AutomatorError:
+                # Its name has a parameter that only a run gives a value.
+                continue
             wanted, found = _dialects(snapshot, export, path)
             is_fixed = macros_in(export.path) <= FIXED_MACROS
             advice = "Move the file away first, or change the path too." if is_fixed else "New files get this setting."

@@ -5,11 +5,11 @@ A key says what it takes with `setting(fills=...)`. That is all that a new key n
 
 import dataclasses
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 from exports.common.errors import SettingError
-from exports.common.shapes import Key, keys_of
-from processes.macros.naming import is_macro
+from exports.common.shapes import Key, keys_of, nearest
+from processes.macros.naming import is_macro, parameter_in
 from processes.macros.values import PLACEHOLDER, secret_in
 
 Place = tuple[str | int, ...]
@@ -42,6 +42,14 @@ def refuse_unfilled(definition: object, stored: Callable[[], object]) -> None:
             if kind == "values" and "macros" in key.metadata.get("fills", ()) and not takes_secrets:
                 advice = "This takes macros, such as &[run] and &[input.stem]."
             raise SettingError(f"{found[0][:80]} is not filled in here. {advice}", *place)
+
+
+def refuse_unknown_parameters(definition: object, names: Collection[str]) -> None:
+    known = {name.lower() for name in names}
+    for place, key, found in _placeholders(definition):
+        name = parameter_in(found["macro"] or "")
+        if name and name not in known and key.name not in FREE_TEXT:
+            raise SettingError(f"The process has no parameter {name!r}. {nearest(name, names)}", *place)
 
 
 def _unfilled(definition: object) -> Iterator[tuple[Place, Key, re.Match[str], str]]:

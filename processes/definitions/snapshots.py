@@ -24,6 +24,7 @@ from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.upgrades import upgraded_definitions
 from processes.extract.layout import Layout, found_layout
 from processes.models import Process, Snapshot
+from processes.timing.business_days import BusinessDays
 from processes.timing.timetable import Timetable
 
 # Raise this, and upgrade older data in `load_snapshot`, whenever stored snapshots would no longer load as they were.
@@ -60,6 +61,15 @@ class LoadedSnapshot:
 
     def timetable(self, timing: Timing) -> Timetable:
         return timing.timetable(self.named("calendars", timing.calendar) if timing.calendar else None)
+
+    @functools.cached_property
+    def business_days(self) -> BusinessDays:
+        rule = self.process.business_date
+        if not rule.calendar:
+            return BusinessDays(offset=rule.offset or 0)
+        return BusinessDays(
+            self.timetable(Timing(cron="@daily", calendar=rule.calendar)).is_business_day, rule.offset or 0
+        )
 
     def address(self, location: str) -> Address:
         rows = Location.objects.filter(pk=self.identities["locations"][location])
@@ -166,6 +176,7 @@ def references(process: ProcessDef) -> Iterator[tuple[str, str, tuple[str | int,
     yield "queues", DEFAULT, ()
     yield "locations", DEFAULT, ()
     yield from refer(process)
+    yield from refer(process.business_date, "business_date")
     yield from refer(process.due_by, "due_by")
     for index, schedule in enumerate(process.schedules):
         yield from refer(schedule, "schedules", index)

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from exports.common.errors import DataError, SettingError
 from exports.locations import FileInfo, clean_path, is_remote
-from processes.definitions.placeholders import refuse_unfilled
+from processes.definitions.placeholders import refuse_unfilled, refuse_unknown_parameters
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
@@ -20,6 +20,7 @@ from processes.macros.naming import (
     MACRO,
     PER_JOB_MACROS,
     example_macros,
+    has_business_date,
     macros_in,
 )
 from processes.matching.filters import parse_filter
@@ -37,6 +38,7 @@ Place = tuple[str | int, ...]
 def validate(row: Process, snapshot: LoadedSnapshot) -> None:
     process = snapshot.process
     refuse_unfilled(process, lambda: row.snapshot_id and load_snapshot(row.snapshot_id).process)
+    refuse_unknown_parameters(process, process.parameters)
     for number, project in enumerate(process.projects):
         with at("projects", number):
             _check_connections(snapshot, project)
@@ -126,7 +128,10 @@ def _check_output_name(process: ProcessDef, project: ProjectDef, export: ExportD
     if macros & INPUT_MACROS and not (is_one_file or process.has_job_per_file(project, monitored=False)):
         raise SettingError("&[input.name] and &[input.stem] need a job for each file. Set the input's each_file.", key)
     is_split = source.each_file or (process.allow_parallel_jobs and project.reads_files and not is_one_file)
-    if is_split and export.mode == "overwrite" and not macros & PER_JOB_MACROS:
+    is_named_apart = macros & PER_JOB_MACROS or (
+        process.business_date.from_name and has_business_date(export.destination)
+    )
+    if is_split and export.mode == "overwrite" and not is_named_apart:
         raise SettingError(
             "Each file's job would overwrite the one before. "
             "Put &[input.stem], &[input.name] or &[job] in the name, or append.",

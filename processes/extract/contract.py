@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from processes.extract.settings import CommonSettings
 
@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
 # A reject keeps so much of a long record.
 RAW_LENGTH = 4096
+# Checks see so many of the lines above the rows.
+HEADER_LINES = 100
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Limits:
     record_bytes: int = 16 * 1024**2
     json_depth: int = 100
     unpacked_bytes: int = 8 * 1024**3
+    # Of a file's footers with their places, which are kept only for a check by groups. 0 keeps none.
+    footers: int = 0
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,14 @@ class Chunk:
     skipped: int = 0
 
 
+class GroupFooter(NamedTuple):
+    """One total line of a report, or several that belong together."""
+
+    line: int
+    text: str
+    values: Mapping[str, object]
+
+
 @dataclass
 class Summary:
     """What a reader learns beside the rows. It is complete once the last chunk has been taken."""
@@ -86,6 +98,8 @@ class Summary:
     filtered: int = 0
     # Lines that are no records, and so not counted as read: titles, headers, blanks, comments, trailers.
     skipped: int = 0
+    header_lines: list[str] = field(default_factory=list)
+    footers: list[GroupFooter] = field(default_factory=list)
     trailer_lines: list[str] = field(default_factory=list)
     header_values: Mapping[str, object] = field(default_factory=dict)
     trailer_values: Mapping[str, object] = field(default_factory=dict)

@@ -3,7 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from processes.definitions.macro_values import deciding_values
 from processes.definitions.shapes import ExportDef, InputDef, ProjectDef
+from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs import lookups
 from processes.macros.naming import FIXED_MACROS, macros_in
 
@@ -15,6 +17,15 @@ NO_EXPORT = ""
 class ItemLookups:
     project: ProjectDef
     project_key: str
+    # Each set of parameters' values has its own memory. The first is the run's, and any other is written along.
+    variants: tuple[str, ...] = ("",)
+
+    @classmethod
+    def of(cls, snapshot: LoadedSnapshot, project: ProjectDef, parameters: Mapping[str, str]) -> "ItemLookups":
+        """The defaults also use the memory that has no values, so adding or removing a parameter forgets nothing."""
+        values, defaults = (deciding_values(snapshot.process, project, each) for each in (parameters, {}))
+        own = "".join(f" {name}={value!r}" for name, value in values.items())
+        return cls(project, snapshot.project_key(project), (own, "") if values and values == defaults else (own,))
 
     @property
     def source(self) -> InputDef:
@@ -47,18 +58,26 @@ class ItemLookups:
         return [export.name for export in self.project.exports] or [NO_EXPORT]
 
     def key_for(self, item: str, export: str) -> str:
-        return f"{item} -> {self.project_key}/{export}"
+        return item + self.endings(export)[0]
+
+    def endings(self, export: str) -> list[str]:
+        """Gives what follows an item's name in the keys of its lookups. The first lookup that is there counts."""
+        return [f" -> {self.project_key}/{export}{variant}" for variant in self.variants]
 
     def lacking(self, hashes: Mapping[str, str]) -> dict[str, set[str]]:
         """Gives, for each export, those of these items that it does not have with this hash."""
         lacking = {}
         for export in self.export_names:
-            known = lookups.get_many(self.hash_name, (self.key_for(item, export) for item in hashes))
-            lacking[export] = {item for item, value in hashes.items() if known.get(self.key_for(item, export)) != value}
+            known: dict[str, str] = {}
+            for ending in reversed(self.endings(export)):
+                found = lookups.get_many(self.hash_name, (item + ending for item in hashes))
+                known |= {key.removesuffix(ending): value for key, value in found.items()}
+            lacking[export] = {item for item, value in hashes.items() if known.get(item) != value}
         return lacking
 
     def remember(self, export: str, hashes: Mapping[str, str]) -> None:
-        lookups.put_many(self.hash_name, {self.key_for(item, export): value for item, value in hashes.items()})
+        for ending in self.endings(export):
+            lookups.put_many(self.hash_name, {item + ending: value for item, value in hashes.items()})
 
     def needs_all_items(self, export: ExportDef) -> bool:
         """Whether the export overwrites one fixed target, which the changed items alone must not replace."""

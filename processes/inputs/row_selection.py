@@ -97,7 +97,8 @@ def _delivered_hashes(items: pa.Table, item_lookups: ItemLookups, export: str) -
     """Gives the hash with which each row was last delivered to the export, or empty text."""
     if not (item_lookups.skips and lookups.exist(item_lookups.hash_name)):
         return pa.repeat(pa.scalar("", TEXT), len(items))
-    return _values(item_lookups.hash_name, items["key"], item_lookups.key_for("", export)).fill_null("")
+    known = (_values(item_lookups.hash_name, items["key"], ending) for ending in item_lookups.endings(export))
+    return pc.coalesce(*known, pa.scalar("", TEXT))
 
 
 def hashes_to_remember(taken: pa.Table, item_lookups: ItemLookups, export: str) -> Iterator[dict[str, str]]:

@@ -9,6 +9,7 @@ has nothing to fall back on, so there the step alone is rolled back, and the log
 from collections.abc import Callable, Iterable
 
 from django.db import transaction
+from django.db.models import Case, When
 
 from exports.models.statements import Statement
 from processes.alerts import on_end as alerts
@@ -27,6 +28,8 @@ from processes.support.error_isolation import isolating_errors
 from processes.support.locks import job_lock
 
 LOAD_HOLDS = (HeldFor.REPEAT, HeldFor.CORRECTION, HeldFor.COLUMNS, HeldFor.RESTORE)
+# A backfill's continuation has a later number than the runs for the following dates.
+TURN_ORDER = ("is_backfill", Case(When(is_backfill=True, then="business_date")), "id")
 _RUNS = Statement(Run.objects.order_by())
 
 
@@ -131,16 +134,16 @@ def end_run(run: Run, state: RunState, message: str) -> None:
     """Ends a run, tells of it, and gives the next run its turn."""
     run_transitions.end(run, state, message)
     _follow_up(run, "Its alert", lambda: alerts.on_run_end(run))
-    if state in GOOD_RUNS:
+    if state in GOOD_RUNS and not run.is_for_the_past:
         progress.note_good_end(run)
     _follow_up(run, "Starting the run for the rest", lambda: add_continuation(run))
     pass_turn(run.process_id)
 
 
 def pass_turn(process_id: int) -> None:
-    """Gives the turn to the process's oldest waiting run, unless one has it."""
+    """Gives the turn to the process's oldest waiting run, unless one has it. Backfills go last, by date."""
     runs = Run.objects.filter(process=process_id)
-    run = first_of(runs.filter(state=RunState.WAITING).order_by("id"))
+    run = first_of(runs.filter(state=RunState.WAITING).order_by(*TURN_ORDER))
     if run and not runs.filter(has_turn=True).exists():
         run_transitions.update(run, has_turn=True, waits_for="", reason="About to test its prerequisites.")
         advance_run(run)

@@ -14,9 +14,9 @@ from processes.models.loads import UNDELIVERED_LOADS
 _ARRIVALS = Statement(Arrival.objects.all())
 
 
-def origin_of(name: str) -> str:
-    """Gives the `origin` of the loads of a file's path, or of a query with its parameters."""
-    return digest_of(name)
+def origin_of(name: str, parameters: Mapping[str, str] | None = None) -> str:
+    """Gives the `origin` of the loads of a file's path, or of a query with what is bound in it."""
+    return digest_of(f"{name}\n{parameters!r}" if parameters else name)
 
 
 def arrival_digest(item: Item) -> str:
@@ -25,15 +25,23 @@ def arrival_digest(item: Item) -> str:
     return digest_of(f"{version} {item.sha256}")
 
 
-def known_arrivals(project_key: str, items: Iterable[Item]) -> dict[int, Arrival]:
+def _digests(item: Item, parameters: Mapping[str, str] | None) -> list[str]:
+    """A file arrives once for each set of values. The last digest has none, and outlasts a change of parameters."""
+    plain = arrival_digest(item)
+    return [origin_of(plain, parameters), plain] if parameters else [plain]
+
+
+def known_arrivals(project_key: str, items: Iterable[Item], parameters: Mapping[str, str]) -> dict[int, Arrival]:
     """Gives the arrival of each item that still lies there, by the item's number."""
     known: dict[int, Arrival] = {}
     for group in in_groups(items):
-        numbers = {arrival_digest(item): item.pk for item in group}
-        if found := _ARRIVALS.all(project_key=project_key, digest__in=numbers):
+        for digests in reversed(list(zip(*(_digests(item, parameters) for item in group), strict=True))):
+            numbers = {digest: item.pk for digest, item in zip(digests, group, strict=True)}
+            found = _ARRIVALS.all(project_key=project_key, digest__in=numbers)
             prefetch_related_objects(found, "load")
-            known |= {numbers[arrival.digest]: arrival for arrival in found}
-            _follow_retakes(project_key, {item: known[item.pk] for item in group if item.pk in known})
+            known |= {numbers[arrival.digest]: arrival for arrival in found if arrival.load.is_for(parameters)}
+        if arrivals := {item: known[item.pk] for item in group if item.pk in known}:
+            _follow_retakes(project_key, arrivals, parameters)
     return known
 
 
@@ -45,37 +53,40 @@ def is_settled(arrival: Arrival, item: Item) -> bool:
     return not (load.state in UNDELIVERED_LOADS or was_held) or (arrival.is_skipped and load.file == item.path)
 
 
-def _follow_retakes(project_key: str, arrivals: Mapping[Item, Arrival]) -> None:
+def _follow_retakes(project_key: str, arrivals: Mapping[Item, Arrival], parameters: Mapping[str, str]) -> None:
     """A file that was forced is its newest load. That is not stored, as a forced job may come to nothing."""
     alike = Load.objects.filter(sha256__in={item.sha256 for item in arrivals}, project_key=project_key)
-    newest = alike.exclude(sequence=None).order_by().values_list("file", "sha256").annotate(Max("pk"))
-    numbers = {(file, sha256): number for file, sha256, number in newest}
+    newest = alike.exclude(sequence=None).order_by().values_list("origin", "sha256").annotate(Max("pk"))
+    numbers = {(origin, sha256): number for origin, sha256, number in newest}
     for item, arrival in arrivals.items():
-        number = numbers.get((item.path, item.sha256), 0)
+        number = numbers.get((origin_of(item.path, parameters), item.sha256), 0)
         if number > arrival.load_id and is_settled(arrival, item):
             arrival.load, arrival.is_skipped = Load.objects.get(pk=number), False
 
 
-def arrival_taken_away(project_key: str, item: Item) -> Arrival | None:
+def arrival_taken_away(project_key: str, item: Item, parameters: Mapping[str, str]) -> Arrival | None:
     """Gives the forgotten arrival of a stopped job's file, if another has since delivered and moved that version."""
     alike = Item.objects.filter(load__sha256=item.sha256, load__project_key=project_key, path=item.path)
     is_since = Q(run__gte=item.run_id) | Q(load__gt=item.load_id or 0)
     taken = alike.filter(is_since, modified_ns=item.modified_ns).exclude(load__sequence=None)
-    other = taken.order_by("load").last()
-    return Arrival(load=other.load) if other and other.load else None
+    loads = (other.load for other in taken.select_related("load").order_by("-load_id"))
+    return next((Arrival(load=load) for load in loads if load and load.is_for(parameters)), None)
 
 
-def record_arrivals(loads: Mapping[Item, Load], *, is_skipped: bool = False) -> None:
+def record_arrivals(
+    loads: Mapping[Item, Load], parameters: Mapping[str, str] | None = None, *, is_skipped: bool = False
+) -> None:
     arrivals = [
-        Arrival(project_key=load.project_key, digest=arrival_digest(item), load=load, is_skipped=is_skipped)
+        Arrival(project_key=load.project_key, digest=digest, load=load, is_skipped=is_skipped)
         for item, load in loads.items()
+        for digest in _digests(item, parameters)
     ]
     insert(arrivals, unique=["digest", "project_key"], update=["load", "is_skipped"])
 
 
-def forget_arrivals(project_key: str, items: Iterable[Item]) -> None:
+def forget_arrivals(project_key: str, items: Iterable[Item], parameters: Mapping[str, str]) -> None:
     """For files that were taken away. One that comes back then arrives anew, even with its old time."""
-    for group in in_groups(map(arrival_digest, items)):
+    for group in in_groups(digest for item in items for digest in _digests(item, parameters)):
         Arrival.objects.filter(project_key=project_key, digest__in=group).delete()
 
 
@@ -86,6 +97,6 @@ def is_overtaken(item: Item) -> bool:
         return False
     # A load that was held keeps its number when a later run takes it.
     is_later = Q(pk__gt=load.pk) | Q(run_number__gt=item.run_id)
-    later = Load.objects.filter(is_later, origin=origin_of(item.path), project_key=load.project_key)
+    later = Load.objects.filter(is_later, origin=origin_of(item.path, load.parameters), project_key=load.project_key)
     later = later.exclude(sha256=item.sha256).exclude(state=LoadState.DROPPED)
     return later.exclude(job=item.job_id).exists() and are_kept([item.sha256])

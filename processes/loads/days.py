@@ -2,14 +2,15 @@
 
 import re
 from collections.abc import Callable, Collection
+from dataclasses import replace
 from datetime import date, datetime, time
 
 from processes.definitions.shapes import ExportDef, ProjectDef
-from processes.macros.naming import INPUT_MACROS, MacroValues, macros_in
+from processes.macros.naming import INPUT_MACROS, example_macros, macros_in
 from processes.models import Load
 from processes.transform.settings import Formula, Summary
 
-RUN_DATE, FILE = "_run_date", "_file"
+RUN_DATE, BUSINESS_DATE, FILE = "_run_date", "_business_date", "_file"
 # How a formula makes a date of text.
 MAKES_DATE = re.compile(r"strptime|make_date|(::|\bas)\s*(date|timestamp)\b")
 YEAR, MONTH, DAY = r"20\d\d", "(0[1-9]|1[0-2])", r"(0[1-9]|[12]\d|3[01])"
@@ -20,7 +21,7 @@ WRITTEN_DATE = re.compile(
 )
 
 
-def are_snapshots(project: ProjectDef, one: Load, other: Load) -> bool:
+def are_snapshots(project: ProjectDef, one: Load, other: Load, *, by_name: bool = False) -> bool:
     """Whether two loads are of different days, and every destination shows that.
 
     A name with a date in it is one day's, and `add_new` says that the input repeats rows which are wanted only once.
@@ -30,17 +31,22 @@ def are_snapshots(project: ProjectDef, one: Load, other: Load) -> bool:
     if is_cumulative or (ours and one.file == other.file):
         return False
     is_named_apart = bool(ours and theirs) and ours.isdisjoint(theirs)
-    return tells_apart(project, one.date, other.date) or (is_named_apart and _shows_names(project))
+    return tells_apart(project, one.date, other.date, by_name=by_name) or (is_named_apart and _shows_names(project))
 
 
 def dates_in(path: str) -> set[str]:
     return {match.group() for match in WRITTEN_DATE.finditer(path)}
 
 
-def tells_apart(project: ProjectDef, one: date, other: date) -> bool:
-    """Whether each appending export has the date in its rows, or has another target on the other day."""
+def tells_apart(project: ProjectDef, one: date, other: date, *, by_name: bool = False) -> bool:
+    """Whether each appending export has the date in its rows, or has another target on the other day.
+
+    Files that have their dates `by_name` may come in one run, so there the run's own date shows nothing.
+    """
+    names = [BUSINESS_DATE] if by_name else [BUSINESS_DATE, RUN_DATE]
     return one != other and all(
-        _target_on(one, export) != _target_on(other, export) or _has_dated_column(project, export, _uses_run_date)
+        _target_on(one, export, by_name) != _target_on(other, export, by_name)
+        or _has_dated_column(project, export, lambda formula: _uses(formula.expression, names))
         for export in project.exports
         if export.mode == "append"
     )
@@ -55,18 +61,15 @@ def _shows_names(project: ProjectDef) -> bool:
     )
 
 
-def _uses_run_date(formula: Formula) -> bool:
-    return _uses(formula.expression, [RUN_DATE])
-
-
 def _dates_by_name(formula: Formula) -> bool:
     """The name alone does not count: a rolling export may have it in each row, only to say where that came from."""
     is_date = formula.type in ("date", "datetime") or bool(MAKES_DATE.search(formula.expression.casefold()))
     return is_date and _uses(formula.expression, [FILE])
 
 
-def _target_on(day: date, export: ExportDef) -> str:
-    return MacroValues(datetime.combine(day, time())).in_text(export.destination)
+def _target_on(day: date, export: ExportDef, by_name: bool) -> str:
+    macros = replace(example_macros(), business_date=day)
+    return (macros if by_name else replace(macros, time=datetime.combine(day, time()))).in_text(export.destination)
 
 
 def _has_dated_column(project: ProjectDef, export: ExportDef, gives_date: Callable[[Formula], bool]) -> bool:

@@ -69,6 +69,10 @@ class Judge:
     is_dated: bool
     # Gives the hashes that an earlier load would have with today's layout, if that is another than it had.
     hashes_today: Callable[[Load], Hashes | None] = lambda load: None
+    # Files have the dates in their names.
+    dates_by_name: bool = False
+    # Loads with other values than these are other inputs, whatever their rows.
+    parameters: Mapping[str, str] = field(default_factory=dict)
     # The same job's inputs that go before the one being judged, and are to be delivered.
     own: dict[int, Load] = field(default_factory=dict)
     # By number, the earlier loads that those replace, each with its successor.
@@ -165,7 +169,9 @@ class Judge:
         return Overlap(kind, [earlier[pk] for pk in sorted(earlier)], same, multisets.without(together, same), having)
 
     def _counts(self, other: Load) -> bool:
-        return (other.counts and other.pk not in self.successors) or other.pk in self.own
+        return (
+            other.counts and other.is_for(self.parameters) and other.pk not in self.successors
+        ) or other.pk in self.own
 
     def _counting(self, load: Load, *alternatives: Mapping[str, object]) -> list[Load]:
         """Gives the project's other loads that count and fit any of these lookups, newest first."""
@@ -176,12 +182,12 @@ class Judge:
         if self.own:
             return next(reversed(self.own.values()))
         last = _LAST_ACCEPTED.first(project_key=load.project_key)
-        while last and not (last.counts and last != load):
+        while last and not (last.counts and last.is_for(self.parameters) and last != load):
             last = _LAST_ACCEPTED.first(project_key=load.project_key, sequence__lt=last.sequence)
         return last
 
     def _is_comparable(self, load: Load, other: Load) -> bool:
-        return not are_snapshots(self.project, load, other)
+        return not are_snapshots(self.project, load, other, by_name=self.dates_by_name)
 
 
 def _namesakes(load: Load) -> list[Load]:

@@ -3,15 +3,16 @@
 import calendar
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from dataclasses import dataclass, field
+from datetime import UTC, date, datetime, timedelta
 from pathlib import PurePosixPath
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest
+from processes.macros.parameters import Parameter
 
 MACRO = re.compile(r"&\[(?P<macro>[^\]]*)\]")
-TIMED = re.compile(r"(?P<part>[a-z]+)(?:\.(?P<amount>[-+]?[0-9]{1,4})(?P<unit>[dmy]))?(?:\.(?P<format>.+))?", re.I)
+TIMED = re.compile(r"(?P<part>[a-z_]+)(?:\.(?P<amount>[-+]?[0-9]{1,4})(?P<unit>[dmy]))?(?:\.(?P<format>.+))?", re.I)
 TIME_PARTS: dict[str, Callable[[datetime], str]] = {
     "yyyy": lambda time: f"{time.year:04}",
     "yy": lambda time: f"{time:%y}",
@@ -39,7 +40,10 @@ FORMAT_PARTS = {
 }
 INPUT_MACROS = frozenset({"input.name", "input.stem"})
 PER_JOB_MACROS = INPUT_MACROS | {"job"}
-FIXED_MACROS = frozenset({"process", "project"})
+BUSINESS_DATE = "business_date"
+# Stands for every &[params.NAME] among the names that `macros_in` gives.
+PARAMS = "params"
+FIXED_MACROS = frozenset({"process", "project", PARAMS})
 NAMED_MACROS = PER_JOB_MACROS | FIXED_MACROS | {"run"}
 NOT_IN_FILE_NAMES = re.compile(r'[/\\:*?"<>|\x00-\x1f]')
 
@@ -52,8 +56,24 @@ class MacroValues:
     run: int = 0
     job: int = 0
     input: str = ""
+    # None where it is the date of `time`.
+    business_date: date | None = None
+    # By their names in lower case.
+    parameters: dict[str, Parameter] = field(default_factory=dict)
+
+    @property
+    def day(self) -> date:
+        """The business date."""
+        return self.business_date or self.time.date()
+
+    def parameter(self, name: str) -> Parameter:
+        if name not in self.parameters:
+            raise SettingError(f"The parameter {name!r} has no value here. Only Run now, or a default, gives it one.")
+        return self.parameters[name]
 
     def value(self, macro: str) -> str:
+        if parameter := parameter_in(macro):
+            return self.parameter(parameter).text
         input_path = PurePosixPath(self.input)
         named = {
             "process": self.process,
@@ -64,7 +84,7 @@ class MacroValues:
             "input.stem": PurePosixPath(re.sub(r"(?i)\.gz$", "", input_path.name)).stem,
         }
         name = macro.strip()
-        return named[name.lower()] if name.lower() in named else _time_value(name, self.time)
+        return named[name.lower()] if name.lower() in named else _time_value(name, self.time, self.day)
 
     def in_text(self, text: str, escape: Callable[[str], str] = str) -> str:
         return MACRO.sub(lambda macro: escape(self.value(macro[1])), text)
@@ -74,9 +94,14 @@ class MacroValues:
         return self.in_text(path, file_name_text)
 
 
+class _Examples(MacroValues):
+    def parameter(self, name: str) -> Parameter:
+        return Parameter("text", name)
+
+
 def example_macros(process: str = "process", project: str = "project", input_name: str = "input.csv") -> MacroValues:
     """Gives values that stand in for a job's, for judging a definition before any has run."""
-    return MacroValues(datetime(2027, 11, 12, 13, 14, 15, tzinfo=UTC), process, project, 1, 1, input_name)
+    return _Examples(datetime(2027, 11, 12, 13, 14, 15, tzinfo=UTC), process, project, 1, 1, input_name)
 
 
 def file_name_text(value: str) -> str:
@@ -84,7 +109,17 @@ def file_name_text(value: str) -> str:
 
 
 def macros_in(text: str) -> set[str]:
-    return {name.strip().lower() for name in MACRO.findall(text)}
+    return {PARAMS if parameter_in(name) else name.strip().lower() for name in MACRO.findall(text)}
+
+
+def parameter_in(macro: str) -> str:
+    """Gives the name of the parameter that a macro stands for, in lower case. It is empty for any other macro."""
+    start, _, name = macro.strip().lower().partition(".")
+    return name if start == PARAMS else ""
+
+
+def has_business_date(text: str) -> bool:
+    return any(name.partition(".")[0] == BUSINESS_DATE for name in macros_in(text))
 
 
 def is_macro(name: str) -> bool:
@@ -109,11 +144,14 @@ def check_macros(text: str, *place: str | int) -> None:
         raise error.within(*place) from None
 
 
-def _time_value(macro: str, time: datetime) -> str:
+def _time_value(macro: str, time: datetime, business_date: date) -> str:
     found = TIMED.fullmatch(macro)
     part = found["part"].lower() if found else macro
+    if part == BUSINESS_DATE:
+        part, time = "date", datetime.combine(business_date, datetime.min.time())
     if not found or (part != "date" and (part not in TIME_PARTS or found["format"])):
-        raise SettingError(f"&[{macro}] is not a macro. {nearest(macro, [*TIME_PARTS, 'date', *sorted(NAMED_MACROS)])}")
+        names = [*TIME_PARTS, "date", BUSINESS_DATE, *sorted(NAMED_MACROS - {PARAMS}), f"{PARAMS}.NAME"]
+        raise SettingError(f"&[{macro}] is not a macro. {nearest(macro, names)}")
     if found["amount"]:
         time = _shifted(time, int(found["amount"]), found["unit"].lower())
     return _formatted(time, found["format"] or "yyyy-MM-dd") if part == "date" else TIME_PARTS[part](time)

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import date, datetime
 
 from exports.common.errors import DataError
-from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, MACRO, MacroValues, macros_in
+from processes.macros.naming import FIXED_MACROS, INPUT_MACROS, MACRO, MacroValues, macros_in, parameter_in
 from processes.macros.values import PLACEHOLDER, Values
 
 
@@ -46,6 +46,9 @@ def bind_macros(sql: str, macros: MacroValues) -> tuple[str, list[object]]:
             return piece[0]
         if piece["quoted"] or piece["word"]:
             return macros.in_text(piece[0], _part_of_a_name)
+        if (alone := MACRO.fullmatch(piece[0])) and (name := parameter_in(alone["macro"])):
+            parameters.append(macros.parameter(name).value)
+            return "?"
         if piece["bare"]:
             text = macros.in_text(piece[0])
             parameters.append(text if macros_in(piece[0]) & NAMES else _as_number_or_date(text))
@@ -95,7 +98,7 @@ def _is_safe_in_a_name(hole: re.Match[str], values: Values) -> bool:
     """Whether the value is letters and digits and comes from no file, as in sales_&[yyyy]."""
     if hole["macro"] is None:
         return bool(hole["escaped"])
-    is_from_outside = hole["macro"].strip().lower() in NAMES
+    is_from_outside = bool(macros_in(hole[0]) & NAMES)
     return not is_from_outside and re.fullmatch(r"\w+", values.macros.value(hole["macro"])) is not None
 
 

@@ -1,8 +1,9 @@
 """The order in which a group of files is read."""
 
 import contextlib
+import functools
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 
 from exports.common.errors import DataError, SettingError
@@ -13,6 +14,7 @@ DIRECTIVES = {"Y": r"\d{4}", "j": r"\d{3}", "b": "[A-Za-z]{3}", "B": "[A-Za-z]{3
 )
 
 
+@functools.lru_cache(maxsize=256)
 def timestamp_pattern(time_format: str) -> re.Pattern[str]:
     directives = re.findall("%(.?)", time_format)
     if not directives or len(set(directives)) < len(directives) or not set(directives) <= set(DIRECTIVES):
@@ -27,15 +29,22 @@ def in_order(files: Iterable[FileInfo], sort: str, time_format: str = "", *, str
     if sort == "modified":
         return sorted(by_name, key=lambda file: file.modified_ns)
     if sort == "name_timestamp":
-        pattern = timestamp_pattern(time_format)
-        return sorted(by_name, key=lambda file: _timestamp(file.path, pattern, time_format, strict))
+        return sorted(by_name, key=lambda file: _timestamp(file.path, time_format, strict))
     return by_name
 
 
-def _timestamp(path: str, pattern: re.Pattern[str], time_format: str, strict: bool) -> datetime:
-    for text in pattern.findall(path.rpartition("/")[2]):
-        with contextlib.suppress(ValueError):
-            return datetime.strptime(text, time_format)
+def times_in_name(path: str, time_format: str, *, alone: bool = False) -> Iterator[datetime]:
+    """Finds the timestamps in a file's name. Those that stand `alone` are no part of a longer number."""
+    name = path.rpartition("/")[2]
+    for found in timestamp_pattern(time_format).finditer(name):
+        if not (alone and (name[: found.start()][-1:].isdigit() or name[found.end(1) :][:1].isdigit())):
+            with contextlib.suppress(ValueError):
+                yield datetime.strptime(found[1], time_format)
+
+
+def _timestamp(path: str, time_format: str, strict: bool) -> datetime:
+    if time := next(times_in_name(path, time_format), None):
+        return time
     if not strict:
         return datetime.max  # noqa: DTZ901
     raise DataError(f"{path} has no timestamp like {time_format} in its name. Change sort_format, or narrow the path.")

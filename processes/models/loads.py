@@ -1,5 +1,6 @@
 """Loads: what each project has taken, and where it went. These outlive the runs and jobs that made them."""
 
+from collections.abc import Mapping
 from datetime import timedelta
 
 from django.db import models
@@ -41,7 +42,10 @@ class Load(models.Model):
     file = models.TextField(blank=True)
     # The hash of the path, or of the query with its parameters.
     origin = models.CharField(max_length=32)
+    # Its business date.
     date = models.DateField()
+    # The values of the parameters that decide the project's rows or targets.
+    parameters = DataField(default=dict)
     state = models.CharField(max_length=10, choices=LoadState, default=LoadState.READING)
     run_number = models.BigIntegerField()
     # The job that delivers it, or last did. Another job may take it over.
@@ -65,6 +69,8 @@ class Load(models.Model):
     # With add_new: the rows that it left out, and the loads that had them.
     left_out = models.BigIntegerField(default=0)
     built_on = DataField(default=list)
+    # For `near_usual`: each total of the rows as read, by its expression.
+    totals = DataField(default=dict)
     has_rows = models.BooleanField(default=False)
 
     # These two are set when the taking back begins, and `state` follows when it is done.
@@ -97,6 +103,10 @@ class Load(models.Model):
     def input_name(self) -> str:
         """What a page calls its input."""
         return self.file or f"The rows of {self.project}"
+
+    def is_for(self, parameters: Mapping[str, str]) -> bool:
+        """Whether it has these values. One that it lacks fits, so that adding a parameter makes no old input new."""
+        return all(self.parameters.get(name, value) == value for name, value in parameters.items())
 
     @property
     def is_listed(self) -> bool:

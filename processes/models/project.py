@@ -95,6 +95,10 @@ class Prerequisite(Positioned):
 class Check(Positioned):
     project = models.ForeignKey(Project, models.CASCADE, related_name="checks")
     total = models.TextField(blank=True)
+    value = models.TextField(blank=True)
+    by = DataField(default=list, blank=True)
+    near_usual = models.CharField(max_length=20, blank=True)
+    equals_header = models.CharField(max_length=1000, blank=True)
     equals_value = models.CharField(max_length=200, blank=True)
     equals_trailer = models.CharField(max_length=1000, blank=True)
     equals_file = models.CharField(max_length=1000, blank=True)
@@ -107,7 +111,7 @@ class Check(Positioned):
     unique = DataField(default=list, blank=True)
 
     def __str__(self) -> str:
-        return self.total or self.every_row or f"unique: {', '.join(self.unique)}"
+        return self.total or self.value or self.every_row or f"unique: {', '.join(self.unique)}"
 
 
 class Action(Positioned, RetryColumns):

@@ -3,6 +3,8 @@
 This is stored, so a change to it needs a migration.
 """
 
+from datetime import date
+
 from msgspec import Struct
 
 from processes.macros.naming import MacroValues
@@ -28,3 +30,5 @@ class Recipe(Struct, omit_defaults=True, forbid_unknown_fields=True):
     as_read: list[KeptFile] = []
     # The reference files of each join.
     references: list[list[KeptFile]] = []
+    # The business date of each load's rows, unless all have that of `macros`.
+    dates: list[date] = []

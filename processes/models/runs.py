@@ -1,10 +1,13 @@
 import copy
+from datetime import date
+from typing import Any
+from zoneinfo import ZoneInfo
 
 from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from exports.models import StructField
+from exports.models import DataField, StructField
 from processes.models.progress import ProjectProgress
 from processes.models.states import ACTIVE_RUNS, RunState, Trigger
 
@@ -48,6 +51,14 @@ class Run(Work):
     timezone = models.CharField(max_length=64)
     # A person or a program has named its date.
     is_dated = models.BooleanField(default=False)
+    # None where it is the date of `as_of`.
+    business_date = models.DateField(null=True)
+    # As text, by name.
+    parameters = DataField(default=dict)
+    # It is for one date of a range. It lets every other run go first, and waits for nothing.
+    is_backfill = models.BooleanField(default=False)
+    # It sends no mail and calls no webhook.
+    is_quiet = models.BooleanField(default=False)
     force = models.BooleanField(default=False)
     # It gives earlier loads to the exports that never had them.
     fills_new_exports = models.BooleanField(default=False)
@@ -92,6 +103,23 @@ class Run(Work):
     @property
     def is_active(self) -> bool:
         return self.state in ACTIVE_RUNS
+
+    @property
+    def date(self) -> date:
+        """Its business date."""
+        return self.business_date or self.as_of.astimezone(ZoneInfo(self.timezone)).date()
+
+    @property
+    def is_for_the_past(self) -> bool:
+        """Whether it is a backfill of an earlier day's run, whose success says nothing of today's."""
+        zone = ZoneInfo(self.timezone)
+        return self.is_backfill and self.as_of.astimezone(zone).date() < self.created_at.astimezone(zone).date()
+
+    @property
+    def handed_on(self) -> dict[str, Any]:
+        """The fields that a run which goes on with this one's work gets from it."""
+        names = ("timezone", "is_dated", "business_date", "parameters", "is_backfill", "is_quiet")
+        return {name: getattr(self, name) for name in names}
 
     @property
     def has_job_per_file(self) -> bool:

@@ -67,6 +67,7 @@ class Trigger(models.TextChoices):
     CONTINUATION = "continuation"
     # An input grew after it was moved or deleted.
     GROWTH = "growth"
+    BACKFILL = "backfill"
 
 
 class HeldFor(models.TextChoices):

@@ -4,6 +4,8 @@ from datetime import timedelta
 
 from django.db import models
 
+from exports.models import DataField
+
 WATCHED_FOR = timedelta(days=1)
 
 
@@ -13,10 +15,11 @@ class WatchedInput(models.Model):
     # It outlives its process, so that a file which was set aside is still removed.
     process = models.ForeignKey("Process", models.SET_NULL, null=True, related_name="+")
     project_key = models.CharField(max_length=220)
-    # The run that took it, and that run's own time.
+    # The run that took it, and that run's own time and values.
     run_number = models.BigIntegerField()
     as_of = models.DateTimeField()
     timezone = models.CharField(max_length=64)
+    parameters = DataField(default=dict)
     # The action's delivery, and the file's position among the job's.
     delivery_key = models.CharField(max_length=32)
     position = models.PositiveIntegerField()

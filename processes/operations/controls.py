@@ -184,7 +184,7 @@ def release_run(run: Run, user: Actor = None) -> Run:
         for item in told_apart or items:
             files.setdefault(item.project, []).append(item.file)
         way = {"fills_new_exports": True} if told_apart else {"force": True}
-        fields = {"user": user, "timezone": run.timezone, "is_dated": run.is_dated, **way}
+        fields = {"user": user, **run.handed_on, **way}
         released = start_run(run.process, Trigger.MANUAL, files=files, as_of=run.as_of, idempotency_key="", **fields)
         # A second press must not go on to double the others.
         run.items.update(repeat_of=None, never_had="")

@@ -33,6 +33,7 @@ class LoadReport(TypedDict):
     project: str
     file: str | None
     date: str
+    parameters: dict[str, str]
     state: str
     rows: int | None
     rejected: int
@@ -70,6 +71,7 @@ def load_reports(loads: Sequence[Load]) -> list[LoadReport]:
             "project": load.project,
             "file": load.file or None,
             "date": load.date.isoformat(),
+            "parameters": load.parameters,
             "state": load.state,
             "rows": load.rows,
             "rejected": load.rejected,

@@ -61,6 +61,8 @@ class RunReport(CommonReport):
     user: str | None
     slot: str | None
     as_of: str | None
+    business_date: str
+    parameters: dict[str, str]
     rows: dict[str, int]
     passed_over: list[dict[str, object]]
     jobs: list[JobReport]
@@ -156,6 +158,8 @@ def run_report(run: Any, explainer: Explainer) -> RunReport:
         "user": run.user_name,
         "slot": iso(run.slot),
         "as_of": iso(run.as_of),
+        "business_date": run.date.isoformat(),
+        "parameters": run.parameters,
         **_common(run, explainer.run(run, jobs)),
         "rows": live if run.is_active else run.rows,
         "passed_over": [

@@ -20,6 +20,7 @@ from processes.models.progress import ProjectState
 from processes.pipeline.delivery.begun import has_begun, those_begun
 from processes.queue import job_tree, transitions
 from processes.runs import transitions as run_transitions
+from processes.runs.creating import business_date_of
 
 RETRIED_PROJECTS = (ProjectState.FAILED, ProjectState.CANCELLED)
 
@@ -30,7 +31,10 @@ def restart(
     if run is None and jobs[0].run_id:
         run = Run.objects.get(pk=jobs[0].run_id)
     if run and not (release or keep_definition):
-        run_transitions.update(run, snapshot_id=_snapshot_for_run(run))
+        snapshot_id = _snapshot_for_run(run)
+        # What was mended may be the calendar or the offset. A backfill has named its date.
+        business_date = run.business_date if run.is_backfill else business_date_of(run, snapshot_id)
+        run_transitions.update(run, snapshot_id=snapshot_id, business_date=business_date)
     if run and len(jobs) > 1:
         jobs = _restart_together(jobs, run, message)
     relisted = []

@@ -18,7 +18,7 @@ MOST_INPUTS = 200
 
 
 def try_prerequisites(snapshot: LoadedSnapshot, process_id: int, project: ProjectDef) -> list[Finding]:
-    macros = macros_now(snapshot.process.name, project.name)
+    macros = macros_now(snapshot, project.name)
     try:
         found = prerequisites.look(snapshot, process_id, project, macros)
         others = [_look_for(snapshot, *each, macros, found.inputs) for each in _other_files(project)]

@@ -1,12 +1,12 @@
 """One project's part of one job: what its steps share."""
 
 import contextlib
+import datetime
 import shutil
-from datetime import date
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
-from django.conf import settings
 from django.db.models import prefetch_related_objects
 
 from exports.common.shapes import dump
@@ -14,15 +14,16 @@ from exports.delivery.journal import DELIVERIES, Journal
 from exports.locations import Store
 from exports.models import Delivery, DeliveryState
 from exports.models.statements import Statement, insert
-from processes.definitions.macro_values import macros_of_run
+from processes.definitions.macro_values import deciding_values, macros_of_run
 from processes.definitions.shapes import ExportDef, InputDef
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.layout import Layout
 from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.lookups import digest_of
 from processes.macros.naming import MacroValues
-from processes.models import Event, Item, Job, Run
+from processes.models import Event, Item, Job, Load, Run
 from processes.models.checkpoint import ProjectCheckpoint
+from processes.pipeline.expression_values import expression_context
 from processes.pipeline.folders import folder_maker
 from processes.pipeline.loads.keeper import Keeper
 from processes.queue.attempt import Attempt
@@ -44,7 +45,10 @@ class ProjectContext:
         self.process = self.snapshot.process
         self.project = self.process.project(self.job.project)
         self.project_key = self.snapshot.project_key(self.project)
-        self.item_lookups = ItemLookups(self.project, self.project_key)
+        # The run's values that are part of its loads' identity.
+        self.parameters = deciding_values(self.process, self.project, self.run.parameters)
+        self.dates_by_name = self.process.dates_by_name(self.project)
+        self.item_lookups = ItemLookups.of(self.snapshot, self.project, self.run.parameters)
         # Closed when the attempt ends.
         self.stack = stack
         self.checkpoint = self.job.checkpoint.projects.setdefault(self.project.name, ProjectCheckpoint())
@@ -53,9 +57,19 @@ class ProjectContext:
         self._stores: dict[str, Store] = {}
 
     @property
-    def date(self) -> date:
-        """The run's own date, which its loads and outputs have."""
-        return self.macros().time.date()
+    def date(self) -> datetime.date:
+        """The job's business date, which its outputs have: the run's, or the latest in its files' names."""
+        named = (self.process.business_date.in_name(item.path) for item in self.items) if self.dates_by_name else ()
+        return max(filter(None, named), default=self.run.date)
+
+    def date_of(self, load: Load) -> datetime.date:
+        """Gives the business date of a load's rows in this job.
+
+        An appended load keeps its date when a later run completes it. Any other is delivered anew, for this run's.
+        """
+        if self.dates_by_name:
+            return self.process.business_date.in_name(load.file) or load.date
+        return load.date if self.project.appends else self.run.date
 
     @property
     def layout(self) -> Layout:
@@ -110,7 +124,8 @@ class ProjectContext:
 
     def macros(self, input_path: str | None = None) -> MacroValues:
         first = next((item.path for item in self.all_items if not item.passed_over), "")
-        return macros_of_run(self.run, self.project.name, self.subject.pk, input_path or first)
+        macros = macros_of_run(self.run, self.process, self.project.name, self.subject.pk, input_path or first)
+        return replace(macros, business_date=self.date) if self.dates_by_name else macros
 
     def store(self, location: str) -> Store:
         if location not in self._stores:
@@ -133,11 +148,6 @@ class ProjectContext:
         self.stack.callback(shutil.rmtree, folder, ignore_errors=True)
         return folder
 
-    @cached_property
+    @property
     def expressions(self) -> ExpressionContext:
-        return ExpressionContext(
-            run_date=self.date,
-            scratch=self.scratch,
-            memory_limit=settings.EXPRESSION_MEMORY,
-            timezone=self.run.timezone,
-        )
+        return expression_context(self.macros(), self.run.timezone, self.scratch)

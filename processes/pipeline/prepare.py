@@ -8,8 +8,9 @@ import contextlib
 import itertools
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
@@ -22,6 +23,8 @@ from processes.transform.settings import Check, Join, Transform
 
 if TYPE_CHECKING:
     from processes.transform.checks import CheckResult
+
+MOST_FOOTERS = 200_000
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,8 @@ class Steps:
     allowed_rejects: Callable[[int], int] = lambda read: 0
     checks: Sequence[Check] = ()
     references: References | None = None
+    # Gives what a total came to in recent loads.
+    usual: Callable[[str], Sequence[Decimal]] = lambda total: ()
 
 
 @dataclass(frozen=True)
@@ -97,6 +102,8 @@ def prepare(
     `on_read` sees the rows as they were read, and gives those that go on, or raises. Checks are of all the rows.
     Bad rows and failed checks are results, which the caller judges. An input that cannot be read is a DataError.
     """
+    if any(check.by for check in steps.checks):
+        workspace = replace(workspace, limits=replace(workspace.limits, footers=MOST_FOOTERS))
     as_read = _read(given, steps.layout, workspace)
     stage = _transform(on_read(as_read), steps, workspace)
     has_too_many = bool(stage.rejected) and stage.rejected > steps.allowed_rejects(RowCounts.total(stage.files).read)
@@ -143,7 +150,7 @@ def _check(as_read: Stage, steps: Steps, workspace: Workspace) -> "Sequence[Chec
     from processes.transform.checks import run_checks
 
     control_text = _references(steps).control_text
-    return run_checks(as_read, steps.checks, workspace.expressions(), control_text, workspace.progress)
+    return run_checks(as_read, steps.checks, workspace.expressions(), control_text, workspace.progress, steps.usual)
 
 
 def _references(steps: Steps) -> References:

@@ -1,10 +1,13 @@
 """A job's staged rows: prepared once, and found again after a wait or a crash."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from django.conf import settings
 
 from exports.common.errors import DataError
+from processes.loads.usual import usual_totals
+from processes.models import Load
 from processes.models.checkpoint import StagedRows
 from processes.models.recipes import KeptFile, Recipe
 from processes.pipeline.checks.columns import note_columns, remember_columns
@@ -16,6 +19,7 @@ from processes.pipeline.prepare import Prepared, Steps, Workspace, prepare
 from processes.pipeline.references import JobReferences
 from processes.pipeline.sources.contract import WHOLE, RowSource
 from processes.staging import Stage
+from processes.transform.context import FileLoad
 from processes.transform.settings import Check
 
 
@@ -63,6 +67,7 @@ class Stages:
         if not loads or not (known.as_read or len(files) == len(loads)) or len(known.references) != len(joins):
             return None
         numbers, is_only_new = [load.pk for load in loads], part in context.checkpoint.only_new
+        dates = [context.date_of(load) for load in loads]
         return Recipe(
             context.macros(),
             context.run.timezone,
@@ -72,6 +77,7 @@ class Stages:
             is_only_new,
             known.as_read,
             known.references,
+            [] if set(dates) == {context.date} else dates,
         )
 
     def _store(self, part: str, stage: Stage) -> None:
@@ -82,16 +88,22 @@ class Stages:
 
     def _prepare(self, part: str, checks: Sequence[Check], *, is_first: bool) -> Prepared:
         context, source = self.context, self.source
+        file_loads: list[FileLoad] = []
         workspace = Workspace(
-            context.new_folder, settings.LIMITS, lambda: context.expressions, context.attempt.progress
+            context.new_folder,
+            settings.LIMITS,
+            lambda: replace(context.expressions, loads=file_loads),
+            context.attempt.progress,
         )
         references = JobReferences(context, source, workspace, lambda: source.loads_in(part))
         steps = Steps(context.layout, context.project.transform, source.allowed_rejects, checks, references)
+        steps = replace(steps, usual=lambda total: usual_totals(context.project_key, context.parameters, total))
         self._as_read, self._references = [], references.kept
 
         def on_read(as_read: Stage) -> Stage:
             source.after_read(part, as_read)
             loads, files = source.loads_in(part), source.files_in(part)
+            file_loads.extend(self._file_loads(as_read, loads, files))
             if not files:
                 self._as_read = [context.keeper.keep(loads, path, path.name) for path in as_read.paths] if loads else []
             if is_first:
@@ -100,14 +112,23 @@ class Stages:
                 self._set_new_rows_apart()
             if part not in context.checkpoint.only_new:
                 return as_read
-            owners = owners_of(as_read, [load.pk for load in loads], [file.name for file in files])
-            return only_new(as_read, owners, context.new_folder)
+            return only_new(as_read, [each.number for each in file_loads], context.new_folder)
 
         try:
             return prepare(source.rows(part), steps, workspace, on_read)
         except (DataError, OSError) as error:
             source.after_error(error)
             raise
+
+    def _file_loads(self, as_read: Stage, loads: Sequence[Load], files: Sequence[KeptFile]) -> list[FileLoad]:
+        """Gives the load of each staged file. A batch for a staging table has none of its own, and takes its job's."""
+        context = self.context
+        known = {load.pk: FileLoad(load.pk, context.date_of(load), not load.delivered_at) for load in loads} or {
+            number: FileLoad(number, context.date)
+            for number in context.subject.checkpoint.of(context.project.name).loads
+        }
+        numbers = [load.pk for load in loads] or list(known)
+        return [known[each] for each in owners_of(as_read, numbers, [file.name for file in files])] if known else []
 
     def _set_new_rows_apart(self) -> None:
         """Gives the appending exports parts without the rows that earlier loads had. The others still get all rows."""

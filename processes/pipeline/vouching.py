@@ -140,7 +140,7 @@ class Vouching:
                     state=LoadState.DELIVERED, delivered_at=timezone.now(), sequence=sequence, rows=None, has_rows=True
                 )
                 context.log(f"{load.file or 'The input'} counts as delivered before the restore.")
-            record_arrivals(files)
+            record_arrivals(files, context.parameters)
             for export in item_lookups.export_names if files and item_lookups.remembers else ():
                 item_lookups.remember(export, {item.path: size_and_time(item.file) for item in files})
 
@@ -161,12 +161,13 @@ def _may_have_run(context: ProjectContext, until: datetime) -> bool:
     """Whether this run, or another that appended for the same date, may have been done already."""
     if _is_from_before(context, until):
         return True
-    is_asked_for = context.run.trigger in (Trigger.MANUAL, Trigger.API) and not context.run.force
+    is_asked_for = context.run.trigger in (Trigger.MANUAL, Trigger.API, Trigger.BACKFILL) and not context.run.force
     if not (is_asked_for and context.project.appends and context.input.check_processed):
         return False
-    return (
-        context.date <= timezone.localdate(until)
-        and not _delivered_since(context, until).filter(date=context.date).exists()
+    if context.date > max(timezone.localdate(until), context.snapshot.business_days.date_on(timezone.localdate(until))):
+        return False
+    return not any(
+        load.is_for(context.parameters) for load in _delivered_since(context, until).filter(date=context.date)
     )
 
 

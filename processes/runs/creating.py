@@ -9,6 +9,7 @@ from django.utils import timezone
 from exports.common.errors import SettingError
 from exports.locations import FileInfo
 from processes.definitions.shapes.inputs import ItemsPerRun
+from processes.definitions.shapes.parameters import defaults_of
 from processes.definitions.snapshots import load_snapshot
 from processes.journal.notes import note_run
 from processes.models import Item, Process, Run, RunState, Trigger, WaitsFor
@@ -34,7 +35,16 @@ def new_run(process: Process, trigger: Trigger, as_of: date | datetime | None, *
     fields.setdefault("is_dated", as_of is not None and trigger in (Trigger.MANUAL, Trigger.API))
     waiting = {"waits_for": WaitsFor.TURN, "reason": "Waiting for the run before it to end."}
     given = {"process": process, "snapshot_id": process.snapshot_id, "trigger": trigger, "timezone": zone_name}
-    return Run(as_of=as_of or now, **given | waiting | fields)
+    run = Run(as_of=as_of or now, **given | waiting | fields)
+    run.business_date = run.business_date or business_date_of(run, run.snapshot_id)
+    run.parameters = defaults_of(load_snapshot(run.snapshot_id).process.parameters) | run.parameters
+    return run
+
+
+def business_date_of(run: Run, snapshot_id: int) -> date | None:
+    """Gives the business date that a run has under a definition, or None if that sets none."""
+    snapshot, day = load_snapshot(snapshot_id), run.as_of.astimezone(zone_of(run.timezone)).date()
+    return snapshot.business_days.date_on(day) if snapshot.process.business_date.is_set else None
 
 
 def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> None:
@@ -51,6 +61,10 @@ def add_run(run: Run, files: Mapping[str, Sequence[FileInfo]] | None = None) -> 
     is_manual = run.trigger == Trigger.MANUAL
     by = f" by {run.user.get_username()}" if run.user else " by hand" if is_manual else ""
     way = "" if is_manual else f" ({Trigger(run.trigger).label})"
+    values = [str(run.business_date)] * bool(run.business_date) + [
+        f"{name}={text}" for name, text in run.parameters.items()
+    ]
+    way += f" for {', '.join(values)}" if values else ""
     transitions.log(run, f"Started{by}{way}{', forced' if run.force else ''}.", state=RunState.WAITING)
 
 
@@ -77,7 +91,7 @@ def add_continuation(run: Run) -> None:
         # Projects before the split one have done their work, and those after it follow each part.
         first = next(index for index, name in enumerate(progresses) if name in going_on)
         fresh |= dict.fromkeys(list(progresses)[:first], ProjectProgress(ProjectState.SKIPPED))
-        fields = {"timezone": run.timezone, "is_dated": run.is_dated, "progress": fresh, "snapshot_id": run.snapshot_id}
+        fields = run.handed_on | {"progress": fresh, "snapshot_id": run.snapshot_id}
         add_run(new_run(run.process, Trigger.CONTINUATION, run.as_of, user=run.user, **fields))
 
 

@@ -1,5 +1,7 @@
 """Makes the jobs of a project whose prerequisites are met."""
 
+import itertools
+
 from exports.locations import FileInfo
 from exports.models.statements import insert
 from processes.definitions.shapes import PRIORITIES, ProjectDef
@@ -26,14 +28,15 @@ def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection
     _tie_to_quarantine(run, snapshot, project, selection.quarantined)
     if selection.taken or not project.reads_files:
         per_file = process.has_job_per_file(project, monitored=run.has_job_per_file)
-        groups = [[file] for file in selection.taken] if per_file else [selection.taken]
-        jobs = _jobs_for(
-            run,
-            snapshot,
-            project,
-            [f"{project.name}: {group[0].path}" if per_file else project.name for group in groups],
-        )
-        add_items(run, project.name, ((file, job) for job, group in zip(jobs, groups, strict=True) for file in group))
+        if per_file:
+            groups = [(f"{project.name}: {file.path}", [file]) for file in selection.taken]
+        elif process.has_job_per_date(project):
+            by_date = itertools.groupby(selection.taken, lambda file: process.business_date.in_name(file.path))
+            groups = [(f"{project.name}: {day or 'no date'}", list(files)) for day, files in by_date]
+        else:
+            groups = [(project.name, selection.taken)]
+        jobs = zip(_jobs_for(run, snapshot, project, [name for name, _ in groups]), groups, strict=True)
+        add_items(run, project.name, ((file, job) for job, (_, files) in jobs for file in files))
 
 
 def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: list[str]) -> list[int]:

@@ -13,12 +13,12 @@ from processes.definitions.shapes import PrerequisiteDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs.listing import open_to_list
 from processes.inputs.selection import without_filtered
-from processes.macros.naming import MacroValues
+from processes.macros.naming import PARAMS, MacroValues, macros_in
 from processes.macros.secrets import fill_secrets
 from processes.matching.patterns import pattern_for
 from processes.models import Status
 from processes.models.progress import MissingFile
-from processes.outgoing.programs import run_program
+from processes.outgoing.programs import as_argument, as_no_option, run_program
 
 QUOTED_OUTPUT = 500
 # A page that waits for a command holds one of the web server's few threads.
@@ -50,19 +50,36 @@ class Findings:
 
 
 def look(
-    snapshot: LoadedSnapshot, process_id: int, project: ProjectDef, macros: MacroValues, *, with_input: bool = True
+    snapshot: LoadedSnapshot,
+    process_id: int,
+    project: ProjectDef,
+    macros: MacroValues,
+    *,
+    with_input: bool = True,
+    is_backfill: bool = False,
 ) -> Findings:
-    """Tests a project's input and prerequisites, except the commands, which cost more and may have effects."""
+    """Tests a project's input and prerequisites, except the commands, which cost more and may have effects.
+
+    A backfill takes only the files of its date, and waits for no other process, whose runs are today's.
+    """
     findings = Findings()
     if with_input and project.input and project.input.path:
         source = project.input
         findings.inputs = _find(
-            snapshot, findings, macros, source.location, source.path, source.matcher, source.filters, source.required
+            snapshot,
+            findings,
+            macros,
+            source.location,
+            source.path,
+            source.matcher,
+            source.filters,
+            source.required,
+            is_backfill and snapshot.process.dates_by_name(project),
         )
     for prerequisite in project.prerequisites:
         if prerequisite.file:
             _find(snapshot, findings, macros, project.location_of(prerequisite), prerequisite.file)
-        elif prerequisite.process:
+        elif prerequisite.process and not is_backfill:
             other = snapshot.identities["processes"][prerequisite.process]
             is_met = has_run_well_since(other, process_id)
             text = f"{prerequisite.process} has run" if is_met else f"a successful run of {prerequisite.process}"
@@ -102,10 +119,11 @@ def _find(
     matcher: str = "glob",
     filters: str = "",
     required: bool = True,
+    only_of_date: bool = False,
 ) -> list[FileInfo]:
     """Gives the files that match a path, and adds to `findings` whether any was there."""
     pattern = pattern_for(path, matcher, macros)
-    wanted = f"{macros.in_path(path)} in the location {location}"
+    wanted = f"{macros.in_path(path)} in the location {location}" + (f", for {macros.day}" if only_of_date else "")
     try:
         with open_to_list(snapshot, location) as store:
             found = pattern.find(store)
@@ -113,6 +131,8 @@ def _find(
         findings.is_server_away |= isinstance(error, ServerAwayError)
         files, text = [], f"{wanted} ({str(error).removesuffix('.')})"
     else:
+        if only_of_date:
+            found = [file for file in found if snapshot.process.business_date.in_name(file.path) == macros.day]
         files = without_filtered(found, filters)
         findings.has_nothing_to_read |= not files and not required
         text = f"a file that matches {wanted}" + (f" (filters leave out the {len(found)} found)" if found else "")
@@ -135,7 +155,7 @@ def _try_command(
     """The finding names only the program, since everybody sees it."""
     name = f"the command {macros.in_text(prerequisite.command[0])}"
     try:
-        command = [fill_secrets(argument, secrets.value, macros.in_text) for argument in prerequisite.command]
+        command = _arguments(prerequisite.command, macros, secrets)
     except AutomatorError as error:
         return Finding(False, f"{name} ({str(error).removesuffix('.')})")
     try:
@@ -148,3 +168,18 @@ def _try_command(
         return Finding(True, f"{name} ended with {code}")
     output = secrets.mask(output)[-QUOTED_OUTPUT:]
     return Finding(False, f"{name} to end with {prerequisite.success_code} (it gave {code}{output and ': '}{output})")
+
+
+def _arguments(written: tuple[str, ...], macros: MacroValues, secrets: Secrets) -> list[str]:
+    """A parameter's value comes from whoever starts the run, so it must not become an option."""
+    arguments: list[str] = []
+    for text in written:
+        if PARAMS not in macros_in(text):
+            arguments.append(fill_secrets(text, secrets.value, macros.in_text))
+            continue
+        filled = fill_secrets(
+            text, secrets.value, lambda part: macros.in_text(part, lambda value: as_argument(written, value))
+        )
+        plain = macros.in_text(text)
+        arguments.append(("" if text.startswith("-") else as_no_option(plain, arguments).removesuffix(plain)) + filled)
+    return arguments

@@ -4,7 +4,7 @@ import logging
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError
@@ -50,7 +50,7 @@ def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, aban
         return _look(run, snapshot, project, progress, abandoned)
     except (UnavailableError, OSError) as error:
         findings = Findings(is_server_away=isinstance(error, ServerAwayError))
-        return _wait_or_fail(snapshot, progress, [f"its input ({error})"], findings)
+        return _wait_or_fail(run, snapshot, progress, [f"its input ({error})"], findings)
     except (DatabaseError, InterfaceError):
         raise
     except Exception as error:
@@ -62,8 +62,10 @@ def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, aban
 def _look(
     run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress, abandoned: threading.Event
 ) -> Outcome:
-    macros = macros_of_run(run, project.name)
-    findings = look(snapshot, run.process_id, project, macros, with_input=not run.has_own_items)
+    macros = macros_of_run(run, snapshot.process, project.name)
+    findings = look(
+        snapshot, run.process_id, project, macros, with_input=not run.has_own_items, is_backfill=run.is_backfill
+    )
     is_drained = run.trigger == Trigger.CONTINUATION and project.reads_files and not findings.inputs
     if findings.has_nothing_to_read or (is_drained and progress.previous_digest):
         reason = f"{project.name} has no input file."
@@ -73,7 +75,7 @@ def _look(
         tried = try_commands(snapshot, project, macros, settings.COMMAND_TIME_LIMIT, abandoned)
         missing = [finding.text for finding in tried if not finding.is_met]
     if missing:
-        return _wait_or_fail(snapshot, progress, missing, findings)
+        return _wait_or_fail(run, snapshot, progress, missing, findings)
     progress.missing_files, progress.missing_processes = [], []
     is_first_look = not progress.sizes
     stable = _stable_files(progress, findings.files, snapshot.process.size_check, timezone.now())
@@ -89,12 +91,16 @@ def _look(
 
 
 def _wait_or_fail(
-    snapshot: LoadedSnapshot, progress: ProjectProgress, missing: list[str], findings: Findings
+    run: Run, snapshot: LoadedSnapshot, progress: ProjectProgress, missing: list[str], findings: Findings
 ) -> Outcome:
-    """Has the project wait for what is missing, or fail if its tries are used up."""
+    """Has the project wait for what is missing, or fail if its tries are used up.
+
+    A backfill does not wait for a file, since today's run would wait behind it.
+    """
     what = storable("; ".join(missing))
     tries = progress.tries
-    policy = snapshot.process.prerequisite_retry or (LOOKS_WHILE_AWAY if findings.is_server_away else None)
+    own_policy = None if run.is_backfill else snapshot.process.prerequisite_retry
+    policy = own_policy or (LOOKS_WHILE_AWAY if findings.is_server_away else None)
     if not _count_try(progress, policy, timezone.now()):
         after = f" after {progress.tries} tries" if progress.tries > 1 else ""
         return Outcome(progress.ended(ProjectState.FAILED, f"Missing{after}: {what}."))
@@ -147,11 +153,13 @@ def _choose(
     run: Run, snapshot: LoadedSnapshot, project: ProjectDef, progress: ProjectProgress, files: list[FileInfo]
 ) -> Outcome:
     """Selects the files that the project takes. With none left, it is skipped."""
-    item_lookups = ItemLookups(project, snapshot.project_key(project))
+    item_lookups = ItemLookups.of(snapshot, project, run.parameters)
     source = item_lookups.source
     job_per_file = snapshot.process.has_job_per_file(project, monitored=run.has_job_per_file)
     with open_to_list(snapshot, source.location) as store:
         ordered = files if run.has_own_items else in_order(files, source.sort, source.sort_format)
+        if snapshot.process.dates_by_name(project):
+            ordered = sorted(ordered, key=lambda file: snapshot.process.business_date.in_name(file.path) or date.max)
         selection = select(ordered, store, item_lookups, force=run.force, job_per_file=job_per_file)
     counts = {
         "quarantined": len(selection.quarantined),

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from datetime import date, datetime, time
 from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
+
+from processes.extract.contract import GroupFooter
 
 MANIFEST = "stage.json"
 ROWS = "rows.bin"
@@ -43,6 +46,8 @@ class StagedFile:
     columns: tuple[str, ...] = ()
     # Each record names its own values, as in JSON, so a column that a file lacks is no sign of a change.
     columns_may_vary: bool = False
+    header_lines: tuple[str, ...] = ()
+    footers: tuple[GroupFooter, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -76,12 +81,15 @@ class Manifest:
         content = json.loads(text, object_hook=_untagged)
         if content["version"] != VERSION:
             raise ValueError("The manifest is of another version.")
-        files = tuple(
-            StagedFile(**file | {key: tuple(file.get(key, ())) for key in ("trailer_lines", "notes", "columns")})
-            for file in content["files"]
-        )
+        files = tuple(map(_staged_file, content["files"]))
         schema = pa.ipc.read_schema(pa.py_buffer(bytes.fromhex(content["schema"])))
         return cls(schema, content["count"], files, content["checksums"])
+
+
+def _staged_file(data: dict[str, Any]) -> StagedFile:
+    lists = {key: tuple(data.get(key, ())) for key in ("header_lines", "trailer_lines", "notes", "columns")}
+    data.update(lists, footers=tuple(map(GroupFooter._make, data.get("footers", ()))))
+    return StagedFile(**data)
 
 
 def _tagged(value: object) -> dict[str, object]:

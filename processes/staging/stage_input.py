@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.contract import Chunk, Limits, Source, Summary
+from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, Limits, Source, Summary
 from processes.extract.field import FILE, POSITION
 from processes.extract.headers import check_width
 from processes.extract.layout import Layout
@@ -106,6 +106,8 @@ class _InputStager:
             rejected=rejected,
             staged=staged,
             skipped=summary.skipped + skipped,
+            header_lines=tuple(line[:RAW_LENGTH] for line in summary.header_lines[:HEADER_LINES]),
+            footers=tuple(summary.footers),
             trailer_lines=tuple(summary.trailer_lines),
             header_values=dict(summary.header_values),
             trailer_values=dict(summary.trailer_values),

@@ -21,6 +21,8 @@ register = template.Library()
 STATE_STYLES = {
     "succeeded": ("good", "check"),
     "delivered": ("good", "check"),
+    "loaded": ("good", "check"),
+    "missing": ("bad", "cross"),
     "done": ("good", "check"),
     "passed": ("good", "check"),
     "skipped": ("plain", "skip"),

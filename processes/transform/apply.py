@@ -5,6 +5,7 @@ import heapq
 import itertools
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -60,7 +61,7 @@ def _transform(
     with contextlib.closing(Engine(context, stage.schema)) as engine:
         for join, reference in zip(transform.joins, joined, strict=True):
             chain.advance(
-                join_rows(engine, chain.scope, join, ColumnScope(reference, context.run_date, lambda _: None))
+                join_rows(engine, chain.scope, join, ColumnScope(reference, replace(context, loads=()), lambda _: None))
             )
         if has_row_steps:
             steps = RowSteps(engine, chain.scope, transform, chain.new_rejects)
@@ -78,7 +79,7 @@ class _StepRunner:
     def __init__(self, stage: Stage, folders: list[Path], context: ExpressionContext, progress: Progress) -> None:
         self.first = stage
         self.folders = folders
-        self.scope = ColumnScope(stage, context.run_date, progress)
+        self.scope = ColumnScope(stage, context, progress)
         self.new_rejects = context.scratch / "rejects.jsonl"
         self.new_rejects.touch()
 
@@ -95,7 +96,7 @@ class _StepRunner:
             after = writer.finish(files() if files else before.files)
         if before is not self.first:
             shutil.rmtree(before.folder, ignore_errors=True)
-        self.scope = ColumnScope(after, self.scope.run_date, self.scope.progress)
+        self.scope = ColumnScope(after, self.scope.context, self.scope.progress)
 
     def _rejects(self) -> Iterator[Reject]:
         """Merge the rejects of reading with those of the formulas, by file and position."""

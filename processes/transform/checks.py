@@ -2,28 +2,33 @@
 
 import contextlib
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.errors import DataError, SettingError
-from processes.staging import FILE, Stage
+from processes.staging import FILE, POSITION, Stage
 from processes.transform.columns import ColumnScope, require_column
 from processes.transform.context import ExpressionContext, Progress
 from processes.transform.engine import Engine, errors_about
-from processes.transform.expressions import bind_condition, bind_total, evaluate, explain, values_read
+from processes.transform.expressions import bind_condition, bind_total, bind_value, evaluate, explain, values_read
+from processes.transform.group_checks import check_groups
 from processes.transform.grouping import find_repeats
 from processes.transform.sandbox import run_sandboxed
-from processes.transform.settings import Check
+from processes.transform.settings import Check, Formula
 from processes.transform.shaping import stage_batches
 from processes.transform.syntax import quote
 from processes.transform.total_checks import compare_total, figure_of, fixed_figure, show_total
+from processes.transform.usual_checks import check_usual
 
 # By the setting `file`, and the input file's name.
 ControlTexts = dict[tuple[str, str], str | None]
+# By a total's expression, what it came to in recent loads.
+UsualTotals = Mapping[str, Sequence[Decimal]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,8 @@ class CheckResult:
     passed: bool
     # Whole sentences that can stand without the label.
     message: str
+    # For `near_usual`: the total's expression, and what it came to in each load.
+    totals: Mapping[tuple[int, str], Decimal] = field(default_factory=dict)
 
 
 def run_checks(
@@ -42,6 +49,7 @@ def run_checks(
     context: ExpressionContext,
     control_file: Callable[[str, str], str | None],
     progress: Progress = lambda _: None,
+    usual: Callable[[str], Sequence[Decimal]] = lambda total: (),
 ) -> list[CheckResult]:
     """Give a result for each check; for one that names a trailer, a header or a control file, one for each file.
 
@@ -52,7 +60,8 @@ def run_checks(
         return []
     patterns = dict.fromkeys(check.equals.file for check in checks if check.equals and check.equals.file)
     texts = {(pattern, file.name): control_file(pattern, file.name) for pattern in patterns for file in stage.files}
-    return run_sandboxed(_run_checks, (stage, list(checks), texts), context, progress)
+    usual_totals = {check.total: usual(check.total) for check in checks if check.total and check.near_usual}
+    return run_sandboxed(_run_checks, (stage, list(checks), texts, usual_totals), context, progress)
 
 
 def failing_rows(batches: Iterable[pa.RecordBatch], every_row: str, context: ExpressionContext) -> tuple[int, str]:
@@ -65,24 +74,54 @@ def failing_rows(batches: Iterable[pa.RecordBatch], every_row: str, context: Exp
 
 def _test_rows(stage: Stage, every_row: str, context: ExpressionContext, progress: Progress) -> tuple[int, str]:
     with contextlib.closing(Engine(context, stage.schema)) as engine, errors_about(f"The test {every_row!r}"):
-        return _failing_rows(engine, ColumnScope(stage, context.run_date, progress), every_row)
+        return _failing_rows(engine, ColumnScope(stage, context, progress), every_row)
 
 
 def _run_checks(
-    stage: Stage, checks: list[Check], texts: ControlTexts, context: ExpressionContext, progress: Progress
+    stage: Stage,
+    checks: list[Check],
+    texts: ControlTexts,
+    usual: UsualTotals,
+    context: ExpressionContext,
+    progress: Progress,
 ) -> list[CheckResult]:
-    scope = ColumnScope(stage, context.run_date, progress)
+    scope = ColumnScope(stage, context, progress)
     results: list[CheckResult] = []
     with contextlib.closing(Engine(context, stage.schema)) as engine:
         for check in checks:
             try:
-                if check.total:
-                    results += _check_total(engine, scope, check, texts)
-                else:
-                    results.append((_check_every_row if check.every_row else _check_unique)(engine, scope, check))
+                results.extend(_check(engine, scope, check, texts, usual))
             except (DataError, SettingError) as error:
                 results.append(CheckResult(check.label, False, f"The check {check.label!r} cannot be made. {error}"))
     return results
+
+
+def _check(
+    engine: Engine, scope: ColumnScope, check: Check, texts: ControlTexts, usual: UsualTotals
+) -> Iterator[CheckResult]:
+    if check.by:
+        for file, passed, message in check_groups(engine, scope, check):
+            yield CheckResult(f"{check.label} in {file}", passed, f"{file}: {message}")
+    elif check.value:
+        yield from _compare_by_file(scope, check, _values_by_file(engine, scope, check.value), texts)
+    elif check.limits:
+        yield from _check_total(engine, scope, check, texts)
+    elif not check.total:
+        yield (_check_every_row if check.every_row else _check_unique)(engine, scope, check)
+    if check.total and check.near_usual:
+        for each in check_usual(engine, scope, check, usual[check.total]):
+            totals = {} if each.load is None or each.total is None else {(each.load, check.total): each.total}
+            yield CheckResult(f"{check.total} near the usual in {each.file}", each.passed, each.message, totals)
+
+
+def _values_by_file(engine: Engine, scope: ColumnScope, text: str) -> dict[int, object]:
+    """Work out what needs no row, so that a file with none is checked too."""
+    expression = bind_value(engine, Formula(expression=text), scope.sample())
+    if column := next((name for name in expression.columns if name in (*scope.stage.schema.names, "_line")), None):
+        raise DataError(f"{column!r} differs from row to row. Use every_row, or a total such as max({column}).")
+    indexes = pa.array(range(len(scope.stage.files)), pa.int32())
+    files = pa.record_batch({FILE: indexes, POSITION: indexes})
+    return dict(enumerate(engine.evaluate(expression.sql, scope.pick(files, expression.columns)).to_pylist()))
 
 
 def _check_total(engine: Engine, scope: ColumnScope, check: Check, texts: ControlTexts) -> Iterator[CheckResult]:
@@ -99,15 +138,22 @@ def _check_total(engine: Engine, scope: ColumnScope, check: Check, texts: Contro
     if len(values) < len(scope.stage.files):
         [[of_no_rows]] = engine.fetch(query, rows=iter([next(scope.numbered(total.columns))]))
         values = dict.fromkeys(range(len(scope.stage.files)), of_no_rows) | values
+    yield from _compare_by_file(scope, check, values, texts)
+
+
+def _compare_by_file(
+    scope: ColumnScope, check: Check, values: Mapping[int, object], texts: ControlTexts
+) -> Iterator[CheckResult]:
+    expected = check.equals
     for index, file in enumerate(scope.stage.files):
         try:
-            figure = figure_of(check.equals, file, texts.get((check.equals.file or "", file.name)))
+            figure = figure_of(expected, file, texts.get((expected.file or "", file.name))) if expected else None
             passed, rest = compare_total(check, values[index], figure)
         except DataError as error:
             passed, rest = False, f"but {error}"
-        if file.rejected and not passed:
+        if file.rejected and check.total and not passed:
             rest += f" Rejected records, which are not in the total: {file.rejected:,}."
-        message = f"{file.name}: {check.total} is {show_total(values[index])}, {rest}"
+        message = f"{file.name}: {check.label} is {show_total(values[index])}, {rest}"
         yield CheckResult(f"{check.label} in {file.name}", passed, message)
 
 

@@ -3,7 +3,6 @@
 import itertools
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import date
 from decimal import Decimal
 
 import numpy as np
@@ -12,7 +11,7 @@ import pyarrow as pa
 from exports.common.errors import DataError
 from exports.common.shapes import nearest
 from processes.staging import FILE, POSITION, Stage
-from processes.transform.context import Progress
+from processes.transform.context import ExpressionContext, Progress
 
 # Numbers the rows from 0, so that their order can be kept.
 ROW = "_automator_row"
@@ -63,9 +62,9 @@ def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
 class ColumnScope:
     """A stage's rows as expressions see them. Columns such as `_file` are made only when they are asked for."""
 
-    def __init__(self, stage: Stage, run_date: date, progress: Progress) -> None:
+    def __init__(self, stage: Stage, context: ExpressionContext, progress: Progress) -> None:
         self.stage = stage
-        self.run_date = run_date
+        self.context = context
         self.progress = progress
         paths = [file.name for file in stage.files]
         by_file: dict[str, Sequence[object]] = {}
@@ -78,7 +77,17 @@ class ColumnScope:
             for name in dict.fromkeys(itertools.chain(*records)):
                 by_file[f"_{record}.{name}"] = [values.get(name) for values in records]
         self._by_file = {name: pa.array(values) for name, values in by_file.items()}
-        self._further = ["_run_date", *by_file, *(["_line"] if paths else [])]
+        constants = {"_run_date": context.run_date, "_business_date": context.business_date or context.run_date}
+        named = {f"_params.{name}": value for name, value in context.parameters.items()}
+        self._constants = {name: pa.scalar(value) for name, value in (constants | named).items()}
+        if paths:
+            numbers = pa.array([load.number for load in context.loads], pa.int64())
+            self._by_file["_load"] = numbers if context.loads else pa.nulls(len(paths), pa.int64())
+        if len(dates := {load.business_date for load in context.loads}) > 1:
+            self._by_file["_business_date"] = pa.array([load.business_date for load in context.loads])
+        elif dates:
+            self._constants["_business_date"] = pa.scalar(dates.pop())
+        self._further = [*self._constants, *self._by_file, *(["_line"] if paths else [])]
 
     def sample(self, batch: pa.RecordBatch | None = None) -> pa.RecordBatch:
         """Give a batch of no rows, with every column that could be named beside those of `batch`."""
@@ -108,6 +117,6 @@ class ColumnScope:
     def _column(self, batch: pa.RecordBatch, name: str) -> pa.Array:
         if name in batch.schema.names:
             return batch[name]
-        if name == "_run_date":
-            return pa.repeat(pa.scalar(self.run_date, pa.date32()), len(batch))
-        return batch[POSITION] if name == "_line" else self._by_file[name].take(batch[FILE])
+        if name in self._by_file:
+            return self._by_file[name].take(batch[FILE])
+        return batch[POSITION] if name == "_line" else pa.repeat(self._constants[name], len(batch))

@@ -1,7 +1,7 @@
 """What expressions need beside the rows."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
@@ -9,11 +9,26 @@ from pathlib import Path
 Progress = Callable[[int], None]
 
 
+@dataclass(frozen=True)
+class FileLoad:
+    """The load that a staged file belongs to."""
+
+    number: int
+    business_date: date
+    # It has not been delivered before.
+    is_new: bool = True
+
+
 @dataclass(frozen=True, kw_only=True)
 class ExpressionContext:
-    """The date, time zone, scratch folder and memory with which a job's expressions are evaluated."""
+    """The dates, values, time zone, scratch folder and memory with which a job's expressions are evaluated."""
 
     run_date: date
+    # None where it is the run's date.
+    business_date: date | None = None
+    parameters: Mapping[str, object] = field(default_factory=dict)
+    # One for each of the stage's files. There are none outside a job.
+    loads: Sequence[FileLoad] = ()
     # The job's own folder, for what does not fit in memory.
     scratch: Path
     # In bytes, for the whole process that evaluates the expressions.

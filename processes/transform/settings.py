@@ -10,6 +10,7 @@ from exports.common.shapes import MACROS, setting
 from processes.extract.layout import Layout
 
 FormulaType = Literal["text", "integer", "decimal", "float", "boolean", "date", "datetime", "time"]
+PERCENTAGE = re.compile(r"([0-9]{1,5}(?:\.[0-9]{1,5})?) ?%")
 SORT_ENDING = re.compile(r"(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?$", re.IGNORECASE)
 
 
@@ -113,6 +114,7 @@ class Expected:
     shorthand = "value"
 
     value: str | None = setting(None, help="A fixed figure.")
+    header: str | None = setting(None, help="A pattern whose first group finds the figure in the lines above the rows.")
     trailer: str | None = setting(None, help="A pattern whose first group finds the figure in the trailer lines.")
     file: str | None = setting(
         None, help="The control file that holds the figure, such as &[input.stem].ctl.", fills=MACROS
@@ -122,7 +124,7 @@ class Expected:
     header_column: str | None = setting(None, help="The column of the header record that holds the figure.")
 
     def __post_init__(self) -> None:
-        _require_one(self, "value", "trailer", "file", "trailer_column", "header_column")
+        _require_one(self, "value", "header", "trailer", "file", "trailer_column", "header_column")
         if self.file is not None and not self.pattern:
             raise SettingError("Give a pattern that finds the figure in the file, such as total=(.+).", "pattern")
         if self.pattern is not None and self.file is None:
@@ -131,30 +133,48 @@ class Expected:
 
 @dataclass(frozen=True, kw_only=True)
 class Check:
-    """One test that the rows must pass: of a total, of every row, or of uniqueness."""
+    """One test that the rows must pass: of a total, of a value, of every row, or of uniqueness."""
 
     total: str | None = setting(None, help="An aggregate over the rows, such as sum(amount).")
+    value: str | None = setting(None, help="What is the same for a whole file, such as _business_date.")
+    by: tuple[str, ...] = setting((), help="Test each group of these columns, against its own footer.")
     equals: Expected | None = setting(None, help="The figure that the total must equal, or where to find it.")
     at_least: Decimal | None = setting(None, help="The lowest total that passes.")
     at_most: Decimal | None = setting(None, help="The highest total that passes.")
+    near_usual: str | None = setting(
+        None,
+        help="How far the total may lie from the median of recent loads, such as 50%. It passes until there are five.",
+    )
     every_row: str | None = setting(None, help="A condition that each row must meet, such as amount >= 0.")
     unique: tuple[str, ...] = setting((), help="Columns whose values, taken together, no two rows may share.")
 
     def __post_init__(self) -> None:
-        _require_one(self, "total", "every_row", "unique")
-        limits = [key for key in ("equals", "at_least", "at_most") if getattr(self, key) is not None]
-        if self.total and not limits:
-            raise SettingError("Say what the total must be: give equals, at_least or at_most.", "total")
-        if limits and not self.total:
-            raise SettingError("This goes with a total.", limits[0])
+        _require_one(self, "total", "value", "every_row", "unique")
+        if self.total and not (self.limits or self.near_usual):
+            raise SettingError("Say what the total must be: give equals, at_least, at_most or near_usual.", "total")
+        if self.value and not self.limits:
+            raise SettingError("Say what the value must be: give equals, at_least or at_most.", "value")
+        for key in () if self.total else ("by", "near_usual", *(() if self.value else self.limits)):
+            if getattr(self, key) not in (None, ()):
+                raise SettingError("This goes with a total.", key)
+        if self.near_usual is not None and not PERCENTAGE.fullmatch(self.near_usual):
+            raise SettingError("Give a share, such as 50%.", "near_usual")
+        if self.by and (self.near_usual or (self.equals and (self.equals.file or self.equals.header))):
+            raise SettingError("Groups are compared with their footers or with fixed figures, and nothing else.", "by")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise SettingError(f"No total can pass: at_least is above at_most, {self.at_most}.", "at_least")
+
+    @property
+    def limits(self) -> list[str]:
+        return [key for key in ("equals", "at_least", "at_most") if getattr(self, key) is not None]
 
     @property
     def label(self) -> str:
         if self.every_row:
             return f"every row: {self.every_row}"
-        return self.total or f"unique: {', '.join(self.unique)}"
+        if self.by:
+            return f"{self.total} by {', '.join(self.by)}"
+        return self.total or self.value or f"unique: {', '.join(self.unique)}"
 
 
 def _require_one(settings: object, *keys: str) -> None:

@@ -30,6 +30,12 @@ def figure_of(expected: Expected, file: StagedFile, control_text: str | None) ->
 
     Raises DataError unless there is just one.
     """
+    if expected.value:
+        return fixed_figure(expected.value)
+    if expected.header:
+        if not file.header_lines:
+            raise DataError("the file has no lines above its rows. The layout may lack num_header_lines.")
+        return _search(expected.header, "\n".join(file.header_lines), "the header")
     if expected.trailer:
         if not file.trailer_lines:
             raise DataError("the file has no trailer. It may be cut short, or the layout lacks num_trailer_lines.")
@@ -67,6 +73,11 @@ def compare_total(check: Check, total: object, figure: Figure | None) -> tuple[b
     if failures := [text for passed, text in verdicts if not passed]:
         return False, f"but {' and '.join(failures)}.{_hint(total, figure)}"
     return True, f"and {' and '.join(text for _, text in verdicts)}."
+
+
+def is_same(value: object, text: object) -> bool:
+    """Whether a typed value is the one that a footer writes."""
+    return _equals(_exact(value), text)
 
 
 def show_total(total: object) -> str:

@@ -39,10 +39,11 @@ def validate_check(check: Check) -> None:
     if check.total:
         with _errors_at("total"):
             validate_expression(check.total, aggregate=True)
-    if check.every_row:
-        with _errors_at("every_row"):
-            validate_expression(check.every_row)
-    for key in ("trailer", "pattern"):
+    for key in ("value", "every_row"):
+        if expression := getattr(check, key):
+            with _errors_at(key):
+                validate_expression(expression)
+    for key in ("header", "trailer", "pattern"):
         if pattern := getattr(check.equals, key, None):
             with _errors_at("equals", key):
                 UserPattern(pattern)

@@ -59,9 +59,7 @@ class Watch:
         return size_check.next_look(self.sightings, self.snapshot.process.size_check)
 
     def pattern(self, now: datetime) -> Pattern:
-        return pattern_for(
-            self.source.path, self.source.matcher, macros_now(self.snapshot.process.name, self.project.name, now)
-        )
+        return pattern_for(self.source.path, self.source.matcher, macros_now(self.snapshot, self.project.name, now))
 
     def next_slice(self, found: Iterable[FileInfo]) -> list[FileInfo]:
         """Of any number of files, gives the first that are new. Those still being written take no other's place."""
@@ -108,10 +106,13 @@ class Watch:
         return {digest: file for digest, file in self.new.items() if digest not in unstable}
 
 
-def start_monitored_run(watches: list[Watch]) -> Run | None:
-    """For one process. While it has a run under way, files gather for the next."""
+def start_monitored_run(watches: list[Watch], now: datetime | None = None) -> Run | None:
+    """For one process. While it has a run under way, files gather for the next. A backfill does not count.
+
+    `now` is the time for which the files were looked for, so that the run has their date even at midnight.
+    """
     process_id = watches[0].process_id
-    active = Run.objects.filter(process=process_id, state__in=ACTIVE_RUNS)
+    active = Run.objects.filter(process=process_id, state__in=ACTIVE_RUNS, is_backfill=False)
     if not any(watch.stable() for watch in watches) or active.exists():
         return None
     with transaction.atomic():
@@ -121,7 +122,7 @@ def start_monitored_run(watches: list[Watch]) -> Run | None:
         if process is None or load_snapshot(process.snapshot_id) != watches[0].snapshot or active.exists():
             return None
         files = {watch.project.name: _take(watch) for watch in watches}
-        return start_run(process, Trigger.MONITOR, files=files) if any(files.values()) else None
+        return start_run(process, Trigger.MONITOR, as_of=now, files=files) if any(files.values()) else None
 
 
 def _take(watch: Watch) -> list[FileInfo]:

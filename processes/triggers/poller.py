@@ -75,9 +75,9 @@ class Poller:
                 if fault.message:
                     watch.see(fault.message, now, writers)
         backlogs = {watch.process_id for want, watch in watched if want in self.apart}
-        self._start_runs({watch.process_id for want, watch in watched if want in looks} - backlogs)
+        self._start_runs({watch.process_id for want, watch in watched if want in looks} - backlogs, now)
         # These go last, as a slice takes a while. They are seldom scanned, and the next slice need not wait for that.
-        self._start_runs(backlogs)
+        self._start_runs(backlogs, now)
         self._wake(waiters)
         return self._pause(watched)
 
@@ -147,12 +147,12 @@ class Poller:
                 looks |= dict.fromkeys(scan.found, site.began)
         return looks
 
-    def _start_runs(self, scanned: set[int]) -> None:
+    def _start_runs(self, scanned: set[int], now: datetime) -> None:
         for process_id, watches in self.watches.items():
             if process_id not in scanned:
                 continue
             with isolating_errors(f"Monitoring process {process_id}") as fault:
-                start_monitored_run(watches)
+                start_monitored_run(watches, now)
             errors = [*(watch.error for watch in watches), fault.message]
             reason = next(filter(None, (watch.reason_to_wait() for watch in watches)), "")
             self._show(process_id, " ".join(dict.fromkeys(filter(None, errors))), reason)

@@ -104,6 +104,7 @@ def _start(
             Trigger.GROWTH,
             as_of=grown.as_of,
             timezone=grown.timezone,
+            parameters=grown.parameters,
             files=taken,
             grown_from=grown.run_number,
         )

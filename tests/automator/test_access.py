@@ -55,7 +55,8 @@ PAGES = {
     **each_of("board/queues/*/pause/", POST=DESIGNER),
     **definition("processes/process", DESIGNER),
     **each_of("processes/process/times/ processes/process/*/download/", GET=VIEWER),
-    **each_of("processes/process/*/run/ processes/process/*/test-prerequisites/", POST=OPERATOR),
+    **each_of("processes/process/*/run/ processes/process/*/backfill/", GET=OPERATOR, POST=OPERATOR),
+    **each_of("processes/process/*/backfill/cancel/ processes/process/*/test-prerequisites/", POST=OPERATOR),
     **each_of("processes/process/*/duplicate/ processes/process/bulk-edit/ processes/export/bulk-edit/", POST=DESIGNER),
     **each_of("processes/process/from-sample/", GET=DESIGNER, POST=DESIGNER),
     **definition("processes/project", DESIGNER),
@@ -86,6 +87,8 @@ API = {
     **each_of("handlers queues loads loads/*", GET=VIEWER),
     **each_of("loads/*/input", GET=OPERATOR),
     **each_of("processes/*/runs", GET=VIEWER, POST=OPERATOR),
+    **each_of("processes/*/dates", GET=VIEWER),
+    **each_of("processes/*/backfill processes/*/backfill/cancel", POST=OPERATOR),
     **each_of("runs/*/cancel runs/*/restart runs/*/release handlers/*/jobs loads/*/undo", POST=OPERATOR),
     **each_of(
         "jobs/*/cancel jobs/*/stop jobs/*/restart jobs/*/quarantine jobs/*/release jobs/*/resolve", POST=OPERATOR

@@ -125,8 +125,10 @@ def test_each_address_of_a_hidden_process_and_of_its_parts_is_missing(site, admi
     for route in filter(OF_A_PROCESS.search, RULES):
         url = re.sub(r"revision/\d+", f"revision/{revision}", address(route))
         for method in RULES[route]:
-            body = '{"it_happened": true}' if route.endswith("resolve") else ""
-            status = admin.generic(method, url, body, "application/json").status_code
+            bodies = {"resolve": '{"it_happened": true}', "backfill": '{"from": "2027-01-04", "to": "2027-01-04"}'}
+            status = admin.generic(
+                method, url, bodies.get(route.rpartition("/")[2], ""), "application/json"
+            ).status_code
             if status != 404:
                 found.append((method, route.removeprefix("admin/processes/"), status))
     # These are Django's own, and answer the same for a number that no row has.

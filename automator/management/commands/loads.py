@@ -1,5 +1,5 @@
 import datetime
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser
 
 from automator.management import base
 from processes.definitions.records import named_row
@@ -9,20 +9,13 @@ from processes.operations.searching import find_loads, listed_loads
 from processes.support.storable import storable
 
 
-def day(text: str) -> datetime.date:
-    try:
-        return datetime.date.fromisoformat(text)
-    except ValueError:
-        raise ArgumentTypeError(f"give a date like 2027-01-31, not {text}") from None
-
-
 class Command(base.Command):
     help = "Lists loads, newest first, with where their rows went."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("process", metavar="PROCESS", nargs="?")
         parser.add_argument("--file", metavar="TEXT", default="", help="only files whose path has this text")
-        parser.add_argument("--date", metavar="DATE", type=day, help="only the loads of this date")
+        parser.add_argument("--date", metavar="DATE", type=base.day, help="only the loads of this date")
         parser.add_argument("--limit", type=base.positive, default=100)
         parser.add_argument("--json", action="store_true", help="print one JSON array")
 

@@ -11,12 +11,13 @@ from django.shortcuts import redirect
 from django.utils.html import format_html, format_html_join
 from django.utils.http import content_disposition_header
 
-from exports.common.errors import AutomatorError, SettingError
+from exports.common.errors import SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import format_yaml
 from processes.admin.access import require, user_of
-from processes.admin.definitions import bulk, wizard
+from processes.admin.definitions import bulk, starting, wizard
 from processes.admin.definitions.base import DefinitionAdmin
+from processes.admin.definitions.date_calendar import calendar_of
 from processes.admin.definitions.filters import LastRunFilter, QueueFilter, TitledFilter, TriggerFilter
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.labels import error_text
@@ -27,13 +28,13 @@ from processes.definitions.secrets.hiding import without_private_keys
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import NAME_LENGTH
 from processes.definitions.snapshots import load_snapshot
-from processes.lifecycle.starting import start_run
 from processes.macros.naming import file_name_text
 from processes.models import Notice, Process, Project, Run, Schedule, Status
+from processes.operations.backfills import cancel_backfill
 from processes.operations.shown_states import run_states
 from processes.operations.trying_prerequisites import try_prerequisites
 from processes.permissions import Permission, may, visible
-from processes.templatetags.display import NOTHING, badge, when
+from processes.templatetags.display import NOTHING, badge, counted, when
 from processes.templatetags.timing import next_times
 from processes.timing.cron import zone_of
 from processes.timing.timetable import describe_slots
@@ -45,7 +46,9 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         "from_sample": ("from-sample/", BOTH),
         "bulk_edit": ("bulk-edit/", WRITE),
         "times": ("times/", READ),
-        "run": ("<int:pk>/run/", WRITE),
+        "run": ("<int:pk>/run/", BOTH),
+        "backfill": ("<int:pk>/backfill/", BOTH),
+        "cancel_backfill": ("<int:pk>/backfill/cancel/", WRITE),
         "test_prerequisites": ("<int:pk>/test-prerequisites/", WRITE),
         "duplicate": ("<int:pk>/duplicate/", WRITE),
         "download": ("<int:pk>/download/", READ),
@@ -137,6 +140,7 @@ class ProcessAdmin(DefinitionAdmin[Process]):
             "status": Status.objects.filter(process=row).first(),
             "last_run": last,
             "last_state": last and run_states([last])[last.pk],
+            "calendar": calendar_of(row, request.GET.get("month", "")),
             "unsent": visible(request.user, unsent).only("error").first(),
         }
 
@@ -155,12 +159,15 @@ class ProcessAdmin(DefinitionAdmin[Process]):
         return fragment("times", **next_times(request.GET.dict(), request.user))
 
     def run_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return starting.run_page(self, request, self.row_or_404(request, pk, Permission.START_RUN))
+
+    def backfill_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return starting.backfill_page(self, request, self.row_or_404(request, pk, Permission.START_RUN))
+
+    def cancel_backfill_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         row = self.row_or_404(request, pk, Permission.START_RUN)
-        try:
-            return redirect(url_of(start_run(row, user=user_of(request))))
-        except AutomatorError as error:
-            messages.error(request, str(error))
-            return redirect(url_of(row))
+        messages.success(request, f"Cancelled {counted(cancel_backfill(row, user_of(request)), 'run')}.")
+        return redirect(url_of(row))
 
     def test_prerequisites_view(self, request: HttpRequest, pk: int) -> HttpResponse:
         row = self.row_or_404(request, pk, Permission.TEST_PREREQUISITES)

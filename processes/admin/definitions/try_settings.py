@@ -18,6 +18,7 @@ from processes.definitions.places import address_of, brokers_of, database_of, pa
 from processes.definitions.records import named_row
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, InputDef, LocationDef
+from processes.definitions.snapshots import load_snapshot
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import MacroValues
 from processes.matching.order import in_order
@@ -36,7 +37,7 @@ def checked_definition(group: Group) -> Any:
 
 
 def macros_for(project: Project | None) -> MacroValues:
-    return macros_now(project.process.name, project.name) if project else macros_now()
+    return macros_now(load_snapshot(project.process.snapshot_id), project.name) if project else macros_now()
 
 
 def open_location(name: str, user: User | None = None) -> Store:

@@ -4,10 +4,13 @@ from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import SECRETS, setting
+from processes.definitions.shapes.dates import BusinessDate
+from processes.definitions.shapes.parameters import ParameterDef, check_names
 from processes.definitions.shapes.policies import ExportRetry, PrerequisiteRetry, Retry, SizeCheck
 from processes.definitions.shapes.project import ProjectDef
 from processes.definitions.shapes.rules import (
     HEADERS_HELP,
+    at,
     check_addresses,
     check_headers,
     check_name,
@@ -49,6 +52,8 @@ class ProcessDef:
     enabled: bool = setting(True, help="Untick to stop its schedules and monitoring.")
     monitoring: bool = setting(False, help="Start a run whenever a new or changed input file has become stable.")
     schedules: tuple[ScheduleDef, ...] = setting((), help="When it runs by the clock.")
+    business_date: BusinessDate = setting(BusinessDate(), help="The date that its loads are for; by default the run's.")
+    parameters: dict[str, ParameterDef] = setting({}, help="Values that Run now asks for, such as a branch.")
     job_priority: Literal["lowest", "below_normal", "normal", "above_normal", "highest"] = setting(
         "normal", help="Jobs of a higher priority start first."
     )
@@ -95,10 +100,23 @@ class ProcessDef:
             raise SettingError("Parallel jobs need the job mode one_project_per_job.", "allow_parallel_jobs")
         if self.use_transaction and not self.bulk_behavior:
             raise SettingError("A transaction needs bulk_behavior.", "use_transaction")
+        self._check_parameters()
         for index, project in enumerate(self.projects):
+            if self.has_one_job and self.business_date.from_name and project.needs_one_date:
+                reason = f"{project.name} needs a job for each date, and so the job mode one_project_per_job."
+                raise SettingError(reason, "business_date", "from_name")
             if self.has_one_job and project.input and project.input.each_file:
                 reason = "A job for each file needs the job mode one_project_per_job."
                 raise SettingError(reason, "projects", index, "input", "each_file")
+
+    def _check_parameters(self) -> None:
+        with at("parameters"):
+            check_names(self.parameters)
+        is_unattended = self.monitoring or any(schedule.enabled for schedule in self.schedules)
+        for name, parameter in self.parameters.items():
+            if is_unattended and parameter.default is None:
+                reason = "A schedule or the monitor cannot ask for a value, so give a default."
+                raise SettingError(reason, "parameters", name, "default")
 
     @property
     def has_one_job(self) -> bool:
@@ -110,6 +128,12 @@ class ProcessDef:
 
     def project(self, name: str) -> ProjectDef:
         return next(project for project in self.projects if project.name == name)
+
+    def dates_by_name(self, project: ProjectDef) -> bool:
+        return bool(self.business_date.from_name) and project.reads_files
+
+    def has_job_per_date(self, project: ProjectDef) -> bool:
+        return self.dates_by_name(project) and project.needs_one_date
 
     def has_job_per_file(self, project: ProjectDef, *, monitored: bool) -> bool:
         each_file = bool(project.input and project.input.each_file)

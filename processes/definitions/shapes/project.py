@@ -1,9 +1,11 @@
+import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from exports.common.durations import parse_keeping
 from exports.common.errors import SettingError
-from exports.common.shapes import MACROS, SECRETS, setting
+from exports.common.shapes import MACROS, SECRETS, dump, setting
 from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef
@@ -20,10 +22,13 @@ from processes.definitions.shapes.rules import (
 )
 from processes.extract.layout import Layout
 from processes.extract.tolerance import allowed_rejects
+from processes.macros.naming import BUSINESS_DATE, has_business_date
 from processes.transform.settings import Check, Transform
 
 MOMENTS = ("before", "after", "on_failure")
 READING = ("input",)
+# In a macro or an expression, where the parts of the name may be quoted.
+PARAMETER_USE = re.compile(r'params"?\."?(\w+)')
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -144,5 +149,26 @@ class ProjectDef:
         is_summed = bool(self.transform and self.transform.summary)
         return any(export.mode == "append" and (is_summed or export.summary) for export in self.exports)
 
+    @cached_property
+    def needs_one_date(self) -> bool:
+        """Whether files of several dates cannot share a job: keys must go in order, and a name has only one date."""
+        parts = (self.transform, self.checks, self.exports, *(getattr(self, moment) for moment in MOMENTS))
+        is_named = has_business_date(_text_of(parts)) or f"_{BUSINESS_DATE}" in _text_of(self.exports)
+        return self.reads_files and (self.is_keyed or is_named)
+
+    @cached_property
+    def deciding_parameters(self) -> set[str]:
+        """The names of the parameters that tell its loads apart, since other values give other rows or targets.
+
+        One that only a mail uses, or only some of the appending exports, would let the same rows be appended twice.
+        """
+        exports = [export for export in self.exports if export.mode == "append"] or self.exports
+        by_export = [set(PARAMETER_USE.findall(_text_of(export))) for export in exports] or [set()]
+        return set(PARAMETER_USE.findall(_text_of((self.input, self.transform)))) | set.intersection(*by_export)
+
     def location_of(self, prerequisite: PrerequisiteDef) -> str:
         return prerequisite.location or (self.input.location if self.input else DEFAULT)
+
+
+def _text_of(settings: object) -> str:
+    return repr(dump(settings)).lower()

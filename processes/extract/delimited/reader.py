@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
-from processes.extract.decoding import BLOCK_BYTES, utf8_blocks
+from processes.extract.decoding import BLOCK_BYTES, shown, utf8_blocks
 from processes.extract.delimited.body import Body
 from processes.extract.delimited.buffer import SPACES, Buffer, TrailerLines, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
@@ -22,6 +22,8 @@ from processes.extract.values.text import unprotected_column
 WINDOW_BYTES_PER_COLUMN = 32 * 1024
 LARGEST_WINDOW = 4 * BLOCK_BYTES
 WINDOW_LINES = 50_000
+# Checks see so much of what stands above the rows.
+HEADER_BYTES = 64 * 1024
 
 
 def read(
@@ -31,11 +33,14 @@ def read(
     with closing(utf8_blocks(source, layout)) as blocks:
         buffer, dialect = open_text(blocks, layout, limits, summary)
         dialect = with_spacing(buffer, dialect, layout, limits)
+        buffer.fill(HEADER_BYTES)
+        top, start = buffer.data[:HEADER_BYTES], buffer.dropped
         if layout.header:
             line = buffer.line
             summary.header_values = take_control_record(buffer, dialect, layout.header, "header", limits)
             summary.skipped += buffer.line - line
         head = read_head(buffer, dialect, layout, limits)
+        summary.header_lines = shown(top[: buffer.dropped - start]).splitlines()
         summary.skipped += head.skipped
         summary.notes += head.notes
         width = head.shape.width

@@ -72,6 +72,7 @@ def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, 
     if not kept:
         raise DataError("No column is left. Give at least one name in `headers`.")
     keeps_blanks = len(kept) == 1 if layout.skip_blank_lines is None else not layout.skip_blank_lines
+    summary.header_lines = [as_line(cells[table.left :]) for _, cells in table.above]
     summary.trailer_lines = [as_line(cells[table.left :]) for _, cells in table.trailer]
     summary.skipped += max([table.last, *(number for number, _ in table.trailer + table.notice)]) - table.top
     if layout.sheet is None and len(sheet.names) > 1:

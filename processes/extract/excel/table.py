@@ -43,6 +43,8 @@ class Table:
     notice: list[Row]
     # The numbers of the rows that are one label, merged across the table.
     sections: set[int]
+    # The first rows above the data: titles, and the header.
+    above: list[Row]
 
 
 def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
@@ -82,7 +84,9 @@ def find_table(sheet: Sheet, layout: ExcelSettings, limits: Limits) -> Table:
     names, given = column_names(header, width, layout), layout.headers or header
     named = [left + at for at, name in enumerate(names) if name and (not given or any(map(clean, given[at : at + 1])))]
     sections = set() if layout.total_rows == "keep" else _sections(sheet, range(after + 1, last + 1), named)
-    return Table(top, after, last, left, width, header, trailer, notice, sections)
+    return Table(
+        top, after, last, left, width, header, trailer, notice, sections, [row for row in first if row[0] <= after]
+    )
 
 
 def _sections(sheet: Sheet, numbers: range, columns: list[int]) -> set[int]:

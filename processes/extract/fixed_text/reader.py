@@ -60,6 +60,7 @@ def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Sum
         check_titles(cells[: max(count - 1, 0)], places, cells[count:], is_header_sure=True, least_filled=2)
         # A header is often underlined.
         count += 0 < count < len(first) and set(first[count][1]) - {" ", "+"} in ({"-"}, {"="})
+    summary.header_lines = [shown(text) for _, text in first[:count]]
     summary.skipped += sum(1 for _ in islice(lines, count))
     return lines
 

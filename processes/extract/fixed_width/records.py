@@ -49,6 +49,7 @@ class ChunkBuilder:
         held = next(blocks)
         if header:
             self.summary.header_values = self._control_values(held[:1], header, "header")
+            self.summary.header_lines.append(held.text(0))
             held = held[1:]
         for records in blocks:
             if len(records):

@@ -3,12 +3,12 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import islice, takewhile
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Reject, Source, Summary
+from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, GroupFooter, Limits, Reject, Source, Summary
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.headers import check_width
 from processes.extract.report.lines import numbered_lines, shown
@@ -66,8 +66,10 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
     rows = _PendingRows(source.name, names, detail, layout, summary, detail.height)
     footer_lines: deque[str] = deque(maxlen=FOOTER_LINES)
     footer_values: Values = {}
+    first_row = 0
     for found in Scanner(layout, limits, rows.count_line).scan(numbered_lines(source, layout, limits)):
         if found.template is detail:
+            first_row = first_row or found.number
             for footer in carried_up:
                 found.values.update(footer.values_for(found.number))
             rows.add(found)
@@ -78,9 +80,18 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
             rows.reject(found.number, found.lines, *fault)
         else:
             footer_lines.extend(map(shown, found.lines))
-            footer_values.update({name: value and shown(value) for name, value in found.values.items()})
+            values = {name: value and shown(value) for name, value in found.values.items()}
+            footer_values.update(values)
+            if limits.footers:
+                summary.footers.append(GroupFooter(found.number, shown("\n".join(found.lines)), values))
+            if len(summary.footers) > limits.footers:
+                raise DataError(f"The report has more than {limits.footers:,} footers, the most that `by` can check.")
         if len(rows.found) + len(rows.rejects) >= CHUNK_ROWS or rows.size > CHUNK_CHARACTERS:
             yield rows.take()
+    top = islice(
+        numbered_lines(source, layout, limits), min(first_row - 1, HEADER_LINES) if first_row else HEADER_LINES
+    )
+    summary.header_lines = [shown(text) for _, text in top]
     summary.trailer_lines, summary.trailer_values = list(footer_lines), footer_values
     if rows.has_text and not rows.has_rows:
         cause = f"The first reject: {rows.first_reject}" if rows.first_reject else "Check the pattern of `detail`."

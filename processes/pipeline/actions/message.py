@@ -38,6 +38,8 @@ def message_of(context: ProjectContext) -> dict[str, object]:
             "user": run.user.get_username() if run.user else None,
             "as_of": macros.time,
             "date": macros.time.date(),
+            "business_date": macros.day,
+            "parameters": {name: parameter.value for name, parameter in macros.parameters.items()},
             "started_at": run.started_at,
             "url": link_to("run", run.pk),
         },

@@ -21,6 +21,9 @@ def run_actions(context: ProjectContext, moment: str, stage: "Callable[[], Stage
         raise DataError(IDLE_DELETION)
     for action in actions:
         title = f"{moment.replace('_', ' ').capitalize()}: {action.name}"
+        if context.run.is_quiet and action.kind in ("email", "webhook"):
+            context.log(f"{title} is left out, since this backfill sends no mail or webhook.")
+            continue
         context.enter(title)
         usual = context.attempt.policy
         context.attempt.policy = dataclasses.replace(

@@ -86,6 +86,7 @@ class Removal:
                         run_number=context.run.pk,
                         as_of=context.run.as_of,
                         timezone=context.run.timezone,
+                        parameters=context.run.parameters,
                         delivery_key=self.step.journal.delivery.key,
                         position=position,
                         origin_location=locations[context.input.location],

@@ -58,7 +58,7 @@ def _forget(step: Step, paths: set[str]) -> None:
     context = step.context
     if "input" in (step.action.move, step.action.delete):
         items = [item for item in context.items if item.path in paths]
-        context.attempt.defer(lambda: forget_arrivals(context.project_key, items))
+        context.attempt.defer(lambda: forget_arrivals(context.project_key, items, context.parameters))
 
 
 def _holding(step: Step, folders: list[tuple[str, str]]) -> contextlib.AbstractContextManager[None]:

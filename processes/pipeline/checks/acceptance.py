@@ -3,6 +3,7 @@
 import dataclasses
 
 from exports.common.errors import DataError
+from processes.loads.usual import note_totals
 from processes.models import Event, HeldFor
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.prepare import Prepared
@@ -52,7 +53,11 @@ def _judge_checks(context: ProjectContext, source: RowSource, prepared: Prepared
         dataclasses.replace(each, message=_with_real_name(context, source, each.message)) for each in prepared.checks
     ]
     others = [check for check in context.job.checks if check["project"] != name]
-    context.attempt.set(checks=others + [dataclasses.asdict(each) | {"project": name} for each in results])
+    own = [{"label": each.label, "passed": each.passed, "message": each.message, "project": name} for each in results]
+    context.attempt.set(checks=others + own)
+    if totals := {key: value for each in results for key, value in each.totals.items()}:
+        with context.attempt.fenced():
+            note_totals(totals)
     failed = [result.message for result in results if not result.passed]
     if failed and HeldFor.CHECK not in context.job.released:
         at_fault = [file.name for file in prepared.stage.files if file.name in failed[0]]

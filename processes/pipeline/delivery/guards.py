@@ -36,10 +36,13 @@ def guard(
     own = others.filter(process=context.run.process_id)
     newest = own.first()
     # Another process's date may be later only because its time zone is ahead, so a run for today is never behind it.
-    is_for_the_past = context.date < timezone.localdate(timezone=ZoneInfo(context.run.timezone))
+    today = context.snapshot.business_days.date_on(timezone.localdate(timezone=ZoneInfo(context.run.timezone)))
+    is_for_the_past = context.date < today
     if newest is None and not is_for_the_past:
         return
-    siblings = own.filter(date=context.date, run_number=context.run.pk)
+    siblings = own.filter(run_number=context.run.pk)
+    if not context.dates_by_name or export.if_exists:
+        siblings = siblings.filter(date=context.date)
     if not context.process.allow_parallel_jobs:
         # Projects that go in order may build on each other's output.
         siblings = siblings.filter(project=context.project.name)

@@ -82,10 +82,10 @@ class JobLoads:
             project_key=context.project_key,
             project=context.project.name,
             origin=origin,
-            date=context.date,
+            parameters=context.parameters,
             run_number=context.run.pk,
             job=context.job,
-            **fields,
+            **{"date": context.date} | fields,
         )
 
     def add(self, newcomers: Sequence[Newcomer]) -> None:

@@ -47,7 +47,9 @@ class Newcomer:
 
 def decide(context: ProjectContext, newcomers: Sequence[Newcomer], rereader: Rereader) -> None:
     """Judges each newcomer in turn, against the earlier loads and the newcomers before it."""
-    judge = Judge(context.project, context.run.is_dated, rereader.hashes_today)
+    judge = Judge(
+        context.project, context.run.is_dated, rereader.hashes_today, context.dates_by_name, context.parameters
+    )
     by_number = {each.load.pk: each for each in newcomers}
     answered = (given for given in context.job.checkpoint.findings if given.kind != HeldFor.RESTORE)
     skipped = {given.load for given in answered if given.answer == Answer.SKIP}

@@ -1,7 +1,7 @@
 """Makes the rows of an earlier output again, from the kept input and the definition as it was."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import pyarrow as pa
@@ -18,10 +18,11 @@ from processes.loads.outputs import export_of
 from processes.loads.stored_hashes import left_out_of
 from processes.models import Load, Output
 from processes.models.recipes import KeptFile, Recipe
+from processes.pipeline.expression_values import expression_context
 from processes.pipeline.loads.staged_loads import leave_out, owners_of, rows_of
 from processes.pipeline.prepare import Files, Steps, Workspace, prepare
 from processes.staging import Stage
-from processes.transform.context import ExpressionContext
+from processes.transform.context import ExpressionContext, FileLoad
 from processes.transform.settings import Join
 
 
@@ -99,7 +100,13 @@ class Replay:
     def _prepare(self, snapshot: LoadedSnapshot, project_name: str, recipe: Recipe, loads: Sequence[int]) -> Stage:
         project, wanted = snapshot.process.project(project_name), set(loads)
         files = [file for load, file in zip(recipe.loads, recipe.files, strict=False) if load in wanted]
-        workspace = Workspace(self.new_folder, settings.LIMITS, lambda: self._expressions(recipe), self.progress)
+        dates, file_loads = dict(zip(recipe.loads, recipe.dates, strict=False)), list[FileLoad]()
+        workspace = Workspace(
+            self.new_folder,
+            settings.LIMITS,
+            lambda: replace(self._expressions(recipe), loads=file_loads),
+            self.progress,
+        )
         joins = project.transform.joins if project.transform else ()
         references = _KeptReferences(snapshot, workspace, list(zip(joins, recipe.references, strict=True)))
         steps = Steps(snapshot.layout(project.layout), project.transform, lambda read: read, (), references)
@@ -107,17 +114,13 @@ class Replay:
 
         def on_read(as_read: Stage) -> Stage:
             owners = owners_of(as_read, loads, [file.name for file in files])
+            file_loads.extend(FileLoad(owner, dates.get(owner, recipe.macros.day)) for owner in owners)
             return only_new(as_read, owners, self.new_folder) if recipe.is_only_new else as_read
 
         return prepare(given, steps, workspace, on_read).stage
 
     def _expressions(self, recipe: Recipe) -> ExpressionContext:
-        return ExpressionContext(
-            run_date=recipe.macros.time.date(),
-            scratch=self.new_folder(),
-            memory_limit=settings.EXPRESSION_MEMORY,
-            timezone=recipe.timezone,
-        )
+        return expression_context(recipe.macros, recipe.timezone, self.new_folder())
 
 
 @dataclass(frozen=True)

@@ -47,9 +47,11 @@ class FileSorting:
 
         `kept` are read from their kept copies, so they have not arrived anew.
         """
-        arrivals = known_arrivals(self.context.project_key, self.items)
+        arrivals = known_arrivals(self.context.project_key, self.items, self.context.parameters)
         for item in kept:
-            if item.pk not in arrivals and (arrival := arrival_taken_away(self.context.project_key, item)):
+            if item.pk not in arrivals and (
+                arrival := arrival_taken_away(self.context.project_key, item, self.context.parameters)
+            ):
                 arrivals[item.pk] = arrival
         reaches = reach_of((each.load for each in arrivals.values()), self.context.snapshot) if self.appending else {}
         own = {(item.path, item.sha256) for item in self.items}
@@ -86,7 +88,7 @@ class FileSorting:
             return bool(self.appending) or not load.counts or arrival.is_skipped
         # Every day's "nothing today" is taken, however long it lies there.
         is_empty = load.state == LoadState.DELIVERED and not load.has_rows
-        return is_empty and context.run.trigger != Trigger.MONITOR
+        return is_empty and context.run.trigger != Trigger.MONITOR and not context.dates_by_name
 
     def _take_new(self, item: Item) -> None:
         self.new.append(item)
@@ -117,6 +119,10 @@ class FileSorting:
             and not self.appending
         ):
             self._pass_over(item, "This version was delivered before.", None)
+        elif not self.appending and self._is_of_a_past_date(load):
+            self._pass_over(item, taken, load.run_number)
+            self._make_way(item, self.exports)
+            self.lying.append(item)
         elif not self.appending:
             self.wanted[item] = {export for export in self.exports if item.path in self.unknown[export]}
             if load.state == LoadState.PARTIAL:
@@ -124,6 +130,15 @@ class FileSorting:
         else:
             self._take_appended(item, reach, taken)
         self.seen.add(load.pk)
+
+    def _is_of_a_past_date(self, load: Load) -> bool:
+        """Whether its date has had a job of its own. To deliver it in every run would go back on the later dates."""
+        context = self.context
+        if not context.dates_by_name or load.state != LoadState.DELIVERED or context.run.force:
+            return False
+        process, project = context.process, context.project
+        is_per_file = process.has_job_per_file(project, monitored=context.run.has_job_per_file)
+        return is_per_file or process.has_job_per_date(project)
 
     def _take_appended(self, item: Item, reach: Reach, taken: str) -> None:
         context, load = self.context, reach.load
@@ -178,7 +193,8 @@ class FileSorting:
         known |= {finding.load for finding in context.job.checkpoint.findings}
         for group in in_groups(new):
             for load in _LET_GO.all(sha256__in=[item.sha256 for item in group], project_key=context.project_key):
-                if load.state == LoadState.HELD or load.job_id == context.job.pk or load.pk in known:
+                is_ours = load.state == LoadState.HELD or load.job_id == context.job.pk or load.pk in known
+                if is_ours and load.is_for(context.parameters):
                     earlier[load.file, load.sha256] = load
         for item in new:
             if (

@@ -86,7 +86,9 @@ class FileSource(RowSource):
             with context.attempt.fenced():
                 for each in copies:
                     assert each.counts_as is not None
-                    record_arrivals({items[each.load.pk]: each.counts_as}, is_skipped=each.is_skipped)
+                    record_arrivals(
+                        {items[each.load.pk]: each.counts_as}, context.parameters, is_skipped=each.is_skipped
+                    )
                 self.loads.drop(copies)
             raise ReadAgain
         replaced = {load.pk for each in self.loads.newcomers for load in each.replaces}
@@ -107,7 +109,7 @@ class FileSource(RowSource):
         new = {each.load.pk for each in self.loads.newcomers}
         arrived = (item for item in self.context.items if item.pk not in self._retaken)
         arrivals = {item: item.load for item in arrived if item.load and item.load_id in new}
-        self.loads.accept(prepared.stage, lambda: record_arrivals(arrivals))
+        self.loads.accept(prepared.stage, lambda: record_arrivals(arrivals, self.context.parameters))
 
     def loads_in(self, part: str) -> list[Load]:
         return [item.load for item in self._items_in(part) if item.load]
@@ -164,14 +166,25 @@ class FileSource(RowSource):
             self.context.attempt.progress(0)
 
     def _newcomer(self, item: Item, earlier: Load | None) -> Newcomer:
-        heads = self._heads[item.pk]
+        context, heads = self.context, self._heads[item.pk]
+        rule = context.process.business_date
+        day = rule.in_name(item.path) if context.dates_by_name else context.date
+        if day is None:
+            context.attempt.set(item_at_fault=item.path)
+            raise DataError(
+                f"{item.path} has no date like {rule.from_name} in its name. Rename the file, narrow the input's path, "
+                "or change `from_name`."
+            )
         facts = {
+            "date": day,
             "file": item.path,
             "sha256": item.sha256,
             "size": item.size,
             "head": heads[-1] if heads else item.sha256,
         }
-        return Newcomer(self.loads.new_load(origin_of(item.path), earlier, **facts), self._fetch(item), heads)
+        return Newcomer(
+            self.loads.new_load(origin_of(item.path, context.parameters), earlier, **facts), self._fetch(item), heads
+        )
 
     def _fetch(self, item: Item) -> Path:
         context = self.context

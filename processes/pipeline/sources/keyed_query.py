@@ -152,8 +152,8 @@ class KeyedQuerySource(RememberingSource):
     def _forget_before(self, moment: datetime) -> None:
         """Deletes the older lookups. A forced run starts afresh, so later runs must find the rest undelivered."""
         item_lookups = self.context.item_lookups
-        for export in item_lookups.export_names:
-            old = Lookup.objects.filter(name=item_lookups.hash_name, key__endswith=item_lookups.key_for("", export))
+        for ending in (each for export in item_lookups.export_names for each in item_lookups.endings(export)):
+            old = Lookup.objects.filter(name=item_lookups.hash_name, key__endswith=ending)
             keys = list(old.filter(updated_at__lt=moment).values_list("key", flat=True))
             for group in in_groups(keys):
                 with self.context.attempt.fenced():

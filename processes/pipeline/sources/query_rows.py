@@ -26,15 +26,21 @@ class Query:
     database: Database
     sql: str
     parameters: list[object]
+    # The run's values that tell its loads apart, whether or not they are bound.
+    values: dict[str, str]
 
     @classmethod
     def of(cls, context: ProjectContext) -> "Query":
         source = context.input
-        return cls(context.snapshot.database(source.connection or ""), *bind_macros(source.query, context.macros()))
+        return cls(
+            context.snapshot.database(source.connection or ""),
+            *bind_macros(source.query, context.macros()),
+            context.parameters,
+        )
 
     @property
     def origin(self) -> str:
-        return origin_of(repr((self.sql, self.parameters)))
+        return origin_of(repr((self.sql, self.parameters)), self.values)
 
 
 def unfiltered(batches: Iterable[pa.RecordBatch], filters: str, summary: Summary) -> Iterator[Numbered]:

@@ -97,7 +97,7 @@ class RememberingSource(RowSource):
         )
         if project and project.input and bool(project.input.topic) == bool(self.input.topic):
             for delivery in _begun(job, project.name):
-                self._note_once(job, ItemLookups(project, context.project_key), delivery)
+                self._note_once(job, ItemLookups.of(snapshot, project, job.run.parameters if job.run else {}), delivery)
         return True
 
     def _note_once(self, job: Job, item_lookups: ItemLookups, delivery: Delivery) -> None:

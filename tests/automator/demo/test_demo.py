@@ -12,6 +12,8 @@ def test_the_demo_has_run_when_the_address_is_printed_and_takes_any_csv(live):
     server = live.serve("--demo", workers=2)
 
     assert set(Run.objects.values_list("process__name", "trigger", "state")) == {
+        ("bank-debits", "backfill", "succeeded"),
+        ("bank-debits", "monitor", "succeeded"),
         ("csv-to-excel", "monitor", "succeeded"),
         ("daily-sales", "schedule", "succeeded"),
         ("mainframe-settlement", "monitor", "succeeded"),
@@ -20,7 +22,8 @@ def test_the_demo_has_run_when_the_address_is_printed_and_takes_any_csv(live):
     assert "on request" in Run.objects.get(state="failed").error
     with closing(sqlite3.connect(live.files / "demo/warehouse.sqlite3")) as warehouse:
         counts = warehouse.execute("SELECT (SELECT count(*) FROM orders), (SELECT count(*) FROM payments)").fetchall()
-    assert counts == [(2400, 1500)]
+        days = warehouse.execute("SELECT count(DISTINCT day), count(DISTINCT load), max(ledger) FROM debits").fetchall()
+    assert (counts, days) == ([(2400, 1500)], [(4, 4, "retail")])
     assert (live.names("demo/mainframe/inbox"), len(live.names("demo/mainframe/archive"))) == ([], 1)
     assert f"Drop a CSV file into {live.files / 'demo' / 'drop'}\n" in server.output
 
@@ -43,9 +46,10 @@ def test_a_second_start_adds_nothing_and_keeps_edits(site):
     install_demo()
 
     assert [process.name for process in Process.objects.all()] == [
+        "bank-debits",
         "csv-to-excel",
         "daily-sales",
         "mainframe-settlement",
     ]
-    assert [process.description for process in Process.objects.all()[:2]] == ["Edited.", "Mine."]
+    assert [process.description for process in Process.objects.all()[1:3]] == ["Edited.", "Mine."]
     assert site.names("demo/drop") == []

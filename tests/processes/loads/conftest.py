@@ -6,6 +6,7 @@ from processes.models import Job, Load
 from processes.operations.controls import cancel_job, release_job
 from processes.operations.undoing import start_undo
 from processes.triggers.poller import Poller
+from tests.support.receivers import smtp, web  # noqa: F401
 from tests.support.sources import Crash, connect
 from tests.support.steps import steps  # noqa: F401
 

@@ -372,3 +372,18 @@ def test_a_backup_of_an_older_version_is_migrated(site, desk, back):
     prepare_database()
     back.restore()
     assert (Session.objects.count(), Process.objects.count()) == (0, 1)
+
+
+def test_runs_and_loads_keep_their_dates_and_values_through_a_restore(site, desk, back):
+    process = "{business_date: {offset: -1}, parameters: {branch: {default: a}}}"
+    site.define(process=process, transform="{formulas: {branch: _params.branch, day: _business_date}}", exports=APPEND)
+    back.up()
+    desk.drop("a", "1:10")
+    run = site.run(given={"branch": "b"})
+
+    back.restore()
+
+    run.refresh_from_db()
+    assert (str(run.business_date), run.parameters) == ("2027-01-03", {"branch": "b"})
+    assert site.run(given={"branch": "b"}).state == "skipped"
+    assert (desk.undo(desk.load("a")).state, desk.rows()) == ("succeeded", "")

@@ -53,8 +53,8 @@ def test_each_file_is_accounted_for_and_each_row_knows_its_origin(stage):
     staged = stage({"a.csv": "n\n1\nx\n", "b.csv": "t,n\n\ny,2\nz,q\n"}, counts.append)
     assert rows_of(staged) == rows_of(staged) == [(1, None), (2, "y")]
     assert staged.files == (
-        StagedFile("a.csv", "line", read=2, rejected=1, staged=1, skipped=1, columns=("n",)),
-        StagedFile("b.csv", "line", read=2, rejected=1, staged=1, skipped=2, columns=("n", "t")),
+        StagedFile("a.csv", "line", read=2, rejected=1, staged=1, skipped=1, columns=("n",), header_lines=("n",)),
+        StagedFile("b.csv", "line", read=2, rejected=1, staged=1, skipped=2, columns=("n", "t"), header_lines=("t,n",)),
     )
     assert [staged.origin(row) for row in (1, 2)] == ["a.csv, line 2", "b.csv, line 3"]
     assert [(reject.file, reject.position) for reject in read_rejects(staged.rejects_path)] == [
@@ -77,7 +77,8 @@ def test_each_file_tells_its_columns_by_their_final_names_and_whether_they_may_v
 def test_a_stage_that_does_not_tell_its_files_columns_reopens(stage):
     folder = stage({"a.csv": "n\n1\n"}).folder
     content = json.loads((folder / "stage.json").read_text())["stage"]
-    del content["files"][0]["columns"], content["files"][0]["columns_may_vary"]
+    for key in ("columns", "columns_may_vary", "header_lines", "footers"):
+        del content["files"][0][key]
     text = json.dumps(content).encode()
     (folder / "stage.json").write_bytes(b'{"checksum": %d, "stage": %b}' % (zlib.crc32(text), text))
     again = Stage.open(folder)

@@ -3,6 +3,7 @@
 from processes.admin.definitions.forms import key_controls
 from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.definitions import shapes
+from processes.definitions.shapes.parameters import ParameterDef
 
 ADVANCED = (
     "# Jobs",
@@ -34,6 +35,7 @@ PROCESS_SPECS: dict[type, FormSpec] = {
             Part("Projects", ("projects",)),
             Part("Schedules", ("schedules",)),
             Part("Monitoring", ("monitoring", "@monitor")),
+            Part("Date and parameters", ("# Business date", "business_date", "parameters")),
             Part("Advanced", ADVANCED),
             Part("Alerts", ("alerts", "# Deadline", "due_by")),
         ),
@@ -103,6 +105,11 @@ PROCESS_SPECS: dict[type, FormSpec] = {
         parts=one_part("on", "@repeat", "cron", "timezone", "calendar", "@times"),
         labels={"expect": "Expected files"},
         new_values={"cron": "0 9 * * 1-5"},
+    ),
+    ParameterDef: FormSpec(
+        noun="parameter",
+        parts=one_part("name", "type", "default", "choices", "description"),
+        helps={"name": "It is &[params.NAME] in paths and queries, and _params.NAME in expressions."},
     ),
     shapes.AlertDef: FormSpec(noun="alert"),
     shapes.CalendarDef: FormSpec(

@@ -186,16 +186,23 @@ PROJECT_SPECS: dict[type, FormSpec] = {
     transform.Summary: FormSpec(switch="Summarise", labels={"by": "Group by"}),
     transform.Check: FormSpec(
         noun="check",
-        kinds={"total": "A total", "every_row": "Every row", "unique": "No repeats"},
+        kinds={"total": "A total", "value": "A value of the file", "every_row": "Every row", "unique": "No repeats"},
         kind_label="Check",
         kind_help="If it fails, nothing is delivered until a person decides.",
-        when=dict.fromkeys(("equals", "at_least", "at_most"), TOTAL),
-        labels={"every_row": "Condition", "unique": "Columns"},
+        when=dict.fromkeys(("equals", "at_least", "at_most"), When("kind", ("total", "value")))
+        | dict.fromkeys(("by", "near_usual"), TOTAL),
+        labels={
+            "every_row": "Condition",
+            "unique": "Columns",
+            "by": "For each group of",
+            "near_usual": "Near the usual",
+        },
     ),
     transform.Expected: FormSpec(
         kinds={
             "": "Nothing in particular",
             "value": "A fixed figure",
+            "header": "A figure in the lines above the rows",
             "trailer": "A figure in the trailer lines",
             "file": "A figure in a control file",
             "trailer_column": "A column of the trailer record",
@@ -204,7 +211,7 @@ PROJECT_SPECS: dict[type, FormSpec] = {
         kind_label="Must equal",
         kind_help="The figure that the total must equal, or where to find it.",
         when={"pattern": When("kind", ("file",))},
-        labels={"value": "Figure", "trailer": "Pattern", "file": "Control file"},
+        labels={"value": "Figure", "header": "Pattern", "trailer": "Pattern", "file": "Control file"},
     ),
 }
 

@@ -20,19 +20,19 @@ from processes.timing.cron import zone_names
 EXACT = {
     *("delimiter", "field_delimiter", "record_delimiter", "field_optionally_enclosed_by", "escape", "comment_prefix"),
     *("padding_character", "join_with", "pattern", "next_lines", "continuation", "section_start", "section_end"),
-    *("trailer", "find", "replace", "ignore"),
+    *("header", "trailer", "find", "replace", "ignore"),
 }
 DELIMITERS = {"delimiter", "field_delimiter", "record_delimiter"}
 PARAGRAPHS = {"description", "query", "sql", "body", "odbc", "host_key"}
 CODE = {
     *EXACT,
     *("path", "file", "to", "template", "root", "odbc", "host_key", "query", "sql", "command", "cron", "filters"),
-    *("expression", "where", "total", "every_row", "format", "sort_format", "expect", "webhook"),
+    *("expression", "where", "total", "every_row", "format", "sort_format", "from_name", "expect", "webhook"),
 }
 SHORT = {*DELIMITERS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
 SHORT |= {"start_cell", "max_rejects", "range", "country", "subdivision", "exchange", "cron", "encoding", "region"}
 SHORT |= {"keep_inputs", "record_suffix", "continuation_prefix", "language"}
-SHORT |= {"timezone", "password_env", "env", "sort_format"}
+SHORT |= {"timezone", "password_env", "env", "sort_format", "from_name", "near_usual"}
 AMOUNT = re.compile(r"[0-9]{1,9}(\.[0-9]{1,3})?")
 
 

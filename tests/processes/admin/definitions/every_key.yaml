@@ -128,6 +128,10 @@ processes:
     description: "Orders from the shop.\nAsk the finance team.\n"
     enabled: false
     monitoring: true
+    business_date: {calendar: new-york, offset: -1, from_name: "%Y%m%d"}
+    parameters:
+      branch: {default: "001", choices: ["001", "002"], description: The branch to load.}
+      least: {type: decimal, default: "0.50"}
     job_priority: above_normal
     process_priority: 7
     queue: after-hours
@@ -189,6 +193,9 @@ processes:
           - {total: sum(total), equals: {header_column: total}}
           - {every_row: total >= 0}
           - {unique: [store]}
+          - {value: _business_date, equals: {header: "^H,(.+)"}}
+          - {total: sum(total), by: [store], equals: {trailer_column: store_total}}
+          - {total: count(*), near_usual: 50%}
         prerequisites:
           - {file: inbox/orders.done, location: share}
           - {command: [check, " --strict", ""], success_code: 3}

@@ -66,7 +66,7 @@ def test_run_now_starts_a_run_for_an_operator_and_not_for_a_viewer(site, visit):
     process = site.define()
 
     assert visit("Viewers").post(url_of(process, "run")).status == 403
-    assert visit("Operators").client.get(url_of(process, "run")).status_code == 405
+    assert visit("Operators").client.get(url_of(process, "run")).status_code == 200
     assert not Run.objects.exists()
     assert visit("Operators").post(url_of(process, "run")).url == url_of(Run.objects.get(user__username="operators"))
 

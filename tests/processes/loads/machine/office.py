@@ -37,6 +37,8 @@ DESTINATIONS = {
     "dbf": {"path": "all.dbf"},
     "table": {"connection": "db", "table": "copy"},
 }
+# Puts the date into each row, where the process has a business date.
+DATED_AMOUNT = "amount * 1000 + dayofyear(_business_date)"
 LOCKS = ("~$all.csv", "~$all.xlsx")
 
 
@@ -71,10 +73,14 @@ class Office:
         # Every file that was saved, by its name and time.
         self.files, self.times = {}, itertools.count(10**18, 10**9)
 
-    def define(self, order, mode, *, project, is_monitored, is_moved, is_chunked, **input_keys):
+    def define(self, order, mode, *, project, is_monitored, is_moved, is_chunked, business_date=None, **input_keys):
         self.order, keys = order, {"keys": ["id"]} if mode == "upsert" else {}
+        dated = {"transform": f"{{formulas: {{amount: '{DATED_AMOUNT}'}}}}"} if business_date else {}
         self.site.define(
-            process=json.dumps({"monitoring": is_monitored, "use_transaction": not is_chunked}),
+            **dated,
+            process=json.dumps(
+                {"monitoring": is_monitored, "use_transaction": not is_chunked, "business_date": business_date}
+            ),
             project=f"{{name: {project}, layout: {TYPED}, max_rejects: {MAX_REJECTS}, keep_inputs: 3000d}}",
             input=json.dumps({"path": "inbox/*"} | input_keys),
             exports=json.dumps([DESTINATIONS[name] | {"if_exists": mode} | keys for name in order]),

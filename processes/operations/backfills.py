@@ -1,0 +1,142 @@
+"""Runs a process for each business date of a range."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from datetime import date, datetime, time
+
+from django.db import transaction
+from django.db.models import QuerySet
+
+from exports.common.errors import SettingError
+from processes.definitions.shapes import ProcessDef, ProjectDef
+from processes.definitions.shapes.dates import YEARS
+from processes.definitions.shapes.parameters import read_values
+from processes.definitions.snapshots import load_snapshot
+from processes.lifecycle.advancing import pass_turn
+from processes.macros.naming import example_macros
+from processes.models import Process, Run, Trigger
+from processes.models.states import ACTIVE_RUNS
+from processes.operations.business_dates import date_states
+from processes.operations.controls import Actor, cancel_run
+from processes.runs.creating import add_run, new_run
+from processes.support.locks import lock_process
+
+MOST_DAYS = 1100
+# What a date that has been tried before will come to.
+REMARKS = {
+    "held": "Its input is judged again, and held again if nothing has changed.",
+    "partial": "It is completed.",
+    "undone": "A file that was undone is passed over, unless it has been saved again.",
+}
+
+
+@dataclass(frozen=True)
+class Backfill:
+    first: date
+    last: date
+    # What a person or a program gives the parameters.
+    given: Mapping[str, object]
+    # Also runs the dates that are loaded, and takes what was delivered before.
+    force: bool = False
+    # Sends mail and calls webhooks, as any run does.
+    notify: bool = False
+
+
+@dataclass(frozen=True)
+class PlannedDate:
+    date: date
+    # As the calendar has it now.
+    state: str
+    is_run: bool
+    remark: str
+    # The run that was started for it, or that was under way already.
+    run: int | None = None
+
+
+def why_no_backfill(process: ProcessDef) -> str:
+    """Empty if each input depends on the date. Otherwise every date would get today's rows."""
+    readers = [project for project in process.projects if project.input]
+    if not readers:
+        return f"{process.name} cannot be backfilled, since it has no input that depends on the date."
+    if undated := next((project for project in readers if not _depends_on_date(process, project)), None):
+        return (
+            f"{process.name} cannot be backfilled, since the input of {undated.name} does not depend on the date. "
+            "Put &[business_date] in its path or query, or take the date from the files' names with `from_name`."
+        )
+    return ""
+
+
+def plan_backfill(process: Process, backfill: Backfill) -> list[PlannedDate]:
+    """Gives each business date of the range, and whether it would get a run. Raises SettingError."""
+    snapshot, first, last = load_snapshot(process.snapshot_id), backfill.first, backfill.last
+    if reason := why_no_backfill(snapshot.process):
+        raise SettingError(reason)
+    check_range(first, last)
+    dates = set(snapshot.business_days.between(first, last))
+    if not dates:
+        raise SettingError(f"There is no business date from {first} to {last}.")
+    planned = []
+    for each in date_states(process, first, last, read_values(snapshot.process.parameters, backfill.given)):
+        state = "missing" if each.state in ("off", "upcoming") else each.state
+        if each.run:
+            is_run, remark = False, f"Run {each.run} is under way for it."
+        elif each.is_loaded:
+            is_run, remark = backfill.force, "It is delivered again." if backfill.force else "It is loaded."
+        else:
+            is_run, remark = True, "" if backfill.force else REMARKS.get(state, "")
+        if each.date in dates:
+            planned.append(PlannedDate(each.date, state, is_run, remark, each.run))
+    return planned
+
+
+def check_range(first: date, last: date) -> None:
+    if first.year not in YEARS or last.year not in YEARS:
+        raise SettingError(f"A date must lie between the years {YEARS[0]} and {YEARS[-1]}.")
+    if first > last:
+        raise SettingError(f"The range ends on {last}, before it begins.")
+    if (last - first).days >= MOST_DAYS:
+        raise SettingError(f"A range has {MOST_DAYS:,} days at most. Take it in parts.")
+
+
+def start_backfill(process: Process, backfill: Backfill, user: Actor = None) -> list[PlannedDate]:
+    """Queues the runs, all or none. Each has the time of the day on which its date's run is due."""
+    snapshot = load_snapshot(process.snapshot_id)
+    fields = {"user": user, "force": backfill.force, "is_quiet": not backfill.notify, "is_backfill": True}
+
+    def started(planned: PlannedDate) -> PlannedDate:
+        day = snapshot.business_days.run_day(planned.date)
+        values = read_values(snapshot.process.parameters, backfill.given)
+        run = new_run(
+            process, Trigger.BACKFILL, day, business_date=planned.date, parameters=values, is_dated=True, **fields
+        )
+        add_run(run)
+        return replace(planned, run=run.pk)
+
+    with transaction.atomic():
+        lock_process(process.pk)
+        dates = [started(each) if each.is_run else each for each in plan_backfill(process, backfill)]
+        pass_turn(process.pk)
+    return dates
+
+
+def backfill_runs(process: Process) -> QuerySet[Run]:
+    """Gives those that have not ended."""
+    return Run.objects.filter(process=process, state__in=ACTIVE_RUNS, is_backfill=True)
+
+
+def cancel_backfill(process: Process, user: Actor = None) -> int:
+    """Cancels the runs that have not ended, and counts them. The one at work goes last, so that no other starts."""
+    with transaction.atomic():
+        lock_process(process.pk)
+        runs = list(backfill_runs(process).order_by("has_turn", "-id"))
+        for run in runs:
+            cancel_run(run, user)
+    return len(runs)
+
+
+def _depends_on_date(process: ProcessDef, project: ProjectDef) -> bool:
+    assert project.input is not None
+    # These two differ in every part but the time of day.
+    days = (datetime.combine(day, time()) for day in (date(2027, 1, 4), date(2028, 8, 17)))
+    texts = {replace(example_macros(), time=day).in_text(project.input.path or project.input.query) for day in days}
+    return process.dates_by_name(project) or len(texts) > 1
