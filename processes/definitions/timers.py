@@ -2,11 +2,13 @@
 
 import hashlib
 from datetime import datetime
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from processes.definitions.shapes import Timing
-from processes.definitions.snapshots import LoadedSnapshot
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.models import Process, Schedule, Status
 
 
@@ -22,6 +24,24 @@ def set_timers(row: Process, snapshot: LoadedSnapshot) -> None:
     basis, slot = _timer(snapshot, snapshot.process.due_by)
     stale_status = Status.objects.filter(process=row).exclude(deadline_basis=basis)
     stale_status.update(deadline_basis=basis, next_deadline=slot, late_since=None, late_reason="")
+
+
+def review_timers(process_id: int, snapshot_id: int) -> None:
+    """Works out anew the times that have not come yet, since an upgrade may change the rules, holidays or zones."""
+    snapshot = load_snapshot(snapshot_id)
+    own = {"process": process_id, "process__snapshot": snapshot_id}
+    for schedule in [each for each in snapshot.process.schedules if each.enabled]:
+        _review(Schedule.objects.filter(**own, name=schedule.name), "basis", "next_slot", snapshot, schedule)
+    if due_by := snapshot.process.due_by:
+        _review(Status.objects.filter(**own), "deadline_basis", "next_deadline", snapshot, due_by)
+
+
+def _review(rows: QuerySet[Any], basis: str, column: str, snapshot: LoadedSnapshot, timing: Timing) -> None:
+    """It writes only over the time that it read, so it needs no lock against an edit or a slot that fires."""
+    for stored in rows.values_list(column, flat=True):
+        digest, slot = _timer(snapshot, timing)
+        if slot != stored and (stored is None or stored > timezone.now()):
+            rows.filter(**{column: stored}).update(**{basis: digest, column: slot})
 
 
 def _timer(snapshot: LoadedSnapshot, timing: Timing | None) -> tuple[str, datetime | None]:

@@ -10,18 +10,20 @@ from datetime import datetime
 
 from django.conf import settings
 from django.db import connection
+from django.db.models import Q
 from django.utils import timezone
 
 from processes.alerts.deadlines import check_deadlines
 from processes.alerts.outbox import CHANNELS, Sender
+from processes.definitions.timers import review_timers
 from processes.housekeeping.pruning import prune
 from processes.lifecycle.interruptions import rescue
-from processes.models import Node
+from processes.models import Node, Process
 from processes.nodes.run_checks import PATIENCE_SECONDS, RunChecks
 from processes.queue.claims import EVERYTHING, Scope
 from processes.queue.leases import RENEWALS_PER_LEASE, Lease
 from processes.support import wakeups
-from processes.support.error_isolation import DATABASE_AWAY
+from processes.support.error_isolation import DATABASE_AWAY, isolating_errors
 from processes.support.threads import Threads
 from processes.triggers.growth import GrowthWatcher
 from processes.triggers.poller import Poller
@@ -31,6 +33,7 @@ LOOK_EVERY_SECONDS = 1.0
 LOCATIONS_AT_ONCE = 2
 PRUNE_EVERY_SECONDS = 3600.0
 PRUNE_PAUSE_SECONDS = 0.1
+REVIEW_EVERY_SECONDS = 86_400.0
 
 logger = logging.getLogger(__name__)
 
@@ -85,6 +88,7 @@ class Scheduler:
             self._keep_doing(functools.partial(self.send_alerts, sender), wakeups.ALERTS)
         if not self.scope.is_temporary:
             self.prompt_duties.append(self._keep_doing(self.watch_deadlines))
+            self._keep_doing(self.review_timers)
             self._keep_doing(self.prune_history)
             self._keep_doing(GrowthWatcher(threads=Threads(LOCATIONS_AT_ONCE)).watch)
 
@@ -127,6 +131,13 @@ class Scheduler:
     def watch_deadlines(self) -> float:
         check_deadlines()
         return LOOK_EVERY_SECONDS
+
+    def review_timers(self) -> float:
+        timed = Process.objects.filter(Q(schedules__enabled=True) | ~Q(status__deadline_basis="off"), enabled=True)
+        for process_id, snapshot_id in set(timed.exclude(snapshot=None).values_list("pk", "snapshot")):
+            with isolating_errors(f"The timers of process {process_id}"):
+                review_timers(process_id, snapshot_id)
+        return REVIEW_EVERY_SECONDS
 
     def prune_history(self) -> float:
         return PRUNE_PAUSE_SECONDS if prune() else min(PRUNE_EVERY_SECONDS, max(settings.KEEP_RUNS.total_seconds(), 1))

@@ -1,8 +1,9 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from processes.models import Run, Schedule
+from processes.models import Run, Schedule, Status
+from processes.nodes.scheduler import Scheduler
 from processes.triggers.schedules import fire_schedules
 from tests.support.site import log_of
 
@@ -85,3 +86,26 @@ def test_an_edit_of_something_else_keeps_a_slot_that_is_due(site, clock):
     site.define(process="{schedules: ['@hourly'], description: Changed}")
     fire_schedules()
     assert (history(), Schedule.objects.get().next_slot.hour) == ([("04 07:00", "waiting")], 8)
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        # What other rules made of it: a month too late, or no time at all.
+        (datetime(2027, 2, 3, 6, tzinfo=UTC), datetime(2027, 1, 6, 6, tzinfo=UTC)),
+        (None, datetime(2027, 1, 6, 6, tzinfo=UTC)),
+        # One that has come is still owed.
+        (datetime(2026, 12, 3, 6, tzinfo=UTC), datetime(2026, 12, 3, 6, tzinfo=UTC)),
+    ],
+)
+def test_a_scheduler_corrects_times_that_were_worked_out_by_other_rules(site, clock, stored, expected):
+    site.apply("calendars: [{name: us, country: US, business_day: 3}]")
+    timing = "cron: 0 6 1 * *, calendar: us, timezone: UTC"
+    site.define(process=f"{{schedules: [{{{timing}}}, {{{timing}, name: b, enabled: false}}], due_by: {{{timing}}}}}")
+    Schedule.objects.filter(enabled=True).update(next_slot=stored)
+    Status.objects.update(next_deadline=stored)
+
+    Scheduler().review_timers()
+
+    assert [each.next_slot for each in Schedule.objects.order_by("position")] == [expected, None]
+    assert Status.objects.get().next_deadline == expected
