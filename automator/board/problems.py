@@ -204,7 +204,7 @@ def _job_problem(job: Job, others: int, note: str = "") -> Problem:
         f"{note} {text}".strip(),
         job.finished_at,
         label,
-        note=f"{others:,} more {'job is' if others == 1 else 'jobs are'} suspended." if others else "",
+        note=f"{others:,} more {'job needs' if others == 1 else 'jobs need'} a person." if others else "",
         note_url=f"{reverse('admin:processes_job_changelist')}?{urlencode(query)}",
         work=job,
         buttons=resolving_buttons(job),

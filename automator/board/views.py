@@ -49,7 +49,7 @@ def board(request: HttpRequest) -> HttpResponse:
         pager=pager,
         table=table_rows(pager.rows, found),
         deliveries=_deliveries(request.user),
-        queues=queue_reports(request.user),
+        queues=queue_reports(request.user, as_shown=True),
         nodes=nodes,
         parts=parts_of(nodes),
     )

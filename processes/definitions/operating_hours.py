@@ -29,6 +29,10 @@ def is_always_closed(entries: Sequence[Entry]) -> bool:
     return _conditions(entries) == {0}
 
 
+def is_always_open(entries: Sequence[Entry]) -> bool:
+    return _conditions(entries) <= {None}
+
+
 def _conditions(entries: Sequence[Entry]) -> set[int | None]:
     """The limits that come into force: 0 for closed, None for the queue's own. Of two at once, the later holds."""
     return {

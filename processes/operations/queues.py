@@ -10,6 +10,7 @@ from django.utils import timezone
 from processes.definitions.editing import editing
 from processes.models import Job, Queue
 from processes.models.states import ACTIVE_JOBS, FAILED_JOBS
+from processes.operations.shown_states import SHOWN_JOB_STATES, SHOWN_STATE, SUSPENDED_AS
 from processes.permissions import AnyUser, visible
 from processes.queue.hours import opening_of
 
@@ -26,10 +27,14 @@ class QueueReport(TypedDict):
     jobs: dict[str, int]
 
 
-def queue_reports(user: AnyUser) -> list[QueueReport]:
-    """Each queue, with the user's visible jobs counted by state. Those that are over are not, so this stays quick."""
+def queue_reports(user: AnyUser, *, as_shown: bool = False) -> list[QueueReport]:
+    """Each queue, with the user's visible jobs counted by state. Those that are over are not, so this stays quick.
+
+    The states are the stored ones, or `as_shown` those that pages show.
+    """
+    states = [name for name in SHOWN_JOB_STATES if name in (*COUNTED, *SUSPENDED_AS)] if as_shown else COUNTED
     jobs = visible(user, Job.objects.filter(state__in=COUNTED))
-    grouped = jobs.order_by().values_list("state", "queue").annotate(Count("id"))
+    grouped = jobs.order_by().values_list(SHOWN_STATE if as_shown else "state", "queue").annotate(Count("id"))
     counts = {(state, queue_id): count for state, queue_id, count in grouped}
     reports: list[QueueReport] = []
     for queue in visible(user, Queue.objects.all()):
@@ -42,7 +47,7 @@ def queue_reports(user: AnyUser) -> list[QueueReport]:
                 "open": opening.is_open,
                 "opens_at": opening.opens_at,
                 "concurrency": opening.limit,
-                "jobs": {state.value: counts.get((state, queue.pk), 0) for state in COUNTED},
+                "jobs": {str(state): counts.get((state, queue.pk), 0) for state in states},
             }
         )
     return reports

@@ -8,6 +8,7 @@ from django.db.models import Q, QuerySet
 
 from processes.models import Item, Job, JobState, Load, LoadState, Lookup, Process, Run
 from processes.models.loads import LISTED_LOADS
+from processes.operations.shown_states import SHOWN_STATE, SUSPENDED_AS
 from processes.permissions import AnyUser, visible
 
 MOST_NAMES = 1000
@@ -42,6 +43,8 @@ def find_jobs(
     if state == JobState.SUCCEEDED:
         # Nearly all have, so the newest are found at once. The index of states would have them all sorted.
         jobs = jobs.exclude(state__in=set(JobState) - {JobState.SUCCEEDED})
+    elif state in SUSPENDED_AS:
+        jobs = jobs.alias(shown=SHOWN_STATE).filter(state=JobState.SUSPENDED, shown=state)
     elif state:
         jobs = jobs.filter(state=state)
     if not text:

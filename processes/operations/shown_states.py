@@ -5,12 +5,28 @@ The stored `suspended`, `failed` and `running` each cover several cases that a p
 
 from collections.abc import Collection, Iterable, Mapping
 
-from django.db.models import Max
+from django.db.models import Case, CharField, F, Max, Q, Value, When
 
 from processes.models import HeldFor, Job, JobState, Run, RunState
 from processes.models.states import FAILED_JOBS
 from processes.operations.activity import Activity, run_activities
 from processes.operations.reports import Explainer
+
+# What a suspended job is shown as, for queries. The first that fits holds, as in `suspended_state`.
+SUSPENDED_AS = {
+    "in_doubt": Q(held_for=HeldFor.DOUBT),
+    "held": ~Q(held_for=""),
+    "stopped": Q(stop_requested=True),
+    "failed": Q(),
+}
+SHOWN_STATE = Case(
+    *(When(Q(state=JobState.SUSPENDED) & fits, then=Value(name)) for name, fits in SUSPENDED_AS.items()),
+    default=F("state"),
+    output_field=CharField(),
+)
+SHOWN_JOB_STATES = [
+    shown for state in JobState.values for shown in (reversed(SUSPENDED_AS) if state == JobState.SUSPENDED else [state])
+]
 
 
 def job_state(job: Job) -> str:

@@ -93,7 +93,7 @@ def test_a_suspended_job_needs_a_person_however_well_later_runs_go(site, operato
     site.run("bad")
     site.write("bad/in.csv", "id\n2\n")
     assert site.run("bad").state == "succeeded"
-    assert "1 more job is suspended." in problems(operator)[0]
+    assert "1 more job needs a person." in problems(operator)[0]
 
     press(operator, "/admin/", "Cancel")
     press(operator, "/admin/", "Cancel")

@@ -1,5 +1,7 @@
 """What the board says of a piece of work, its own pages say too."""
 
+from urllib.parse import urljoin
+
 import lxml.html
 import pytest
 
@@ -38,6 +40,11 @@ def behind_busy_workers(site):
     site.check_runs()
 
 
+def link_to_state(client, url, text):
+    links = lxml.html.fromstring(client.get(url).content).xpath("//*[@id='queues' or @aria-label='State']//a")
+    return urljoin(url, {each.text_content(): each.get("href") for each in links}[text])
+
+
 def first_badge(client, url, inside="main"):
     page = lxml.html.fromstring(client.get(url).content)
     return page.xpath(f"//{inside}//*[contains(@class, 'badge')]")[0].text_content()
@@ -65,6 +72,10 @@ def test_work_has_one_state_on_every_page(site, operator, scene, state, tile):
     shown["board"] = lines(operator, f"/admin/?state={tile}")[0][1]
 
     assert shown == dict.fromkeys(shown, state)
+    if state != "Queued":
+        for text, url in ((f"1 {state.lower()}", "/admin/"), (state, "/admin/processes/job/")):
+            assert first_badge(operator, link_to_state(operator, url, text), "tbody") == state
+    assert "suspended" not in words(operator.get("/admin/")).lower()
     assert [entry[: len(state)] for entry in problems(operator)] == [state] * (state != "Queued")
     assert ("Why it failed" in words(operator.get(pages[0]))) == (state == "Failed")
     assert ("Resume" in buttons(operator.get(pages[1]))) == ("Resume Cancel" in "".join(problems(operator)))
@@ -142,3 +153,15 @@ def test_a_release_is_for_the_hold_that_was_seen(site, clock, operator):
     site.settle(job)
 
     assert (job.held_for, site.names("out")) == ("check", [])
+
+
+def test_a_batch_has_the_state_in_the_grid_that_its_own_page_shows(site, operator):
+    site.handlers(scenes.HANDLERS.replace("item):\n        pass", "item):\n        1 / 0"))
+    site.define(handler="test.sweep")
+    job = site.run().jobs.exclude(concurrency=None).get()
+    page = operator.get(page_of(job))
+
+    assert first_badge(operator, page_of(job.children.first())) == "Failed"
+    assert 'title="Batch 1: failed"' in page.content.decode()
+    assert "suspended" not in words(page, 'data-key="batches"').lower()
+    assert first_badge(operator, link(page, "3 failed"), "tbody") == "Failed"

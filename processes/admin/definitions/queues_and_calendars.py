@@ -10,7 +10,7 @@ from django.utils.html import format_html, format_html_join
 
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.definitions.editing import load_row
-from processes.definitions.operating_hours import Entry, is_always_closed
+from processes.definitions.operating_hours import Entry, is_always_closed, is_always_open
 from processes.models import Calendar, Queue
 from processes.templatetags.display import badge
 from processes.timing.cron import describe, zone_of
@@ -29,7 +29,7 @@ class QueueAdmin(DefinitionAdmin[Queue]):
     def opening(self, row: Queue) -> str:
         if row.paused:
             return badge("paused")
-        if not row.hours:
+        if is_always_open(row.hours):
             return "Always open"
         if is_always_closed(row.hours):
             return badge("paused", "Always closed")

@@ -2,6 +2,7 @@
 
 import json
 from collections import Counter
+from dataclasses import replace
 from typing import Any
 
 from django.db.models import Q
@@ -24,9 +25,10 @@ from processes.operations.activity import LARGE_COLUMNS, Activity, job_activity
 from processes.operations.batch_controls import controls_for_batches
 from processes.operations.reports import Explainer
 from processes.operations.searching import find_jobs
-from processes.operations.shown_states import job_state
+from processes.operations.shown_states import SHOWN_JOB_STATES, SHOWN_STATE, job_state
 from processes.permissions import Permission, may
 from processes.queue.attachments import attached_names
+from processes.templatetags.display import state_words
 
 GRID_CELLS = 1000
 BATCH_ROWS = 10
@@ -61,7 +63,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
         "Jobs",
         pager=pager,
         lines=[job_line(job, explainer) for job in pager.rows],
-        states=JobState.choices,
+        states=[(name, state_words(name).capitalize()) for name in SHOWN_JOB_STATES],
         narrowed=narrowed,
         buttons={name: JOB_BUTTONS[name] for name in ("restart", "quarantine", "cancel")},
     )
@@ -100,8 +102,10 @@ def _batch_panel(request: HttpRequest, job: Job, batches: list[Batch]) -> dict[s
     """The grid, the table and the totals of a job's batches. The table has the failed and running ones first."""
 
     def urgency(batch: Batch) -> tuple[bool, bool]:
-        return batch.state not in FAILED_JOBS and batch.test_passed is not False, batch.state != JobState.RUNNING
+        return batch.job_id not in stopped and batch.test_passed is not False, batch.state != JobState.RUNNING
 
+    stopped = dict(job.children.filter(state__in=FAILED_JOBS).values_list("pk", SHOWN_STATE))
+    batches = [replace(batch, state=stopped.get(batch.job_id, batch.state)) for batch in batches]
     total = sum(batch.total for batch in batches)
     done = sum(batch.total if batch.state == JobState.SUCCEEDED else batch.done for batch in batches)
     percent = min(100 * done // max(total, 1), 100)

@@ -56,3 +56,10 @@ def test_stored_hours_that_never_open_are_told_and_hold_up_no_other_edit(site, d
     page = designer.open(queue)
     running = next(name for name in page.fields if name.endswith("cron")).replace("cron", "running")
     assert "never close" in page.send(**{running: "on"}).text
+
+
+def test_stored_hours_that_never_close_are_told(site, designer):
+    define_queue(site, f"{OPENS}, {CLOSES}")
+    Queue.objects.filter(name="night").update(hours=[{"cron": "0 18 * * *"}])
+
+    assert listed(designer, Queue)["night"][1] == "Always open"
