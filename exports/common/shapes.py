@@ -67,9 +67,9 @@ def setting(
     return dataclasses.field(default=default, metadata=metadata)
 
 
-def write_only(help: str) -> Any:
+def write_only(help: str, fills: tuple[Filling, ...] = ()) -> Any:
     """A field for a password or the like, which is stored apart and encrypted. None leaves the stored one."""
-    return dataclasses.field(default=None, repr=False, metadata={"help": help, "write_only": True})
+    return dataclasses.field(default=None, repr=False, metadata={"help": help, "write_only": True, "fills": fills})
 
 
 @dataclasses.dataclass(frozen=True)

@@ -8,6 +8,8 @@ from exports.models.secrets import decrypt, encrypt
 
 class Guarded(models.Model):
     name = models.CharField(max_length=100, unique=True)
+    # Only ever a reference to a secret.
+    password = models.CharField(max_length=200, blank=True)
     encrypted_password = models.TextField(blank=True, editable=False)
     password_env = models.CharField(max_length=200, blank=True)
 

@@ -71,12 +71,16 @@ def settings_in(odbc: str) -> Iterator[Setting]:
 
 def check_syntax(odbc: str) -> None:
     """Raises SettingError for a string that a driver would misread, and might take for its default server."""
-    settings = list(settings_in(odbc))
-    for number, setting in enumerate(settings, 1):
+    check_settings(odbc)
+    if not any(each.key in DRIVER_KEYS or (not each.key and each.written.strip()) for each in settings_in(odbc)):
+        raise SettingError(f"The connection string names no Driver and no DSN. An example: {EXAMPLE}", "odbc")
+
+
+def check_settings(odbc: str) -> None:
+    """Raises SettingError for the first setting that cannot be read."""
+    for number, setting in enumerate(settings_in(odbc), 1):
         if setting.fault:
             raise SettingError(f"Part {number} of the connection string {setting.fault}. An example: {EXAMPLE}", "odbc")
-    if not any(each.key in DRIVER_KEYS or (not each.key and each.written.strip()) for each in settings):
-        raise SettingError(f"The connection string names no Driver and no DSN. An example: {EXAMPLE}", "odbc")
 
 
 def written_password(odbc: str) -> tuple[str, str | None]:

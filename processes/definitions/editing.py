@@ -13,7 +13,7 @@ from django.db.models import Model
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
-from exports.models import Connection, Secret
+from exports.models import Connection, Location, Secret
 from exports.models.places import Guarded
 from exports.models.secrets import encrypt, is_encrypted
 from processes.definitions import records
@@ -32,7 +32,7 @@ from processes.definitions.records import (
     preload,
     section_of,
 )
-from processes.definitions.secrets.hiding import refuse_hidden
+from processes.definitions.secrets.hiding import refuse_hidden, refuse_pasted_key
 from processes.definitions.secrets.moving import literals_in, move_literals
 from processes.definitions.secrets.uses import definitions_with, unsent_notices_with
 from processes.definitions.shapes import ProcessDef
@@ -93,10 +93,12 @@ class Edit:
         """Writes a definition into a row. Passwords and secrets in it are stored apart, and never as they are."""
         if isinstance(row, Connection | Process | Project):
             definition = self._with_references(row, definition)
+        elif isinstance(row, Location):
+            refuse_pasted_key(dump(definition), data_of(row))
         records.save(row, definition)
         if isinstance(row, Secret) and (definition.value or definition.env):
             self.set_value(row, definition.value or "")
-        password = definition.password if isinstance(row, Guarded) else None
+        password = definition.typed_password if isinstance(row, Guarded) else None
         if password is not None and not is_encrypted(password, row.encrypted_password):
             row.set_password(password)
             row.save(update_fields=["encrypted_password"])
@@ -176,7 +178,7 @@ class Edit:
             ):
                 raise SettingError("The default one cannot be renamed or deleted.", "name")
             definition = publish(row, self._known) if isinstance(row, Process) else row and load_row(row)
-            if getattr(definition, "password", None):
+            if getattr(definition, "typed_password", None):
                 raise SettingError("Give the password in its own field, where it is stored encrypted.", "password")
             if isinstance(row, Secret) and not (row.env or row.encrypted_value):
                 raise SettingError("Give its value, or the variable that holds it.", "value")

@@ -14,10 +14,10 @@ from processes.definitions.editing import Edit, editing, stored_data
 from processes.definitions.hints import with_hint
 from processes.definitions.records import SECTIONS
 from processes.definitions.shapes import Definitions, SecretDef
-from processes.definitions.shapes.rules import at
+from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.snapshots import load_snapshot
 from processes.macros.secrets import secrets_in
-from processes.models import Change, Process
+from processes.models import Change, Process, Queue
 
 # What differs from one server to the next.
 PLACES = ("secrets", "locations", "connections")
@@ -86,6 +86,9 @@ def dump_data(process_names: Sequence[str] = (), *, with_places: bool = False) -
     """
     if process_names:
         wanted = _with_references(records.named_row(Process, name) for name in process_names)
+        if not with_places:
+            # Every server has its own, which all its processes share.
+            wanted["queues"].discard(records.named_row(Queue, DEFAULT).pk)
     sections = {}
     for section, model in SECTIONS.items():
         if with_places or not process_names or section not in PLACES:

@@ -20,7 +20,7 @@ VALUE_NAME = re.compile(r"\s*[A-Za-z_]")
 TAKEN_BY = {
     "macros": "Macros are filled in within paths, table names, queries, commands and the text of actions.",
     "values": "Values are filled in within the text of actions.",
-    "secrets": "Secrets are for webhooks, headers, arguments, data, connection strings and Kafka's options.",
+    "secrets": "Secrets are for webhooks, headers, arguments, data, passwords, connection strings and Kafka's options.",
 }
 
 

@@ -13,14 +13,16 @@ from exports.locations.kinds import secret_settings
 from exports.models import Location
 from exports.models.places import Guarded
 from exports.models.secrets import from_environment
-from processes.definitions.connection_strings import check_syntax, filled
+from processes.definitions.connection_strings import check_settings, filled
 from processes.definitions.reserved import reserved_paths
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, LocationDef
 
 
-def password_of(definition: LocationDef | ConnectionDef, rows: Iterable[Guarded]) -> str:
-    """The password from the environment if the definition names a variable, or else the one stored in its row."""
+def password_of(definition: LocationDef | ConnectionDef, rows: Iterable[Guarded], secrets: Secrets) -> str:
+    """The password from the secret or the variable that the definition names, or else the one stored in its row."""
+    if definition.password_reference:
+        return secrets.fill(definition.password_reference)
     if definition.password_env:
         return from_environment(definition.password_env, f"The password of {definition.name!r}")
     return next((row.stored_password() for row in rows), "")
@@ -34,11 +36,12 @@ def root_of(definition: LocationDef | Location) -> str:
 
 def address_of(definition: LocationDef, rows: Iterable[Guarded], secrets: Secrets | None = None) -> Address:
     """What opens a location. `rows` holds its row, if it still has one, and is only read for a remote location."""
-    filled_in = {name: (secrets or Secrets()).fill(getattr(definition, name)) for name in secret_settings()}
+    secrets = secrets or Secrets()
+    filled_in = {name: secrets.fill(getattr(definition, name)) for name in secret_settings()}
     return Address(
         name=definition.name,
         root=definition.root if is_remote(definition.root) else root_of(definition),
-        password=password_of(definition, rows) if is_remote(definition.root) else "",
+        password=password_of(definition, rows, secrets) if is_remote(definition.root) else "",
         settings=definition.kind_settings | filled_in,
         reserved=reserved_paths,
     )
@@ -54,9 +57,9 @@ def brokers_of(definition: ConnectionDef, password: str, secrets: Secrets) -> Br
 def database_of(definition: ConnectionDef, password: str, secrets: Secrets) -> Database:
     odbc, password_in_string = filled(definition.odbc, secrets.value)
     # A string that is all a secret, or is older than the check on saving, would lead to the driver's default server.
-    if ";" not in odbc:
+    if ";" not in definition.odbc:
         try:
-            check_syntax(odbc)
+            check_settings(odbc)
         except SettingError as error:
             raise AutomatorError(f"The connection {definition.name!r} cannot be used. {error.reason}") from None
     return Database(definition.name, odbc, password_in_string or password, secrets=tuple(secrets.given.values()))

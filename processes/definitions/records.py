@@ -21,6 +21,7 @@ from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import at
 from processes.extract.field import Field
 from processes.extract.layout import Layout
+from processes.macros.secrets import is_reference
 from processes.permissions import AnyUser, visible
 from processes.transform.settings import Check
 
@@ -175,6 +176,8 @@ def save(row: Any, definition: object) -> None:
     model = type(row)
     for column, path in columns_of(model).items():
         value = functools.reduce(lambda holder, key: getattr(holder, key.attribute, None), path, definition)
+        if path[-1].metadata.get("write_only"):
+            value = str(value).strip() if is_reference(str(value)) else None
         with at(*(key.name for key in path)):
             setattr(row, column, _column_value(row, model._meta.get_field(column), value))
     if option_keys(model):

@@ -87,7 +87,8 @@ class LoadedSnapshot:
             self.named("connections", name),
             Connection.objects.filter(pk=self.identities["connections"][name]),
         )
-        return definition, password_of(definition, rows), self.secrets()
+        secrets = self.secrets()
+        return definition, password_of(definition, rows, secrets), secrets
 
     def database(self, name: str) -> Database:
         return database_of(*self.connection(name))

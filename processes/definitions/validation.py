@@ -1,14 +1,18 @@
 """Rules that need a whole process, with what it refers to."""
 
+import os
 import re
+import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from exports.common.errors import DataError, SettingError
 from exports.locations import FileInfo, clean_path, is_remote
+from processes.definitions.defaults import working_folder
 from processes.definitions.placeholders import refuse_unfilled, refuse_unknown_parameters
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
+from processes.definitions.secrets.hiding import program_in
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
 from processes.definitions.shapes.exports import ACCESS, DATABASE
 from processes.definitions.shapes.project import MOMENTS
@@ -44,6 +48,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
             _check_connections(snapshot, project)
             _check_expressions(project)
             _check_input_is_used(row, snapshot, project)
+            _check_programs(row, project)
             for index, export in enumerate(project.exports):
                 with at("exports", index):
                     _check_output_name(process, project, export)
@@ -78,6 +83,27 @@ def _check_input_is_used(row: Process, snapshot: LoadedSnapshot, project: Projec
         if snapshot.project_key(project) in known:
             return
     raise SettingError(IDLE_DELETION, *place)
+
+
+def _check_programs(row: Process, project: ProjectDef) -> None:
+    """Refuses a whole command line, which could never start. One that is stored already holds up no edit."""
+    for place, word in _programs(project):
+        if program_in(word) == word or shutil.which(word) or os.path.lexists(working_folder() / word):
+            continue
+        stored = load_snapshot(row.snapshot_id).process.projects if row.snapshot_id else ()
+        if word not in (each for other in stored for _, each in _programs(other)):
+            raise SettingError(
+                "No shell splits this line, so give the program and each argument apart: "
+                "on a line of its own on a page, and as [program, --option, value] in a file.",
+                *place,
+            )
+
+
+def _programs(project: ProjectDef) -> Iterator[tuple[Place, str]]:
+    for key in ("prerequisites", *MOMENTS):
+        for index, part in enumerate(getattr(project, key)):
+            if part.command:
+                yield (key, index, "command"), part.command[0]
 
 
 def _check_connections(snapshot: LoadedSnapshot, project: ProjectDef) -> None:

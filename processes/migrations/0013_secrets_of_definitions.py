@@ -17,6 +17,7 @@ from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 from exports.common.groups import in_groups
 from exports.common.masking import masked
 from exports.models.secrets import encrypt
+from processes.definitions.secrets.hiding import program_in
 from processes.definitions.secrets.job_data import to_store, with_marks
 from processes.definitions.secrets.literals import WEBHOOK, Data, Keep, holders_in, with_references
 from processes.definitions.secrets.naming import free_name, stem_of
@@ -85,6 +86,9 @@ class Conversion:
             project |= _escaped(project, "data")
             for prerequisite in project.get("prerequisites", ()):
                 prerequisite |= _escaped(prerequisite, "command")
+        # Logs quote a command that was written as one line whole, as its program.
+        lines = [holder["command"][0] for holder in holders_in(data) if holder.get("command")]
+        self.telltales.update(rest for line in lines if not is_plain(rest := line.removeprefix(program_in(line))))
         return with_references(data, self.keeper(("process", number), data["name"]))
 
     def convert_rows(self) -> None:

@@ -8,6 +8,7 @@ from datetime import timedelta
 from exports.common.durations import format_duration
 from exports.common.errors import AutomatorError, ServerAwayError, UnavailableError
 from exports.locations import FileInfo
+from processes.definitions.secrets.hiding import program_in
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import PrerequisiteDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
@@ -153,7 +154,7 @@ def _try_command(
     abandoned: threading.Event | None,
 ) -> Finding:
     """The finding names only the program, since everybody sees it."""
-    name = f"the command {macros.in_text(prerequisite.command[0])}"
+    name = f"the command {macros.in_text(program_in(prerequisite.command[0]))}"
     try:
         command = _arguments(prerequisite.command, macros, secrets)
     except AutomatorError as error:

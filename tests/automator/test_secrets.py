@@ -234,3 +234,33 @@ def test_a_page_moves_what_is_typed_into_secrets_and_says_so(site):
     assert "Used by the connection dw, the location bank." in admin.open(Secret.objects.first()).text
     assert project.send().messages == ["Nothing was changed in main."]
     assert list(connection.send(odbc="DSN=a Server=b").errors) == ["odbc"]
+
+
+@pytest.mark.parametrize("line", ["upload --token s3cret-a", "bin/upload TOKEN=s3cret-a", "upload s3cret-a"])
+@pytest.mark.parametrize("key", ["after", "prerequisites"])
+def test_a_whole_command_line_is_not_taken_for_the_program_that_everybody_sees(site, key, line):
+    with pytest.raises(SettingError, match="each argument"):
+        site.define(**{key: f"[{{command: {line}}}]"})
+
+
+def test_a_program_may_have_spaces_in_its_name(site):
+    site.write("my -own tool", "")
+
+    site.define(after=r"[{command: 'my -own tool'}, {command: 'C:\Program Files\A - B\a.exe'}]")
+
+    assert len(Process.objects.get().projects.get().actions.all()) == 2
+
+
+def test_of_a_stored_command_line_others_see_only_the_program(site):
+    line = "upload --token pr1vate-a"
+    # With a file of that name it is taken for a program.
+    file = site.write(line, "")
+    site.write("inbox/a.csv", "id\n1\n")
+    site.define(after=f"[{{command: {line}}}]")
+    site.define("waits", prerequisites=f"[{{command: {line}}}]")
+    file.unlink()
+
+    assert "The command upload cannot be started" in site.run("orders").error
+    assert "the command upload (it cannot" in site.run("waits").error
+    assert leaks(crawl(logged_in("Viewers")), PRIVATE) == {}
+    assert site.define(after=f"[{{command: {line}}}]", process="description: Edited").description == "Edited"

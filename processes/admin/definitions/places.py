@@ -25,8 +25,9 @@ class PlaceAdmin(DefinitionAdmin[P]):
     try_form: Callable[[Group], str]
 
     @admin.display(description="Password")
-    def password(self, row: P) -> str | None:
-        return f"From {row.password_env}" if row.password_env else "Stored" if row.encrypted_password else None
+    def password_source(self, row: P) -> str | None:
+        source = row.password or row.password_env
+        return f"From {source}" if source else "Stored" if row.encrypted_password else None
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Allows no filter in the address, since one could spell out the encrypted password, letter by letter."""
@@ -43,7 +44,7 @@ class PlaceAdmin(DefinitionAdmin[P]):
 
 @admin.register(Location)
 class LocationAdmin(PlaceAdmin[Location]):
-    list_display = ("name", "folder", "password")
+    list_display = ("name", "folder", "password_source")
     search_fields = ("name", "root")
     try_form = staticmethod(try_settings.try_location)
 
@@ -54,7 +55,7 @@ class LocationAdmin(PlaceAdmin[Location]):
 
 @admin.register(Connection)
 class ConnectionAdmin(PlaceAdmin[Connection]):
-    list_display = ("name", "leads_to", "password")
+    list_display = ("name", "leads_to", "password_source")
     search_fields = ("name", "odbc", "kafka")
     try_form = staticmethod(try_settings.try_connection)
 

@@ -70,7 +70,7 @@ def try_filter(form: Group) -> dict[str, object]:
 
     connection = named_row(Connection, str(source.connection), form.page.user)
     definition = load_row(connection)
-    database = database_of(definition, password_of(definition, [connection]), Secrets())
+    database = database_of(definition, password_of(definition, [connection], Secrets()), Secrets())
     result = try_on_query(database, source.query, source.filters, macros, ITEMS_SHOWN)
     summary = f"First rows of the query: {len(result.rows)}. Left out: {sum(is_out for _, is_out in result.rows)}."
     return {"columns": result.columns, "rows": result.rows, "summary": summary}
@@ -96,7 +96,7 @@ def try_connection(form: Group) -> str:
 
 
 def _password(form: Group, definition: LocationDef | ConnectionDef) -> str:
-    """The password that was typed, or else the one from the environment or the stored row."""
-    if definition.password is not None and not definition.password_env:
-        return definition.password
-    return password_of(definition, filter(None, [form.page.row]))
+    """The password that was typed, or else the one from a secret, the environment or the stored row."""
+    if definition.typed_password is not None and not definition.password_env:
+        return definition.typed_password
+    return password_of(definition, filter(None, [form.page.row]), Secrets())

@@ -10,7 +10,7 @@ from exports.common.shapes import SECRETS, setting, write_only
 from exports.locations import check_root, kinds
 from processes.definitions.connection_strings import check_syntax, written_password
 from processes.definitions.shapes.rules import at, check_name, check_variable, one_of
-from processes.macros.secrets import replace_references, secrets_in
+from processes.macros.secrets import is_reference, replace_references, secrets_in
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ T = TypeVar("T")
 @dataclass(frozen=True, kw_only=True)
 class Guarded:
     name: str = setting(help="What processes call it.")
-    password: str | None = write_only("Stored encrypted, and never shown again.")
+    password: str | None = write_only("Stored encrypted, and never shown again. Or ${secrets.NAME}.", fills=SECRETS)
     password_env: str | None = setting(
         None, label="Password variable", help="Or the environment variable that holds the password."
     )
@@ -28,16 +28,23 @@ class Guarded:
         if self.password and self.password_env:
             raise SettingError("Give a password or password_env, not both.", "password_env")
         check_variable(self.password_env, "password_env")
-        if secrets_in(self.password):
-            advice = "A connection takes one as PWD=${secrets.NAME} in its string, or as the option sasl.password."
-            raise SettingError(
-                f"A password is stored as it is typed, so no secret is filled in here. {advice}", "password"
-            )
+        if secrets_in(self.password) and not self.password_reference:
+            raise SettingError("A secret stands for the whole password. Write ${secrets.NAME} alone.", "password")
+
+    @property
+    def password_reference(self) -> str:
+        """The password, if it is a reference to a secret. That is stored and shown like any other setting."""
+        return self.password.strip() if self.password and is_reference(self.password) else ""
+
+    @property
+    def typed_password(self) -> str | None:
+        """The password, if it is written out. None leaves the stored one."""
+        return None if self.password_reference else self.password
 
     def _lift_password(self, key: str, rest: str, password: str) -> None:
         """Moves a password out of an address, so that it is kept like any other: apart, and encrypted."""
         object.__setattr__(self, key, rest)
-        object.__setattr__(self, "password", self.password or password or None)
+        object.__setattr__(self, "password", self.typed_password or password or self.password or None)
 
 
 def _with_settings_of_kinds(shape: type[T]) -> type[T]:

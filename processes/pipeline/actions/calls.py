@@ -8,6 +8,7 @@ from django.conf import settings
 
 from exports.common.errors import AutomatorError, DataError, InDoubtError, ServerAwayError
 from exports.models import DeliveryState
+from processes.definitions.secrets.hiding import program_in
 from processes.definitions.secrets.job_data import marked
 from processes.definitions.secrets.values import Secrets
 from processes.macros.secrets import fill_secrets, reference
@@ -67,11 +68,11 @@ def _attachments(step: Step) -> list[tuple[str, bytes]]:
 
 
 def command(step: Step) -> None:
-    program = step.action.command[0]
+    program = program_in(step.action.command[0])
     with step.at_most_once(f"running the command {program}") as start:
         secrets = step.context.snapshot.secrets()
         shown, arguments = _arguments(step, secrets)
-        step.log(f"Running {shlex.quote(shown[0])}", full_message=f"Running {shlex.join(shown)}")
+        step.log(f"Running {shlex.quote(program_in(shown[0]))}", full_message=f"Running {shlex.join(shown)}")
         start()
         try:
             code, output = run_program(arguments)

@@ -33,7 +33,7 @@ def test_what_would_stay_plain_text_is_refused(site, project, fault):
     [
         "locations: [{name: a, root: '/srv/&[yyyy]'}]",
         "connections: [{name: a, odbc: 'DSN=a;Token=${TOKEN}'}]",
-        "connections: [{name: a, odbc: DSN=a, password: '${secrets.a}'}]",
+        "connections: [{name: a, kafka: '${secrets.a}'}]",
         "layouts: [{name: a, null_strings: ['${item.name}']}]",
         "processes: [{name: a, alerts: [{webhook: 'https://a.test/${run.id}'}]}]",
     ],

@@ -5,14 +5,15 @@ import pytest
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import keys_of
 from exports.common.yaml_text import format_yaml
-from exports.models import Connection, Secret
+from exports.models import Connection, Location, Secret
 from processes.alerts.outbox import Sender
 from processes.definitions import deleting
 from processes.definitions.editing import editing
 from processes.definitions.files import apply_data, dump_data
-from processes.definitions.places import brokers_of
+from processes.definitions.places import brokers_of, database_of
 from processes.definitions.privileges import PRIVILEGED_KEYS
 from processes.definitions.records import SHAPES
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, LocationDef, SecretDef
 from processes.definitions.snapshots import load_snapshot
 from processes.definitions.undo import undo
@@ -303,3 +304,81 @@ def test_every_key_that_takes_secrets_is_for_administrators():
 
     assert taking
     assert taking <= guarded
+
+
+def test_a_password_can_be_a_secret_which_is_followed_like_any_other(site):
+    site.apply("""
+        secrets: [{name: pw, value: "s3cret;1"}]
+        connections: [{name: dw, odbc: DSN=a, password: older}]
+        locations: [{name: bank, root: "sftp://me:${secrets.pw}@a.test/in", passphrase: "${secrets.pw}"}]
+    """)
+    site.define(exports="[{connection: dw, table: t, if_exists: append}, {location: bank, path: a.csv}]")
+
+    def passwords():
+        snapshot = load_snapshot(Process.objects.get().snapshot_id)
+        return snapshot.database("dw").password, snapshot.address("bank").password
+
+    site.apply("connections: [{name: dw, odbc: DSN=a, password: '${secrets.pw}'}]")
+    referring = Revision.objects.latest("pk")
+    assert passwords() == ("s3cret;1", "s3cret;1")
+    assert apply_data(dump_data()) == []
+    assert deleting.obstacles([Secret.objects.get()], None) == [
+        "pw is used by the location bank, the connection dw, orders. Change that first."
+    ]
+    with editing(None, "test") as edit:
+        edit.touch(Secret.objects.get())
+        edit.save(Secret.objects.get(), SecretDef(name="login", value="s3cret-2"))
+    assert passwords() == ("s3cret-2", "s3cret-2")
+    assert dump_data()["locations"][0] == {
+        "name": "bank",
+        "root": "sftp://me@a.test/in",
+        "password": "${secrets.login}",
+        "passphrase": "${secrets.login}",
+    }
+    assert undo(referring, None).left == []
+    site.apply("locations: [{name: bank, root: 'sftp://me@a.test/in', password: s3cret-typed}]")
+    assert passwords() == ("older", "s3cret-typed")
+    assert "s3cret" not in repr([dump_data(), *Location.objects.values()])
+    for password, refusal in (("${secrets.pw}", "no secret named 'pw'"), ("x${secrets.login}", "the whole password")):
+        with pytest.raises(SettingError, match=refusal):
+            apply_data({"connections": [{"name": "dw", "odbc": "DSN=a", "password": password}]})
+
+
+@pytest.mark.parametrize(
+    "odbc",
+    [
+        "DSN=x",
+        "dsn = My Sales\n",
+        "DSN={a b}",
+        r"FILEDSN=C:\My DSNs\a.dsn",
+        "Driver={SQL Server}",
+        "UID=me",
+        "ODBC;DSN=x",
+    ],
+)
+def test_a_stored_connection_string_that_a_driver_reads_whole_is_used_as_it_is(odbc):
+    assert database_of(ConnectionDef(name="dw", odbc=odbc), "", Secrets()).odbc == odbc
+
+
+def test_a_secret_that_is_a_whole_connection_string_is_checked_like_a_written_one(site):
+    site.apply("secrets: [{name: whole, value: 'Driver={PostgreSQL Unicode} Server=db;UID=me'}]")
+
+    with pytest.raises(AutomatorError, match="Part 1 of the connection string holds several settings"):
+        database_of(ConnectionDef(name="dw", odbc="${secrets.whole}"), "", Secrets())
+
+
+def test_a_process_from_another_server_leaves_the_default_queue_as_it_is(site):
+    site.define()
+    from_test = dump_data(["orders"])
+    site.apply("queues: [{name: default, concurrency: 2, paused: true}]")
+
+    assert apply_data(from_test) == []
+    assert dump_data(["orders"], with_places=True)["queues"] == [{"name": "default", "concurrency": 2, "paused": True}]
+
+
+@pytest.mark.parametrize("key", ["private_key", "host_key"])
+def test_a_private_key_is_not_stored_where_everybody_reads_it(site, key):
+    pasted = "-----BEGIN OPENSSH PRIVATE KEY----- s3cret -----END OPENSSH PRIVATE KEY-----"
+
+    with pytest.raises(SettingError, match=f"{key}: This is a private key"):
+        apply_data({"locations": [{"name": "bank", "root": "sftp://me@a.test/in", key: pasted}]})

@@ -76,7 +76,7 @@ class Password(Control[str | None]):
 
     @property
     def is_stored(self) -> bool:
-        return bool(self.page.row and self.page.row.encrypted_password)
+        return bool(self.page.row and (self.page.row.encrypted_password or self.page.row.password))
 
 
 class SecretValue(Password):

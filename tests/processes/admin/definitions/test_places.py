@@ -131,3 +131,20 @@ def test_the_test_button_reaches_kafka(admin):
 
     assert "tone-good" in answer.html
     assert answer.text == "Kafka answers. Brokers: 1. Topics: 1."
+
+
+def test_a_page_keeps_and_replaces_a_password_that_is_a_secret(site, admin):
+    site.apply("secrets: [{name: pw, value: s3cret}]")
+    page = admin.open(Connection, "add").send("_continue", name="dw", odbc="DSN=dw", password="${secrets.pw}")
+    row = Connection.objects.get()
+
+    def after(**changes):
+        assert "s3cret" not in admin.open(row).send("_continue", **changes).html
+        return dump_data()["connections"][0].get("password"), Connection.objects.get().stored_password()
+
+    assert "From ${secrets.pw}" in page.html
+    assert admin.open(Connection, "changelist").rows("result_list")[0][-1] == "From ${secrets.pw}"
+    assert after(odbc="DSN=other") == ("${secrets.pw}", "")
+    assert after(odbc="DSN=other;PWD=s3cret-a") == (None, "s3cret-a")
+    assert after(password="${secrets.pw}")[0] == "${secrets.pw}"
+    assert after(password_remove="on") == (None, "")
