@@ -32,6 +32,10 @@ class Permission(StrEnum):
     DOWNLOAD = auto()
     # A load's file, which may have columns and rows that its process leaves out.
     DOWNLOAD_INPUT = auto()
+    # Follow a delivered value back to its record, which shows as much as the file does.
+    TRACE = auto()
+    # Try unsaved definitions on kept inputs, and see what came of it.
+    REHEARSE = auto()
     # Make tokens for oneself, and revoke those that one sees.
     MANAGE_TOKENS = auto()
     START_RUN = auto()
@@ -76,6 +80,8 @@ ROLES_NEEDED = {
     Permission.DOWNLOAD: Role.VIEWER,
     Permission.MANAGE_TOKENS: Role.VIEWER,
     Permission.DOWNLOAD_INPUT: Role.OPERATOR,
+    Permission.TRACE: Role.OPERATOR,
+    Permission.REHEARSE: Role.DESIGNER,
     Permission.START_RUN: Role.OPERATOR,
     Permission.TEST_PREREQUISITES: Role.OPERATOR,
     Permission.SUBMIT_JOB: Role.OPERATOR,

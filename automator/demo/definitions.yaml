@@ -81,7 +81,9 @@ processes:
           - {name: workbook, path: "demo/workbooks/&[input.stem].xlsx", if_exists: overwrite, allow_empty: true}
 
   - name: daily-sales
-    description: Each weekday morning, adds each order's region, updates the warehouse and writes a report.
+    description: >-
+      Each weekday morning, adds each order's region, updates the warehouse and writes a report.
+      To rehearse a change, open its project, edit the formula revenue and press Try.
     schedules:
       - {name: weekday mornings, cron: "0 6 * * 1-5"}
     prerequisite_retry: {every: 5m, for: 2h}

@@ -1,7 +1,7 @@
 """Deletes old history, in steps short enough that nothing else waits for the database."""
 
 import contextlib
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
@@ -11,16 +11,25 @@ from django.utils import timezone
 from exports.models import Delivery, DeliveryState
 from processes.housekeeping.kept import prune_loads
 from processes.models import Job, Notice, Output, Process, Run, Share, Snapshot
+from processes.models.handler_keys import INQUIRIES
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
 from processes.support.locks import job_lock, lock_process
 
 STEP = 200
+# Their reports hold rows of inputs.
+KEEP_INQUIRIES = timedelta(days=1)
 
 
 def prune() -> bool:
     """Takes one step. False if there was nothing left to delete."""
     before = timezone.now() - settings.KEEP_RUNS
-    return prune_loads() or _prune_runs(before) or _prune_submission(before) or _prune_leftovers(before)
+    return (
+        prune_loads()
+        or _prune_runs(before)
+        or _prune_submission(before)
+        or _prune_inquiries()
+        or _prune_leftovers(before)
+    )
 
 
 def _forgettable() -> QuerySet[Delivery]:
@@ -66,6 +75,11 @@ def _prune_submission(before: datetime) -> bool:
             if old.filter(pk=first.pk).exists():
                 _delete_jobs(Job.objects.filter(Q(pk=first.pk) | Q(root=first.pk)))
     return first is not None
+
+
+def _prune_inquiries() -> bool:
+    old = Job.objects.filter(run=None, handler__in=INQUIRIES, finished_at__lt=timezone.now() - KEEP_INQUIRIES)
+    return _delete_some(old.exclude(state__in=ACTIVE_JOBS))
 
 
 def _delete_jobs(jobs: QuerySet[Job]) -> bool:

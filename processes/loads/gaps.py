@@ -7,7 +7,7 @@ from django.db.models import Max, Q
 from django.utils import timezone
 
 from processes.models import Gap, HeldFor, Job
-from processes.models.handler_keys import PROJECT, TIDY_UP
+from processes.models.handler_keys import INQUIRIES, PROJECT, TIDY_UP
 from processes.queue.outcomes import HeldError
 
 
@@ -24,8 +24,8 @@ def unknown_until(job: Job) -> datetime | None:
 
 
 def vouch_for_job(job: Job) -> None:
-    """Holds a job from before the restore. A project's job goes by its input, and tidying up does no harm."""
-    if job.handler not in (PROJECT, TIDY_UP) and (until := unknown_until(job)) and job.created_at < until:
+    """Holds a job from before the restore. A project's job goes by its input, and the others here do no harm."""
+    if job.handler not in (PROJECT, TIDY_UP, *INQUIRIES) and (until := unknown_until(job)) and job.created_at < until:
         hold_unless_released(job, until)
 
 

@@ -46,6 +46,17 @@ def rows_to_keep(in_file_order: Hashes, left_out: Hashes) -> NDArray[np.bool_]:
     return stays
 
 
+def partners(ones: Hashes, others: Hashes) -> NDArray[np.intp]:
+    """For each of `ones`, the place of its equal among `others`, or -1. Neither is sorted. Copies pair up in order."""
+    if np.array_equal(ones, others):
+        return np.arange(len(ones))
+    own_order, their_order = np.argsort(ones, kind="stable"), np.argsort(others, kind="stable")
+    own, theirs, found = ones[own_order], others[their_order], np.full(len(ones), -1)
+    is_matched = _is_matched(own, theirs)
+    found[own_order[is_matched]] = their_order[(np.searchsorted(theirs, own) + _copy_numbers(own))[is_matched]]
+    return found
+
+
 def _copy_numbers(hashes: Hashes) -> NDArray[np.int64]:
     """For each hash, how many equal ones stand before it."""
     is_copy = hashes[1:] == hashes[:-1]

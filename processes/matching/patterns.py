@@ -137,3 +137,11 @@ def _literal_folders(steps: list[str], wildcards: str) -> tuple[str, ...]:
             break
         folders.append(step)
     return tuple(folders)
+
+
+def reference_files(store: Store, path: str, location: str, macros: MacroValues) -> list[FileInfo]:
+    """Finds a join's files, in the order of their names. Raises DataError if there is none."""
+    pattern = pattern_for(path, "glob", macros)
+    if files := sorted(pattern.find(store), key=lambda file: file.path):
+        return files
+    raise DataError(f"The reference file {pattern.text} is not in the location {location}.")

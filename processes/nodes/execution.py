@@ -46,6 +46,10 @@ def _do_work(attempt: Attempt) -> object:
             from processes.pipeline.project import run_project
 
             return run_project(attempt)
+        case handler_keys.REHEARSAL:
+            from processes.pipeline.rehearsal.job import run_rehearsal
+
+            run_rehearsal(attempt)
         case handler_keys.BATCH:
             from processes.pipeline.batches.batch import run_batch
 

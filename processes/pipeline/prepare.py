@@ -111,9 +111,9 @@ def prepare(
 
 
 @contextlib.contextmanager
-def temporary_workspace(limits: Limits) -> Iterator[Workspace]:
+def temporary_workspace(limits: Limits, within: Path | None = None) -> Iterator[Workspace]:
     """Gives a workspace for work outside any job. What is staged in it goes when it is left."""
-    with tempfile.TemporaryDirectory(prefix="automator-") as root:
+    with tempfile.TemporaryDirectory(prefix="automator-", dir=within, ignore_cleanup_errors=True) as root:
         numbers = itertools.count()
 
         def new_folder() -> Path:

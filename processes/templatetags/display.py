@@ -25,6 +25,8 @@ STATE_STYLES = {
     "missing": ("bad", "cross"),
     "done": ("good", "check"),
     "passed": ("good", "check"),
+    "changed": ("busy", "edit"),
+    "same": ("plain", "check"),
     "skipped": ("plain", "skip"),
     "running": ("busy", "running"),
     "queued": ("plain", "queue"),

@@ -16,6 +16,7 @@ from processes.transform.columns import ColumnScope
 from processes.transform.context import ExpressionContext, Progress
 from processes.transform.engine import Engine
 from processes.transform.formulas import RowSteps
+from processes.transform.glimpses import note_glimpse
 from processes.transform.grouping import sort, summarise
 from processes.transform.joins import join_rows
 from processes.transform.sandbox import run_sandboxed
@@ -63,13 +64,20 @@ def _transform(
             chain.advance(
                 join_rows(engine, chain.scope, join, ColumnScope(reference, replace(context, loads=()), lambda _: None))
             )
+            chain.glimpse("join")
         if has_row_steps:
             steps = RowSteps(engine, chain.scope, transform, chain.new_rejects)
             chain.advance(steps.batches(), steps.files)
+            if transform.formulas:
+                note_glimpse(context.glimpses, "formulas", steps.count, [steps.first], steps.first.schema)
+            if transform.where:
+                chain.glimpse("where")
         if transform.summary:
             chain.advance(summarise(engine, chain.scope, transform.summary))
+            chain.glimpse("summary")
         if transform.sort:
             chain.advance(sort(engine, chain.scope, transform.sort))
+            chain.glimpse("sort")
     return chain.scope.stage
 
 
@@ -97,6 +105,10 @@ class _StepRunner:
         if before is not self.first:
             shutil.rmtree(before.folder, ignore_errors=True)
         self.scope = ColumnScope(after, self.scope.context, self.scope.progress)
+
+    def glimpse(self, step: str) -> None:
+        stage = self.scope.stage
+        note_glimpse(self.scope.context.glimpses, step, stage.count, stage.traced(), stage.traced_schema)
 
     def _rejects(self) -> Iterator[Reject]:
         """Merge the rejects of reading with those of the formulas, by file and position."""

@@ -15,6 +15,8 @@ from processes.transform.context import ExpressionContext, Progress
 
 # Numbers the rows from 0, so that their order can be kept.
 ROW = "_automator_row"
+# How the names begin of all columns that travel with the rows and are not the user's.
+HIDDEN = "_automator_"
 
 
 def find_column(name: str, names: Sequence[str]) -> str | None:
@@ -30,7 +32,7 @@ def require_column(name: str, names: Sequence[str]) -> str:
     if found is None and len(name) > 2 and name[0] == name[-1] == '"':
         found = find_column(name[1:-1].replace('""', '"'), names)
     if found is None:
-        choices = [other for other in names if other not in (FILE, POSITION)]
+        choices = [other for other in names if other not in (FILE, POSITION) and not other.startswith(HIDDEN)]
         raise DataError(f"There is no column {name!r}. {nearest(name, choices)}")
     return found
 

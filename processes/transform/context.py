@@ -36,3 +36,5 @@ class ExpressionContext:
     # The clock on which a datetime with a zone is read, as by year() or a cast to a date,
     # unless the columns name one zone of their own.
     timezone: str = "UTC"
+    # The file in which a transform notes the first rows after each step, if somebody wants to see them.
+    glimpses: Path | None = None

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.transform import syntax
+from processes.transform.column_names import lambda_variables
 from processes.transform.columns import ROW, find_column, require_column, show_values
 from processes.transform.decimal_arithmetic import DecimalArithmetic
 from processes.transform.engine import Engine, QueryError
@@ -140,8 +141,7 @@ def _in_order(node: syntax.Node) -> syntax.Node:
 def _resolve_columns(tree: syntax.Node, names: Sequence[str]) -> list[str]:
     """Respell the tree's columns as the rows do, and list them. `a.b` is the column of that name, as JSON gives it."""
     nodes = list(syntax.walk(tree))
-    parameters = (part for node in nodes if node["class"] == "LAMBDA" for part in syntax.walk(node["lhs"]))
-    variables = {part["column_names"][0].lower() for part in parameters if part["class"] == "COLUMN_REF"}
+    variables = lambda_variables(nodes)
     used = []
     for node in nodes:
         if node["class"] == "COLUMN_REF":

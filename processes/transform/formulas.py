@@ -48,6 +48,8 @@ class RowSteps:
             column = find_column(name, self.empty.schema.names) or name
             self.formulas.append((column, expression))
             self.empty = with_column(self.empty, column, values)
+        # The first batch that has rows after the formulas, and how many all have.
+        self.first, self.count = self.empty, 0
         if transform.where:
             with errors_about(f"The condition {transform.where!r}"):
                 self.where = bind_condition(engine, transform.where, scope.sample(self.empty))
@@ -61,6 +63,7 @@ class RowSteps:
                 for name, expression in self.formulas:
                     batch, values = self._apply(expression, batch, name, rejects)
                     batch = with_column(batch, name, values)
+                self.first, self.count = self.first if self.count else batch, self.count + len(batch)
                 if self.where:
                     batch, values = self._apply(self.where, batch, "", rejects)
                     kept = values.fill_null(False)

@@ -12,8 +12,10 @@ from django.urls import get_resolver
 from automator.models import Token
 from automator.tokens import issue_token
 from exports.models import Connection, Delivery, Location, Secret
+from processes.definitions.unsaved import unsaved_edit
 from processes.inputs import lookups
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision
+from processes.operations.inquiries import start_rehearsal
 from processes.permissions import GROUPS, Role
 from tests.automator import scenes
 from tests.support.people import person
@@ -64,6 +66,8 @@ PAGES = {
     **definition("processes/layout", DESIGNER),
     **each_of("processes/project/try-filter/ processes/layout/sample/ processes/layout/preview/", POST=DESIGNER),
     **each_of("processes/layout/propose/", POST=DESIGNER),
+    **each_of("processes/project/try/ processes/project/columns/ processes/layout/try/", POST=DESIGNER),
+    **each_of("processes/project/rehearsals/*/", GET=DESIGNER, POST=DESIGNER),
     **definition("processes/calendar", DESIGNER),
     **definition("processes/queue", DESIGNER),
     **definition("processes/revision", NO_ONE),
@@ -96,6 +100,8 @@ API = {
     **each_of("lookups", GET=VIEWER, PUT=OPERATOR, DELETE=OPERATOR),
     **each_of("lookups/*", DELETE=OPERATOR),
     **each_of("queues/*/pause queues/*/resume", POST=DESIGNER),
+    **each_of("rehearsals", POST=DESIGNER),
+    **each_of("rehearsals/*", GET=DESIGNER),
 }
 RULES = {
     # The first two only lead on, and the third is a 404.
@@ -133,6 +139,8 @@ def fill_installation(site, user, name="orders"):
     rows |= {"api/runs": run.pk, "api/jobs": job.pk, "api/lookups": Lookup.objects.first().pk, "api/processes": name}
     rows |= dict.fromkeys(("api/loads", "processes/load"), Load.objects.get().pk)
     rows |= {"api/queues": "default", "api/handlers": "test.sweep", "output": delivery.pk, "admin": "processes"}
+    rows |= {"rehearsals": start_rehearsal(unsaved_edit(None, lambda edit: edit.touch(run.process)), 1, person()).pk}
+    site.settle()
 
     def address(route):
         for before, value in rows.items():

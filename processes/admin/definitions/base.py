@@ -21,7 +21,7 @@ from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import Pages, url_of
 from processes.definitions import deleting, records
-from processes.definitions.editing import editing, owners_of
+from processes.definitions.editing import Edit, editing, owners_of
 from processes.definitions.records import SECTIONS, SHAPES, section_of
 from processes.models import Change, Process, Revision
 from processes.permissions import Permission, may, visible
@@ -74,6 +74,10 @@ class DefinitionAdmin(Pages[M]):
 
     def after_save(self, request: HttpRequest, row: M) -> None:
         pass
+
+    def slips_in(self, row: M) -> list[str]:
+        """What is valid in a saved row, and yet likely to stop a run."""
+        return []
 
     def stored_row(self, request: HttpRequest, pk: object) -> M:
         """The row with all its parts loaded."""
@@ -128,6 +132,24 @@ class DefinitionAdmin(Pages[M]):
         }
         return self.render(request, self.form_template, **context | self.page_context(request, row) | more)
 
+    def write(self, edit: Edit, row: M, definition: object) -> Place:
+        """Writes a definition into its row, and gives the place at which the edit's errors about it start."""
+        name, is_new = getattr(definition, "name", ""), not row.pk
+        if name and self.siblings_of(row).filter(name=name).exclude(pk=row.pk).exists():
+            raise SettingError(f"Another {self.opts.verbose_name} has this name.", "name")
+        edit.touch(row)
+        edit.save(row, definition)
+        if is_new and self.model in SECTIONS.values():
+            edit.add(row)
+        return self.place_of(row)
+
+    def report(self, form: Group, error: SettingError, place: Place) -> None:
+        """Puts the error of a refused edit on the form."""
+        if error.place[: len(place)] == place:
+            form.report(SettingError(error.reason, *error.place[len(place) :]))
+        else:
+            form.errors.append(error_text(error))
+
     def _save(self, request: HttpRequest, shown: M, form: Group) -> HttpResponse | None:
         """Saves a valid form as one edit, and leads on.
 
@@ -139,20 +161,9 @@ class DefinitionAdmin(Pages[M]):
                 row = self.stored_row(request, shown.pk) if shown.pk else self.new_row(request)
                 if row.pk and repr(self.data_of(row)) != repr(form.initial):
                     raise SettingError(OUTDATED)
-                definition = self.definition_in(form)
-                name = getattr(definition, "name", "")
-                if name and self.siblings_of(row).filter(name=name).exclude(pk=row.pk).exists():
-                    raise SettingError(f"Another {self.opts.verbose_name} has this name.", "name")
-                edit.touch(row)
-                edit.save(row, definition)
-                if not shown.pk and self.model in SECTIONS.values():
-                    edit.add(row)
-                place = self.place_of(row)
+                place = self.write(edit, row, self.definition_in(form))
         except SettingError as error:
-            if error.place[: len(place)] == place:
-                form.report(SettingError(error.reason, *error.place[len(place) :]))
-            else:
-                form.errors.append(error_text(error))
+            self.report(form, error, place)
             return None
         row.refresh_from_db()
         self.after_save(request, row)
@@ -160,6 +171,8 @@ class DefinitionAdmin(Pages[M]):
             moved = [each.name for each in edit.changes if each.section == "secrets" and self.model is not Secret]
             note = f" What may be secret in it is kept under Secrets, as {', '.join(moved)}." if moved else ""
             messages.success(request, f"Saved {row}.{note}")
+            for slip in self.slips_in(row):
+                messages.warning(request, f"Look at {row} again before it runs. {slip}")
         else:
             messages.info(request, f"Nothing was changed in {row}.")
         return self._redirect(request, url_of(row) if "_continue" in request.POST else self.page_after(request, row))

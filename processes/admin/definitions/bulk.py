@@ -14,15 +14,17 @@ from exports.common.errors import SettingError
 from exports.common.shapes import keys_of, setting
 from exports.writers import FormatOptions
 from processes.admin.access import require, user_of
+from processes.admin.definitions import trying
 from processes.admin.definitions.diff_display import diff_lines
 from processes.admin.definitions.forms import form_for
 from processes.admin.definitions.forms.control import Condition, Control, default_of, own_key
 from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.forms.values import Choice, Flag
 from processes.admin.definitions.labels import error_text, place_label
-from processes.admin.definitions.pages import Pages, number_in, url_of
+from processes.admin.definitions.pages import Pages, fragment, number_in, url_of
 from processes.definitions import bulk
 from processes.definitions.shapes import ExportDef, ProcessDef
+from processes.definitions.unsaved import unsaved_data
 from processes.models import Export, Process
 from processes.permissions import Permission, visible
 
@@ -99,6 +101,8 @@ def page(
         context["faults"] = [faulty for control in controls for faulty in control.faulty()]
         find, replace, within = (replacement.children[key].value for key in keys_of(Replacement))
         change = bulk.BulkEdit(processes.values(), exports.values(), find or "", replace or "", tuple(within or ()))
+        if "try" in request.GET:
+            return _try(request, selection, change, context["faults"])
         if not context["faults"]:
             try:
                 if "_apply" in post and (revision := bulk.apply(selection, change, user, post.get("_digest", ""))):
@@ -108,6 +112,16 @@ def page(
                 messages.error(request, f"Nothing was changed. {error_text(error)}")
             context["preview"] = _preview(bulk.preview(selection, change, user))
     return pages.render(request, "bulk_edit", **context)
+
+
+def _try(request: HttpRequest, selection: bulk.Selection, change: bulk.BulkEdit, faults: object) -> HttpResponse:
+    """Rehearses the projects that the change would alter."""
+    if faults:
+        return fragment("try_faults", faults=faults)
+    outcomes = [each for each in bulk.preview(selection, change, user_of(request)) if each.changes or each.error]
+    if invalid := next((each for each in outcomes if each.error), None):
+        return fragment("outcome", error=f"{invalid.process} would be invalid. Press Preview to see why.")
+    return trying.start(request, [unsaved_data(each.process, each.after) for each in outcomes])
 
 
 def _preview(outcomes: list[bulk.Outcome]) -> dict[str, object]:

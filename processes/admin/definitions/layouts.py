@@ -10,7 +10,7 @@ from django.template.loader import render_to_string
 
 from exports.common.errors import AutomatorError
 from processes.admin.access import require, user_of
-from processes.admin.definitions import proposals, samples
+from processes.admin.definitions import proposals, samples, trying
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE, PROPOSED_LAYOUT
@@ -19,6 +19,7 @@ from processes.admin.definitions.pages import TEMPLATES, WRITE, fragment, url_of
 from processes.admin.definitions.previews import asks_for_encoding, preview_of
 from processes.admin.definitions.projects import crumbs_to, place_of_project
 from processes.definitions.shapes import NamedLayout
+from processes.definitions.unsaved import unsaved_reading
 from processes.extract import layout as shapes
 from processes.extract.binary.record_type import BINARY
 from processes.models import Layout, Project
@@ -27,7 +28,12 @@ from processes.permissions import Permission, visible
 
 @admin.register(Layout)
 class LayoutAdmin(DefinitionAdmin[Layout]):
-    pages = {"sample": ("sample/", WRITE), "preview": ("preview/", WRITE), "propose": ("propose/", WRITE)}
+    pages = {
+        "sample": ("sample/", WRITE),
+        "preview": ("preview/", WRITE),
+        "propose": ("propose/", WRITE),
+        "try": ("try/", WRITE),
+    }
     spec = LAYOUT_PAGE
     form_template = "layout"
     list_display = ("name", "kind", "field_count", "project_count")
@@ -168,6 +174,19 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
                 return fragment("preview", **preview_of(form, source, is_by_hand=bool(request.POST.get("_proposal"))))
         except AutomatorError as error:
             return fragment("preview", error=str(error))
+
+    def try_view(self, request: HttpRequest) -> HttpResponse:
+        """Rehearses the projects that read with the layout. One that none uses is tried alone, on the sample."""
+        require(request, Permission.REHEARSE, Layout)
+        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
+        form = self.form_of(request, row, self.data_of(row), is_posted=True)
+        owner = row.projects.get().name if _is_own(row) else None
+        changes = trying.unsaved_form(self, request, row, form)
+        if changes == []:
+            changes = [unsaved_reading(cast(NamedLayout, self.definition_in(form)))]
+        elif changes and owner:
+            changes = [each.only(owner) for each in changes]
+        return trying.answer(request, form, changes)
 
     def _tried_form(self, request: HttpRequest) -> tuple[Layout, Group]:
         """The layout that a page's script has sent, without its name."""

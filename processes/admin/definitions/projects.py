@@ -3,17 +3,19 @@
 from typing import Any
 
 from django.contrib import admin
+from django.core.exceptions import BadRequest
 from django.db.models import Count, Max, QuerySet
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils.html import format_html
 
 from exports.common.errors import AutomatorError
-from processes.admin.access import require, visible_or_404
-from processes.admin.definitions import bulk, try_settings
+from processes.admin.access import require, user_of, visible_or_404
+from processes.admin.definitions import bulk, offered_columns, samples, try_settings, trying
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.filters import LocationFilter, ModeFilter, NamedFilter, TitledFilter
+from processes.admin.definitions.forms import Group
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
-from processes.admin.definitions.pages import WRITE, fragment, number_in, url_of
+from processes.admin.definitions.pages import BOTH, WRITE, fragment, number_in, url_of
 from processes.definitions.secrets.hiding import PRIVATE_KEYS
 from processes.models import Export, Process, Project
 from processes.permissions import Permission, visible
@@ -31,7 +33,13 @@ def crumbs_to(*rows: Process | Project) -> list[tuple[str, str]]:
 
 @admin.register(Project)
 class ProjectAdmin(DefinitionAdmin[Project]):
-    pages = {"try_filter": ("try-filter/", WRITE)}
+    pages = {
+        "try_filter": ("try-filter/", WRITE),
+        "try": ("try/", WRITE),
+        "columns": ("columns/", WRITE),
+        "rehearsal": ("rehearsals/<int:pk>/", BOTH),
+    }
+    form_template = "project"
     list_display = ("name", "process", "reads", "layout", "export_count")
     list_select_related = ("process", "layout", "input_connection")
     list_filter = (("input_location", LocationFilter), ("input_connection", NamedFilter))
@@ -76,12 +84,39 @@ class ProjectAdmin(DefinitionAdmin[Project]):
         return place_of_project(row)
 
     def page_context(self, request: HttpRequest, row: Project) -> dict[str, object]:
-        return {"crumbs": crumbs_to(row.process)}
+        return {"crumbs": crumbs_to(row.process), "process": row.process}
+
+    def slips_in(self, row: Project) -> list[str]:
+        return offered_columns.slips_in(Project.objects.select_related("process").get(pk=row.pk))
 
     def page_after(self, request: HttpRequest, row: Project) -> str:
         if "_edit_layout" in request.POST and row.layout:
             return url_of(row.layout)
         return f"{url_of(row.process)}#projects"
+
+    def try_view(self, request: HttpRequest) -> HttpResponse:
+        row, form = self._row_and_form(request)
+        place = row.process.projects.filter(position__lt=row.position).count()
+        changes = trying.unsaved_form(self, request, row, form)
+        changes = changes and [each.only(each.snapshot.process.projects[place].name) for each in changes]
+        return trying.answer(request, form, changes)
+
+    def rehearsal_view(self, request: HttpRequest, pk: int) -> HttpResponse:
+        return trying.rehearsal_page(self, request, pk)
+
+    def columns_view(self, request: HttpRequest) -> HttpResponse:
+        """Answers with the columns that the page's expressions can name."""
+        (row, form), user = self._row_and_form(request), user_of(request)
+        sample = samples.uploaded(request.POST.get("_sample", ""), user)
+        return JsonResponse(offered_columns.offered(form, row, user, sample))
+
+    def _row_and_form(self, request: HttpRequest) -> tuple[Project, Group]:
+        """The project that a page's script has sent. The address names the process of a new one."""
+        require(request, Permission.REHEARSE, Project)
+        if not (request.POST.get("_row") or request.GET.get("process")):
+            raise BadRequest
+        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else self.new_row(request)
+        return row, self.form_of(request, row, self.data_of(row), is_posted=True)
 
     def try_filter_view(self, request: HttpRequest) -> HttpResponse:
         require(request, Permission.CHANGE, Project)

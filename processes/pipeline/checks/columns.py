@@ -12,7 +12,7 @@ from processes.pipeline.loads.staged_loads import path_behind
 from processes.queue.outcomes import HeldError
 from processes.staging import Stage, StagedFile
 
-LOOKUP = "columns"
+LOOKUP = lookups.LAST_COLUMNS
 MOST_NOTES = 50
 
 

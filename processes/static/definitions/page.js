@@ -1,7 +1,9 @@
 import { applyConditions } from "./conditions.js";
 import { watchDestination } from "./destination.js";
+import { watchExpressions } from "./expressions.js";
 import { watchFields } from "./fields.js";
 import { watchPreview } from "./preview.js";
+import { followRehearsal, watchTry } from "./rehearsal.js";
 import { ask } from "./requests.js";
 import { watchRows } from "./rows.js";
 import { showRepeats, watchSchedules } from "./schedules.js";
@@ -20,6 +22,8 @@ document.addEventListener("click", async ({ target }) => {
   button.disabled = false;
 });
 
+followRehearsal(document.querySelector("[data-rehearsal-page]"));
+
 if (form) {
   let isUnsaved = "unsaved" in form.dataset;
   watchTabs(form);
@@ -28,12 +32,14 @@ if (form) {
   watchDestination(form);
   watchSchedules(form);
   watchPreview(form);
+  watchTry(form);
+  watchExpressions(form);
   applyConditions(form);
 
   form.addEventListener("input", ({ target }) => {
     applyConditions(form);
     if (target === form) showRepeats(form);
-    if (target.closest("[data-preview]")) return;
+    if (target.closest("[data-preview], .rehearsal")) return;
     isUnsaved = true;
     for (const element of form.querySelectorAll("[data-stale-on-change]")) {
       element.classList.add("stale");

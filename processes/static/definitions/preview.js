@@ -1,7 +1,7 @@
 // Keeps a layout's preview in step with its settings.
 import { controlOf, fieldsIn } from "./fields.js";
 import { watchProposal } from "./proposal.js";
-import { ask, patiently } from "./requests.js";
+import { ask, patiently, uploadSample } from "./requests.js";
 
 export function watchPreview(form) {
   const card = form.querySelector("[data-preview]");
@@ -33,13 +33,7 @@ export function watchPreview(form) {
   }
 
   async function upload(input) {
-    const body = new FormData();
-    body.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
-    body.set("sample", input.files[0]);
-    input.value = "";
-    const answer = await fetch(input.dataset.upload, { method: "POST", body })
-      .then((response) => response.json())
-      .catch(() => ({ error: "The sample could not be uploaded." }));
+    const answer = await uploadSample(form, input);
     if (answer.error) {
       preview.replaceChildren(Object.assign(document.createElement("p"), { className: "notice tone-bad", textContent: answer.error }));
       return;

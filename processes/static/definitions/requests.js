@@ -29,3 +29,14 @@ export function patiently(task, milliseconds) {
     timer = setTimeout(enqueue, milliseconds);
   };
 }
+
+// Sends the file of an input as a sample. Gives its token and name, or an error.
+export function uploadSample(form, input) {
+  const body = new FormData();
+  body.set("csrfmiddlewaretoken", form.elements.csrfmiddlewaretoken.value);
+  body.set("sample", input.files[0]);
+  input.value = "";
+  return fetch(input.dataset.upload, { method: "POST", body })
+    .then((response) => response.json())
+    .catch(() => ({ error: "The sample could not be uploaded." }));
+}

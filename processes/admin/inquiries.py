@@ -1,0 +1,28 @@
+"""What the pages of rehearsals and traces share: the job's progress, and then its report."""
+
+from typing import TypeVar
+
+from django.http import Http404, HttpRequest
+
+from processes.admin.access import require
+from processes.models import Job, JobState
+from processes.operations.activity import job_activity
+from processes.operations.inquiries import find_inquiry
+from processes.operations.reports import Explainer
+from processes.permissions import Permission
+from processes.pipeline.inquiries import REPORT, stored
+
+T = TypeVar("T")
+
+
+def inquiry_or_404(request: HttpRequest, handler: str, pk: int, permission: Permission) -> Job:
+    require(request, permission)
+    if job := find_inquiry(request.user, handler, pk):
+        return job
+    raise Http404("There is no such report. One is kept for a day.")
+
+
+def state_of(job: Job, shape: type[T]) -> tuple[dict[str, object], T | None]:
+    """What `parts/inquiry.html` shows of a job, and its report if it has one by now."""
+    report = stored(job, REPORT, shape) if job.state == JobState.SUCCEEDED else None
+    return {"job": job, "activity": job_activity(job, Explainer()) if job.is_active else None, "report": report}, report

@@ -1,0 +1,54 @@
+"""Starts rehearsals and traces as jobs, and finds them again."""
+
+import io
+from collections.abc import Sequence
+
+import msgspec
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from processes.definitions.records import named_row
+from processes.definitions.shapes.rules import DEFAULT
+from processes.definitions.unsaved import Unsaved
+from processes.extract.contract import Source
+from processes.models import Job, Process, Queue
+from processes.models.handler_keys import REHEARSAL
+from processes.permissions import AnyUser, visible
+from processes.pipeline.inquiries import QUESTION, SAMPLE, attach_to_new
+from processes.pipeline.rehearsal.report import Question
+from processes.queue import transitions
+from processes.support import wakeups
+
+# A person is waiting, so they go ahead of the usual jobs.
+PRIORITY = 75
+
+
+def start_rehearsal(changes: Sequence[Unsaved], last: int, user: User, sample: Source | None = None) -> Job:
+    """Queues a rehearsal. The sample goes with the job, since any node may do it."""
+    question = Question([change.as_data() for change in changes], last, sample.name if sample else "")
+    subject = changes[0].snapshot.process.name if len(changes) == 1 else f"{len(changes):,} processes"
+    with transaction.atomic():
+        processes = [change.process for change in changes if change.process]
+        job = _new_inquiry(REHEARSAL, f"Rehearsal of {subject}", processes, question, user)
+        if sample:
+            with sample.path.open("rb") as file:
+                attach_to_new(job, SAMPLE, file)
+    return job
+
+
+def find_inquiry(user: AnyUser, handler: str, pk: int) -> Job | None:
+    """Gives the job, if the user sees it and every process that it is about."""
+    job = visible(user, Job.objects.filter(handler=handler, pk=pk)).first()
+    processes = Process.objects.filter(pk__in=job.data["processes"] if job else ())
+    return job if visible(user, processes).count() == processes.count() else None
+
+
+def _new_inquiry(handler: str, name: str, processes: list[int], question: object, user: User) -> Job:
+    queue = named_row(Queue, DEFAULT)
+    job = Job.objects.create(
+        handler=handler, name=name, data={"processes": processes}, user=user, queue=queue, priority=PRIORITY
+    )
+    attach_to_new(job, QUESTION, io.BytesIO(msgspec.json.encode(question)))
+    transitions.event_for(job, f"Asked for by {user.get_username()}.", state=job.state).save()
+    wakeups.wake(wakeups.JOBS)
+    return job

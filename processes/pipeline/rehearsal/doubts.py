@@ -1,0 +1,89 @@
+"""Slips that a valid definition can have, and that can be seen without running it."""
+
+import difflib
+from collections.abc import Iterable, Iterator
+
+from exports.common.errors import AutomatorError, DataError
+from exports.common.shapes import nearest
+from exports.common.user_patterns import UserPattern
+from processes.definitions.shapes import ProjectDef
+from processes.macros.naming import macros_in
+from processes.matching.patterns import reference_files
+from processes.pipeline.rehearsal.known_columns import KnownColumns, Places
+from processes.transform.column_names import columns_named
+from processes.transform.settings import SortKey, Summary, Transform
+
+# Where not all columns are known, only a name that is so like a known one counts as a slip.
+LIKENESS = 0.8
+
+
+def missing_references(project: ProjectDef, places: Places) -> Iterator[str]:
+    """A file whose name changes from run to run may rightly not be there yet."""
+    for join in project.transform.joins if project.transform else ():
+        try:
+            if not macros_in(join.input.path) and (store := places.open(join.input.location)):
+                with store:
+                    reference_files(store, join.input.path, join.input.location, places.macros)
+        except DataError as error:
+            yield str(error)
+        except (AutomatorError, OSError):
+            continue
+
+
+def patterns_without_groups(project: ProjectDef) -> Iterator[str]:
+    for check in project.checks:
+        for pattern in (getattr(check.equals, key, None) for key in ("header", "trailer", "pattern")):
+            # One that looks behind or ahead is written to match the figure alone.
+            if pattern and not UserPattern(pattern).groups and "(?<" not in pattern and "(?=" not in pattern:
+                yield (
+                    f"The check {check.label}: the pattern {pattern} has no group, so all that it matches is taken "
+                    r"for the figure. Put the figure in brackets, as in ^T,(\d+)."
+                )
+
+
+def unknown_columns(project: ProjectDef, known: KnownColumns) -> Iterator[str]:
+    """Follows the columns through the project's steps, and tells of each name that is none of them."""
+    scope, transform = _Scope([each.name for each in known.read], known.has_all_read), project.transform or Transform()
+    for check in project.checks:
+        texts = filter(None, [check.value, check.every_row])
+        names = [*check.unique, *check.by, *(name for text in texts for name in columns_named(text))]
+        yield from scope.unknown(f"The check {check.label}", [*names, *_in_totals([check.total])])
+    scope = _Scope([*scope.names, *(each.name for each in known.joined)], scope.is_whole and known.has_all_joined)
+    for join in transform.joins:
+        yield from scope.unknown(f"The join with {join.input.path}", join.keys)
+    for name, formula in transform.formulas.items():
+        yield from scope.unknown(f"The formula {name!r}", columns_named(formula.expression))
+        scope.names.append(name)
+    yield from scope.through("The", transform.where, transform.summary)
+    yield from scope.unknown(
+        "The sort", (key if scope.has(key) else SortKey.parse(key).column for key in transform.sort)
+    )
+    for export in project.exports:
+        own = _Scope(scope.names, scope.is_whole)
+        yield from own.through(f"In the export {export.name!r}, the", export.where, export.summary)
+        yield from own.unknown(f"The export {export.name!r}", export.renames.values())
+
+
+class _Scope:
+    def __init__(self, names: Iterable[str], is_whole: bool) -> None:
+        self.names, self.is_whole = list(names), is_whole
+
+    def has(self, name: str) -> bool:
+        return name.startswith("_") or name.strip('"').lower() in map(str.lower, self.names)
+
+    def unknown(self, subject: str, names: Iterable[str]) -> Iterator[str]:
+        for name in (name for name in dict.fromkeys(names) if not self.has(name)):
+            if self.is_whole or difflib.get_close_matches(name.lower(), map(str.lower, self.names), 1, LIKENESS):
+                yield f"{subject}: There is no column {name!r}. {nearest(name, self.names)}"
+
+    def through(self, start: str, where: str | None, summary: Summary | None) -> Iterator[str]:
+        """Tests a condition and a summary, after which the columns are the summary's."""
+        if where:
+            yield from self.unknown(f"{start} condition {where!r}", columns_named(where))
+        if summary:
+            yield from self.unknown(f"{start} summary", [*summary.by, *_in_totals(summary.totals.values())])
+            self.names, self.is_whole = [*(name.strip('"') for name in summary.by), *summary.totals], True
+
+
+def _in_totals(totals: Iterable[str | None]) -> list[str]:
+    return [name for total in totals if total for name in columns_named(total, aggregate=True)]
