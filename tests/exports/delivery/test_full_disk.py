@@ -1,4 +1,5 @@
 import contextlib
+import math
 import resource
 import signal
 
@@ -6,6 +7,7 @@ import pytest
 
 from exports.delivery import settling
 from exports.writers import Format
+from processes.queue import attempt
 
 OLD = "id\r\n" + "old\r\n" * 20
 
@@ -36,6 +38,8 @@ def test_a_write_that_runs_out_of_room_leaves_the_target_as_it_was_and_is_retrie
     site.write("inbox/a.csv", "id\nfirst new\nsecond new\n")
     target = site.write("out/a.csv", OLD)
     site.define(process="export_retry: {every: 1m, at_most: 1}", exports=f"[{{path: out/a.csv, if_exists: {mode}}}]")
+    # The limit is on all files, so a slow job's report of its progress would find our own database full.
+    monkeypatch.setattr(attempt, "PROGRESS_SECONDS", math.inf)
     monkeypatch.setattr(owner, step, files_limited_to(room)(getattr(owner, step)))
 
     job = site.run().jobs.get()

@@ -118,7 +118,7 @@ def test_a_pattern_that_never_ends_costs_only_its_own_preview(site, designer, mo
 
     with monkeypatch.context() as patch:
         patch.setattr(isolated_calls, "PATIENCE_SECONDS", 1)
-        endless = sheet.send(to=PREVIEW, _sample=token, detail_pattern="^(?P<a>(a+)+)$")
+        endless = sheet.send(to=PREVIEW, _sample=token, detail_pattern="^(?P<a>(a|aa)+)$")
 
     assert "took too long" in endless.text
     assert sheet.send(to=PREVIEW, _sample=token).rows("data") == [["1", "a" * 80]]
