@@ -13,6 +13,8 @@ from exports.common.errors import DataError, SettingError
 SECONDS = 2.0
 # A long text gets a further second for so many characters.
 CHARACTERS_PER_SECOND = 1_000_000
+# A first try holds the interpreter, which is quicker. One that takes longer starts again, and lets other threads run.
+FIRST_TRY_SECONDS = 0.002
 QUOTED_TEXT = 80
 # `regex` writes out a counted repeat as it compiles, at some 300 bytes for each time.
 MOST_REPEATS = 100_000
@@ -50,7 +52,11 @@ class UserPattern:
         def limited(text: str) -> re.Match[str] | None:
             try:
                 # The start, the end, `concurrent`, `partial` and `timeout`. By name they would take twice as long.
-                return match(text, None, None, False, False, seconds + len(text) / CHARACTERS_PER_SECOND)
+                return match(text, None, None, False, False, FIRST_TRY_SECONDS)
+            except TimeoutError:
+                pass
+            try:
+                return match(text, concurrent=True, timeout=seconds + len(text) / CHARACTERS_PER_SECOND)
             except TimeoutError:
                 self._give_up(text)
 

@@ -1,6 +1,7 @@
 """No pattern of a user's runs without a limit, wherever it stands."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
@@ -69,3 +70,12 @@ def test_counts_that_would_fill_the_memory_are_refused():
     assert UserPattern(r"(?:\d{4}-){3}.{5000}.{2000}").search("1") is None
     with pytest.raises(SettingError, match="more than 100,000 repeats"):
         UserPattern("(?:a{1000}){1000}")
+
+
+def test_other_threads_go_on_while_a_slow_pattern_is_tried():
+    pattern, turns = UserPattern(ENDLESS, seconds=0.3), 0
+    with ThreadPoolExecutor(1) as thread:
+        attempt = thread.submit(pattern.fullmatch, DIGITS)
+        while not wait([attempt], 0.001).done:
+            turns += 1
+    assert (type(attempt.exception()), turns > 10) == (user_patterns.SlowPatternError, True)
