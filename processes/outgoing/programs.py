@@ -6,7 +6,7 @@ import re
 import subprocess
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import IO
 
 from exports.common.errors import DataError
@@ -37,14 +37,19 @@ def as_argument(command: Sequence[str], text: str) -> str:
     return text
 
 
-def as_no_option(argument: str, earlier: Sequence[str]) -> str:
-    """Gives an argument that starts with a value so that no program takes it for an option, or else refuses it."""
+def as_no_option(argument: str, earlier: Sequence[str], paths: Iterable[str]) -> str:
+    """Gives an argument that starts with a value so that no program takes it for an option, or else refuses it.
+
+    `paths` are relative ones, which mean the same with `./` in front, whatever folder they are looked for in.
+    """
     if not argument.startswith("-"):
         return argument
     if os.path.lexists(working_folder() / argument):
         return f"./{argument}"
     if "--" in earlier or NEGATIVE_NUMBER.fullmatch(argument):
         return argument
+    if any(map(argument.startswith, paths)):
+        return f"./{argument}"
     raise DataError(
         f"The command would take {argument!r} for an option. In the command, put the argument -- before it, "
         "or join it to its option, as in --name=VALUE. For a file, give its path."

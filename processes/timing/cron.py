@@ -64,8 +64,7 @@ def fires_after(cron: str, zone: ZoneInfo, after: datetime) -> Iterator[datetime
     """Yields the times at which the expression fires. A fixed time that autumn's clock change repeats fires once."""
     expression = five_fields(cron)
     is_fixed_time = "*" not in "".join(expression.split()[:2])
-    # As in cron itself, a day or a weekday that starts with a star narrows the other, and does not add to it.
-    times = croniter(expression, after.astimezone(zone), implement_cron_bug=True)
+    times = croniter(expression, after.astimezone(zone))
     last = after.astimezone(UTC)
     while True:
         fire = times.get_next(datetime).astimezone(UTC)
@@ -80,8 +79,16 @@ def describe(cron: str) -> str:
 
     options = Options(use_24hour_time_format=True, locale_code="en_US")
     try:
-        words = get_description(five_fields(cron), options)
+        words = get_description(_with_ranges(five_fields(cron)), options)
     except (FormatError, ValueError):
         return cron
     # A day such as 15W fires only where the weekday fits too.
     return words.replace(", or on ", ", only on ") if re.search(r"[\dl]w\b|\bw\d", cron.lower()) else words
+
+
+def _with_ranges(expression: str) -> str:
+    """Writes `*/2` as a range where there is both a day and a weekday. It would be described as narrowing the other."""
+    minute, hour, day, month, weekday = expression.split()
+    if {"*", "?"} & {*day.split(","), *weekday.split(",")}:
+        return expression
+    return " ".join([minute, hour, day.replace("*/", "1-31/"), month, weekday.replace("*/", "0-6/")])

@@ -1,6 +1,8 @@
 """The actions that call on somebody else: mail, commands, webhooks and handlers."""
 
 import shlex
+from collections.abc import Iterator
+from itertools import chain
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
@@ -19,6 +21,7 @@ from processes.outgoing.mail import Mail, refusals, send_mail
 from processes.outgoing.programs import as_argument, as_no_option, run_program
 from processes.outgoing.webhook import checked_address, host_of, post
 from processes.pipeline.actions.files import files_of, is_unchanged, miss
+from processes.pipeline.actions.message import done_deliveries
 from processes.pipeline.actions.step import Step
 from processes.pipeline.sub_tasks import run_handler
 
@@ -98,9 +101,16 @@ def _arguments(step: Step, secrets: Secrets) -> tuple[list[str], list[str]]:
             step.values.with_secrets(secret).in_text(text, lambda value: as_argument(written, value))
             for secret in (reference, secrets.value)
         )
-        shown.append(plain if text.startswith("-") else as_no_option(plain, shown))
+        shown.append(plain if text.startswith("-") else as_no_option(plain, shown, _paths(step)))
         arguments.append(shown[-1].removesuffix(plain) + whole)
     return shown, arguments
+
+
+def _paths(step: Step) -> Iterator[str]:
+    """Yields the path and the name of each file that the job has read or written."""
+    outputs = done_deliveries(step.context).filter(moment="export").exclude(path="")
+    for path in chain((item.path for item in step.context.items), outputs.values_list("path", flat=True)):
+        yield from (path, PurePosixPath(path).name)
 
 
 def webhook(step: Step) -> None:

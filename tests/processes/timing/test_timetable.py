@@ -103,15 +103,18 @@ def test_usual_cron_expressions_are_taken(cron):
 @pytest.mark.parametrize(
     ("days", "words", "expected"),
     [
-        ("*/2 * 1", "every 2 days, only on Monday", ["01-11", "01-25", "02-01", "02-15"]),
+        ("*/2 * 1", "of the month, or on Monday", ["01-01", "01-03", "01-04", "01-05"]),
+        ("*/1 * 1", "of the month, or on Monday", ["01-01", "01-02", "01-03", "01-04"]),
+        ("*/2 * 1-5", "or on Monday through Friday", ["01-01", "01-03", "01-04", "01-05"]),
+        ("*/2 * *", "06:00, every 2 days", ["01-01", "01-03", "01-05", "01-07"]),
         ("1-31/2 * 1", "or on Monday", ["01-01", "01-03", "01-04", "01-05"]),
-        ("1 * */2", "only on every 2 days of the week", ["04-01", "05-01", "06-01", "07-01"]),
+        ("1 * */2", "or on every 2 days of the week, Sunday through Saturday", ["01-01", "01-02", "01-03", "01-05"]),
         ("1 * 1", "on day 1 of the month, or on Monday", ["01-01", "01-04", "01-11", "01-18"]),
         ("1-31 * 1", "or on Monday", ["01-01", "01-02", "01-03", "01-04"]),
         ("1 * 0-6", "or on Sunday through Saturday", ["01-01", "01-02", "01-03", "01-04"]),
         ("15W * 1", "only on Monday", ["02-15", "03-15", "08-16", "11-15"]),
     ],
 )
-def test_day_and_weekday_go_together_as_in_cron_and_as_they_are_described(days, words, expected):
+def test_day_and_weekday_go_together_as_they_are_described(days, words, expected):
     assert slots("2027-01-01", 4, cron=f"0 6 {days}", timezone="UTC") == [f"{day} 06:00" for day in expected]
     assert describe(f"0 6 {days}").endswith(words)

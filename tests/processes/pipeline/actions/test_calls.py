@@ -60,17 +60,29 @@ def test_a_file_name_stays_one_argument_and_is_not_expanded_again(site, name, as
 
 
 @pytest.mark.parametrize(
-    ("name", "before", "is_passed"), [("--version", "-v", False), ("--version", "--", True), ("-12.5", "-v", True)]
+    ("name", "written", "given"),
+    [
+        ("--version", ["&[input.name]", "${item.path}", "${item.name}.ok"], ["./--version"] * 2 + ["./--version.ok"]),
+        ("-a/b.csv", ["${item.path}", "${outputs.0.file}"], ["./-a/b.csv", "./-out.csv"]),
+        ("--version", ["first", "--", "${item.name}"], ["first", "--", "--version"]),
+        ("-12.5", ["${item.name}"], ["-12.5"]),
+        ("--version.csv", ["${item.stem}"], None),
+    ],
 )
-def test_a_files_name_never_reaches_a_command_as_an_option(site, name, before, is_passed):
+def test_a_files_name_never_reaches_a_command_as_an_option(site, name, written, given):
     site.write(f"inbox/{name}", ROWS)
-    command = python(SHOW, "first", before, "&[input.name]")
-    site.define(input="{path: inbox/*, each_file: true}", layout="{record_type: delimited}", after=actions(command))
+    site.apply(f"locations: [{{name: inbox, root: '{site.files / 'inbox'}'}}]")
+    site.define(
+        input="{path: '**/*', location: inbox, each_file: true}",
+        layout="{record_type: delimited}",
+        exports="[{path: out/-out.csv, if_exists: append}]",
+        after=actions(python(SHOW, *written)),
+    )
 
     run, shown = site.run(), site.files / "arguments.json"
 
-    assert (shown.exists() and json.loads(shown.read_text())) == (is_passed and ["first", before, name])
-    assert ("would take '--version' for an option" in run.error) != is_passed
+    assert (json.loads(shown.read_text()) if shown.exists() else None) == given
+    assert ("would take '--version' for an option" in run.error) == (given is None)
 
 
 @pytest.mark.parametrize(
