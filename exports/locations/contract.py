@@ -26,7 +26,7 @@ class Address:
         return self.settings.get(name, "")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class FileInfo:
     """What a location says about one file."""
 

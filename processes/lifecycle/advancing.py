@@ -23,6 +23,7 @@ from processes.queue import job_tree, transitions
 from processes.runs import progress
 from processes.runs import transitions as run_transitions
 from processes.runs.creating import add_continuation
+from processes.runs.jobs import make_next_jobs
 from processes.support import wakeups
 from processes.support.error_isolation import isolating_errors
 from processes.support.locks import job_lock
@@ -119,9 +120,11 @@ def advance_run(run: Run, *, has_just_checked: bool = False) -> None:
         # A failed run whose stopped jobs have all been cancelled needs nobody's attention any more.
         if run.state == RunState.FAILED and progress.verdict(run)[0] == RunState.CANCELLED:
             run_transitions.move(run, RunState.CANCELLED, "Cancelled.", error="")
-    elif not run.has_turn:
         return
-    elif progress.keep_jobs_going(run):
+    if not run.has_turn:
+        return
+    make_next_jobs(run)
+    if progress.keep_jobs_going(run):
         if run.state != RunState.RUNNING:
             run_transitions.move(run, RunState.RUNNING, "Running.", reason="", waits_for="")
     elif due := progress.due_projects(run):

@@ -57,6 +57,8 @@ class ProjectProgress(Struct, omit_defaults=True, forbid_unknown_fields=True):
     has_more: bool = False
     items_digest: str = ""
     previous_digest: str = ""
+    # Some of the files that it has taken have no job yet.
+    has_files_left: bool = False
 
     @property
     def next_check(self) -> datetime | None:

@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from django.db import connection
@@ -26,3 +26,10 @@ def insert_copies(row: Model, names: Sequence[str], values: Iterable[Sequence[st
     for group in in_groups(values):
         with connection.cursor() as cursor:
             cursor.executemany(sql, [(*shared, *own) for own in group])
+
+
+def set_each(model: type[Model], name: str, values: Mapping[int, int]) -> None:
+    """Gives each of these rows, by its number, its own value in one column. `bulk_update` is many times slower."""
+    with connection.cursor() as cursor:
+        sql = f'UPDATE {model._meta.db_table} SET "{name}" = %s WHERE id = %s'
+        cursor.executemany(sql, [(value, number) for number, value in values.items()])

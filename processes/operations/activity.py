@@ -8,7 +8,7 @@ from datetime import datetime
 from django.db.models import Count, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
-from processes.models import Job, JobState, Run, RunState, WaitsFor
+from processes.models import Item, Job, JobState, Run, RunState, WaitsFor
 from processes.models.states import ACTIVE_JOBS
 from processes.operations.reports import NO_FREE_WORKER, Explainer
 
@@ -53,6 +53,9 @@ def run_activities(runs: Iterable[Run], explainer: Explainer) -> dict[int, Activ
     parents = Job.objects.filter(state=JobState.WAITING, waits_for=WaitsFor.CHILDREN).order_by()
     for run_id, count in parents.values_list("run").annotate(Count("id")):
         states[run_id][JobState.WAITING] -= count
+    without_job = Item.objects.filter(run__in=running, job=None, passed_over="").order_by()
+    for run_id, count in without_job.values_list("run").annotate(Count("id")):
+        states[run_id][JobState.WAITING] += count
     leading = _leading_jobs(running)
     found = {}
     for run in active:

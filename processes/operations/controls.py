@@ -147,6 +147,7 @@ def cancel_run(run: Run, user: Actor = None) -> None:
         message = f"Cancelled{by_whom(user)}."
         run_transitions.log(run, message)
         progress.end_waiting_projects(run, ProjectState.CANCELLED, message)
+        progress.set_projects_with_files_left(run, ProjectState.CANCELLED)
         on_job_end.cancel_together(run, message)
         cancel_jobs(progress.own_jobs(run).filter(state__in=UNFINISHED_JOBS), message)
         run.refresh_from_db()
@@ -171,6 +172,7 @@ def restart_run(run: Run, user: Actor = None) -> None:
         )
         if not jobs and not has_unmet_prerequisites:
             raise NotNowError("Its stopped jobs are quarantined or in doubt. Decide about them on their own pages.")
+        progress.set_projects_with_files_left(run, ProjectState.STARTED)
         restarting.restart(jobs, f"Restarted{by_whom(user)}.", run=run)
     run.refresh_from_db()
 

@@ -97,6 +97,9 @@ def _snapshot_for_run(run: Run) -> int:
         used |= set(run.items.order_by().values_list("project", flat=True).distinct())
     old, new = load_snapshot(run.snapshot_id).process, load_snapshot(today).process
     is_alike = used <= {project.name for project in new.projects} and (not used or old.job_mode == new.job_mode)
+    is_alike = is_alike and all(
+        new.project(name).reads_files for name, turn in run.progress.items() if turn.has_files_left
+    )
     return today if is_alike and new.projects and not deliveries.exists() else _with_todays_places(run.snapshot_id)
 
 
@@ -145,7 +148,7 @@ def _takes_all_files(job: Job, run: Run) -> bool:
 
 def _reopen_run(run: Run, message: str, relisted: Sequence[Job]) -> None:
     again = {job.project for job in relisted} | {
-        name for name in run.progress if run.progress_of(name).state in RETRIED_PROJECTS
+        name for name, turn in run.progress.items() if turn.state in RETRIED_PROJECTS and not turn.has_files_left
     }
     run_transitions.update(run, progress={name: data for name, data in run.progress.items() if name not in again})
     for job in relisted:

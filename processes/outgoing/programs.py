@@ -37,7 +37,7 @@ def as_argument(command: Sequence[str], text: str) -> str:
     return text
 
 
-def as_no_option(argument: str, earlier: Sequence[str], paths: Iterable[str]) -> str:
+def as_no_option(argument: str, earlier: Sequence[str], paths: Iterable[str] = ()) -> str:
     """Gives an argument that starts with a value so that no program takes it for an option, or else refuses it.
 
     `paths` are relative ones, which mean the same with `./` in front, whatever folder they are looked for in.

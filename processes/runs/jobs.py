@@ -2,31 +2,49 @@
 
 import itertools
 
+from msgspec.structs import replace
+
 from exports.locations import FileInfo
 from exports.models.statements import insert
 from processes.definitions.shapes import PRIORITIES, ProjectDef
-from processes.definitions.snapshots import LoadedSnapshot
+from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs import ledger, lookups
 from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.selection import Selection
 from processes.models import Item, Job, JobState, Lookup, Run, WaitsFor
 from processes.models.handler_keys import PROJECT
-from processes.models.queries import first_of, insert_copies
+from processes.models.progress import ProjectState
+from processes.models.queries import first_of, insert_copies, set_each
 from processes.queue import transitions
+from processes.runs import transitions as run_transitions
 from processes.runs.creating import add_items
 from processes.runs.progress import jobs_awaiting_prerequisites, own_jobs
 
+JOBS_AT_ONCE = 1000
 
-def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection: Selection) -> None:
-    """Makes a project's jobs, and records the files that each takes and those that are passed over."""
+
+def needs_slices(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection: Selection) -> bool:
+    """Whether the project has more jobs than can be made, cancelled or restarted in one short transaction."""
+    per_file = snapshot.process.has_job_per_file(project, monitored=run.has_job_per_file)
+    return per_file and len(selection.taken) > JOBS_AT_ONCE and not run.has_own_items
+
+
+def make_jobs(
+    run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection: Selection, recorded_after: int | None = None
+) -> None:
+    """Makes a project's jobs, and records the files that each takes and those that are passed over.
+
+    With `recorded_after`, the files taken are the items after that one, and `make_next_jobs` gives them their jobs.
+    """
     process = snapshot.process
     # What an earlier turn of this project had chosen, before a restart, or what the run was started with.
-    Item.objects.filter(run=run, project=project.name).delete()
+    earlier = Item.objects.filter(run=run, project=project.name)
+    (earlier if recorded_after is None else earlier.filter(pk__lte=recorded_after)).delete()
     add_items(run, project.name, ((file, None) for file in selection.quarantined), "It is quarantined.")
     if run.has_own_items:
         add_items(run, project.name, ((file, None) for file in selection.unchanged), "It is unchanged.")
     _tie_to_quarantine(run, snapshot, project, selection.quarantined)
-    if selection.taken or not project.reads_files:
+    if recorded_after is None and (selection.taken or not project.reads_files):
         per_file = process.has_job_per_file(project, monitored=run.has_job_per_file)
         if per_file:
             groups = [(f"{project.name}: {file.path}", [file]) for file in selection.taken]
@@ -37,6 +55,27 @@ def make_jobs(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, selection
             groups = [(project.name, selection.taken)]
         jobs = zip(_jobs_for(run, snapshot, project, [name for name, _ in groups]), groups, strict=True)
         add_items(run, project.name, ((file, job) for job, (_, files) in jobs for file in files))
+
+
+def make_next_jobs(run: Run) -> None:
+    """Makes the next slice of jobs for each project that has files left, once all its earlier jobs have started."""
+    for name, progress in run.progress.items():
+        if not (progress.has_files_left and progress.state == ProjectState.STARTED):
+            continue
+        unstarted = own_jobs(run).filter(
+            project=name, state__in=(JobState.WAITING, JobState.QUEUED), waits_for__in=("", WaitsFor.TURN)
+        )
+        if unstarted.exists():
+            continue
+        without_job = Item.objects.filter(run=run, project=name, job=None, passed_over="")
+        left = list(without_job.values_list("pk", "path")[: JOBS_AT_ONCE + 1])
+        paths, snapshot = dict(left[:JOBS_AT_ONCE]), load_snapshot(run.snapshot_id)
+        if paths:
+            names = [f"{name}: {path}" for path in paths.values()]
+            jobs = _jobs_for(run, snapshot, snapshot.process.project(name), names)
+            set_each(Item, "job_id", dict(zip(paths, jobs, strict=True)))
+        if len(left) == len(paths):
+            run_transitions.update(run, progress=run.progress | {name: replace(progress, has_files_left=False)})
 
 
 def _jobs_for(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, names: list[str]) -> list[int]:

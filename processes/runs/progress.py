@@ -5,6 +5,7 @@ Callers hold its process's lock.
 
 from django.db.models import QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
+from msgspec.structs import replace
 
 from exports.models.statements import Statement
 from processes.definitions.shapes import ProjectDef
@@ -39,6 +40,13 @@ def _deciding_jobs(run: Run) -> QuerySet[Job]:
 
 def jobs_awaiting_prerequisites(run: Run) -> QuerySet[Job]:
     return own_jobs(run).filter(state=JobState.WAITING, waits_for=WaitsFor.PREREQUISITES)
+
+
+def set_projects_with_files_left(run: Run, state: ProjectState) -> None:
+    """Cancels the making of their further jobs, or starts it again."""
+    moved = {name: replace(progress, state=state) for name, progress in run.progress.items() if progress.has_files_left}
+    if moved:
+        transitions.update(run, progress=run.progress | moved)
 
 
 def due_projects(run: Run) -> list[ProjectDef]:

@@ -2,7 +2,8 @@
 
 import logging
 import threading
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date, datetime
 
@@ -20,6 +21,7 @@ from processes.inputs.listing import open_to_list
 from processes.inputs.lookups import digest_of
 from processes.inputs.selection import Selection, select, size_and_time
 from processes.matching.order import in_order
+from processes.matching.scanning import MOST_FILES
 from processes.models import Run, Trigger
 from processes.models.progress import ProjectProgress, ProjectState
 from processes.queue.retries import WHILE_AWAY
@@ -31,6 +33,8 @@ LOOKS_WHILE_AWAY = PrerequisiteRetry(every=WHILE_AWAY.delay, at_most=WHILE_AWAY.
 
 # In a folder where files never stop arriving, late ones are left to the next run after this many size checks.
 MOST_SIZE_CHECK_ROUNDS = 4
+# In the place of a location and a path.
+ALL_FILES = "/the list of files"
 
 logger = logging.getLogger(__name__)
 
@@ -41,6 +45,8 @@ class Outcome:
     selection: Selection | None = None
     # For the run's log.
     news: str = ""
+    # Where the files taken have been recorded ahead of their jobs: the number of the last item before them.
+    recorded_after: int | None = None
 
 
 def test_readiness(run: Run, snapshot: LoadedSnapshot, project: ProjectDef, abandoned: threading.Event) -> Outcome:
@@ -131,22 +137,38 @@ def _count_try(progress: ProjectProgress, policy: PrerequisiteRetry | None, now:
 
 def _stable_files(
     progress: ProjectProgress, files: Mapping[str, FileInfo], check: SizeCheck, now: datetime
-) -> set[str] | None:
+) -> Collection[str] | None:
     """Gives the files to go on with, or None while they are still being checked."""
     if progress.next_size_check and now < progress.next_size_check:
         return None
-    sightings = size_check.look(progress.sizes, files, check, now, size_check.Writers(), progress.size_checks)
+    writers = size_check.Writers()
+    watched = _to_watch(progress, files, writers)
+    sightings = size_check.look(progress.sizes, watched, check, now, writers, progress.size_checks)
     unstable = size_check.unstable(sightings, check)
     stable = sightings.keys() - unstable.keys()
     only_latecomers = bool(stable) and all(each.first_look for each in unstable.values())
     if not unstable or (only_latecomers and progress.size_checks >= check.times * MOST_SIZE_CHECK_ROUNDS):
-        return stable
+        return files.keys() if ALL_FILES in stable else stable
     progress.reason = size_check.reason_to_wait(
         {name.partition("/")[2]: each for name, each in unstable.items()}, check
     )
     progress.sizes, progress.size_checks = sightings, progress.size_checks + 1
     progress.next_size_check = size_check.next_look(sightings, check)
     return None
+
+
+def _to_watch(
+    progress: ProjectProgress, files: Mapping[str, FileInfo], writers: size_check.Writers
+) -> Mapping[str, FileInfo]:
+    """Very many files are checked as one, which keeps the run's row small. At any change, each is checked afresh."""
+    before = progress.sizes.get(ALL_FILES)
+    if len(files) > MOST_FILES and (before or not progress.sizes):
+        whole = size_check.as_one(files, writers)
+        if whole and (before is None or before.version == whole.version):
+            return {ALL_FILES: whole}
+    if before:
+        progress.size_checks = 0
+    return files
 
 
 def _choose(
@@ -171,6 +193,8 @@ def _choose(
     news = f"{project.name} takes {taken:,} file{'' if taken == 1 else 's'}{passed and f' ({passed})'}."
     if not taken:
         return Outcome(progress.ended(ProjectState.SKIPPED, news), selection, news)
+    if not job_per_file:
+        _refuse_too_many(snapshot, project, selection.taken)
     progress = progress.ended(ProjectState.STARTED)
     if source.items_per_run and not run.has_own_items:
         progress.has_more = bool(selection.remaining)
@@ -178,3 +202,15 @@ def _choose(
         if source.items_per_run.disable_skip and progress.items_digest == progress.previous_digest:
             raise AutomatorError("This run would take the same items as the one before it, so the chain stops.")
     return Outcome(progress, selection, news)
+
+
+def _refuse_too_many(snapshot: LoadedSnapshot, project: ProjectDef, files: list[FileInfo]) -> None:
+    process, most = snapshot.process, len(files)
+    if process.has_job_per_date(project):
+        most = max(Counter(process.business_date.in_name(file.path) for file in files).values())
+    if most > (settings.MAX_FILES_PER_JOB or most):
+        raise AutomatorError(
+            f"{project.name} would take {most:,} files in one job, and the limit is {settings.MAX_FILES_PER_JOB:,}. "
+            "Set the input's each_file or items_per_run, move away the files that are done, "
+            "or raise AUTOMATOR_MAX_FILES_PER_JOB."
+        )

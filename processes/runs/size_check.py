@@ -15,6 +15,7 @@ from msgspec import structs
 from exports.common.posix import files_being_written
 from exports.locations import FileInfo
 from processes.definitions.shapes import SizeCheck
+from processes.inputs.lookups import digest_of
 from processes.models.progress import Sighting
 from processes.support.storable import storable
 
@@ -68,6 +69,14 @@ def look(
         else:
             sightings[name] = structs.replace(before, writer=writer)
     return sightings
+
+
+def as_one(files: Mapping[str, FileInfo], writers: Writers) -> FileInfo | None:
+    """Stands for all these files, with a version that changes if any comes, goes or changes. None if one is open."""
+    if any(map(writers.of, files.values())):
+        return None
+    digests = (int(digest_of(f"{name}\n{file.version}"), 16) for name, file in files.items())
+    return FileInfo("", len(files), 0, tag=f"{sum(digests):x}")
 
 
 def _pause(check: SizeCheck, checks: int) -> timedelta:

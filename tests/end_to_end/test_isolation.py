@@ -113,3 +113,34 @@ def test_a_backlog_of_100_000_files_holds_up_no_other_process_in_flat_memory(liv
     assert (first.state, first.items.count(), first.items.last().path) == ("succeeded", 1000, "inbox/000999.csv")
     assert set(Node.objects.values_list("pk", flat=True)) == nodes
     assert (max(waits) < 3, peak - idle < 50 << 20) == (True, True)
+
+
+@pytest.mark.slow
+def test_a_manual_run_over_100_000_files_and_its_cancel_hold_up_no_other_process(live):
+    live.define(process="{allow_parallel_jobs: true, size_check: {times: 2, every: 1s}}")
+    live.define("other", process="monitoring: true", input="other/*.csv")
+    (live.files / "inbox").mkdir()
+    for number in range(100_000):
+        (live.files / f"inbox/{number:06}.csv").write_text(f"id\n{number}\n")
+    server = live.serve(workers=2)
+    nodes, (scheduler,) = set(Node.objects.values_list("pk", flat=True)), server.family("scheduler")
+    live.write("other/first.csv", "id\n0\n")
+    wait_for(Job.objects.filter(state="succeeded").exists)
+    idle, peak, waits = scheduler.memory_info().rss, 0, []
+
+    run = live.start()
+    while run.jobs.filter(state="succeeded").count() < 20:
+        name, began = f"other/{len(waits)}.csv", time.monotonic()
+        live.write(name, f"id\n{len(waits) + 1}\n")
+        wait_for(Job.objects.filter(name=f"main: {name}", started_at__isnull=False).exists, seconds=120)
+        waits.append(time.monotonic() - began)
+        peak = max(peak, scheduler.memory_info().rss)
+    began = time.monotonic()
+    cancel_run(run)
+    waits.append(time.monotonic() - began)
+    wait_until(run, "cancelled")
+
+    print(f"Longest wait: {max(waits):.1f} s. Scheduler: {idle >> 20} MB idle, {peak >> 20} MB at most.")
+    assert (run.items.count(), run.jobs.count()) == (100_000, 1000)
+    assert set(Node.objects.values_list("pk", flat=True)) == nodes
+    assert (max(waits) < 3, peak - idle < 100 << 20) == (True, True)
