@@ -8,6 +8,7 @@ from functools import cached_property
 from django.db.models import F, Q
 
 from processes.alerts.due_dates import DueDate
+from processes.definitions.macro_values import deciding_values
 from processes.definitions.snapshots import load_snapshot
 from processes.models import Item, Job, JobState, LoadState, Run, RunState, Trigger
 from processes.models.handler_keys import PROJECT
@@ -34,7 +35,7 @@ class WorkDone:
 
         Those are the ones that it does not expect, and any that the monitor happened to take together with a good one.
         """
-        runs = [run for run in self._runs if run.pk not in self._for_other_dates]
+        runs = [run for run in self._runs if run.pk not in self._not_counted]
         if any(run.state == RunState.SUCCEEDED and run.finished_at and run.finished_at <= self.end for run in runs):
             return True
         for run in runs:
@@ -50,7 +51,7 @@ class WorkDone:
         # An export that does not append gets an old load's file again, and jobs from before loads have none.
         has_succeeded = Q(job__state=JobState.SUCCEEDED, job__finished_at__range=window)
         stands = Q(load=None) | Q(load__state=LoadState.DELIVERED)
-        runs = Run.objects.filter(self._in_window()).exclude(pk__in=self._for_other_dates)
+        runs = Run.objects.filter(self._in_window()).exclude(pk__in=self._not_counted)
         items = Item.objects.filter(is_loaded | has_succeeded, stands, run__in=runs, passed_over="")
         if self.due.earliest:
             items = items.exclude(load__date__lt=self.due.earliest)
@@ -65,13 +66,15 @@ class WorkDone:
         return list(Run.objects.filter(self._in_window()))
 
     @cached_property
-    def _for_other_dates(self) -> set[int]:
+    def _not_counted(self) -> set[int]:
         """The numbers of the runs in the window that do not count for this deadline."""
+        unusual = {run.pk for run in self._runs if run.parameters and _has_other_values(run)}
         if self.due.earliest is None:
-            return {run.pk for run in self._runs if self._is_for_other_date(run)}
+            return unusual | {run.pk for run in self._runs if self._is_for_other_date(run)}
         runs = Run.objects.filter(self._in_window())
         recent = Item.objects.filter(run__in=runs, passed_over="", load__date__gte=self.due.earliest)
-        return {run.pk for run in self._runs} - set(recent.values_list("run", flat=True))
+        delivered = recent.filter(load__state=LoadState.DELIVERED).values_list("run", flat=True)
+        return unusual | ({run.pk for run in self._runs} - set(delivered))
 
     def _is_for_other_date(self, run: Run) -> bool:
         """Whether it was given a date which was over and is not the deadline's, or is for an old slot."""
@@ -113,3 +116,12 @@ class WorkDone:
             ).exists()
             for project in load_snapshot(run.snapshot_id).process.projects
         )
+
+
+def _has_other_values(run: Run) -> bool:
+    """Whether its parameters give other loads than their defaults would, such as another branch's."""
+    process = load_snapshot(run.snapshot_id).process
+    return any(
+        not deciding_values(process, project, {}).items() <= deciding_values(process, project, run.parameters).items()
+        for project in process.projects
+    )

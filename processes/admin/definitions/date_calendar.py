@@ -11,7 +11,7 @@ from django.utils import timezone
 from processes.definitions.shapes.dates import YEARS
 from processes.definitions.shapes.parameters import defaults_of
 from processes.definitions.snapshots import load_snapshot
-from processes.models import Load, Process
+from processes.models import Load, Process, RunState
 from processes.models.loads import LISTED_LOADS
 from processes.operations.backfills import backfill_runs, why_no_backfill
 from processes.operations.business_dates import DateState, date_states
@@ -44,9 +44,11 @@ def calendar_of(row: Process, month: str) -> dict[str, object] | None:
         asked = datetime.strptime(month, "%Y-%m").date()
         last = asked if asked.year in YEARS else today
     start, end = _first_of(last, 1 - MONTHS), _first_of(last, 1) - DAY
-    # Nothing was missing before there was a first load.
+    # Nothing was missing before the first date that was loaded or tried.
     loads = Load.objects.filter(process=row, state__in=LISTED_LOADS)
     begun = loads.aggregate(first=Min("date"))["first"] or today
+    if failed := row.runs.filter(state=RunState.FAILED).order_by("as_of").first():
+        begun = min(begun, failed.date)
     days = [
         DateState(each.date, "upcoming") if each.state == "missing" and each.date < begun else each
         for each in date_states(row, start, end, {})

@@ -14,7 +14,7 @@ from processes.operations.backfills import Backfill, cancel_backfill, start_back
 from processes.operations.business_dates import date_states
 from processes.operations.reports import Explainer
 from processes.triggers.poller import Poller
-from tests.support.people import logged_in, person, press, with_token, words
+from tests.support.people import link, logged_in, person, press, with_token, words
 from tests.support.sources import fill, query_input
 
 PREVIOUS = "business_date: {calendar: us, offset: -1}"
@@ -81,6 +81,7 @@ def test_today_s_run_and_the_monitor_go_before_the_rest_of_a_backfill(site, desk
     assert desk.rows() == "28:10 31:10 29:10 30:10"
 
 
+@pytest.mark.queue
 def test_a_date_that_is_split_over_runs_is_finished_before_the_next(site, desk, bank):
     bank(input="{path: 'inbox/&[business_date.dd]*.csv', items_per_run: {size: 1, queue_next_run: true}}")
     for name in ("281", "282", "291"):
@@ -120,6 +121,7 @@ def test_mail_and_webhooks_are_sent_only_if_asked(site, bank, notify, smtp, web)
     assert site.names("done") == ["28.csv"]
 
 
+@pytest.mark.queue
 def test_old_dates_do_not_hide_today_s_failure_or_meet_its_deadline(site, bank, clock):
     bank(28, process="due_by: '0 9 * * *'")
     site.run()
@@ -184,6 +186,14 @@ def test_the_pages_say_what_is_wrong_with_a_value_or_a_range(bank):
     assert "Expected a date" in words(client.post(f"{page}backfill/", typed))
     assert "December 2026" in words(client.get(f"{page}change/?month=0001-01"))
     assert not Run.objects.exists()
+
+
+def test_the_page_shows_a_failed_date_as_missing_though_nothing_was_loaded_before(site, bank):
+    process = bank(30)
+    backfill(28, 30)
+    site.settle()
+    page = logged_in("Operators").get(f"/admin/processes/process/{process.pk}/change/")
+    assert link(page, "Backfill 2 missing dates").endswith("?from=2026-12-28&to=2026-12-29")
 
 
 def test_the_command_lists_a_backfill_before_it_queues_it(bank, capsys):

@@ -1,9 +1,10 @@
 import pytest
 
 from exports.common.errors import SettingError
-from processes.models import Load, Run
+from processes.alerts.deadlines import check_deadlines
+from processes.models import Load, Run, Status
 from processes.operations.controls import restart_run
-from tests.support.sources import fill, query_input
+from tests.support.sources import connect, fill, query_input
 
 BRANCH = "parameters: {branch: {default: '001', choices: ['001', '002']}}"
 STAMPED = "{formulas: {branch: _params.branch}}"
@@ -63,8 +64,22 @@ def test_a_value_that_some_appending_export_does_not_show_doubles_nothing(site, 
     assert (site.run(given={"branch": "002"}).state, desk.rows()) == ("skipped", "1:10")
 
 
-def test_values_are_bound_with_their_types_and_never_read_as_sql(site, db_):
-    fill(db_, (1, "it's"), (2, "it's"), (3, "x"))
+def test_another_branch_s_run_does_not_meet_the_deadline(site, desk, clock):
+    site.define(process=f"{{{BRANCH}, due_by: '0 9 * * *'}}", transform=STAMPED, exports=APPEND)
+    desk.drop("a", "1:10")
+    desk.run(given={"branch": "002"})
+    clock.move_to("2027-01-04 09:01Z")
+    check_deadlines()
+    assert Status.objects.get().late_since
+    desk.run()
+    assert not Status.objects.get().late_since
+
+
+@pytest.mark.parametrize("kind", ["sqlite", "postgres"])
+def test_values_are_bound_with_their_types_and_never_read_as_sql(site, request, kind):
+    connect(db=(database := request.getfixturevalue(kind)))
+    fill(database, (3, "x"))
+    database.execute("INSERT INTO source VALUES (1, 'it''s'), (2, 'it''s')")
     site.define(
         process="parameters: {name: text, least: integer, rate: decimal, day: date, is_final: boolean}",
         input=query_input(
