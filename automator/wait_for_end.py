@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Iterator
 
 from processes.lifecycle.interruptions import rescue
-from processes.models import Job, JobState, Node, Run
+from processes.models import Job, JobState, Node, Run, WaitsFor
 from processes.operations.reports import NO_FREE_WORKER, Explainer
 from processes.queue.claims import Scope
 from processes.support import wakeups
@@ -67,7 +67,9 @@ def _work_alone(scope: Scope, has_ended: Callable[[], bool]) -> None:
 @contextlib.contextmanager
 def _display(work: Run | Job, scope: Scope, quiet: bool) -> Iterator[Callable[[], None]]:
     """Gives a function that shows progress: a bar on a terminal, and elsewhere a line for each new reason to wait."""
-    jobs = work.jobs.all() if isinstance(work, Run) else scope.jobs()
+    # A backfill's last run stands for all that are ahead of it.
+    is_backfill = isinstance(work, Run) and work.is_backfill
+    jobs = work.jobs.all() if isinstance(work, Run) and not is_backfill else scope.jobs()
 
     def status() -> tuple[str, Job | None]:
         if job := jobs.filter(state=JobState.RUNNING).first():
@@ -82,7 +84,8 @@ def _display(work: Run | Job, scope: Scope, quiet: bool) -> Iterator[Callable[[]
         printed = {""}
 
         def print_reason() -> None:
-            text, job = ("", None) if quiet or not work.is_active else status()
+            is_silent = quiet or not work.is_active or (is_backfill and work.waits_for == WaitsFor.TURN)
+            text, job = ("", None) if is_silent else status()
             if job is None and text.startswith(LONG_WAITS) and text not in printed and text != NO_FREE_WORKER:
                 printed.add(text)
                 print(text, file=sys.stderr)

@@ -15,10 +15,12 @@ from processes.definitions.snapshots import load_snapshot
 from processes.lifecycle.advancing import pass_turn
 from processes.macros.naming import example_macros
 from processes.models import Process, Run, Trigger
+from processes.models.progress import ProjectProgress, ProjectState
 from processes.models.states import ACTIVE_RUNS
 from processes.operations.business_dates import date_states
-from processes.operations.controls import Actor, cancel_run
+from processes.operations.controls import Actor, by_whom, cancel_run
 from processes.runs.creating import add_run, new_run
+from processes.runs.transitions import cancel_unbegun
 from processes.support.locks import lock_process
 
 MOST_DAYS = 1100
@@ -128,10 +130,14 @@ def cancel_backfill(process: Process, user: Actor = None) -> int:
     """Cancels the runs that have not ended, and counts them. The one at work goes last, so that no other starts."""
     with transaction.atomic():
         lock_process(process.pk)
-        runs = list(backfill_runs(process).order_by("has_turn", "-id"))
-        for run in runs:
+        runs, message = backfill_runs(process), f"Cancelled{by_whom(user)}."
+        count, cancelled = runs.count(), ProjectProgress().ended(ProjectState.CANCELLED, message)
+        for snapshot_id in set(runs.values_list("snapshot", flat=True)):
+            progress = {project.name: cancelled for project in load_snapshot(snapshot_id).process.projects}
+            cancel_unbegun(runs.filter(snapshot=snapshot_id, trigger=Trigger.BACKFILL), message, progress)
+        for run in runs.order_by("has_turn", "-id"):
             cancel_run(run, user)
-    return len(runs)
+    return count
 
 
 def _depends_on_date(process: ProcessDef, project: ProjectDef) -> bool:

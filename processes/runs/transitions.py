@@ -1,9 +1,10 @@
 """Every change of a run's state. Callers hold its process's lock."""
 
-from django.db.models import Sum
+from django.db.models import QuerySet, Sum
 from django.utils import timezone
 
 from processes.models import Event, Run, RunState
+from processes.models.progress import ProjectProgress
 from processes.models.runs import ROW_COUNTS
 from processes.models.states import check_transition
 from processes.support import wakeups
@@ -50,6 +51,17 @@ def end(run: Run, state: RunState, message: str) -> None:
         finished_at=timezone.now(),
         **{f"rows_{name}": count for name, count in rows_so_far(run).items()},
     )
+    wakeups.wake(wakeups.ENDINGS)
+
+
+def cancel_unbegun(runs: QuerySet[Run], message: str, progress: dict[str, ProjectProgress]) -> None:
+    """Cancels at once those of the runs that are yet to have their first turn. Nothing follows from such an end."""
+    unbegun = runs.filter(state=RunState.WAITING, has_turn=False, started_at=None, jobs=None)
+    events = [
+        Event(run_id=pk, message=message, state=RunState.CANCELLED) for pk in unbegun.values_list("pk", flat=True)
+    ]
+    Event.objects.bulk_create(events, batch_size=500)
+    unbegun.update(state=RunState.CANCELLED, progress=progress, reason="", waits_for="", finished_at=timezone.now())
     wakeups.wake(wakeups.ENDINGS)
 
 

@@ -12,6 +12,7 @@ from processes.alerts.deadlines import check_deadlines
 from processes.models import Notice, Process, Run
 from processes.operations.backfills import Backfill, cancel_backfill, start_backfill
 from processes.operations.business_dates import date_states
+from processes.operations.controls import restart_run
 from processes.operations.reports import Explainer
 from processes.triggers.poller import Poller
 from tests.support.people import link, logged_in, person, press, with_token, words
@@ -133,13 +134,18 @@ def test_old_dates_do_not_hide_today_s_failure_or_meet_its_deadline(site, bank, 
     assert [each.state for each in overview(person(), Explainer()).states] == ["late"]
 
 
-def test_a_backfill_is_cancelled_as_a_whole(site, desk, bank):
+@pytest.mark.queue
+def test_a_backfill_is_cancelled_as_a_whole_and_one_of_its_dates_can_be_restarted(site, desk, bank):
     process = bank(28, 29, 30)
     backfill(28, 30)
     site.check_runs(), site.work_once()
     assert cancel_backfill(process) == 2
     site.settle()
     assert (desk.rows(), states(28, 30)) == ("28:10", ["loaded", "missing", "missing"])
+
+    restart_run(Run.objects.latest("id"))
+    site.settle()
+    assert desk.rows() == "28:10 30:10"
 
 
 @pytest.mark.parametrize(
