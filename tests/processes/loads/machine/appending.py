@@ -257,7 +257,9 @@ class Appending(Person):
         """A job that needed a person is closed only if another has seen to its files, or is held for them."""
         held = {file.name for row in stopped_jobs("suspended", handler=PROJECT) for file in self.office.listed(row)}
         delivered = {load.file.name for load in self.begun if load.run > job.run or load.job is not job}
-        assert [f for f in job.files if not (self.model.is_seen_to(f) or f.name in held | delivered)] == []
+        # The same bytes may have been saved again under the same name.
+        seen = {file.key for file in (*job.files, *self.model.load_of) if self.model.is_seen_to(file)}
+        assert [file for file in job.files if file.key not in seen and file.name not in held | delivered] == []
 
     def is_overtaken(self, file, job):
         """Whether it is still to be delivered, and another job has delivered a later version."""
