@@ -20,10 +20,11 @@ install: .venv/installed
 	touch $@
 
 # The queue's tests run twice: with Automator's own tables on SQLite, and on PostgreSQL.
+# Many tests wait for servers, so three at a time keep two cores busy.
 test: .venv/installed-for-tests
 	sh .ci/system-packages
-	$(BIN)/pytest -n 2 --dist worksteal
-	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -n 2 --dist worksteal -m "queue and not slow"
+	$(BIN)/pytest -n 3 --dist worksteal
+	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal -m "queue and not slow"
 
 check: .venv/installed-for-tests
 	$(BIN)/ruff check .

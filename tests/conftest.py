@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 from datetime import UTC, datetime
@@ -21,6 +22,12 @@ def pytest_collection_modifyitems(items):
     """Puts the longest test early among those that commit, so that it does not run alone at the end."""
     items.sort(key=lambda item: item.path.parent.name != "upgrade")
     return (yield)
+
+
+def pytest_collection_finish():
+    """Spares each garbage collection the thousands of tests and modules, which live for the whole run."""
+    gc.collect()
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")
