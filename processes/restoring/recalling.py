@@ -18,7 +18,8 @@ from processes.lifecycle.advancing import cancel_jobs, pass_turn
 from processes.lifecycle.interruptions import interrupt
 from processes.loads.states import forget_hashes, relieved_jobs
 from processes.loads.stored_hashes import store_hashes, store_undelivered
-from processes.models import Event, HashPart, Hold, Item, Job, JobState, Load, Lookup, Project, Run, Schedule
+from processes.models import Event, HashPart, Hold, Item, Job, JobState, Load, Lookup, Project, Run, RunState, Schedule
+from processes.models.progress import ProjectState
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS, GOOD_RUNS
 from processes.operations.controls import cancel_run
 from processes.restoring.merging import merge
@@ -67,6 +68,8 @@ class Recall:
         for process, numbers in self._runs.items():
             lock_process(process)
             runs = Run.objects.filter(process=process, pk__lte=max(numbers))
+            for run in runs.filter(state__in=(*ACTIVE_RUNS, RunState.CANCELLED)):
+                _forget_files_left(run)
             for job in Job.objects.filter(run__in=runs, state__in=ACTIVE_JOBS).order_by("-pk"):
                 _cancel(job)
             for run in runs.filter(state__in=ACTIVE_RUNS).order_by("-pk"):
@@ -109,6 +112,13 @@ class Recall:
         if process:
             self._runs[process].add(entry["run"])
             self.doubted |= set() if is_whole else {process}
+
+
+def _forget_files_left(run: Run) -> None:
+    """Has a restart list a project's files again, since the journal lacks those that had no job yet."""
+    ended = {name: turn.ended(ProjectState.CANCELLED) for name, turn in run.progress.items() if turn.has_files_left}
+    if ended:
+        run_transitions.update(run, progress=run.progress | ended)
 
 
 def _cancel(job: Job) -> None:

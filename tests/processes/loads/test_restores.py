@@ -25,7 +25,7 @@ from processes.journal import files as journal_files
 from processes.lifecycle.interruptions import rescue
 from processes.models import Gap, Job, Process
 from processes.nodes import execution
-from processes.operations.controls import answers_for
+from processes.operations.controls import answers_for, restart_run
 from processes.pipeline.delivery.exporting import Exports
 from processes.restoring.numbers import skip_numbers
 from processes.triggers.poller import Poller
@@ -187,6 +187,24 @@ def test_a_monitored_run_that_was_half_done_delivers_the_rest(site, desk, back):
     site.work_once()
     back.restore()
     assert (desk.monitor().state, desk.rows()) == ("succeeded", "1:10 2:20")
+
+
+def test_a_large_run_whose_later_files_are_forgotten_lists_them_again(site, desk, back, monkeypatch):
+    monkeypatch.setattr("processes.runs.jobs.JOBS_AT_ONCE", 2)
+    site.define(input="{path: inbox/*.csv, each_file: true}", exports=APPEND)
+    for number, name in enumerate("abc", 1):
+        back.drop(name, f"{number}:10")
+    back.up()
+    run = site.start()
+    site.check_runs()
+    site.work_once()
+    back.restore()
+    site.settle(run)
+    assert (run.state, desk.rows()) == ("cancelled", "1:10")
+
+    restart_run(run)
+    site.settle(run)
+    assert (run.state, desk.rows()) == ("succeeded", "1:10 2:10 3:10")
 
 
 def test_a_process_that_is_defined_again_does_not_deliver_again(site, desk, back):
