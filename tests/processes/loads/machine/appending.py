@@ -12,7 +12,7 @@ from processes.models.handler_keys import PROJECT, UNDO
 from processes.operations import controls
 from processes.operations.undoing import start_undo
 from tests.processes.loads.machine.files import BAD, File, Rows, saved_as, written
-from tests.processes.loads.machine.model import Job, Model
+from tests.processes.loads.machine.model import RECENT, Job, Model
 from tests.processes.loads.machine.person import MISHAPS, ORDERS, PICKS, STEMS, Person, pick
 
 # A few rows that turn up in many files, and several times in one.
@@ -209,7 +209,9 @@ class Appending(Person):
             assert set(listed) - set(self.office.lying)
             job.loads = []
             return
-        assert [file for file in job.files if file not in listed and self.is_overtaken(file, job)] == []
+        # A job that was cancelled keeps its files no longer than any load does.
+        if row.created_at > timezone.now() - RECENT or not row.events.filter(state="cancelled").exists():
+            assert [file for file in job.files if file not in listed and self.is_overtaken(file, job)] == []
         plan = model.plan(job, list(listed))
         # A worker that is ended before it delivers may not have kept its files yet.
         has_kept = has_begun or not is_stopped or "is locked" in row.error

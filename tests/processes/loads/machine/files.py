@@ -1,6 +1,8 @@
 """The files that a person saves, and what they do to one before they send it again."""
 
+import io
 import itertools
+import zipfile
 from dataclasses import dataclass
 
 from tests.support.reading import workbook
@@ -40,10 +42,19 @@ def written(rows):
 
 def saved_as(stem, lines, form="plain"):
     if form == "workbook":
-        return File(f"{stem}.xlsx", lines, workbook([HEADER, *lines]))
+        return File(f"{stem}.xlsx", lines, _packed_now(workbook([HEADER, *lines])))
     lines, newline = lines[::-1] if form == "reversed" else lines, "\r\n" if form == "crlf" else "\n"
     text = "".join(f"{key},{amount}{newline}" for key, amount in [HEADER, *lines])
     return File(f"{stem}.csv", lines, text.encode())
+
+
+def _packed_now(content):
+    """Dates each member by the test's clock. Some have the real time, which would tell each story differently."""
+    packed = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as old, zipfile.ZipFile(packed, "w") as new:
+        for name in old.namelist():
+            new.writestr(name, old.read(name))
+    return packed.getvalue()
 
 
 class Rows:

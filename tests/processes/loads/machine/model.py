@@ -139,6 +139,9 @@ class Model:
             self.skipped.discard(load.file)
             self.gave_way.pop(load.file, None)
             load.state, load.job, load.run, self.load_of[load.file] = "partial", job, job.run, load
+            # The same bytes under the same name are this load too, whenever they were saved.
+            alike = (file for file, old in self.load_of.items() if file.key == load.file.key and old.state != "new")
+            self.load_of |= dict.fromkeys(alike, load)
             for earlier in load.replaces:
                 self._let_leave(earlier)
                 for other in self.loads + plan.new:
