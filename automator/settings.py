@@ -72,7 +72,8 @@ else:
     }
 DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 # A job records all its files in one transaction, which in SQLite holds up every other process.
-MAX_FILES_PER_JOB = option("MAX_FILES_PER_JOB", int, None if DATABASE_URL else 10_000)
+# So many take about ten seconds. After half a lease, the node ends its workers.
+MAX_FILES_PER_JOB = option("MAX_FILES_PER_JOB", int, None if DATABASE_URL else 40_000)
 # Its workers are used, and none of its tables.
 MIGRATION_MODULES = {"django_q": None}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"

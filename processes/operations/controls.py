@@ -171,6 +171,8 @@ def restart_run(run: Run, user: Actor = None) -> None:
             run.progress_of(name).state in restarting.RETRIED_PROJECTS for name in run.progress
         )
         if not jobs and not has_unmet_prerequisites:
+            if not progress.own_jobs(run).filter(state__in=(JobState.SUSPENDED, JobState.QUARANTINED)).exists():
+                raise NotNowError("It has no stopped job. Run the process again: it takes only what is still due.")
             raise NotNowError("Its stopped jobs are quarantined or in doubt. Decide about them on their own pages.")
         progress.set_projects_with_files_left(run, ProjectState.STARTED)
         restarting.restart(jobs, f"Restarted{by_whom(user)}.", run=run)
