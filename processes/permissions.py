@@ -48,6 +48,8 @@ class Permission(StrEnum):
     UNDO = auto()
     # Take a load's rows back, or say that it may stay partial.
     UNDO_LOAD = auto()
+    # Mend or dismiss a load's rejects, and deliver them.
+    REPAIR = auto()
     # Add or change a command, SQL, a query, a webhook or a handler in a process.
     SET_PRIVILEGED_KEYS = auto()
     # See the arguments of a process's commands, and the data of its handlers and webhooks.
@@ -87,6 +89,7 @@ ROLES_NEEDED = {
     Permission.SUBMIT_JOB: Role.OPERATOR,
     Permission.CONTROL: Role.OPERATOR,
     Permission.UNDO_LOAD: Role.OPERATOR,
+    Permission.REPAIR: Role.OPERATOR,
     Permission.PAUSE_QUEUE: Role.DESIGNER,
     Permission.UNDO: Role.DESIGNER,
     Permission.SET_PRIVILEGED_KEYS: Role.ADMINISTRATOR,

@@ -191,7 +191,9 @@ class Load(Schema):
     parameters: dict[str, str] = Field(description="Those that tell it from the project's other loads.")
     state: LoadState
     rows: int | None = Field(description="Those that went on to the exports.")
-    rejected: int
+    rejected: int = Field(description="Those that are neither repaired nor dismissed.")
+    repaired: int = Field(description="The rejects that people have made rows of.")
+    dismissed: int
     left_out: int = Field(description="Those that add_new left out.")
     exports: list[LoadExport]
     run: int | None

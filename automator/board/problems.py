@@ -12,7 +12,7 @@ from processes.admin.operations.buttons import JOB_BUTTONS, RUN_BUTTONS, Button,
 from processes.handlers.registry import handlers
 from processes.loads.states import why_not_undone
 from processes.models import Job, JobState, Load, LoadState, Notice, Process, Project, Run, Status, WatchedInput
-from processes.models.handler_keys import UNDO
+from processes.models.handler_keys import REPAIR, UNDO
 from processes.operations.controls import answers_for, open_findings
 from processes.operations.holds import project_of, setting_for
 from processes.operations.shown_states import job_state
@@ -186,7 +186,8 @@ def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:
 def _job_problem(job: Job, others: int, note: str = "") -> Problem:
     """A suspended or quarantined job. `others` counts its process's other suspended jobs."""
     undoes = job.undoes.first() if job.handler == UNDO else None
-    process = job.run.process.name if job.run else undoes.process.name if undoes else ""
+    load = Load.objects.filter(repairs__job=job).first() if job.handler == REPAIR else undoes
+    process = job.run.process.name if job.run else load.process.name if load else ""
     query = {"state": JobState.SUSPENDED} | ({"process": process} if process else {})
     findings, text, label = open_findings(job), job.error or "Quarantined.", ""
     if findings:
@@ -195,6 +196,8 @@ def _job_problem(job: Job, others: int, note: str = "") -> Problem:
     elif undoes and not job.held_for:
         label = "Undo stopped" if undoes.undone_at else "Undo refused"
         text = f"{undoes} ({undoes.input_name}) is {'partly undone' if undoes.undone_at else 'as it was'}. {text}"
+    elif load and not undoes:
+        text = f"The repair of {load.input_name} (load {load.pk}) has stopped. {text}"
     has_setting = any(setting_for(job, answer) for answer in answers_for(job)) if findings else False
     return Problem(
         f"job-{job.pk}",

@@ -114,9 +114,9 @@ def _suspended_jobs(user: AnyUser) -> dict[int | None, SuspendedJobs]:
     A suspended job needs a person until it is restarted or cancelled, however well later runs go.
     """
     suspended = visible(user, Job.objects.filter(state=JobState.SUSPENDED, parent=None)).order_by()
-    groups = suspended.values_list(Coalesce("run__process", "undoes__process"), "held_for", "stop_requested").annotate(
-        newest=Max("id"), count=Count("id")
-    )
+    groups = suspended.values_list(
+        Coalesce("run__process", "undoes__process", "repair__load__process"), "held_for", "stop_requested"
+    ).annotate(newest=Max("id"), count=Count("id"))
     found: dict[int | None, SuspendedJobs] = {}
     for process_id, held_for, was_stopped, newest, count in sorted(groups, key=lambda group: group[3]):
         earlier = found[process_id].count if process_id in found else 0

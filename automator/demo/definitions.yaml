@@ -134,8 +134,8 @@ processes:
 
   - name: supplier-prices
     description: >-
-      This one needs a person, on purpose: a price in its file is no number. The job's page shows the row.
-      Mend the file in demo/prices/inbox, or allow a reject and restart the job.
+      This one needs a person, on purpose: two prices in its file are no numbers. Repair them on the job's page:
+      one has a letter O for a zero, and the other can be dismissed. Then deliver the file.
     monitoring: true
     size_check: {times: 2, every: 500ms}
     projects:

@@ -23,6 +23,7 @@ def sample_files(today: date) -> dict[str, bytes]:
     stock = [(f"{number:05}", name, chance.randint(0, 900)) for number, name in enumerate(PRODUCTS, 101)]
     prices: list[tuple[object, ...]] = [(item, name, PRODUCTS[name]) for item, name, _ in stock]
     prices[3] = (*prices[3][:2], "on request")
+    prices[4] = (*prices[4][:2], "24.5O")
     payments = [
         (f"{chance.randrange(10**10):010}", chance.choice(list(STORES)), chance.randint(-2_000, 90_000))
         for _ in range(1_500)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from processes.extract.mends import Mending
 from processes.extract.settings import CommonSettings
 
 if TYPE_CHECKING:
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 RAW_LENGTH = 4096
 # Checks see so many of the lines above the rows.
 HEADER_LINES = 100
+TOO_LONG_FOR_TEXT = "The record is too long to be shown whole, so it cannot be mended as text."
+NOT_ONE_RECORD = "The text must be exactly one record."
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Source:
 
     path: Path
     name: str
+    # What people have made of its rejects.
+    mending: Mending | None = field(default=None, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -63,6 +68,18 @@ class Reject:
 
 
 @dataclass(frozen=True)
+class Cells:
+    """One record's values by the reader's columns, and the reason for each column that has none."""
+
+    values: Mapping[str, pa.Scalar | str | None]
+    faults: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, rows: pa.RecordBatch) -> Cells:
+        return cls({name: rows[name][0] for name in rows.schema.names})
+
+
+@dataclass(frozen=True)
 class Chunk:
     """Some records of one file. A later chunk may have further columns, or a wider type for an undeclared one."""
 
@@ -80,6 +97,10 @@ class Chunk:
     types_without_totals: Mapping[str, pa.DataType] = field(default_factory=dict)
     # How many totals were left out of it. They are no records, and count as skipped.
     skipped: int = 0
+    # For a repair: reads other text in the place of the record at a position. A fault in the whole is a DataError.
+    reread: Callable[[int, str], Cells] | None = None
+    # Takes the reject at a position apart, if only some of its values are at fault.
+    salvage: Callable[[int], Cells | None] | None = None
 
 
 class GroupFooter(NamedTuple):

@@ -20,6 +20,7 @@ WIDE_TEXT = re.compile(
     rb"(\xff\xfe|\xfe\xff).{0,30}\0|\0?([\t-~]\0){4}|\0{0,3}([\t-~]\0{3}){4}|\0\0\xfe\xff", re.DOTALL
 )
 NO_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")
+WRONG_ENCODING = "It holds bytes that are not"
 
 
 def utf8_blocks(source: Source, layout: TextSettings) -> Generator[bytes, None, None]:
@@ -54,7 +55,7 @@ def shown(data: bytes) -> str:
 
 def wrong_encoding_reason(layout: TextSettings) -> str:
     return (
-        f"It holds bytes that are not {layout.encoding}. "
+        f"{WRONG_ENCODING} {layout.encoding}. "
         "Set `encoding` to the file's character set, such as windows-1252 or utf-16."
     )
 

@@ -10,6 +10,7 @@ from processes.extract.fixed_width.column import Column, Conditions
 from processes.extract.settings import TextSettings
 
 Place = tuple[str | int, ...]
+UNREAD_PARENT = "Its parent record cannot be read, and is no reject of its own. That must be mended in the file."
 STRAY_CONTROL_RECORD = (
     "This has the `pattern` of the header or the trailer record. Were several files joined into one? "
     "If it is a row, narrow that pattern."

@@ -1,7 +1,8 @@
 """The step that follows every reader: trimming, nulls, the choice of columns, and fields."""
 
+import copy
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from operator import attrgetter
 
@@ -11,7 +12,7 @@ import pyarrow.compute as pc
 
 from processes.extract.column_matching import ColumnMatcher
 from processes.extract.contract import Chunk, Reject
-from processes.extract.field import NUMBERS
+from processes.extract.field import NUMBERS, Field
 from processes.extract.headers import WHITESPACE, repeats_of_header
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
@@ -19,10 +20,12 @@ from processes.extract.settings import TotalRowSettings
 from processes.extract.total_rows import TOTAL, TotalRowFinder
 from processes.extract.values.convert import Converter
 from processes.extract.values.numbers import evident_decimal_mark
-from processes.extract.values.text import as_text, null_unless, offsets_of, to_mask
+from processes.extract.values.text import Converted, as_text, null_unless, offsets_of, to_mask
 
 FIRST_VALUES = 200
 REPEATED_HEADER = ("", "This row repeats the header. Were several files joined into one?")
+# Gets a chunk as it was read and as it is shaped, the faults of its rows, and those of them that are skipped totals.
+Finish = Callable[[Chunk, Chunk, Mapping[int, tuple[str, str]], Collection[int]], Chunk]
 
 
 class Shaper:
@@ -33,13 +36,31 @@ class Shaper:
         self._matcher = ColumnMatcher(layout)
         self._converters = {name: Converter(field) for name, field in layout.fields.items()}
         self._null_strings = pa.array(layout.null_strings, pa.string())
+        self._empty_as_null = False
 
     @property
     def columns(self) -> tuple[str, ...]:
         """The columns that the last file had, by their names in the output."""
         return self._matcher.found
 
-    def shape(self, chunks: Iterable[Chunk], record_type: str | None = None) -> Iterator[Chunk]:
+    def field_named(self, name: str) -> Field | None:
+        return self._layout.fields[name] if name in self._matcher.fields else None
+
+    def sources(self, more: Sequence[str] = ()) -> dict[str, str]:
+        """Give, by column of the output, the present file's column that feeds it. `more` may be new to the file."""
+        matcher = self._matcher
+        matcher.add_columns(more)
+        declared = {name: matcher.sources.get(name, "") for name in matcher.fields}
+        return declared | {name: source for source, name in matcher.others.items()}
+
+    def trial(self, name: str) -> Callable[[pa.Array], Converted]:
+        """Give what converts more values of a column as it now would, and leaves what it has learnt of the file."""
+        convert = copy.deepcopy(self._converters[name]) if self.field_named(name) else None
+        return lambda column: convert(self._tidy(column)) if convert else (self._tidy(column), {})
+
+    def shape(
+        self, chunks: Iterable[Chunk], record_type: str | None = None, finish: Finish | None = None
+    ) -> Iterator[Chunk]:
         """Yield one file's chunks, typed, with a reject for each row that does not convert.
 
         `record_type` is None for rows that come from no file: empty text stays empty there, as in JSON.
@@ -51,6 +72,7 @@ class Shaper:
         empty_as_null = self._layout.empty_as_null
         if empty_as_null is None:
             empty_as_null = record_type is not None and not is_keyed
+        self._empty_as_null = empty_as_null
         matcher.start_file(is_nested=is_keyed)
         numbers = [name for name in matcher.fields if self._layout.fields[name].type in NUMBERS]
         policy = self._layout.total_rows if is_handmade else "keep"
@@ -67,7 +89,7 @@ class Shaper:
                     converter.start_file(is_point_ambiguous)
                 totals = None if policy == "keep" else TotalRowFinder(policy == "skip", chunk.has_semicolons)
             has_rows |= len(chunk.positions) > 0
-            yield self._shape_one(chunk, empty_as_null, totals, is_handmade)
+            yield self._shape_one(chunk, totals, is_handmade, finish)
         if has_rows:
             matcher.check_complete()
 
@@ -82,7 +104,7 @@ class Shaper:
         return "," in marks or (chunk.has_semicolons and "." not in marks)
 
     def _shape_one(
-        self, chunk: Chunk, empty_as_null: bool, totals: TotalRowFinder | None, may_repeat_header: bool
+        self, chunk: Chunk, totals: TotalRowFinder | None, may_repeat_header: bool, finish: Finish | None
     ) -> Chunk:
         """Convert one chunk. A row with several faults is rejected for one of them."""
         count = len(chunk.positions)
@@ -93,7 +115,7 @@ class Shaper:
         typed, texts = dict(read), {name: column for name, column in read.items() if pa.types.is_string(column.type)}
         for name in self._matcher.fields:
             source = self._matcher.sources.get(name)
-            column = self._tidy(read[source], empty_as_null) if source in read else pa.nulls(count)
+            column = self._tidy(read[source]) if source in read else pa.nulls(count)
             columns[name], reasons = self._converters[name](column)
             if source in read and self._layout.fields[name].type != "text":
                 typed[source] = columns[name]
@@ -103,7 +125,7 @@ class Shaper:
                 faults.setdefault(row, (name, reason))
         for source, name in self._matcher.others.items():
             if source in read:
-                columns[name] = self._tidy(read[source], empty_as_null)
+                columns[name] = self._tidy(read[source])
         sums = totals.find(typed, texts) if totals else {}
         skipped = {row for row, reason in sums.items() if reason == TOTAL and self._layout.total_rows == "skip"}
         faults |= {row: ("", reason) for row, reason in sums.items()}
@@ -113,7 +135,7 @@ class Shaper:
         if faults:
             places = positions.to_numpy()
             rejects = rejects + [
-                Reject(chunk.file, int(places[row]), chunk.unit, _raw(chunk, row), *faults[row])
+                Reject(chunk.file, int(places[row]), chunk.unit, raw_of(chunk, row), *faults[row])
                 for row in sorted(faults.keys() - skipped)
             ]
             rejects.sort(key=attrgetter("position"))
@@ -128,24 +150,25 @@ class Shaper:
                     columns[name] = columns[name].cast(kind)
         # A batch of no columns can still count its rows.
         rows = pa.record_batch(columns) if columns else pa.record_batch({"": positions}).select([])
-        return Chunk(
+        shaped = Chunk(
             chunk.file, rows, positions, chunk.unit, rejects, has_semicolons=chunk.has_semicolons, skipped=len(skipped)
         )
+        return finish(chunk, shaped, faults, skipped) if finish else shaped
 
-    def _tidy(self, column: pa.Array, empty_as_null: bool) -> pa.Array:
+    def _tidy(self, column: pa.Array) -> pa.Array:
         """Trim a column's text, and make null what the layout says is null."""
         is_text = pa.types.is_string(column.type)
         if is_text and self._layout.trim_whitespace:
             column = pc.utf8_trim(column, WHITESPACE)
         if len(self._null_strings) and column.null_count < len(column):
             column = null_unless(column, ~to_mask(pc.is_in(as_text(column), self._null_strings)))
-        if is_text and empty_as_null:
+        if is_text and self._empty_as_null:
             offsets = offsets_of(column)
             column = null_unless(column, offsets[1:] > offsets[:-1])
         return column
 
 
-def _raw(chunk: Chunk, row: int) -> str:
+def raw_of(chunk: Chunk, row: int) -> str:
     """The record behind a row, for its reject. Where the reader keeps none, the row's values as JSON."""
     if chunk.raw:
         return chunk.raw(row)

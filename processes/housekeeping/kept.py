@@ -13,7 +13,7 @@ from exports.common.errors import UnavailableError
 from exports.common.groups import in_groups
 from processes.loads import keeping
 from processes.loads.states import forget_hashes
-from processes.models import Content, JobState, Keeping, Load, LoadState
+from processes.models import Content, JobState, Keeping, Load, LoadState, Review
 from processes.models.loads import RECENT
 from processes.models.states import UNFINISHED_JOBS
 
@@ -24,7 +24,7 @@ LEFTOVER_AGE = timedelta(days=1)
 
 def prune_loads() -> bool:
     """Takes one step. False if there was nothing left to drop."""
-    return _end_keepings() or _drop_contents() or _make_room() or _drop_hashes() or _delete_dropped()
+    return _end_keepings() or _drop_contents() or _make_room() or _drop_hashes() or _delete_dropped() or _drop_reviews()
 
 
 def drop_what_is_over() -> None:
@@ -116,7 +116,14 @@ def _drop_hashes() -> bool:
 def _delete_dropped() -> bool:
     """Deletes what never became a load, once its job is gone or has succeeded."""
     dropped = Load.objects.filter(Q(job=None) | Q(job__state=JobState.SUCCEEDED), state=LoadState.DROPPED)
-    # A file that was skipped is known by its own.
-    dropped = dropped.exclude(arrivals__is_skipped=True)
+    # A file that was skipped is known by its own, and one that was repaired has its mends there.
+    dropped = dropped.exclude(arrivals__is_skipped=True).filter(repaired_to=0)
     numbers = list(dropped.values_list("pk", flat=True)[:STEP])
     return bool(numbers and dropped.filter(pk__in=numbers).delete()[0])
+
+
+def _drop_reviews() -> bool:
+    """They have values of the input, and so go with it."""
+    unkept = Review.objects.filter(~Exists(Keeping.objects.filter(load=OuterRef("pk"))))
+    numbers = list(unkept.values_list("pk", flat=True)[:STEP])
+    return bool(numbers and Review.objects.filter(pk__in=numbers).only("pk").delete()[0])

@@ -24,12 +24,15 @@ from processes.models import (
     Keeping,
     Load,
     LoadState,
+    Mend,
     Output,
+    Repair,
     Run,
     Share,
     Snapshot,
     WatchedInput,
 )
+from processes.models.handler_keys import REPAIR
 
 # By journal, the snapshots that this process has written down. They never change.
 _noted_snapshots: dict[str, set[int]] = {}
@@ -91,7 +94,7 @@ def _numbers(job: Job) -> Entry:
 
 def _work_of(job: Job, noted_snapshots: set[int]) -> Entry:
     """Gives the job's rows, each table after those that it refers to, and the hashes of the loads that it took."""
-    own = rows_of(Load, job_id=[job.pk], undo_job_id=[job.pk])
+    own = rows_of(Load, job_id=[job.pk], undo_job_id=[job.pk], id=[job.data["load"]] if job.handler == REPAIR else [])
     loads = own + rows_of(Load, replaced_by_id=_all(own))
     items = rows_of(Item, job_id=[job.pk]) if own or not job.found_nothing else []
     # An input that was dropped has become an arrival of the load that it repeats.
@@ -107,11 +110,14 @@ def _work_of(job: Job, noted_snapshots: set[int]) -> Entry:
     snapshots = _all(runs + jobs + outputs, "snapshot_id") - noted_snapshots
     noted_snapshots |= snapshots
     actions = [each for each in deliveries if each["moment"] != "export"]
+    repaired = _all(load for load in own if load["repaired_to"] or load["repairing_to"] or job.handler == REPAIR)
     tables: dict[type[Model], list[Row]] = {
         Snapshot: rows_of(Snapshot, id=snapshots),
         Run: runs,
         Job: jobs,
         Load: loads,
+        Mend: rows_of(Mend, load_id=repaired),
+        Repair: rows_of(Repair, load_id=repaired),
         Item: [item for item in items if not item["passed_over"]],
         Arrival: rows_of(Arrival, load_id=_all(loads) | _all(items if has_copies else [], "load_id")),
         Delivery: deliveries,

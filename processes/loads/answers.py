@@ -1,13 +1,14 @@
 """Tells a person how an input overlaps earlier loads, and which answers would be exact."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from processes.definitions.shapes import ProjectDef
 from processes.loads import multisets
 from processes.loads.judging import Overlap
+from processes.loads.mends import newest_mends
 from processes.loads.removals import removals_for
 from processes.loads.states import built_on
-from processes.loads.stored_hashes import left_out_of
+from processes.loads.stored_hashes import hashes_of, left_out_of, repaired_in
 from processes.models import HeldFor, Load, LoadState
 from processes.models.findings import Answer, Finding
 
@@ -31,6 +32,24 @@ def finding_for(load: Load, overlap: Overlap, project: ProjectDef, own: Mapping[
             answers.insert(0, Answer.REPLACE)
     earlier = [each.pk for each in overlap.earlier]
     return Finding(overlap.kind.value, load.pk, load.file, earlier, message, answers, same, new, gone)
+
+
+def repaired_and_gone(load: Load, overlap: Overlap, bad_records: Callable[[], Collection[str]]) -> int:
+    """Counts the repaired rows that the input may have with other values, so that its new rows would double them.
+
+    One whose bad record is in the input still is not among them, nor one that an earlier input had already dropped.
+    """
+    if overlap.same is None or overlap.gone is None or len(overlap.same) == load.hashed:
+        return 0
+    count, last = 0, max(overlap.earlier, key=lambda each: (each.sequence is None, each.sequence or each.pk))
+    for each in (each for each in overlap.earlier if each.repaired):
+        gone = multisets.shared(repaired_in(each), overlap.gone)
+        if each != last and not (last.rejected or last.dismissed):
+            gone = multisets.shared(gone, hashes_of(last))
+        if len(gone):
+            mends, still_bad = newest_mends(each.pk, each.repaired_to).values(), bad_records()
+            count += max(len(gone) - sum(mend.record in still_bad and not mend.is_dismissed for mend in mends), 0)
+    return count
 
 
 def named(load: Load) -> str:

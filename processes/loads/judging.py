@@ -117,7 +117,7 @@ class Judge:
         """Gives the loads that the input overlaps, and whether their stored hashes show all the rows in common."""
         load, hashes = candidate.load, candidate.hashes
         before = self._load_before(load)
-        flawed = [each for each in namesakes if each.rejected or _was_cut_short(each, self.own)]
+        flawed = [each for each in namesakes if each.rejected or each.repaired_to or _was_cut_short(each, self.own)]
         nearest = {*flawed, *filter(None, [before, next(filter(self._counts, namesakes), None)])}
 
         def is_telling(other: Load, common: Hashes) -> bool:

@@ -26,7 +26,7 @@ def let_go(loads: QuerySet[Load], state: LoadState) -> None:
     )
     is_idle = Q(state=LoadState.PARTIAL, delivered_at=None) & ~Exists(begun) & ~Exists(has_replaced)
     spared = Load.objects.filter(replaced_by__in=loads.filter(is_idle))
-    spared.exclude(delivered_at=None).update(state=LoadState.DELIVERED, replaced_by=None)
+    spared.filter(repairing_to=0).exclude(delivered_at=None).update(state=LoadState.DELIVERED, replaced_by=None)
     spared.update(replaced_by=None)
     loads.filter(Q(state__in=(LoadState.READING, LoadState.HELD)) | is_idle).update(state=state, sequence=None)
 
@@ -92,8 +92,21 @@ def give_up_undo(job: Job) -> None:
     """For an undo that has stopped: if it has taken nothing back, its load is as it was."""
     if not Delivery.objects.filter(job_number=job.pk).exclude(state=DeliveryState.PENDING).exists():
         loads = Load.objects.filter(undo_job=job, state=LoadState.PARTIAL)
-        loads.exclude(delivered_at=None).update(state=LoadState.DELIVERED, undone_at=None)
+        loads.filter(repairing_to=0).exclude(delivered_at=None).update(state=LoadState.DELIVERED, undone_at=None)
         loads.update(undone_at=None)
+
+
+def give_up_repair(job: Job) -> None:
+    """For a repair that has stopped: if no row has followed, its load is as it was."""
+    if not Delivery.objects.filter(job_number=job.pk).exclude(state=DeliveryState.PENDING).exists():
+        end_repair(job)
+
+
+def end_repair(job: Job) -> None:
+    """Makes a load delivered again, and gives it back to the job that delivered it."""
+    loads = Load.objects.filter(pk=job.data["load"], job=job)
+    loads.filter(replaced_by=None, undone_at=None).update(state=LoadState.DELIVERED)
+    loads.update(repairing_to=0, job=Job.objects.filter(pk=job.data.get("job") or 0).first())
 
 
 def relieved_jobs(job: Job) -> list[Job]:

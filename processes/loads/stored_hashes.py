@@ -43,7 +43,7 @@ def store_hashes(load: Load, hashes: Hashes, fenced: Fenced) -> None:
 
 
 def store_undelivered(load: Load, hashes: Hashes, kind: HashPart.Kind) -> None:
-    """Stores the sorted hashes of rows that were read and do not go on, in place of any of that kind."""
+    """Stores the sorted hashes of some of the rows that were read, in place of any of that kind."""
     load.hash_parts.filter(kind=kind).delete()
     for part in _parts(load, hashes, kind):
         insert([part])
@@ -55,6 +55,10 @@ def hashes_of(load: Load) -> Hashes:
 
 def left_out_of(load: Load) -> Hashes:
     return _read(load, HashPart.Kind.LEFT_OUT) if load.left_out else NONE
+
+
+def repaired_in(load: Load) -> Hashes:
+    return _read(load, HashPart.Kind.REPAIRED) if load.repaired else NONE
 
 
 def delivered_by(load: Load) -> Hashes:

@@ -6,6 +6,7 @@ from processes.models.loads import Arrival, Content, HashPart, Keeping, Load, Lo
 from processes.models.outbox import Notice
 from processes.models.process import Alert, Process, Schedule, Status
 from processes.models.project import Action, Check, Export, Prerequisite, Project
+from processes.models.repairs import Mend, Repair, Review
 from processes.models.restores import Gap, Home, Installation
 from processes.models.runs import Run
 from processes.models.states import HeldFor, JobState, RunState, Trigger, WaitsFor
@@ -39,6 +40,7 @@ __all__ = [
     "Load",
     "LoadState",
     "Lookup",
+    "Mend",
     "Node",
     "Notice",
     "OperatingHours",
@@ -47,6 +49,8 @@ __all__ = [
     "Process",
     "Project",
     "Queue",
+    "Repair",
+    "Review",
     "Revision",
     "RowSample",
     "Run",

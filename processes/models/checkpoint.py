@@ -11,7 +11,7 @@ from msgspec import Struct, field
 from processes.extract.counts import RowCounts
 from processes.models.findings import ColumnChange, Finding
 from processes.models.progress import Sighting
-from processes.models.recipes import KeptFile
+from processes.models.recipes import KeptFile, Recipe
 from processes.models.runs import ROW_COUNTS
 
 VERSION = 2
@@ -31,6 +31,8 @@ class StagedRows(_Part):
     # What was kept so that these rows can be made again: see `Recipe`.
     as_read: list[KeptFile] = []
     references: list[list[KeptFile]] = []
+    repairs: dict[int, int] = {}
+    controls: dict[str, dict[str, str | None]] = {}
 
 
 class FilesCheckpoint(_Part):
@@ -145,6 +147,9 @@ class Checkpoint(_Part, tag_field="version", tag=VERSION):
     # Why its inputs are held, with any answers.
     findings: list[Finding] = []
     column_change: ColumnChange | None = None
+    # How its files were read, if they had rejects or mends. Once it goes on with repairs, it reads those very bytes.
+    rejected_in: Recipe | None = None
+    is_repaired: bool = False
     # The stopped jobs whose loads it has taken over or replaced.
     relieves: list[int] = []
     # For a handler's job: whether it has made its sub-tasks or batches, and the retry policy of its action.

@@ -1,4 +1,4 @@
-"""Why a load is held, and what a person may answer. This is stored, so a change to it needs a migration."""
+"""What is found about a load, and what a person may answer. This is stored, so a change to it needs a migration."""
 
 from enum import StrEnum
 
@@ -39,3 +39,41 @@ class ColumnChange(Struct, forbid_unknown_fields=True):
     file: str
     missing: list[str]
     new: list[str]
+
+
+class SurveyedRecord(Struct, array_like=True):
+    """A record that is rejected, or was before it was mended."""
+
+    member: str
+    position: int
+    nth: int
+    unit: str
+    record: str
+    # Why it was rejected. The transform's reason is known only until it is mended.
+    column: str
+    reason: str
+    # By column: its values but for those that a mend gives, and what is wrong with it now.
+    values: dict[str, str]
+    faults: dict[str, str]
+    # The number of the mend with which it was read, or 0.
+    mend: int
+    is_dismissed: bool
+    # The layout rejects it as it arrived, and not the transform.
+    is_unread: bool
+
+
+class Survey(Struct, omit_defaults=True, forbid_unknown_fields=True):
+    """What a load's rejects come to with its mends, up to `last_mend`."""
+
+    stamp: str
+    last_mend: int
+    # Why the input could not be read.
+    error: str = ""
+    columns: list[str] = []
+    records: list[SurveyedRecord] = []
+    # The load's rejects that are left. Then those of all the files that were read together, and all their records.
+    rejected: int = 0
+    rejected_in_all: int = 0
+    read_in_all: int = 0
+    # Each with its label, whether it passed, and its message.
+    checks: list[tuple[str, bool, str]] = []

@@ -72,6 +72,12 @@ class Load(models.Model):
     # For `near_usual`: each total of the rows as read, by its expression.
     totals = DataField(default=dict)
     has_rows = models.BooleanField(default=False)
+    # Of the records that were rejected, those that people have made rows of, and those that they have dismissed.
+    repaired = models.BigIntegerField(default=0)
+    dismissed = models.BigIntegerField(default=0)
+    # The number of its last mend that counts, and of the last whose rows are being sent after it. 0 for none.
+    repaired_to = models.BigIntegerField(default=0)
+    repairing_to = models.BigIntegerField(default=0)
 
     # These two are set when the taking back begins, and `state` follows when it is done.
     replaced_by = models.ForeignKey("self", models.SET_NULL, null=True, related_name="replaces")
@@ -199,6 +205,8 @@ class HashPart(models.Model):
         # The rows that were read and not delivered: add_new left them out, or the transform rejected them.
         LEFT_OUT = "left_out"
         REJECTED = "rejected"
+        # Those of the rows read that people have mended.
+        REPAIRED = "repaired"
 
     load = models.ForeignKey(Load, models.CASCADE, related_name="hash_parts")
     kind = models.CharField(max_length=10, choices=Kind)

@@ -32,3 +32,9 @@ class Recipe(Struct, omit_defaults=True, forbid_unknown_fields=True):
     references: list[list[KeptFile]] = []
     # The business date of each load's rows, unless all have that of `macros`.
     dates: list[date] = []
+    # By load, the number of the last mend that was applied.
+    repairs: dict[int, int] = {}
+    # For rows that follow a delivered load: the numbers of the mends whose rows they are. All others were left out.
+    follows: list[int] = []
+    # Where there were rejects: by a check's `file` and an input's name, the control file's text.
+    controls: dict[str, dict[str, str | None]] = {}

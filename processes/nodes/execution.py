@@ -62,6 +62,14 @@ def _do_work(attempt: Attempt) -> object:
             from processes.pipeline.loads.undo import run_undo
 
             return run_undo(attempt)
+        case handler_keys.REPAIR:
+            from processes.pipeline.repairs.following import run_repair
+
+            return run_repair(attempt)
+        case handler_keys.REVIEW:
+            from processes.pipeline.repairs.reviewing import run_review
+
+            return run_review(attempt)
         case handler_keys.TIDY_UP:
             from processes.pipeline.tidy_up import tidy_up
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from django.db.models import Count, F, Max, OuterRef, QuerySet, Subquery
+from django.db.models import Case, Count, F, Max, OuterRef, QuerySet, Subquery, When
 
 from exports.common.groups import in_groups
 from exports.models import DeliveryState
@@ -37,6 +37,8 @@ class LoadReport(TypedDict):
     state: str
     rows: int | None
     rejected: int
+    repaired: int
+    dismissed: int
     left_out: int
     exports: list[ExportReport]
     run: int | None
@@ -75,6 +77,8 @@ def load_reports(loads: Sequence[Load]) -> list[LoadReport]:
             "state": load.state,
             "rows": load.rows,
             "rejected": load.rejected,
+            "repaired": load.repaired,
+            "dismissed": load.dismissed,
             "left_out": load.left_out,
             "exports": exports[load.pk],
             "run": load.run_number or None,
@@ -99,7 +103,10 @@ def export_reports(loads: Sequence[Load]) -> dict[int, list[ExportReport]]:
     shares: list[Share] = []
     for group in in_groups((load.pk for load in loads), 500):
         begun = Share.objects.filter(load__in=group).exclude(output__delivery__state=DeliveryState.PENDING)
-        last = begun.values("load", "output__target", "output__export").annotate(last=Max("pk")).values("last")
+        # A repair is no run's, and adds to what was there.
+        repair = Case(When(output__delivery__run_number=None, output__delivery__moment="export", then="output"))
+        alike = begun.values("load", "output__target", "output__export", repair=repair)
+        last = alike.annotate(last=Max("pk")).values("last")
         shares += (
             Share.objects.filter(pk__in=last)
             .select_related("output__delivery")
@@ -113,8 +120,20 @@ def export_reports(loads: Sequence[Load]) -> dict[int, list[ExportReport]]:
     reports: dict[int, dict[tuple[str, str], ExportReport]] = {load.pk: {} for load in loads}
     for share in shares:
         report = _export_report(share, by_number[share.load_id], overwrites)
-        reports[share.load_id][report["name"], report["target"]] = report
+        own, key = reports[share.load_id], (report["name"], report["target"])
+        own[key] = _followed(own[key], report) if key in own and _is_repair(share.output) else report
     return {number: list(found.values()) for number, found in reports.items()}
+
+
+def _is_repair(output: Output) -> bool:
+    return output.delivery.run_number is None and output.delivery.moment == "export"
+
+
+def _followed(first: ExportReport, repair: ExportReport) -> ExportReport:
+    """Counts the repaired rows with those that they followed, unless they took their place."""
+    if repair["if_exists"] == "overwrite" or first["state"] != repair["state"]:
+        return repair
+    return {**first, "rows": (first["rows"] or 0) + (repair["rows"] or 0)}
 
 
 def _export_report(share: Any, load: Load, last_overwrites: set[int]) -> ExportReport:

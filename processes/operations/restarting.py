@@ -120,7 +120,7 @@ def _afresh(jobs: Sequence[Job], run: Run) -> dict[str, object]:
         job_number__in=numbers, project=job.project, state=DeliveryState.PENDING, intent=None
     ).delete()
     Attachment.objects.filter(job__in=numbers, name__regex=rf"^[a-z]+/{re.escape(job.project)}(/|$)").delete()
-    job.checkpoint.findings = []
+    job.checkpoint.findings, job.checkpoint.is_repaired = [], False
     if not job.checkpoint.of(job.project).is_done:
         job.checkpoint.projects.pop(job.project, None)
     return {

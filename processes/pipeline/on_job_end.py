@@ -10,7 +10,7 @@ from processes.inputs.item_lookups import ItemLookups
 from processes.inputs.selection import size_and_time
 from processes.loads import states
 from processes.models import FileVersion, HeldFor, Item, Job, JobState, Load, LoadState, Lookup, Run
-from processes.models.handler_keys import ON_FAILURE, PROJECT, TIDY_UP, UNDO
+from processes.models.handler_keys import ON_FAILURE, PROJECT, REPAIR, TIDY_UP, UNDO
 from processes.models.states import FAILED_JOBS, UNFINISHED_JOBS
 from processes.pipeline.delivery.begun import deliveries_of, has_begun, those_begun
 from processes.queue import job_tree
@@ -22,6 +22,9 @@ def on_job_end(job: Job) -> None:
         _have_tidied_up(job)
     if job.handler == UNDO and job.state != JobState.SUCCEEDED:
         states.give_up_undo(job)
+        _have_tidied_up(job)
+    if job.handler == REPAIR and job.state != JobState.SUCCEEDED:
+        states.give_up_repair(job)
         _have_tidied_up(job)
     if job.handler != PROJECT:
         return

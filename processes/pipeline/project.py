@@ -74,6 +74,7 @@ def _run_rows(context: ProjectContext) -> bool:
         source.finished()
         source.loads.finish()
         context.checkpoint.is_delivered = True
+        context.job.checkpoint.rejected_in, context.job.checkpoint.is_repaired = None, False
     run_actions(context, "after", stages.get)
     return True
 
@@ -82,6 +83,7 @@ def _read(context: ProjectContext, source: RowSource, stages: Stages, vouching: 
     """Chooses the input, reads and checks it, compares it with earlier loads, and accepts it or raises."""
     context.enter("Reading")
     context.attempt.set(item_at_fault="")
+    prepared = None
     try:
         source.choose()
         vouching.before_actions()
@@ -94,6 +96,8 @@ def _read(context: ProjectContext, source: RowSource, stages: Stages, vouching: 
     except (DataError, HeldError):
         # So that a mended version is known for one.
         source.loads.hash_rows()
+        if prepared:
+            source.loads.note_rejects(prepared.stage)
         raise
     else:
         stages.keep(prepared)

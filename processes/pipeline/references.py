@@ -29,6 +29,8 @@ class JobReferences:
     loads: Callable[[], list[Load]]
     # The files of each join so far.
     kept: list[list[KeptFile]] = field(default_factory=list)
+    # The control files that were looked for: see `Recipe`.
+    controls: dict[str, dict[str, str | None]] = field(default_factory=dict)
 
     def joined(self, join: Join) -> Stage:
         """Reads a join's reference files, which must be whole and must not change meanwhile."""
@@ -50,6 +52,12 @@ class JobReferences:
 
     def control_text(self, path: str, input_name: str) -> str | None:
         """Gives the start of an input file's control file, or None unless exactly one file has that name."""
+        texts = self.controls.setdefault(path, {})
+        if input_name not in texts:
+            texts[input_name] = self._read_control(path, input_name)
+        return texts[input_name]
+
+    def _read_control(self, path: str, input_name: str) -> str | None:
         context = self.context
         store = context.store(context.input.location)
         macros = context.macros(self.source.item_of(input_name) or input_name)

@@ -31,11 +31,17 @@ class Stages:
         # What was kept for the part that was last prepared.
         self._as_read: list[KeptFile] = []
         self._references: list[list[KeptFile]] = []
+        self._controls: dict[str, dict[str, str | None]] = {}
 
     def prepare(self) -> Prepared:
         """Reads, transforms and checks all the job's items. It raises NothingNewError if there turn out to be none."""
         self.context.checkpoint.stages, self.context.checkpoint.only_new = {}, []
-        return self._prepare(WHOLE, self.context.project.checks, is_first=True)
+        self.context.job.checkpoint.rejected_in = None
+        prepared = self._prepare(WHOLE, self.context.project.checks, is_first=True)
+        known = self._staged(WHOLE, "", "")
+        if self.context.project.reads_files and (prepared.stage.rejected or known.repairs):
+            self.context.job.checkpoint.rejected_in = self._recipe(WHOLE, known)
+        return prepared
 
     def keep(self, prepared: Prepared) -> None:
         """Makes these the rows that the job delivers, whatever becomes of its input."""
@@ -61,7 +67,10 @@ class Stages:
 
     def recipe(self, part: str) -> Recipe | None:
         """Says how a part's rows can be made again. None for a job that was accepted before loads were recorded."""
-        context, known = self.context, self.context.checkpoint.stages[part]
+        return self._recipe(part, self.context.checkpoint.stages[part])
+
+    def _recipe(self, part: str, known: StagedRows) -> Recipe | None:
+        context = self.context
         loads, files = self.source.loads_in(part), self.source.files_in(part)
         joins = context.project.transform.joins if context.project.transform else ()
         if not loads or not (known.as_read or len(files) == len(loads)) or len(known.references) != len(joins):
@@ -78,13 +87,20 @@ class Stages:
             known.as_read,
             known.references,
             [] if set(dates) == {context.date} else dates,
+            repairs=known.repairs,
+            controls=context.checkpoint.stages.get(WHOLE, known).controls,
         )
 
     def _store(self, part: str, stage: Stage) -> None:
         self._open[part] = stage
         folder = stage.folder.relative_to(folder_of(self.context.job.pk)).as_posix()
-        self.context.checkpoint.stages[part] = StagedRows(folder, stage.digest, self._as_read, self._references)
+        self.context.checkpoint.stages[part] = self._staged(part, folder, stage.digest)
         self.context.keeper.wait()
+
+    def _staged(self, part: str, folder: str, digest: str) -> StagedRows:
+        loads = self.source.loads_in(part) if self.context.project.reads_files else ()
+        repairs = {load.pk: load.repaired_to for load in loads if load.repaired_to}
+        return StagedRows(folder, digest, self._as_read, self._references, repairs, self._controls)
 
     def _prepare(self, part: str, checks: Sequence[Check], *, is_first: bool) -> Prepared:
         context, source = self.context, self.source
@@ -115,10 +131,19 @@ class Stages:
             return only_new(as_read, [each.number for each in file_loads], context.new_folder)
 
         try:
-            return prepare(source.rows(part), steps, workspace, on_read)
+            prepared = prepare(source.rows(part), steps, workspace, on_read)
         except (DataError, OSError) as error:
             source.after_error(error)
             raise
+        if is_first and (
+            prepared.stage.rejected or any(file.dismissed or file.repaired for file in prepared.stage.files)
+        ):
+            # A repair makes the checks again, when the control files may have been moved.
+            for path in {check.equals.file for check in checks if check.equals and check.equals.file}:
+                for file in prepared.stage.files:
+                    references.control_text(path, file.name)
+            self._controls = references.controls
+        return prepared
 
     def _file_loads(self, as_read: Stage, loads: Sequence[Load], files: Sequence[KeptFile]) -> list[FileLoad]:
         """Gives the load of each staged file. A batch for a staging table has none of its own, and takes its job's."""

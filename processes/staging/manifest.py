@@ -48,6 +48,10 @@ class StagedFile:
     columns_may_vary: bool = False
     header_lines: tuple[str, ...] = ()
     footers: tuple[GroupFooter, ...] = ()
+    # The rejects that people have dismissed, which count as filtered.
+    dismissed: int = 0
+    # For each row that a person has mended: the number of the edit, and the row's place among the file's as read.
+    repaired: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -89,6 +93,7 @@ class Manifest:
 def _staged_file(data: dict[str, Any]) -> StagedFile:
     lists = {key: tuple(data.get(key, ())) for key in ("header_lines", "trailer_lines", "notes", "columns")}
     data.update(lists, footers=tuple(map(GroupFooter._make, data.get("footers", ()))))
+    data.update(repaired=tuple(map(tuple, data.get("repaired", ()))))
     return StagedFile(**data)
 
 

@@ -13,6 +13,7 @@ from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, Limits, 
 from processes.extract.field import FILE, POSITION
 from processes.extract.headers import check_width
 from processes.extract.layout import Layout
+from processes.extract.mending import Mender
 from processes.extract.reading import naming, read_raw, record_type_of, tables
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.shaping import Shaper
@@ -62,7 +63,7 @@ def stage_files(
                         chunks = stack.enter_context(closing(read_raw(file, layout, limits, summary, folder)))
                         if RECORD_TYPES[record_type].is_read_ahead:
                             chunks = stack.enter_context(closing(read_ahead(chunks)))
-                        stager.add(Stream(file.name, chunks, summary, record_type))
+                        stager.add(Stream(file.name, chunks, summary, record_type), source)
                         check_width(writer.width, limits)
         return writer.finish(stager.files)
 
@@ -86,11 +87,14 @@ class _InputStager:
         self._progress = progress
         self._read = 0
 
-    def add(self, stream: Stream) -> None:
+    def add(self, stream: Stream, source: Source | None = None) -> None:
         """Write one file's rows, each with its origin, and its rejects."""
         staged, rejected, skipped, unit = 0, 0, 0, "row"
         summary, record_type = stream.summary, stream.record_type
-        for chunk in stream.pick(self._shaper.shape(stream.chunks, record_type)):
+        mender = None
+        if source and source.mending:
+            mender = Mender(source.mending, stream.name.removeprefix(source.name), self._shaper)
+        for chunk in stream.pick(self._shaper.shape(stream.chunks, record_type, mender)):
             index = pa.array(np.full(len(chunk.positions), len(self.files), np.int32))
             columns = [*chunk.rows.columns, index, chunk.positions]
             self._writer.write(pa.RecordBatch.from_arrays(columns, [*chunk.rows.schema.names, FILE, POSITION]))
@@ -98,11 +102,12 @@ class _InputStager:
             staged, rejected, unit = staged + len(index), rejected + len(chunk.rejects), chunk.unit
             skipped += chunk.skipped
             self._progress(self._read + staged + rejected + summary.filtered)
+        dismissed = mender.dismissed if mender else 0
         file = StagedFile(
             name=stream.name,
             unit=unit,
-            read=summary.filtered + rejected + staged,
-            filtered=summary.filtered,
+            read=summary.filtered + dismissed + rejected + staged,
+            filtered=summary.filtered + dismissed,
             rejected=rejected,
             staged=staged,
             skipped=summary.skipped + skipped,
@@ -114,6 +119,8 @@ class _InputStager:
             notes=tuple(summary.notes),
             columns=self._shaper.columns,
             columns_may_vary=record_type is not None and RECORD_TYPES[record_type].has_keyed_records,
+            dismissed=dismissed,
+            repaired=tuple(mender.repaired) if mender else (),
         )
         self.files.append(file)
         self._read += file.read

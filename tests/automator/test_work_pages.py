@@ -29,10 +29,11 @@ def test_a_run_and_its_job_account_for_every_row(site, operator):
     }
     run = scenes.run_with(site, "mixed", content, **keys)
 
-    for work in (run, run.jobs.get()):
+    rejects = {run: "mixed/in.csv Line 5 id 'x' is not", run.jobs.get(): "Where id Line 5 id : 'x' is not"}
+    for work, reject in rejects.items():
         text = words(operator.get(page_of(work)))
         assert "4 Rows read = 2 Staged + 1 Filtered + 1 Rejected" in text
-        assert "mixed/in.csv Line 5 id 'x' is not" in text
+        assert reject in text
         assert "Passed unique: id" in text
         assert "Delivered out/mixed.csv Export copy 2 rows Download" in text
         assert f"mixed/in.csv SHA-256 {hashlib.sha256(content.encode()).hexdigest()}" in text

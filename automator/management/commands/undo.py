@@ -2,10 +2,10 @@ import contextlib
 from argparse import ArgumentParser
 
 from automator.management import base
+from automator.management.load_commands import numbered_load
 from automator.wait_for_end import wait_for_end
 from exports.common.errors import AutomatorError, SettingError
 from processes.models import JobState
-from processes.operations.searching import listed_loads
 from processes.operations.undoing import Preview, ask_for_undo, preview_undo
 from processes.support.storable import storable
 
@@ -19,9 +19,7 @@ class Command(base.Command):
         parser.add_argument("--dry-run", action="store_true", help="only say what would be done")
 
     def handle(self, *, number: int, reason: str, dry_run: bool, **options: object) -> None:
-        load = listed_loads().filter(pk=number).first()
-        if load is None:
-            raise SettingError(f"There is no load {number}.")
+        load = numbered_load(number)
         if dry_run:
             preview = preview_undo(load)
             if preview.obstacles:

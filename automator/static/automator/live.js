@@ -19,7 +19,8 @@
       if (node.nodeValue !== fresh.nodeValue) node.nodeValue = fresh.nodeValue;
       return;
     }
-    if (node.isEqualNode(fresh)) return;
+    // What is marked data-own is drawn by another script.
+    if (node.isEqualNode(fresh) || node.hasAttribute("data-own")) return;
     const isReaders = (name) => name === "open" || (name === "value" && node === document.activeElement && node.matches("input"));
     for (const { name } of [...node.attributes]) {
       if (!fresh.hasAttribute(name) && !isReaders(name)) node.removeAttribute(name);
@@ -50,7 +51,9 @@
     }
   }
 
-  async function refresh() {
+  const pause = () => (region.querySelector("[data-busy]") ? 1 : region.dataset.live) * 1000;
+
+  async function refresh({ detail: isAsked } = {}) {
     clearTimeout(timer);
     const turn = ++newest;
     const started = performance.now();
@@ -63,8 +66,9 @@
       if (turn !== newest) return;
       document.getElementById("offline").hidden = Boolean(fresh);
       if (fresh) {
-        if (!isPressing) update(region, fresh);
-        wait = Math.max(region.dataset.live * 1000, (performance.now() - started) * IDLE_PER_BUSY);
+        if (!isPressing || isAsked) update(region, fresh);
+        region.dispatchEvent(new Event("refreshed"));
+        wait = Math.max(pause(), (performance.now() - started) * IDLE_PER_BUSY);
       }
     } catch {
       document.getElementById("offline").hidden = false;
@@ -78,7 +82,9 @@
   }
 
   if (region) {
-    refreshIn(region.dataset.live * 1000);
+    refreshIn(pause());
+    // Another script asks for it, and is told when that is done.
+    region.addEventListener("refresh", (event) => refresh(event).then(event.detail));
     document.addEventListener("visibilitychange", () => document.hidden || refresh());
     addEventListener("popstate", refresh);
     region.addEventListener("pointerdown", () => (isPressing = true));

@@ -2,7 +2,7 @@
 
 from django.contrib import admin
 
-from processes.admin.operations import answers, buttons, downloads, jobs, loads, lookups, rejects, runs
+from processes.admin.operations import answers, buttons, downloads, jobs, loads, lookups, rejects, repairs, runs
 from processes.admin.operations.pages import PagesAdmin
 from processes.models import Job, Load, Lookup, Run
 
@@ -40,6 +40,10 @@ class LoadAdmin(PagesAdmin):
         ("<int:pk>/input/", downloads.load_input, "input"),
         ("<int:pk>/undo/", loads.undo_page, "undo"),
         ("<int:pk>/dismiss/", loads.dismiss, "dismiss"),
+        ("<int:pk>/rejects/", repairs.download, "rejects"),
+        ("<int:pk>/mend/", repairs.mend, "mend"),
+        ("<int:pk>/upload/", repairs.upload, "upload"),
+        ("<int:pk>/repair/", repairs.deliver, "repair"),
     ]
 
 

@@ -1,10 +1,7 @@
 """Inputs, outputs, rejects and unmatched rows. Each is streamed, and only ever saved by the browser, never shown."""
 
 import contextlib
-import csv
-import io
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from django.conf import settings
@@ -14,19 +11,16 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 
 from exports.common.errors import AutomatorError
-from exports.common.groups import in_groups
-from exports.common.spreadsheets import kept_as_text
 from exports.models import Delivery, DeliveryState
 from processes.admin.access import visible_or_404
-from processes.admin.operations.rejects import PREFIX, read_rejects
+from processes.admin.operations.rejects import PREFIX
 from processes.definitions.snapshots import load_snapshot, with_todays_places
 from processes.loads import keeping
 from processes.models import Job, Load
+from processes.operations.reject_files import as_csv
 from processes.operations.searching import listed_loads
 from processes.permissions import Permission
-from processes.queue.attachments import attached_names, read_attached
-
-REJECT_COLUMNS = ("file", "line", "offset", "column", "reason", "raw")
+from processes.queue.attachments import attached_names, read_attached, read_rejects
 
 
 class FetchedFile(FileResponse):
@@ -79,7 +73,7 @@ def attachment(request: HttpRequest, pk: int) -> HttpResponseBase:
     job, name = visible_or_404(request, Job.objects.all(), pk, Permission.DOWNLOAD), request.GET.get("name", "")
     if name not in attached_names(job):
         raise Http404("This job has no such rows. A restart clears them.")
-    content = _rejects_as_csv(job, name) if name.startswith(PREFIX) else read_attached(job, name)
+    content = as_csv(read_rejects(job, name)) if name.startswith(PREFIX) else read_attached(job, name)
     disposition = content_disposition_header(True, f"job-{pk}-{name.replace('/', '-')}.csv") or ""
     return StreamingHttpResponse(content, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
 
@@ -113,17 +107,3 @@ def _after_moves(delivery: Delivery) -> tuple[str, str]:
             ((to["location"], to["path"]) for to in moves if (to["from_location"], to["from"]) == place), place
         )
     return place
-
-
-def _rejects_as_csv(job: Job, name: str) -> Iterator[bytes]:
-    # Without the byte order mark, Excel would garble the very characters that may be at fault.
-    yield (",".join(REJECT_COLUMNS) + "\r\n").encode("utf-8-sig")
-    for group in in_groups(read_rejects(job, name)):
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_cells, group))
-        yield text.getvalue().encode()
-
-
-def _cells(reject: dict[str, object]) -> list[str]:
-    placed = reject | {"offset" if reject["unit"] == "offset" else "line": reject["position"]}
-    return [kept_as_text(str(placed.get(column, ""))) for column in REJECT_COLUMNS]

@@ -12,19 +12,20 @@ from django.http import HttpRequest, HttpResponse
 from exports.models import Delivery
 from processes.admin.access import visible_or_404
 from processes.admin.operations.answers import held_input
-from processes.admin.operations.buttons import JOB_BUTTONS, job_buttons
+from processes.admin.operations.buttons import JOB_BUTTONS, job_buttons, without_suggestion
 from processes.admin.operations.pages import LIST_SIZE, keyset_pager, numbered_pager, render_page, whole_number
 from processes.admin.operations.panels import duration, panels
 from processes.admin.operations.rejects import first_rejects_among
+from processes.admin.operations.repairs import grids_for
 from processes.admin.operations.trees import tree_below
 from processes.handlers.batches import Batch, batches_of
-from processes.models import HeldFor, Job, JobState, WaitsFor
-from processes.models.handler_keys import UNDO
+from processes.models import HeldFor, Job, JobState, Load, WaitsFor
+from processes.models.handler_keys import REPAIR, REVIEW, UNDO
 from processes.models.states import FAILED_JOBS
 from processes.operations.activity import LARGE_COLUMNS, Activity, job_activity
 from processes.operations.batch_controls import controls_for_batches
 from processes.operations.reports import Explainer
-from processes.operations.searching import find_jobs
+from processes.operations.searching import find_jobs, listed_loads
 from processes.operations.shown_states import SHOWN_JOB_STATES, SHOWN_STATE, job_state
 from processes.permissions import Permission, may
 from processes.queue.attachments import attached_names
@@ -52,9 +53,9 @@ def job_list(request: HttpRequest) -> HttpResponse:
         request,
         matching,
         LIST_SIZE,
-        rows=Job.objects.annotate(process=Coalesce("run__process__name", "undoes__process__name")).defer(
-            *LARGE_COLUMNS
-        ),
+        rows=Job.objects.annotate(
+            process=Coalesce("run__process__name", "undoes__process__name", "repair__load__process__name")
+        ).defer(*LARGE_COLUMNS),
     )
     explainer = Explainer()
     return render_page(
@@ -73,10 +74,20 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
     job = visible_or_404(request, Job.objects.select_related("run__process", "user", "queue"), pk)
     batches = batches_of(job)
     own, undoes = Job.objects.filter(pk=pk), job.undoes.first() if job.handler == UNDO else None
+    family = Job.objects.filter(Q(pk=pk) | Q(parent=pk))
     # That of a run's handlers comes from its definition.
     shows_data = job.run_id is None or may(request.user, Permission.SEE_PRIVATE_KEYS, job)
     values = {"Details of the error": job.details}
-    values |= {} if undoes else {"Result": job.result, "Data": job.data if shows_data else None}
+    repairs = Load.objects.filter(pk=job.data["load"]).first() if job.handler in (REPAIR, REVIEW) else None
+    has_grids = not job.is_active and (job.rows_rejected or job.handler == REPAIR)
+    grids = grids_for(request, listed_loads().filter(Q(job=pk) | Q(repairs__job=pk)).distinct()) if has_grids else []
+    # What the job found is shown as it was, unless the grids have all of it.
+    has_all = (
+        bool(grids)
+        and not any(each.rejects.obstacle for each in grids)
+        and sum(each.load.rejected + each.load.repaired + each.load.dismissed for each in grids) >= job.rows_rejected
+    )
+    values |= {} if undoes or repairs else {"Result": job.result, "Data": job.data if shows_data else None}
     return render_page(
         request,
         "operations/job",
@@ -85,10 +96,15 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
         | job_line(job, Explainer())
         | (_batch_panel(request, job, batches) if batches else {"tree": tree_below(job, with_data=shows_data)}),
         run=job.run,
-        buttons=job_buttons(job),
+        # Restart would go on without the mends.
+        buttons=without_suggestion(job_buttons(job))
+        if any(each.is_open and each.rejects.rows for each in grids)
+        else job_buttons(job),
         rows=job.rows,
         checks=[(job, check) for check in job.checks],
-        rejects=first_rejects_among(request, Job.objects.filter(Q(pk=pk) | Q(parent=pk)) if job.rows_rejected else own),
+        rejects=None if has_all else first_rejects_among(request, family if job.rows_rejected else own),
+        grids=grids,
+        repairs=repairs,
         held_inputs=list(filter(None, [held_input(job)])),
         columns=job.checkpoint.column_change if job.held_for == HeldFor.COLUMNS else None,
         undoes=undoes,

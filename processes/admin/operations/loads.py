@@ -8,10 +8,19 @@ from django.shortcuts import redirect
 
 from exports.common.errors import AutomatorError
 from processes.admin.access import user_of, visible_or_404
-from processes.admin.operations.pages import LIST_SIZE, action_for, keyset_pager, redirect_back, render_page
+from processes.admin.operations.pages import (
+    LIST_SIZE,
+    action_for,
+    keyset_pager,
+    numbered_pager,
+    redirect_back,
+    render_page,
+)
 from processes.admin.operations.panels import PANEL_ROWS, load_lines
+from processes.admin.operations.repairs import grids_for
 from processes.definitions.snapshots import load_snapshot
 from processes.loads import keeping
+from processes.loads.mends import histories
 from processes.loads.outputs import destination_key, reach_of
 from processes.loads.states import why_not_undone
 from processes.models import Job, Load, LoadState, Process, Run
@@ -45,6 +54,7 @@ def load_page(request: HttpRequest, pk: int) -> HttpResponse:
     load = visible_or_404(request, listed_loads().select_related("process", "job", "undo_job", "replaced_by"), pk)
     exports = export_reports([load])[pk]
     jobs = Job.objects.filter(pk__in=[each["job"] for each in exports[-LIST_SIZE:]])
+    grids = grids_for(request, Load.objects.filter(pk=pk)) if load.rejected or load.repaired_to else []
     return render_page(
         request,
         "operations/load",
@@ -59,7 +69,9 @@ def load_page(request: HttpRequest, pk: int) -> HttpResponse:
         is_kept=bool(load.file) and keeping.are_kept([load.sha256]),
         why_no_undo=why_not_undone(load),
         is_stranded=stranded_loads().filter(pk=pk).exists(),
-        is_busy=any(job and job.is_active for job in (load.job, load.undo_job)),
+        is_busy=any(job and job.is_active for job in (load.job, load.undo_job)) or any(grid.is_busy for grid in grids),
+        grids=grids,
+        repairs=numbered_pager(request, list(histories(load).values()), PANEL_ROWS, "repairs"),
     )
 
 
@@ -99,7 +111,7 @@ def _day(request: HttpRequest) -> date | None:
 
 def _lacking(load: Load) -> list[str]:
     """Names the destinations that a partial load has not begun to reach."""
-    if load.state != LoadState.PARTIAL or load.undone_at or load.replaced_by_id:
+    if load.state != LoadState.PARTIAL or load.undone_at or load.replaced_by_id or load.repairing_to:
         return []
     snapshot = load_snapshot(load.process.snapshot_id)
     reach = reach_of([load], snapshot)[load.pk]

@@ -108,7 +108,10 @@ def load_lines(loads: Sequence[Load]) -> list[tuple[Load, list[ExportReport]]]:
 def _loads_of(work: Run | Job, items: QuerySet[Item]) -> QuerySet[Load]:
     """Those that it made or undid, and those of its files, which another job may have made or taken over."""
     jobs = (work.jobs.all() if isinstance(work, Run) else Job.objects.filter(pk=work.pk)).order_by()
-    own = (Load.objects.filter(**{name: jobs}).order_by().values("pk") for name in ("job__in", "undo_job__in"))
+    own = (
+        Load.objects.filter(**{name: jobs}).order_by().values("pk")
+        for name in ("job__in", "undo_job__in", "repairs__job__in")
+    )
     return listed_loads().filter(pk__in=items.filter(passed_over="").order_by().values("load").union(*own))
 
 
@@ -122,6 +125,7 @@ def _later_writer() -> Case:
     writers = {
         "A later run": Q(run_number__gt=OuterRef("run_number")),
         "A later job": Q(run_number=OuterRef("run_number")),
+        "A repair": Q(run_number=None, moment="export"),
         "An undo": Q(run_number=None),
         "A restarted run": Q(run_number__lt=OuterRef("run_number")),
     }

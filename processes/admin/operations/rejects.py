@@ -1,7 +1,5 @@
 """A job's rejected rows."""
 
-import json
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
@@ -11,9 +9,9 @@ from django.http import Http404, HttpRequest, HttpResponse
 from processes.admin.access import visible_or_404
 from processes.admin.operations.pages import Pager, numbered_pager, query_with, render_page, whole_number
 from processes.models import Job, Project
-from processes.queue.attachments import attached_names, read_attached
+from processes.queue.attachments import REJECTS, attached_names, read_rejects
 
-PREFIX = "rejects/"
+PREFIX = f"{REJECTS}/"
 FIRST_FEW = 5
 JOBS_SHOWN = 5
 PAGE_SIZE = 100
@@ -29,14 +27,6 @@ class Rejects:
     count: int
     # As it is defined today, if it still is.
     project: Project | None
-
-
-def read_rejects(job: Job, name: str, start: int = 0) -> Iterator[dict[str, object]]:
-    """The rejects in one of a job's attachments, from the one at `start` on."""
-    for part in read_attached(job, name):
-        lines = part.splitlines()
-        yield from map(json.loads, lines[start:])
-        start = max(start - len(lines), 0)
 
 
 def _first_rejects(job: Job) -> list[Rejects]:

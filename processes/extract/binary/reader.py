@@ -12,7 +12,7 @@ from exports.common.errors import DataError
 from processes.extract.binary.counted_lengths import misfits
 from processes.extract.binary.framing import Frames, frames
 from processes.extract.binary.settings import BinarySettings
-from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
+from processes.extract.contract import RAW_LENGTH, TOO_LONG_FOR_TEXT, Chunk, Limits, Source, Summary
 from processes.extract.fixed_width import numbers
 from processes.extract.fixed_width.column import MAX_DIGITS, Column
 from processes.extract.fixed_width.decoder import Decoder, null_where_not
@@ -141,6 +141,20 @@ class BinaryRecords:
 
     def raw(self, index: int) -> str:
         return self._record(index)[:RAW_LENGTH].hex().upper()
+
+    def rewritten(self, raw: str) -> "BinaryRecords":
+        if self.frames.lengths[0] > RAW_LENGTH:
+            raise DataError(TOO_LONG_FOR_TEXT)
+        try:
+            data = bytes.fromhex(raw)
+        except ValueError:
+            raise DataError("A binary record is written in hex, with two digits for each byte.") from None
+        layout = self.layout
+        width = layout.record_width or max(column.end for column in layout.columns.values())
+        if not data or (layout.record_format == "fixed" and len(data) != width):
+            raise DataError(f"The record has {len(data):,} bytes, and record_width is {width:,}.")
+        one = Frames(data, int(self.positions[0]), np.zeros(1, np.int64), np.array([len(data)], np.int64))
+        return BinaryRecords(one, layout, self.page)
 
     def text(self, index: int) -> str:
         return self._record(index).decode(self.page.codec, "replace")

@@ -34,6 +34,8 @@ class Window:
     ends: Positions
     # The line, text and reason of each bad record.
     faults: list[tuple[int, str, str]]
+    # By the line of each bad record, the values of its parents. It has none if those cannot be read.
+    carried: dict[int, list[str | None]]
 
     def raw(self, row: int) -> str:
         return shown(self.data[self.starts[row] : self.ends[row]])
@@ -47,6 +49,7 @@ class _ExactRecords:
     # Line, start and end.
     places: list[tuple[int, int, int]] = field(default_factory=list)
     faults: list[tuple[int, str, str]] = field(default_factory=list)
+    carried: dict[int, list[str | None]] = field(default_factory=dict)
 
 
 class Body:
@@ -153,7 +156,7 @@ class Body:
                 pa.concat_arrays([column, pa.array(values, pa.string())]).take(order)
                 for column, values in zip(columns, zip(*exact.rows, strict=True), strict=True)
             ]
-        return Window(columns, places[0], self._buffer.data, places[1], places[2], exact.faults)
+        return Window(columns, places[0], self._buffer.data, places[1], places[2], exact.faults, exact.carried)
 
     def _parse_exactly(self, start: int, number: int, exact: _ExactRecords) -> Record:
         """Read one record with the exact parser, as a row, a fault or a line to skip."""
@@ -204,6 +207,8 @@ class Body:
         if fault:
             raw = self._buffer.data[start : record.end]
             exact.faults.append((number, shown(raw), fault))
+            if self._sorter and not self._sorter.fault:
+                exact.carried[number] = self._sorter.values
         return record
 
     def _continued(self, record: Record) -> Record:

@@ -2,20 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from itertools import chain
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
+from processes.extract.contract import NOT_ONE_RECORD, Cells, Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import BLOCK_BYTES, shown, utf8_blocks
-from processes.extract.delimited.body import Body
+from processes.extract.delimited.body import Body, Window
 from processes.extract.delimited.buffer import SPACES, Buffer, TrailerLines, without_tail
 from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimiter
 from processes.extract.delimited.head import read_head, with_spacing
 from processes.extract.delimited.record_kinds import take_control_record
 from processes.extract.delimited.settings import DelimitedSettings, unescaped
 from processes.extract.headers import named_batch
+from processes.extract.other_records import UNREAD_PARENT
 from processes.extract.values.text import unprotected_column
 
 # Each column costs some fixed time in each window, so wide files get larger ones.
@@ -47,23 +49,48 @@ def read(
         if window_bytes is None:
             window_bytes = min(max(2 * BLOCK_BYTES, width * WINDOW_BYTES_PER_COLUMN), LARGEST_WINDOW)
         body = Body(buffer, dialect, head.shape, layout, limits, summary)
-        for window in body.windows(window_bytes, WINDOW_LINES):
+
+        def rows_of(window: Window) -> pa.RecordBatch:
             columns = window.columns
             if not layout.as_stored and b"=" in window.data:
                 columns = [unprotected_column(column) for column in columns]
-            rows = (
-                named_batch(columns, [*body.carried, *head.names], len(body.carried) + head.named)
-                if width
-                else pa.record_batch({})
-            )
+            names = [*body.carried, *head.names]
+            return named_batch(columns, names, len(body.carried) + head.named) if width else pa.record_batch({})
+
+        def reread(window: Window, names: list[str], line: int, text: str) -> Cells:
+            alone = Buffer(iter([text.encode(errors="surrogatepass")]), line)
+            rows = rows_of(_one_row(Body(alone, dialect, head.shape, layout, limits, Summary())))
+            # A last column with no name is left out where it is empty.
+            lacking = dict.fromkeys(names[rows.num_columns :])
+            own = Cells({**lacking, **Cells.of(rows.select(range(len(body.carried), rows.num_columns))).values})
+            if not body.carried or line in window.lines:
+                return own
+            if line not in window.carried:
+                raise DataError(UNREAD_PARENT)
+            return Cells({**dict(zip(rows.schema.names, window.carried[line], strict=False)), **own.values})
+
+        for window in body.windows(window_bytes, WINDOW_LINES):
             rejects = [Reject(source.name, line, "line", raw, "", reason) for line, raw, reason in window.faults]
             lines = pa.array(window.lines, pa.int64())
-            yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";")
+            rows = rows_of(window)
+            again = partial(reread, window, rows.schema.names)
+            yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";", reread=again)
         if layout.trailer:
             # With fewer lines than this, the file had none left for the trailer.
             has_line = len(summary.trailer_lines) == _trailer_lines(layout)
             last = Buffer(iter([line.encode() for line in summary.trailer_lines[:has_line]]))
             summary.trailer_values = take_control_record(last, dialect, layout.trailer, "trailer", limits)
+
+
+def _one_row(body: Body) -> Window:
+    """Read text that must be one sound record."""
+    windows = list(body.windows(0, WINDOW_LINES))
+    for window in windows:
+        if window.faults:
+            raise DataError(window.faults[0][2])
+    if len(filled := [window for window in windows if len(window.lines)]) != 1:
+        raise DataError(NOT_ONE_RECORD)
+    return filled[0]
 
 
 def open_text(

@@ -156,8 +156,14 @@ def as_text(cell: Cell) -> str | None:
 
 
 def as_line(cells: Iterable[Cell]) -> str:
-    """Join cells with commas, for a reject or a trailer. Nothing is quoted."""
+    """Join cells with commas, for a trailer. Nothing is quoted."""
     return ",".join(as_text(cell) or "" for cell in cells)
+
+
+def as_record(cells: Iterable[Cell]) -> str:
+    """Write cells as a record of CSV, for a reject, so that they can be told apart again."""
+    texts = (as_text(cell) or "" for cell in cells)
+    return ",".join('"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n') else text for text in texts)
 
 
 def _is_whole(number: float) -> bool:

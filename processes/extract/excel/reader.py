@@ -14,8 +14,9 @@ from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
 from processes.extract.delimited import reader as delimited
 from processes.extract.delimited.settings import DelimitedSettings
 from processes.extract.excel.appearance import as_seen
-from processes.extract.excel.cells import Cell, CellColumn, as_line
+from processes.extract.excel.cells import Cell, CellColumn, as_line, as_record
 from processes.extract.excel.dump_sheet import characters_in
+from processes.extract.excel.repairing import UNCALCULATED, TakingApart
 from processes.extract.excel.settings import ExcelSettings
 from processes.extract.excel.sheet import Row, Sheet
 from processes.extract.excel.table import Table, filled_rows, find_table
@@ -25,10 +26,6 @@ from processes.extract.notices import NOTICE
 from processes.extract.settings import CommonSettings
 
 BATCH_CELLS, BATCH_CHARACTERS = 200_000, 8 * 1024**2
-UNCALCULATED = (
-    "The cell's formula was never calculated. Open the workbook in a spreadsheet program, have it calculated, "
-    "and save it."
-)
 SECTION = (
     "This row is one label, merged across the table, and no record. Set `total_rows` to skip to leave such rows out, "
     "or to keep to read them."
@@ -93,7 +90,7 @@ def _read_sheet(file: str, sheet: Sheet, layout: ExcelSettings, limits: Limits, 
 
 
 def _rejects(file: str, rows: list[Row], table: Table, reason: str) -> list[Reject]:
-    return [Reject(file, number, "row", as_line(cells[table.left :]), "", reason) for number, cells in rows]
+    return [Reject(file, number, "row", as_record(cells[table.left :]), "", reason) for number, cells in rows]
 
 
 def _without_sections(rows: list[Row], table: Table) -> list[Row]:
@@ -169,7 +166,7 @@ def _transposed(rows: list[Row], table: Table) -> list[Sequence[Cell]]:
 
 def _chunk(file: str, rows: list[Row], table: Table, kept: dict[int, str], columns: list[CellColumn]) -> Chunk:
     """Make a chunk of some rows. One whose wanted cell is a formula with no result is rejected."""
-    cells = _transposed(rows, table)
+    cells, apart = _transposed(rows, table), TakingApart(rows, table, kept, columns)
     faults: dict[int, str] = {}
     for index, name in kept.items():
         if type(...) in columns[index].kinds:
@@ -178,7 +175,7 @@ def _chunk(file: str, rows: list[Row], table: Table, kept: dict[int, str], colum
             cells[index] = [None if cell is ... else cell for cell in cells[index]]
     batch = pa.RecordBatch.from_arrays([columns[index].array(cells[index]) for index in kept], list(kept.values()))
     rejects = [
-        Reject(file, rows[at][0], "row", as_line(rows[at][1][table.left :]), faults[at], UNCALCULATED)
+        Reject(file, rows[at][0], "row", as_record(rows[at][1][table.left :]), faults[at], UNCALCULATED)
         for at in sorted(faults)
     ]
     if faults:
@@ -192,6 +189,8 @@ def _chunk(file: str, rows: list[Row], table: Table, kept: dict[int, str], colum
         positions,
         "row",
         rejects,
-        lambda index: as_line(rows[index][1][table.left :]),
+        lambda index: as_record(rows[index][1][table.left :]),
         types_without_totals=types,
+        reread=apart.reread,
+        salvage=apart.salvage,
     )

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from exports.common.errors import DataError
-from processes.extract.contract import RAW_LENGTH, Chunk, Limits, Source, Summary
+from processes.extract.contract import NOT_ONE_RECORD, RAW_LENGTH, TOO_LONG_FOR_TEXT, Chunk, Limits, Source, Summary
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.fixed_text.settings import FixedTextSettings
 from processes.extract.fixed_width import numbers
@@ -181,6 +181,13 @@ class TextRecords:
 
     def raw(self, index: int) -> str:
         return self.text(index)[:RAW_LENGTH]
+
+    def rewritten(self, raw: str) -> "TextRecords":
+        if len(self.lines[0]) > RAW_LENGTH:
+            raise DataError(TOO_LONG_FOR_TEXT)
+        if "\n" in raw or "\r" in raw or not raw.strip():
+            raise DataError(NOT_ONE_RECORD)
+        return TextRecords([raw], self.positions, self.layout)
 
     def text(self, index: int) -> str:
         return shown(self.lines[index])

@@ -54,6 +54,9 @@ class Records(Protocol):
     def raw(self, index: int) -> str:
         """The record as a reject shows it."""
 
+    def rewritten(self, raw: str) -> Self:
+        """This one record with other content, which is spelled as `raw` gives it. A DataError if it is none."""
+
     def text(self, index: int) -> str:
         """The record as a check's pattern sees it."""
 

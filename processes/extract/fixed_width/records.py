@@ -1,6 +1,7 @@
 """What fixed-width records have in common, as bytes or as text: selection, parents, rejects and control records."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,12 +9,14 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract.column_matching import is_wanted
-from processes.extract.contract import Chunk, Reject, Summary
+from processes.extract.contract import Cells, Chunk, Reject, Summary
 from processes.extract.fixed_width.decoder import Decoder, Fault, Records
 from processes.extract.fixed_width.numbers import Mask
 from processes.extract.fixed_width.settings import FixedWidthSettings
+from processes.extract.mends import UNREADABLE
 from processes.extract.other_records import (
     STRAY_CONTROL_RECORD,
+    UNREAD_PARENT,
     ControlRecord,
     ParentRecord,
     stray_patterns,
@@ -110,6 +113,7 @@ class ChunkBuilder:
         self, records: Records, wanted: list[str], carried: dict[str, pa.Array], faults: dict[int, Fault]
     ) -> Chunk:
         decoder = Decoder(records, self.layout.columns, self.layout)
+        apart = _TakingApart(records, self.layout, wanted, carried, faults)
         # A column that is left out later stands as null, so that its bytes reject no record.
         values = dict.fromkeys(self.layout.columns, pa.nulls(len(records), pa.string()))
         rows = pa.record_batch(carried | values | {name: decoder.values(name) for name in wanted})
@@ -127,7 +131,53 @@ class ChunkBuilder:
             good = np.ones(len(records), bool)
             good[list(faults)] = False
             rows, records = rows.filter(pa.array(good)), records[good]
-        return Chunk(self.file, rows, pa.array(records.positions, pa.int64()), records.unit, rejects, records.raw)
+        kept, hooks = pa.array(records.positions, pa.int64()), (apart.reread, apart.salvage)
+        return Chunk(self.file, rows, kept, records.unit, rejects, records.raw, reread=hooks[0], salvage=hooks[1])
+
+
+@dataclass(frozen=True)
+class _TakingApart:
+    """Gives the values of single records of a block, for a repair."""
+
+    records: Records
+    layout: FixedWidthSettings
+    wanted: list[str]
+    carried: dict[str, pa.Array]
+    # Of the records' parents, and of the columns that tell their type.
+    faults: dict[int, Fault]
+
+    def salvage(self, position: int) -> Cells | None:
+        with suppress(DataError):
+            return self.reread(position, None)
+        return None
+
+    def reread(self, position: int, raw: str | None) -> Cells:
+        layout, index = self.layout, int(np.searchsorted(self.records.positions, position))
+        record = self.records[index : index + 1]
+        record = record if raw is None else record.rewritten(raw)
+        if layout.parents and index in self.faults:
+            raise DataError(UNREAD_PARENT)
+        if reason := (record.misfits(layout.columns) | record.faults()).get(0):
+            raise DataError(reason)
+        if any(pattern.search(record.text(0)) for pattern in stray_patterns(layout)):
+            raise DataError(STRAY_CONTROL_RECORD)
+        # No value can be given for these, since the other columns are read by them.
+        deciding = Decoder(record, layout.columns, layout)
+        is_selected = deciding.meets(layout.select)[0]
+        for name in (needed for each in self.wanted for needed in layout.columns[each].needs):
+            deciding.values(name)
+        if deciding.faults or not is_selected:
+            raise DataError(deciding.faults[0][1] if deciding.faults else "It is not of the type that `select` reads.")
+        values: dict[str, pa.Scalar | str] = {name: column[index] for name, column in self.carried.items()}
+        faults = {}
+        for name in self.wanted:
+            decoder = Decoder(record, layout.columns, layout)
+            values[name] = decoder.values(name)[0]
+            if decoder.faults and decoder.faults[0][0] != name:
+                raise DataError(decoder.faults[0][1])
+            if decoder.faults:
+                values[name], faults[name] = UNREADABLE, decoder.faults[0][1]
+        return Cells(values, faults)
 
 
 def _whole(reasons: dict[int, str]) -> dict[int, Fault]:

@@ -35,6 +35,19 @@ class Columns:
         self._outer_names: dict[tuple[str, ...], str] = {}
         self._declared = DeclaredNames(layout)
 
+    @property
+    def own_names(self) -> list[str]:
+        """The columns that the records themselves have had so far."""
+        return list(self._names.values())
+
+    @property
+    def has_outer_values(self) -> bool:
+        return any(self._outer_names.values())
+
+    @property
+    def is_positional(self) -> bool:
+        return ("$0",) in self._names
+
     def batch(self, records: Sequence[JsonObject]) -> pa.RecordBatch:
         """Make the records' columns, with those of the objects around them in front."""
         found = list(self._flatten(records, ()))

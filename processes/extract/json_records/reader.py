@@ -2,11 +2,13 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
+from functools import partial
 
 import pyarrow as pa
 
+from exports.common.errors import DataError
 from processes.extract.archives import inner_name
-from processes.extract.contract import Chunk, Limits, Reject, Source, Summary
+from processes.extract.contract import NOT_ONE_RECORD, Cells, Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import shown, utf8_blocks
 from processes.extract.json_records.columns import Columns, depth_of
 from processes.extract.json_records.parents import Record
@@ -41,9 +43,28 @@ def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary)
                 summary.notes.append(
                     f"The file is one record. If the rows are in {path!r}, set `records_path` to that."
                 )
-            yield Chunk(
-                source.name, columns.batch(objects), pa.array(lines, pa.int64()), "line", rejects, texts.__getitem__
-            )
+            rows, positions = columns.batch(objects), pa.array(lines, pa.int64())
+            reread = partial(_reread, columns, limits, {reject.position for reject in rejects})
+            yield Chunk(source.name, rows, positions, "line", rejects, texts.__getitem__, reread=reread)
+
+
+def _reread(columns: Columns, limits: Limits, rejected: set[int], line: int, text: str) -> Cells:
+    if columns.has_outer_values and line in rejected:
+        raise DataError("The values around this record were not read with it. It must be mended in the file.")
+    if not text.lstrip().startswith(("{", "[")):
+        raise DataError("It is not a JSON object.")
+    # In brackets, an array is one record, as it is in an array of arrays.
+    whole = f"[{text}]" if text.lstrip().startswith("[") and columns.is_positional else text
+    found = list(Records(Scanner(iter([whole.encode(errors="surrogatepass")]), limits), JsonSettings(), limits, True))
+    if reason := next((value for _, _, value in found if isinstance(value, str)), ""):
+        raise DataError(reason)
+    objects = [value for _, _, value in found if isinstance(value, dict)]
+    if len(objects) != 1:
+        raise DataError(NOT_ONE_RECORD)
+    if depth_of(objects[0]) > limits.json_depth:
+        raise too_deep_error(line, limits)
+    own = Cells.of(columns.batch(objects))
+    return Cells({**dict.fromkeys(columns.own_names), **own.values})
 
 
 def is_json_lines(source: Source) -> bool:

@@ -3,12 +3,24 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import islice, takewhile
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, GroupFooter, Limits, Reject, Source, Summary
+from processes.extract.contract import (
+    HEADER_LINES,
+    RAW_LENGTH,
+    TOO_LONG_FOR_TEXT,
+    Cells,
+    Chunk,
+    GroupFooter,
+    Limits,
+    Reject,
+    Source,
+    Summary,
+)
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.headers import check_width
 from processes.extract.report.lines import numbered_lines, shown
@@ -63,11 +75,12 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
     templates = [*layout.carry, detail, *(each.footer for each in carried_up)]
     names = list(dict.fromkeys(name for template in templates for name in template.names))
     check_width(len(names), limits)
-    rows = _PendingRows(source.name, names, detail, layout, summary, detail.height)
+    rows = _PendingRows(source.name, names, detail, layout, limits, summary, detail.height)
     footer_lines: deque[str] = deque(maxlen=FOOTER_LINES)
     footer_values: Values = {}
     first_row = 0
-    for found in Scanner(layout, limits, rows.count_line).scan(numbered_lines(source, layout, limits)):
+    scanner = Scanner(layout, limits, rows.count_line)
+    for found in scanner.scan(numbered_lines(source, layout, limits)):
         if found.template is detail:
             first_row = first_row or found.number
             for footer in carried_up:
@@ -75,6 +88,8 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
             rows.add(found)
         elif found.template is None:
             rows.add_unmatched(found.number, found.lines[0])
+            if layout.unmatched_lines == "reject" and not carried_up:
+                rows.taken_for[found.number] = TemplateMatch(None, found.number, found.lines, dict(scanner.carried))
         elif fault := cut_fault(found.values):
             summary.skipped -= len(found.lines)
             rows.reject(found.number, found.lines, *fault)
@@ -125,8 +140,11 @@ class _PendingRows:
     names: list[str]
     detail: Detail
     layout: ReportSettings
+    limits: Limits
     summary: Summary
     height: int
+    # By their lines, the rejects that may be rows, with the values that were carried down to them.
+    taken_for: dict[int, TemplateMatch] = field(default_factory=dict)
     found: list[TemplateMatch] = field(default_factory=list)
     rejects: list[Reject] = field(default_factory=list)
     size: int = 0
@@ -170,6 +188,8 @@ class _PendingRows:
         else:
             self.found.append(row)
             self.has_rows = True
+            return
+        self.taken_for[row.number] = row
 
     def take(self) -> Chunk:
         """Give what has been gathered as a chunk, and start the next."""
@@ -178,7 +198,31 @@ class _PendingRows:
         columns = [pa.array([row.values[name] for row in found], pa.string()) for name in self.names]
         positions = pa.array([row.number for row in found], pa.int64())
         batch = pa.RecordBatch.from_arrays(columns, self.names)
-        return Chunk(self.file, batch, positions, "line", rejects, lambda index: "\n".join(found[index].lines))
+        reread, self.taken_for = partial(self._reread, found, self.taken_for), {}
+        return Chunk(
+            self.file, batch, positions, "line", rejects, lambda index: "\n".join(found[index].lines), reread=reread
+        )
+
+    def _reread(self, rows: list[TemplateMatch], rejected: dict[int, TemplateMatch], number: int, text: str) -> Cells:
+        """Read other lines as the row at this one, under the same headings."""
+        old = rejected.get(number) or next((row for row in rows if row.number == number), None)
+        if old is None:
+            raise DataError("This line cannot become a row. Dismiss it, or mend the layout.")
+        if number in rejected and len("\n".join(old.lines)) > RAW_LENGTH:
+            raise DataError(TOO_LONG_FOR_TEXT)
+        scanner = Scanner(self.layout, self.limits, lambda *_: None)
+        scanner.is_inside = True
+        scanner.carried = dict.fromkeys(self.names) | {
+            name: value for name, value in old.values.items() if name not in self.detail.names
+        }
+        found = list(scanner.scan(enumerate(text.replace("\r\n", "\n").split("\n"), number)))
+        if len(found) != 1 or found[0].template is not self.detail:
+            raise DataError("The text is not one row as the pattern of `detail` describes it.")
+        alone = _PendingRows(self.file, self.names, self.detail, self.layout, self.limits, Summary(), self.height)
+        alone.add(found[0])
+        if alone.rejects:
+            raise DataError(alone.rejects[0].reason)
+        return Cells({name: found[0].values[name] for name in self.names})
 
     def reject(self, number: int, lines: list[str], column: str, reason: str) -> None:
         self.rejects.append(Reject(self.file, number, "line", shown("\n".join(lines))[:RAW_LENGTH], column, reason))

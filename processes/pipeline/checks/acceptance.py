@@ -1,6 +1,7 @@
 """Records what `prepare` found, and stops the job unless its rows may be delivered."""
 
 import dataclasses
+from typing import TYPE_CHECKING
 
 from exports.common.errors import DataError
 from processes.loads.usual import note_totals
@@ -8,10 +9,12 @@ from processes.models import Event, HeldFor
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.prepare import Prepared
 from processes.pipeline.sources.contract import RowSource
-from processes.queue.attachments import attach
+from processes.queue.attachments import REJECTS, attach
 from processes.queue.outcomes import HeldError
 
-REJECTS = "rejects"
+if TYPE_CHECKING:
+    from processes.transform.checks import CheckResult
+
 MOST_QUOTED = 10
 
 
@@ -23,10 +26,20 @@ def accept(context: ProjectContext, source: RowSource, prepared: Prepared) -> No
         _judge_checks(context, source, prepared)
 
 
+def result_report(result: "CheckResult", project: str) -> dict[str, object]:
+    """Gives a check's result as a job stores it."""
+    return {"label": result.label, "passed": result.passed, "message": result.message, "project": project}
+
+
 def _record_counts(context: ProjectContext, prepared: Prepared) -> None:
     counts = context.checkpoint.counts = prepared.counts
     context.attempt.set(**context.job.checkpoint.row_columns())
     lines = f" {counts.skipped:,} other lines were skipped." if counts.skipped > len(prepared.stage.files) else ""
+    files = prepared.as_read.files
+    mended, dismissed = sum(len(file.repaired) for file in files), sum(file.dismissed for file in files)
+    lines += f" People had mended {mended:,}, and dismissed {dismissed:,} of those filtered." * bool(
+        mended or dismissed
+    )
     context.log(
         f"Read {counts.read:,} rows: {counts.staged:,} staged, {counts.filtered:,} filtered, "
         f"{counts.rejected:,} rejected.{lines}"
@@ -53,8 +66,7 @@ def _judge_checks(context: ProjectContext, source: RowSource, prepared: Prepared
         dataclasses.replace(each, message=_with_real_name(context, source, each.message)) for each in prepared.checks
     ]
     others = [check for check in context.job.checks if check["project"] != name]
-    own = [{"label": each.label, "passed": each.passed, "message": each.message, "project": name} for each in results]
-    context.attempt.set(checks=others + own)
+    context.attempt.set(checks=others + [result_report(each, name) for each in results])
     if totals := {key: value for each in results for key, value in each.totals.items()}:
         with context.attempt.fenced():
             note_totals(totals)

@@ -1,6 +1,7 @@
 """The loads of one job, from reading until they are delivered."""
 
 import contextlib
+import functools
 from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -10,6 +11,7 @@ from django.utils import timezone
 from exports.common.groups import in_groups
 from exports.models.statements import Statement, insert
 from processes.loads import multisets, states
+from processes.loads.mends import newest_mends
 from processes.loads.outputs import Reach, destination_key, reach_of
 from processes.loads.states import LOADS, save_fields
 from processes.loads.stored_hashes import Fenced, hashes_of, store_hashes, store_undelivered
@@ -19,8 +21,9 @@ from processes.models.loads import COUNTING
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.newcomers import Newcomer, decide, refuse_findings
 from processes.pipeline.loads.reading_again import Rereader
-from processes.pipeline.loads.staged_loads import Owners, hashes_by_load, hashes_of_rejected
-from processes.staging import Stage
+from processes.pipeline.loads.repaired_rows import count_repaired, hashes_of_repaired
+from processes.pipeline.loads.staged_loads import Owners, hashes_by_load, hashes_of_rejected, totals
+from processes.staging import Stage, read_rejects
 from processes.support.locks import job_lock
 
 SMALL_ROWS = 10_000
@@ -85,6 +88,7 @@ class JobLoads:
             parameters=context.parameters,
             run_number=context.run.pk,
             job=context.job,
+            repaired_to=earlier.repaired_to if earlier else 0,
             **{"date": context.date} | fields,
         )
 
@@ -139,9 +143,10 @@ class JobLoads:
     def examine(self, as_read: Stage, owners: Owners) -> None:
         """Judges the newcomers, now that they are read."""
         self.note_read(as_read, owners)
-        rejected = _totals(as_read, owners, "rejected")
+        rejected = totals(as_read, owners, "rejected")
         for each in self.newcomers:
             each.load.rejected = rejected[each.load.pk]
+            each.bad_records = functools.partial(_bad_records, as_read, each.load)
         project = self.context.project
         is_dated = any(not each.if_exists and has_date_macros(each.destination) for each in project.exports)
         if project.appends or project.is_keyed or is_dated:
@@ -166,6 +171,13 @@ class JobLoads:
                     each.load.rows_digest = multisets.digest(each.hashes, each.load.rejected)
                     store_hashes(each.load, each.hashes, for_write)
 
+    def note_rejects(self, staged: Stage) -> None:
+        """For a job that stops: has the newcomers' rejects counted with those of the transform."""
+        rejected = totals(staged, self._as_read[1], "rejected") if self._as_read else Counter()
+        for load in (each.load for each in self.newcomers if rejected[each.load.pk] > each.load.rejected):
+            load.rejected = rejected[load.pk]
+            self.context.attempt.defer(functools.partial(save_fields, load, "rejected"))
+
     def drop(self, newcomers: Sequence[Newcomer]) -> None:
         """Forgets inputs that turned out to be no loads, in the caller's transaction."""
         for group in in_groups(each.load.pk for each in newcomers):
@@ -180,6 +192,7 @@ class JobLoads:
         context = self.context
         refuse_findings(context, self.newcomers)
         self._store_rejected(staged)
+        self._store_repaired(staged)
         while True:
             with job_lock(context.job), context.attempt.fenced():
                 last = self._last_accepted()
@@ -247,6 +260,18 @@ class JobLoads:
                 with self.context.attempt.fenced():
                     store_undelivered(load, rejected[load.pk], HashPart.Kind.REJECTED)
 
+    def _store_repaired(self, staged: Stage | None) -> None:
+        if not (staged and self._as_read):
+            return
+        as_read, owners = self._as_read
+        for load in (each.load for each in self.newcomers if each.load.repaired_to):
+            load.repaired = count_repaired(as_read, staged, owners, load.pk)
+            load.dismissed = totals(as_read, owners, "dismissed")[load.pk]
+            hashes = multisets.total(hashes_of_repaired(as_read, owners, load.pk).values())
+            with self.context.attempt.fenced():
+                save_fields(load, "repaired", "dismissed")
+                store_undelivered(load, hashes, HashPart.Kind.REPAIRED)
+
     def _last_accepted(self) -> tuple[int, int]:
         """Gives the last load's place and its number. A load that is let go leaves its place to the next."""
         sequence, number = _LAST.first(project_key=self.context.project_key) or (0, 0)
@@ -261,7 +286,7 @@ class JobLoads:
     def _save_accepted(self, staged: Stage | None, sequence: int) -> None:
         context = self.context
         rows, rejected = (
-            _totals(staged, self._as_read[1], name) if staged and self._as_read else Counter()
+            totals(staged, self._as_read[1], name) if staged and self._as_read else Counter()
             for name in ("staged", "rejected")
         )
         for number, each in enumerate(self.newcomers, sequence + 1):
@@ -304,8 +329,6 @@ class JobLoads:
             relieves.append(load.job_id)
 
 
-def _totals(stage: Stage, owners: Owners, count: str) -> Counter[int]:
-    totals: Counter[int] = Counter()
-    for file, owner in zip(stage.files, owners, strict=True):
-        totals[owner] += getattr(file, count)
-    return totals
+def _bad_records(as_read: Stage, load: Load) -> set[str]:
+    dismissed = (mend.record for mend in newest_mends(load.pk, load.repaired_to).values() if mend.is_dismissed)
+    return {*(each.raw for each in read_rejects(as_read.rejects_path)), *dismissed}

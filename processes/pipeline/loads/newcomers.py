@@ -1,13 +1,13 @@
 """Decides what becomes of a job's new inputs, by the judge's verdicts, people's answers and the input's settings."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
 
 from django.utils import timezone
 
-from processes.loads.answers import finding_for
+from processes.loads.answers import finding_for, repaired_and_gone
 from processes.loads.judging import Candidate, Judge, Overlap, Same
 from processes.loads.row_hashes import NONE, Hashes
 from processes.loads.states import save_fields
@@ -32,6 +32,8 @@ class Newcomer:
     path: Path | None = None
     heads: Collection[str] = ()
     hashes: Hashes | None = None
+    # Gives the text of its records that are rejected or dismissed.
+    bad_records: Callable[[], Collection[str]] = tuple
     # It is not delivered, but counts as this load: as its copy, or because it is to be skipped.
     # That is its own, if it is skipped in favour of none that was delivered.
     counts_as: Load | None = None
@@ -97,7 +99,9 @@ def _answer(context: ProjectContext, newcomer: Newcomer, overlap: Overlap, own: 
     setting = context.input.on_repeat if overlap.kind == HeldFor.REPEAT else context.input.on_correction
     # Only a person may let a run for an old date take a later date's rows back.
     is_backward = setting == Answer.REPLACE and any(each.date > load.date for each in overlap.earlier)
-    wanted = None if setting == "hold" or is_backward else Answer(setting)
+    at_risk = repaired_and_gone(load, overlap, newcomer.bad_records)
+    is_risky = is_backward or (setting == Answer.ADD_NEW and at_risk)
+    wanted = None if setting == "hold" or is_risky else Answer(setting)
     for given in context.job.checkpoint.findings:
         if given.answer and given.load == load.pk and {each.pk for each in overlap.earlier} <= set(given.earlier):
             wanted = given.answer
@@ -105,9 +109,15 @@ def _answer(context: ProjectContext, newcomer: Newcomer, overlap: Overlap, own: 
     if wanted in (Answer.DELIVER, Answer.SKIP) or HeldFor.REPEAT in context.job.released:
         return wanted or Answer.DELIVER
     for other in (each for each in overlap.earlier if each.state == LoadState.PARTIAL and each.job):
-        if other.job and other.job.is_active and other.job != context.job and other.job.run_id == context.run.pk:
+        is_soon_done = other.job and (other.job.run_id == context.run.pk or other.repairing_to)
+        if other.job and other.job.is_active and other.job != context.job and is_soon_done:
             raise Wait(f"Waiting for job {other.job_id}, whose rows overlap these.", until=timezone.now() + LOOK_AGAIN)
     finding = finding_for(load, overlap, context.project, own)
+    if at_risk and Answer.ADD_NEW in finding.answers:
+        finding.message += (
+            f" Rows that were repaired by hand and are gone: {at_risk:,}. If it has them with other values, adding the "
+            "new rows doubles them."
+        )
     if wanted not in finding.answers:
         newcomer.finding, wanted = finding, None
     return wanted

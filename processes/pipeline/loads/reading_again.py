@@ -10,6 +10,7 @@ from exports.models.statements import Statement
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.contract import Source
 from processes.loads import keeping, multisets
+from processes.loads.mends import mending_of
 from processes.loads.row_hashes import Hashes
 from processes.loads.states import LOADS, forget_hashes
 from processes.loads.stored_hashes import store_hashes
@@ -65,7 +66,7 @@ class Rereader:
 
     def _read(self, load: Load, path: Path) -> tuple[Hashes | None, int]:
         """Gives the sorted hashes, or None if today's layout cannot read the file, and the number of rejects."""
-        context, sources = self.context, [Source(path, load.file)]
+        context, sources = self.context, [Source(path, load.file, mending=mending_of(load.pk, load.repaired_to))]
         try:
             stage = stage_files(
                 sources, context.layout, settings.LIMITS, context.new_folder(), context.attempt.progress

@@ -1,26 +1,32 @@
 """Makes the rows of an earlier output again, from the kept input and the definition as it was."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from pathlib import Path
 
 import pyarrow as pa
 from django.conf import settings
+from msgspec import structs
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from processes.definitions.shapes import ExportDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.extract.contract import Source
+from processes.extract.mends import Mending
 from processes.loads import keeping
 from processes.loads.keeping import NotKeptError
+from processes.loads.mends import mending_of
 from processes.loads.outputs import export_of
 from processes.loads.stored_hashes import left_out_of
+from processes.loads.usual import usual_totals
 from processes.models import Load, Output
 from processes.models.recipes import KeptFile, Recipe
 from processes.pipeline.expression_values import expression_context
+from processes.pipeline.loads.repaired_rows import only_repaired, with_keys_of
 from processes.pipeline.loads.staged_loads import leave_out, owners_of, rows_of
-from processes.pipeline.prepare import Files, Steps, Workspace, prepare
+from processes.pipeline.prepare import Files, Prepared, Steps, Workspace, prepare
 from processes.staging import Stage
 from processes.transform.context import ExpressionContext, FileLoad
 from processes.transform.settings import Join
@@ -56,25 +62,40 @@ class Replay:
     new_folder: Callable[[], Path]
     progress: Callable[[int], None] = lambda done: None
     # The exports of one job mostly share a stage.
-    _stages: dict[str, Stage] = field(default_factory=dict)
+    _known: dict[str, Prepared] = field(default_factory=dict)
 
     def rows(self, output: Output, loads: Collection[int]) -> Rows:
         """Gives the rows that these loads, which are some or all of those that it read, gave the output."""
         recipe = output.recipe
         if recipe is None:
             raise NotKeptError(f"The rows that went to {output} were not kept.")
-        project, export = export_of(output)
-        stage = self._stage(output, recipe, recipe.loads)
-        if stage.digest != recipe.digest:
+        if self.prepared(output.snapshot_id, output.project, recipe).stage.digest != recipe.digest:
             raise DataError(
                 f"The kept input no longer gives the very rows that went to {output}, "
                 "as may happen after an upgrade that reads it differently."
             )
-        if project.transform and project.transform.summary:
-            rows = self._stage(output, recipe, [load for load in recipe.loads if load in loads]).rows()
-        else:
-            rows = rows_of(stage, owners_of(stage, recipe.loads, [file.name for file in recipe.files]), loads)
-        return shaped(rows, export, lambda: self._expressions(recipe))
+        keys = export_of(output)[1].keys
+        if not (recipe.follows and keys):
+            return self._rows(output, recipe, loads)
+        # A keyed mode takes a key's rows together, and its totals may have changed.
+        whole = self._rows(output, structs.replace(recipe, follows=[]), loads)
+        return with_keys_of(whole, self._rows(output, recipe, recipe.loads), keys)
+
+    def prepared(
+        self,
+        snapshot_id: int,
+        project: str,
+        recipe: Recipe,
+        loads: Sequence[int] | None = None,
+        *,
+        with_checks: bool = False,
+    ) -> Prepared:
+        """Prepares a recipe's loads, or some of them, once."""
+        loads, same = recipe.loads if loads is None else loads, structs.replace(recipe, digest="")
+        key = f"{snapshot_id} {project} {same} {loads}"
+        if key not in self._known or (with_checks and not self._known[key].checks):
+            self._known[key] = self.prepare(load_snapshot(snapshot_id), project, recipe, loads, with_checks=with_checks)
+        return self._known[key]
 
     def displaced(self, output: Output, before: int | None = None) -> Rows | None:
         """Gives the rows that a keyed output changed or deleted; of one that was cut short, `before` that position."""
@@ -91,13 +112,28 @@ class Replay:
 
         return Rows(next(batches()).schema, sum(map(len, batches())), batches)
 
-    def _stage(self, output: Output, recipe: Recipe, loads: Sequence[int]) -> Stage:
-        key = f"{output.snapshot_id} {recipe.digest} {recipe.is_only_new} {recipe.files} {loads}"
-        if key not in self._stages:
-            self._stages[key] = self._prepare(load_snapshot(output.snapshot_id), output.project, recipe, loads)
-        return self._stages[key]
+    def _rows(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Rows:
+        project, export = export_of(output)
+        if project.transform and project.transform.summary:
+            some = [load for load in recipe.loads if load in loads]
+            rows = self.prepared(output.snapshot_id, output.project, recipe, some).stage.rows()
+        else:
+            stage = self.prepared(output.snapshot_id, output.project, recipe).stage
+            rows = rows_of(stage, owners_of(stage, recipe.loads, [file.name for file in recipe.files]), loads)
+        return shaped(rows, export, lambda: self._expressions(recipe))
 
-    def _prepare(self, snapshot: LoadedSnapshot, project_name: str, recipe: Recipe, loads: Sequence[int]) -> Stage:
+    def prepare(
+        self,
+        snapshot: LoadedSnapshot,
+        project_name: str,
+        recipe: Recipe,
+        loads: Sequence[int],
+        *,
+        with_checks: bool = False,
+        mendings: Mapping[int, Mending] | None = None,
+        then: Callable[[Stage], Stage] = lambda stage: stage,
+    ) -> Prepared:
+        """`mendings` stand in for the recipe's, by load. `then` may change the rows on their way to the transform."""
         project, wanted = snapshot.process.project(project_name), set(loads)
         files = [file for load, file in zip(recipe.loads, recipe.files, strict=False) if load in wanted]
         dates, file_loads = dict(zip(recipe.loads, recipe.dates, strict=False)), list[FileLoad]()
@@ -108,16 +144,24 @@ class Replay:
             self.progress,
         )
         joins = project.transform.joins if project.transform else ()
-        references = _KeptReferences(snapshot, workspace, list(zip(joins, recipe.references, strict=True)))
-        steps = Steps(snapshot.layout(project.layout), project.transform, lambda read: read, (), references)
-        given = _kept_files(files, self.new_folder()) if files else restore_stage(recipe.as_read, self.new_folder())
+        references = _KeptReferences(
+            snapshot, workspace, list(zip(joins, recipe.references, strict=True)), recipe.controls
+        )
+        checks = project.checks if with_checks else ()
+        steps = Steps(snapshot.layout(project.layout), project.transform, lambda read: read, checks, references)
+        steps = replace(steps, usual=lambda total: _usual(loads[0], total))
+        edits = [(mendings or {}).get(load) or mending_of(load, recipe.repairs.get(load, 0)) for load in loads]
+        folder = self.new_folder()
+        given = kept_files(files, folder, edits) if files else restore_stage(recipe.as_read, folder)
 
         def on_read(as_read: Stage) -> Stage:
             owners = owners_of(as_read, loads, [file.name for file in files])
             file_loads.extend(FileLoad(owner, dates.get(owner, recipe.macros.day)) for owner in owners)
-            return only_new(as_read, owners, self.new_folder) if recipe.is_only_new else as_read
+            if recipe.follows:
+                return only_repaired(as_read, set(recipe.follows), self.new_folder())
+            return then(only_new(as_read, owners, self.new_folder) if recipe.is_only_new else as_read)
 
-        return prepare(given, steps, workspace, on_read).stage
+        return prepare(given, steps, workspace, on_read)
 
     def _expressions(self, recipe: Recipe) -> ExpressionContext:
         return expression_context(recipe.macros, recipe.timezone, self.new_folder())
@@ -128,15 +172,26 @@ class _KeptReferences:
     snapshot: LoadedSnapshot
     workspace: Workspace
     joins: list[tuple[Join, list[KeptFile]]]
+    controls: Mapping[str, Mapping[str, str | None]]
 
     def joined(self, join: Join) -> Stage:
         files = next(files for each, files in self.joins if each is join)
-        given = _kept_files(files, self.workspace.new_folder())
+        given = kept_files(files, self.workspace.new_folder())
         return prepare(given, Steps(self.snapshot.layout(join.layout)), self.workspace).stage
 
-    def control_text(self, path: str, input_name: str) -> None:
-        """No check is made again."""
+    def control_text(self, path: str, input_name: str) -> str | None:
+        return self.controls.get(path, {}).get(input_name)
 
 
-def _kept_files(files: Sequence[KeptFile], folder: Path) -> Files:
-    return Files([Source(keeping.restore(file.sha256, file.name, folder), file.name) for file in files])
+def _usual(number: int, total: str) -> list[Decimal]:
+    load = Load.objects.get(pk=number)
+    return usual_totals(load.project_key, load.parameters, total)
+
+
+def kept_files(files: Sequence[KeptFile], folder: Path, mendings: Sequence[Mending | None] = ()) -> Files:
+    return Files(
+        [
+            Source(keeping.restore(file.sha256, file.name, folder), file.name, mending=mending)
+            for file, mending in zip(files, mendings or [None] * len(files), strict=True)
+        ]
+    )

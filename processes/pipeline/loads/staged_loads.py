@@ -34,6 +34,14 @@ def owners_of(stage: Stage, loads: Sequence[int], paths: Sequence[str]) -> list[
     return [by_path[path_behind(file.name, by_path)] if paths else loads[0] for file in stage.files]
 
 
+def totals(stage: Stage, owners: Owners, count: str) -> Counter[int]:
+    """Adds up one of the files' counts, by load."""
+    found: Counter[int] = Counter()
+    for file, owner in zip(stage.files, owners, strict=True):
+        found[owner] += getattr(file, count)
+    return found
+
+
 def hashes_by_load(as_read: Stage, owners: Owners, wanted: Collection[int]) -> dict[int, Hashes]:
     """Gives the hashes of the wanted loads' rows, in the order in which they were read."""
     counts: dict[int, int] = defaultdict(int)

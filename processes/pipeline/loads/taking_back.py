@@ -105,7 +105,7 @@ class TakingBack:
             loads = loads_in(output) - set(but)
             if output.recipe and loads <= seen and not output.recipe.as_read:
                 continue
-            seen |= loads
+            seen |= set() if output.recipe and output.recipe.follows else loads
             if not (loads or output.recipe is None):
                 continue
             if not can_be_made_again(output):
@@ -134,7 +134,8 @@ class TakingBack:
                 raise ChangedSinceError(
                     f"Run {other.run_number} has since written some of the same keys to {output}. Undo its load first."
                 )
-        mode = "append" if export.mode == "overwrite" and not removal.is_whole else export.mode
+        is_added = output.mode == "append" or (export.mode == "overwrite" and not removal.is_whole)
+        mode = "append" if is_added else export.mode
         return TakeBack(rows, mode, export.keys, self.replay.displaced(output, arrived))
 
 

@@ -67,6 +67,10 @@ class FileChanges:
             self._found[item.path] = now or item.file
             if (now and now.version == item.file.version) or item.pk in self._from_keep:
                 continue
+            if self.context.job.checkpoint.is_repaired and item.load and is_at_hand(item.sha256):
+                self._from_keep.add(item.pk)
+                self.context.log(f"{item.path} has changed or gone, so this job reads the kept copy that was repaired.")
+                continue
             if is_overtaken(item):
                 self._from_keep.add(item.pk)
                 self.context.log(

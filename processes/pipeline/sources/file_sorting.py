@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from django.utils import timezone
+
 from exports.common.groups import in_groups
 from exports.models.statements import Statement
 from processes.inputs.lookups import digest_of
@@ -12,6 +14,8 @@ from processes.models import Arrival, Item, Load, LoadState, Trigger
 from processes.models.loads import UNDELIVERED_LOADS
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.job_loads import JobLoads
+from processes.pipeline.loads.newcomers import LOOK_AGAIN
+from processes.queue.outcomes import Wait
 
 _LET_GO = Statement(Load.objects.filter(state__in=(LoadState.HELD, LoadState.DROPPED)).order_by("pk"))
 
@@ -87,7 +91,7 @@ class FileSorting:
                 return False
             return bool(self.appending) or not load.counts or arrival.is_skipped
         # Every day's "nothing today" is taken, however long it lies there.
-        is_empty = load.state == LoadState.DELIVERED and not load.has_rows
+        is_empty = load.state == LoadState.DELIVERED and not (load.has_rows or load.repaired_to)
         return is_empty and context.run.trigger != Trigger.MONITOR and not context.dates_by_name
 
     def _take_new(self, item: Item) -> None:
@@ -110,6 +114,8 @@ class FileSorting:
             self._pass_over(item, f"Its load {load.pk} was replaced by load {load.replaced_by_id}.", load.run_number)
         elif load.pk in self.loads.giving_way:
             self._pass_over(item, f"Its load {load.pk} is being replaced.", None)
+        elif load.repairing_to:
+            self._take_amid_repair(item, load, taken)
         elif self.loads.is_busy(reach) or (self.appending and load.pk in self.seen):
             self._pass_over(item, taken, load.run_number)
         elif (
@@ -139,6 +145,13 @@ class FileSorting:
         process, project = context.process, context.project
         is_per_file = process.has_job_per_file(project, monitored=context.run.has_job_per_file)
         return is_per_file or process.has_job_per_date(project)
+
+    def _take_amid_repair(self, item: Item, load: Load, taken: str) -> None:
+        """Only the repair's own job completes the load. Exports that get all the files get it as it was before."""
+        if load.job and load.job.is_active:
+            raise Wait(f"Waiting for job {load.job_id}, which repairs {item.path}.", until=timezone.now() + LOOK_AGAIN)
+        self._pass_over(item, taken, load.run_number)
+        self.lying.append(item)
 
     def _take_appended(self, item: Item, reach: Reach, taken: str) -> None:
         context, load = self.context, reach.load
@@ -194,13 +207,13 @@ class FileSorting:
         for group in in_groups(new):
             for load in _LET_GO.all(sha256__in=[item.sha256 for item in group], project_key=context.project_key):
                 is_ours = load.state == LoadState.HELD or load.job_id == context.job.pk or load.pk in known
-                if is_ours and load.is_for(context.parameters):
+                if (is_ours or load.repaired_to) and load.is_for(context.parameters):
                     earlier[load.file, load.sha256] = load
         for item in new:
             if (
                 (arrival := arrivals.get(item.pk))
                 and arrival.load.state == LoadState.DELIVERED
-                and not arrival.load.has_rows
+                and not (arrival.load.has_rows or arrival.load.repaired_to)
             ):
                 earlier[item.path, item.sha256] = arrival.load
         return {item: earlier.get((item.path, item.sha256)) for item in new}

@@ -6,11 +6,13 @@ from exports.common.errors import DataError
 from exports.locations import Store
 from exports.models import DeliveryState
 from processes.extract.contract import Source
+from processes.extract.mends import Mending
 from processes.inputs import ledger
 from processes.inputs.selection import size_and_time
 from processes.loads import keeping
 from processes.loads.arrivals import origin_of, record_arrivals
 from processes.loads.file_starts import hashes_at, head_lengths
+from processes.loads.mends import mending_of
 from processes.loads.outputs import reach_of
 from processes.models import Event, Item, Load
 from processes.models.recipes import KeptFile
@@ -44,7 +46,7 @@ class FileSource(RowSource):
 
     def can_go_on(self) -> bool:
         is_mended = self.context.checkpoint.was_refused and self.changes.has_new_versions()
-        return super().can_go_on() and not is_mended and not self._has_lost_rows()
+        return super().can_go_on() and not is_mended and not self._has_lost_rows() and not self._lacks_repairs()
 
     def choose(self) -> None:
         context = self.context
@@ -71,7 +73,7 @@ class FileSource(RowSource):
             raise NothingNewError
 
     def rows(self, part: str) -> Files:
-        return Files(Source(self._fetch(item), item.path) for item in self._items_in(part))
+        return Files(Source(self._fetch(item), item.path, mending=_mending(item.load)) for item in self._items_in(part))
 
     def after_read(self, part: str, as_read: Stage) -> None:
         context = self.context
@@ -133,6 +135,12 @@ class FileSource(RowSource):
         context = self.context
         read = [item for item in context.all_items if item.sha256]
         context.attempt.defer(lambda: ledger.record_delivered(context.run.process_id, context.project_key, read))
+
+    def _lacks_repairs(self) -> bool:
+        """Whether a file that it has staged has been repaired since, or is being."""
+        whole = self.context.checkpoint.stages.get(WHOLE)
+        had = whole.repairs if whole else {}
+        return any(load.repairing_to or load.repaired_to != had.get(load.pk, 0) for load in self.loads_in(WHOLE))
 
     def _has_lost_rows(self) -> bool:
         """Whether an append that it meant to complete has been taken back, with another load that shared it."""
@@ -213,3 +221,7 @@ class FileSource(RowSource):
             )
         if more := unlogged[MOST_LOGGED:]:
             context.log(f"So are {len(more):,} more, which the run lists.")
+
+
+def _mending(load: Load | None) -> Mending | None:
+    return mending_of(load.pk, load.repaired_to) if load else None

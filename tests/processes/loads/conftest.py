@@ -3,7 +3,9 @@ import pytest
 from exports.delivery.journal import Journal
 from processes.lifecycle.interruptions import interrupt
 from processes.models import Job, Load
+from processes.operations import repairing
 from processes.operations.controls import cancel_job, release_job
+from processes.operations.rejects import rejects_of
 from processes.operations.undoing import start_undo
 from processes.triggers.poller import Poller
 from tests.support.receivers import smtp, web  # noqa: F401
@@ -75,6 +77,26 @@ class Desk:
     def undo(self, load):
         job = start_undo(load, "It was wrong.")
         self.site.settle(job, load)
+        return job
+
+    def rejects(self, load):
+        load.refresh_from_db()
+        return rejects_of(load)
+
+    def mend(self, load, user=None, **lines):
+        """`line3="30"` gives that line's amount, and `line3=None` dismisses it."""
+        rejects, alterations = self.rejects(load), []
+        for name, amount in lines.items():
+            place = rejects.row_at("", int(name.removeprefix("line")), None).place
+            change = {"dismissal": "It is no order."} if amount is None else {"values": {"amount": amount}}
+            alterations.append(repairing.Alteration(place, **change))
+        repairing.mend(rejects, alterations, user)
+
+    def repair(self, load, user=None, settles=True, **lines):
+        self.mend(load, user, **lines)
+        job = repairing.deliver(self.rejects(load), "The supplier rang.", user)
+        if settles:
+            self.site.settle(load, *filter(None, [job]))
         return job
 
     def next_day(self, days=1):

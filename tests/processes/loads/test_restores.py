@@ -29,6 +29,7 @@ from processes.operations.controls import answers_for, restart_run
 from processes.pipeline.delivery.exporting import Exports
 from processes.restoring.numbers import skip_numbers
 from processes.triggers.poller import Poller
+from tests.processes.loads.settings import TYPED
 from tests.support.site import Site
 
 APPEND = "[{path: all.csv, if_exists: append}]"
@@ -97,6 +98,27 @@ def test_later_loads_are_remembered_so_that_they_can_be_corrected_and_undone(sit
     assert desk.states() == ["undone", "replaced", "delivered", "delivered"]
     desk.undo(desk.load("b"))
     assert (desk.run().found_nothing, desk.rows()) == (True, "5:50")
+
+
+@pytest.mark.parametrize("empty", [False, True])
+def test_rows_that_were_repaired_after_the_backup_are_not_delivered_again(site, desk, back, empty):
+    site.define(layout=TYPED, max_rejects="1", exports=APPEND)
+    back.drop("a", "1:1 2:x")
+    desk.run()
+    back.up()
+    desk.repair(desk.load("a"), line3="2")
+    back.restore(empty=empty)
+    load = desk.load("a")
+
+    job = desk.repair(load, line3="2")
+
+    assert (job and job.held_for, desk.rows()) == ("restore" if empty else None, "1:1 2:2")
+    if not empty:
+        assert (load.repairs.get().reason, desk.undo(load).state, desk.rows()) == (
+            "The supplier rang.",
+            "succeeded",
+            "",
+        )
 
 
 @pytest.mark.parametrize("empty", [False, True])

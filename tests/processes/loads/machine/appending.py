@@ -212,6 +212,7 @@ class Appending(Person):
         # A job that was cancelled keeps its files no longer than any load does.
         if row.created_at > timezone.now() - RECENT or not row.events.filter(state="cancelled").exists():
             assert [file for file in job.files if file not in listed and self.is_overtaken(file, job)] == []
+        model.mends = {file: self.mends_of(item.load_id, file) for file, item in listed.items()}
         plan = model.plan(job, list(listed))
         # A worker that is ended before it delivers may not have kept its files yet.
         has_kept = has_begun or not is_stopped or "is locked" in row.error
@@ -232,6 +233,9 @@ class Appending(Person):
                 load.number = listed[load.file].load_id
         if has_delivered or row.state == "succeeded":
             model.finish(job)
+
+    def mends_of(self, number, file):
+        return {}
 
     def check_holds(self, row, holds):
         assert (row.state, row.held_for) == ("suspended", holds[0].kind)

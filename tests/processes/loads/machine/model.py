@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 
-from tests.processes.loads.machine.files import File
+from tests.processes.loads.machine.files import BAD, File
 
 MAX_REJECTS = 2
 RECENT = timedelta(days=35)
@@ -23,10 +23,25 @@ class Load:
     replaces: list = field(default_factory=list)
     # Its number on the Loads page.
     number: int = 0
+    # By the index of a bad line, the row that a person has made of it, or None if they have dismissed it.
+    mends: dict = field(default_factory=dict)
+
+    @property
+    def repaired(self):
+        return Counter(filter(None, self.mends.values()))
 
     @property
     def rows(self):
-        return Counter(self.file.rows)
+        return Counter(self.file.rows) + self.repaired
+
+    @property
+    def rejected(self):
+        return self.file.rejected - len(self.mends)
+
+    @property
+    def bad_lines(self):
+        """Those that are rejected or dismissed."""
+        return [line for index, line in enumerate(self.file.lines) if BAD in line and not self.mends.get(index)]
 
     @property
     def given(self):
@@ -66,10 +81,11 @@ class Plan:
     resumed: list = field(default_factory=list)
     holds: list = field(default_factory=list)
     files: list = field(default_factory=list)
+    mended: int = 0
 
     @property
     def is_refused(self):
-        return sum(file.rejected for file in self.files) > MAX_REJECTS
+        return sum(file.rejected for file in self.files) - self.mended > MAX_REJECTS
 
 
 def together(counters):
@@ -86,6 +102,8 @@ class Model:
         self.skipped = set()
         # A file is one load however often it is held.
         self.undelivered = {}
+        # By file, the mends with which it is about to be read.
+        self.mends = {}
 
     @property
     def least(self):
@@ -123,12 +141,14 @@ class Model:
         for file in fresh:
             load = self.undelivered.setdefault(file.key, Load(file))
             load.file, load.date, load.left_out, load.built_on, load.replaces = file, job.date, Counter(), [], []
+            load.mends = dict(self.mends.get(file, {}))
             if file.rows and not job.is_forced and self._is_left_aside(job, load, plan):
                 return self.plan(job, files)
             plan.new += [load] if file.rows else []
         replaced = [earlier for load in plan.new for earlier in load.replaces]
         plan.resumed = [load for load in resumed if load not in replaced]
         plan.files = fresh + [resumed[load] for load in plan.resumed]
+        plan.mended = sum(len(self.mends.get(file, ())) for file in plan.files)
         plan.holds = [hold for hold in plan.holds if hold.kind == plan.holds[0].kind]
         return plan
 
@@ -187,7 +207,7 @@ class Model:
         successors = {earlier: own for own in plan.new for earlier in own.replaces}
         others = [other for other in self.loads if other not in successors] + plan.new
         answer, answered_for = job.answers.get(load, (None, []))
-        twins = [other for other in others if (other.rows, other.file.rejected) == (load.rows, load.file.rejected)]
+        twins = [other for other in others if _are_twins(load, other)]
         twins.sort(key=lambda twin: (twin.date, twin.number or float("inf")))
         if same_day := [twin for twin in twins if twin.date == load.date]:
             self.load_of[load.file] = same_day[-1]
@@ -195,7 +215,8 @@ class Model:
             return True
         hold = self._hold(load, others, twins, successors)
         if answer != "skip" and not (hold and set(hold.earlier) <= set(answered_for)):
-            answer = self.on_correction if hold and hold.kind == "correction" else None
+            is_settable = hold and hold.kind == "correction" and not _may_double_a_repair(load, hold.earlier, others)
+            answer = self.on_correction if is_settable else None
         if answer == "skip":
             self.skipped.add(load.file)
             self.load_of.pop(load.file, None)
@@ -231,6 +252,21 @@ class Model:
             "skip": True,
         }
         return Hold("repeat" if twins else "correction", load, earlier, {way for way in is_exact if is_exact[way]})
+
+
+def _are_twins(load, other):
+    return (other.rows, other.rejected) == (load.rows, load.rejected) or other.file.content == load.file.content
+
+
+def _may_double_a_repair(load, earlier, in_order):
+    """Whether it has new rows, and lacks both a row that was repaired and the bad line that this was made of."""
+    given, last = together(other.given for other in earlier), max(earlier, key=in_order.index)
+    for other in (other for other in earlier if load.rows - given and other.state != "new"):
+        gone = other.repaired & (given - load.rows)
+        gone = gone if other is last or last.bad_lines else gone & last.rows
+        if gone.total() > sum(other.file.lines[index] in load.bad_lines for index, row in other.mends.items() if row):
+            return True
+    return False
 
 
 def _overlaps(load, other, is_last):

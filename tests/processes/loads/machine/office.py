@@ -21,7 +21,7 @@ from processes.definitions.snapshots import forget_snapshots
 from processes.housekeeping.pruning import prune
 from processes.lifecycle.interruptions import interrupt
 from processes.models import Job
-from processes.models.handler_keys import PROJECT, UNDO
+from processes.models.handler_keys import PROJECT, REPAIR, UNDO
 from processes.nodes.execution import execute
 from processes.operations.controls import cancel_job
 from processes.support.threads import Threads
@@ -134,7 +134,7 @@ class Office:
             self.poller.poll()
 
     def work(self, mishap):
-        """Does all that is due. Gives each run's job or undo as it ends, with whether the mishap has stopped it."""
+        """Does all that is due. Gives each job that changes rows as it ends, and whether the mishap stopped it."""
         is_lock = mishap and mishap.kind == "lock"
         steps_left = mishap.step if mishap and not is_lock else None
         lock = self.site.files / LOCKS[mishap.step % 2] if is_lock else None
@@ -146,7 +146,7 @@ class Office:
                 return
             if job is None:
                 self.clock.shift(timedelta(seconds=5))
-            elif job.handler not in (PROJECT, UNDO):
+            elif job.handler not in (PROJECT, REPAIR, UNDO):
                 execute(job)
             else:
                 self.trap.steps_left = steps_left

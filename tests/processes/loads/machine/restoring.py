@@ -3,10 +3,10 @@
 from hypothesis import strategies as st
 from hypothesis.stateful import precondition, rule
 
-from tests.processes.loads.machine.appending import Appending
+from tests.processes.loads.machine.repairing import Repairing
 
 
-class Restoring(Appending):
+class Restoring(Repairing):
     def set_up(self, *arguments, **keys):
         super().set_up(*arguments, **keys)
         self.office.back_up()

@@ -9,6 +9,7 @@ from hypothesis.stateful import run_state_machine_as_test
 from tests.processes.loads.machine.appending import Appending
 from tests.processes.loads.machine.backfilling import Backfilling
 from tests.processes.loads.machine.keyed import Keyed
+from tests.processes.loads.machine.repairing import Repairing
 from tests.processes.loads.machine.restoring import Restoring
 from tests.support.reading import seeded
 
@@ -26,11 +27,13 @@ SOAK = [pytest.mark.slow, pytest.mark.queue]
         pytest.param(Appending, 100, 1, marks=pytest.mark.queue),
         (Keyed, 20, 1),
         (Backfilling, 20, 1),
+        (Repairing, 20, 1),
         pytest.param(Restoring, 20, 1, marks=[COMMITS, pytest.mark.queue]),
         # 10,000 steps in ten parts, so that one that fails can be played again alone.
         *(pytest.param(Appending, 1_000, first, marks=SOAK) for first in range(1, 10_000, 1_000)),
         pytest.param(Keyed, 1_000, 1, marks=SOAK),
         pytest.param(Backfilling, 1_000, 1, marks=SOAK),
+        pytest.param(Repairing, 2_000, 1, marks=SOAK),
         pytest.param(Restoring, 1_000, 1, marks=[COMMITS, *SOAK]),
     ],
 )
