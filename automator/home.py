@@ -6,7 +6,7 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
-FOLDERS = ("files", "handlers", "journal", "kept", "staging")
+FOLDERS = ("files", "handlers", "indexes", "journal", "kept", "staging")
 # This file is there while a restore has changed some things and not yet all.
 UNFINISHED_RESTORE = "restoring"
 

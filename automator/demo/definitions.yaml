@@ -84,6 +84,7 @@ processes:
     description: >-
       Each weekday morning, adds each order's region, updates the warehouse and writes a report.
       To rehearse a change, open its project, edit the formula revenue and press Try.
+      To trace a value, ask the Loads page for order_id=SO-000123 or region=North.
     schedules:
       - {name: weekday mornings, cron: "0 6 * * 1-5"}
     prerequisite_retry: {every: 5m, for: 2h}

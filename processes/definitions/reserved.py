@@ -24,7 +24,7 @@ from processes.definitions.shapes.project import MOMENTS
 from processes.models import Action, Prerequisite, Process, Revision, Run, RunState, Snapshot
 from processes.support.subprocesses import CHECKOUT
 
-OWN_FOLDERS = ("handlers", "journal", "kept", "listeners", "samples", "staging")
+OWN_FOLDERS = ("handlers", "indexes", "journal", "kept", "listeners", "samples", "staging")
 # A file with such an ending can be run without being named, as a module that a script imports is.
 PROGRAM = re.compile(r"\.(py[cdwz]?|pth|sh|bash|bat|cmd|psm?1|vbs|[cm]?js|rb|php|jar|exe|dll|so|lnk)[. ]*$", re.I)
 SCRIPT = re.compile(r"\.(sql|pl|r|awk|sed|lua)$", re.I)

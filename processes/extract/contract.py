@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from processes.extract.mends import Mending
 from processes.extract.settings import CommonSettings
@@ -41,6 +41,7 @@ class Source:
     name: str
     # What people have made of its rejects.
     mending: Mending | None = field(default=None, kw_only=True, compare=False)
+    sieve: Sieve | None = field(default=None, kw_only=True, compare=False)
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,18 @@ class Chunk:
     reread: Callable[[int, str], Cells] | None = None
     # Takes the reject at a position apart, if only some of its values are at fault.
     salvage: Callable[[int], Cells | None] | None = None
+    # For a trace: gets a record's text and its values, and gives where each column starts and ends. None for JSON.
+    spans: Callable[[str, Mapping[str, object]], Mapping[str, tuple[int, int]]] | None = None
+
+
+class Sieve(Protocol):
+    """Lets only some of a file's records through, for a trace."""
+
+    def before(self, chunks: Iterable[Chunk]) -> Iterable[Chunk]:
+        """Gets the chunks as the reader gives them."""
+
+    def after(self, chunk: Chunk, shaped: Chunk, sources: Mapping[str, str]) -> Chunk:
+        """Gets one as it was read and as it is shaped, and the file's column behind each of the latter's."""
 
 
 class GroupFooter(NamedTuple):

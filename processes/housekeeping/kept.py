@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from exports.common.errors import UnavailableError
 from exports.common.groups import in_groups
-from processes.loads import keeping
+from processes.loads import indexes, keeping
 from processes.loads.states import forget_hashes
 from processes.models import Content, JobState, Keeping, Load, LoadState, Review
 from processes.models.loads import RECENT
@@ -34,7 +34,7 @@ def drop_what_is_over() -> None:
 
 
 def remove_leftover_files() -> None:
-    """Removes this node's files of contents that another node has dropped, and drafts that a kill has left."""
+    """Removes this node's files and indexes of contents that another has dropped, and drafts that a kill has left."""
     folder, before = settings.HOME / "kept", (timezone.now() - LEFTOVER_AGE).timestamp()
     for group in in_groups(folder.glob("*")):
         named = set(Content.objects.filter(name__in=[file.name for file in group]).values_list("name", flat=True))
@@ -42,6 +42,12 @@ def remove_leftover_files() -> None:
             with contextlib.suppress(OSError):
                 if file.stat().st_mtime < before:
                     file.unlink()
+    indexes.sweep(room=-_excess())
+
+
+def _excess() -> int:
+    """How many bytes more are kept than may be."""
+    return int(Content.objects.aggregate(size=Sum("stored_size", default=0))["size"]) - settings.KEEP_INPUTS_BYTES
 
 
 def _unneeded() -> QuerySet[Keeping]:
@@ -62,8 +68,9 @@ def _drop_contents() -> bool:
         return False
     with transaction.atomic():
         # A job that has just begun to need one holds its row, and the next statement sees its need.
-        list(Content.objects.select_for_update().filter(pk__in=numbers))
+        locked = list(Content.objects.select_for_update().filter(pk__in=numbers))
         unused.filter(pk__in=numbers).update(sha256=None)
+    indexes.drop(content.sha256 for content in locked if content.sha256)
     doomed = Content.objects.filter(pk__in=numbers, sha256=None)
     try:
         with keeping.open_keep() as store:
@@ -77,7 +84,7 @@ def _drop_contents() -> bool:
 
 def _make_room() -> bool:
     """Ends the needs of the oldest loads while more is kept than may be."""
-    excess = Content.objects.aggregate(size=Sum("stored_size", default=0))["size"] - settings.KEEP_INPUTS_BYTES
+    excess = _excess()
     if excess <= 0:
         return False
     pinned = Keeping.objects.exclude(pk__in=_unneeded()).values("content")

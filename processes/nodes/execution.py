@@ -50,6 +50,10 @@ def _do_work(attempt: Attempt) -> object:
             from processes.pipeline.rehearsal.job import run_rehearsal
 
             run_rehearsal(attempt)
+        case handler_keys.TRACE:
+            from processes.pipeline.trace.tracing import run_trace
+
+            run_trace(attempt)
         case handler_keys.BATCH:
             from processes.pipeline.batches.batch import run_batch
 

@@ -12,10 +12,11 @@ from processes.definitions.shapes.rules import DEFAULT
 from processes.definitions.unsaved import Unsaved
 from processes.extract.contract import Source
 from processes.models import Job, Process, Queue
-from processes.models.handler_keys import REHEARSAL
+from processes.models.handler_keys import REHEARSAL, TRACE
 from processes.permissions import AnyUser, visible
 from processes.pipeline.inquiries import QUESTION, SAMPLE, attach_to_new
-from processes.pipeline.rehearsal.report import Question
+from processes.pipeline.rehearsal import report as rehearsals
+from processes.pipeline.trace import report as traces
 from processes.queue import transitions
 from processes.support import wakeups
 
@@ -25,7 +26,7 @@ PRIORITY = 75
 
 def start_rehearsal(changes: Sequence[Unsaved], last: int, user: User, sample: Source | None = None) -> Job:
     """Queues a rehearsal. The sample goes with the job, since any node may do it."""
-    question = Question([change.as_data() for change in changes], last, sample.name if sample else "")
+    question = rehearsals.Question([change.as_data() for change in changes], last, sample.name if sample else "")
     subject = changes[0].snapshot.process.name if len(changes) == 1 else f"{len(changes):,} processes"
     with transaction.atomic():
         processes = [change.process for change in changes if change.process]
@@ -34,6 +35,11 @@ def start_rehearsal(changes: Sequence[Unsaved], last: int, user: User, sample: S
             with sample.path.open("rb") as file:
                 attach_to_new(job, SAMPLE, file)
     return job
+
+
+def start_trace(process: Process, question: traces.Question, user: User) -> Job:
+    with transaction.atomic():
+        return _new_inquiry(TRACE, f"Trace in {process}", [process.pk], question, user)
 
 
 def find_inquiry(user: AnyUser, handler: str, pk: int) -> Job | None:

@@ -54,6 +54,8 @@ class ProjectContext:
         self.checkpoint = self.job.checkpoint.projects.setdefault(self.project.name, ProjectCheckpoint())
         self.new_folder = folder_maker(self.job)
         self.keeper = Keeper(attempt, self.project, self.new_folder)
+        # The indexes that this attempt has begun to write.
+        self.indexed: set[Path] = set()
         self._stores: dict[str, Store] = {}
 
     @property

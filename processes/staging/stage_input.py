@@ -1,6 +1,6 @@
 """Stages an input, and accounts for each of its records."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,14 +9,14 @@ import numpy as np
 import pyarrow as pa
 
 from exports.common.errors import DataError
-from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, Limits, Source, Summary
+from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, Limits, Sieve, Source, Summary
 from processes.extract.field import FILE, POSITION
 from processes.extract.headers import check_width
 from processes.extract.layout import Layout
 from processes.extract.mending import Mender
 from processes.extract.reading import naming, read_raw, record_type_of, tables
 from processes.extract.record_types import RECORD_TYPES
-from processes.extract.shaping import Shaper
+from processes.extract.shaping import Finish, Shaper
 from processes.staging.manifest import StagedFile
 from processes.staging.read_ahead import read_ahead
 from processes.staging.stage import Stage
@@ -94,7 +94,11 @@ class _InputStager:
         mender = None
         if source and source.mending:
             mender = Mender(source.mending, stream.name.removeprefix(source.name), self._shaper)
-        for chunk in stream.pick(self._shaper.shape(stream.chunks, record_type, mender)):
+        sieve = source.sieve if source else None
+        chunks, finish = (
+            (sieve.before(stream.chunks), self._sieving(sieve, mender)) if sieve else (stream.chunks, mender)
+        )
+        for chunk in stream.pick(self._shaper.shape(chunks, record_type, finish)):
             index = pa.array(np.full(len(chunk.positions), len(self.files), np.int32))
             columns = [*chunk.rows.columns, index, chunk.positions]
             self._writer.write(pa.RecordBatch.from_arrays(columns, [*chunk.rows.schema.names, FILE, POSITION]))
@@ -124,6 +128,15 @@ class _InputStager:
         )
         self.files.append(file)
         self._read += file.read
+
+    def _sieving(self, sieve: Sieve, mender: Mender | None) -> Finish:
+        def finish(
+            chunk: Chunk, shaped: Chunk, faults: Mapping[int, tuple[str, str]], skipped: Collection[int]
+        ) -> Chunk:
+            mended = mender(chunk, shaped, faults, skipped) if mender else shaped
+            return sieve.after(chunk, mended, self._shaper.sources())
+
+        return finish
 
 
 @contextmanager

@@ -124,6 +124,12 @@ def as_seen(work: Run | Job) -> str:
 
 
 @register.filter
+def moment(text: str | None) -> datetime | None:
+    """Reads a time as a report has it."""
+    return datetime.fromisoformat(text) if text else None
+
+
+@register.filter
 def age(moment: datetime) -> timedelta:
     return timezone.now() - moment
 

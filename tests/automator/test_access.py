@@ -15,8 +15,9 @@ from exports.models import Connection, Delivery, Location, Secret
 from processes.definitions.unsaved import unsaved_edit
 from processes.inputs import lookups
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision
-from processes.operations.inquiries import start_rehearsal
+from processes.operations.inquiries import start_rehearsal, start_trace
 from processes.permissions import GROUPS, Role
+from processes.pipeline.trace.report import Question
 from tests.automator import scenes
 from tests.support.people import person
 
@@ -52,7 +53,8 @@ PAGES = {
     **each_of("processes/load/ processes/load/*/ processes/load/*/change/", GET=VIEWER),
     **each_of("processes/load/*/input/", GET=OPERATOR),
     **each_of("processes/load/*/undo/", GET=OPERATOR, POST=OPERATOR),
-    **each_of("processes/load/*/dismiss/", POST=OPERATOR),
+    **each_of("processes/load/*/dismiss/ processes/load/traces/", POST=OPERATOR),
+    **each_of("processes/load/traces/*/", GET=OPERATOR),
     **each_of("processes/load/*/rejects/", GET=VIEWER),
     **each_of("processes/load/*/mend/ processes/load/*/upload/ processes/load/*/repair/", POST=OPERATOR),
     **each_of("processes/job/*/replace/", GET=OPERATOR),
@@ -68,7 +70,8 @@ PAGES = {
     **definition("processes/layout", DESIGNER),
     **each_of("processes/project/try-filter/ processes/layout/sample/ processes/layout/preview/", POST=DESIGNER),
     **each_of("processes/layout/propose/", POST=DESIGNER),
-    **each_of("processes/project/try/ processes/project/columns/ processes/layout/try/", POST=DESIGNER),
+    **each_of("processes/project/try/ processes/project/columns/ processes/export/columns/", POST=DESIGNER),
+    **each_of("processes/layout/try/", POST=DESIGNER),
     **each_of("processes/project/rehearsals/*/", GET=DESIGNER, POST=DESIGNER),
     **definition("processes/calendar", DESIGNER),
     **definition("processes/queue", DESIGNER),
@@ -104,6 +107,8 @@ API = {
     **each_of("lookups", GET=VIEWER, PUT=OPERATOR, DELETE=OPERATOR),
     **each_of("lookups/*", DELETE=OPERATOR),
     **each_of("queues/*/pause queues/*/resume", POST=DESIGNER),
+    **each_of("processes/*/traces", POST=OPERATOR),
+    **each_of("traces/*", GET=OPERATOR),
     **each_of("rehearsals", POST=DESIGNER),
     **each_of("rehearsals/*", GET=DESIGNER),
 }
@@ -144,6 +149,7 @@ def fill_installation(site, user, name="orders"):
     rows |= dict.fromkeys(("api/loads", "processes/load"), Load.objects.get().pk)
     rows |= {"api/queues": "default", "api/handlers": "test.sweep", "output": delivery.pk, "admin": "processes"}
     rows |= {"rehearsals": start_rehearsal(unsaved_edit(None, lambda edit: edit.touch(run.process)), 1, person()).pk}
+    rows |= {"traces": start_trace(run.process, Question(run.process_id, [("id", "1")]), person()).pk}
     site.settle()
 
     def address(route):

@@ -17,7 +17,8 @@ from automator.models import Token
 from automator.tokens import issue_token
 from processes.definitions.unsaved import unsaved_edit
 from processes.models import Job, Lookup, Node, Run
-from processes.operations.inquiries import start_rehearsal
+from processes.operations.inquiries import start_rehearsal, start_trace
+from processes.pipeline.trace.report import Question
 from tests.automator import scenes
 from tests.support.people import logged_in, person, press, with_token, words
 
@@ -261,6 +262,7 @@ def test_schemathesis_finds_no_server_error_and_no_untrue_answer(site, applicati
     known = {"processes": "good", "queues": "default", "handlers": "test.total", "runs": runs[1].pk}
     known |= {"jobs": runs[2].jobs.get().pk, "lookups": 1, "loads": runs[0].jobs.get().loads.get().pk}
     known["rehearsals"] = start_rehearsal(unsaved_edit(None, lambda edit: edit.touch(runs[1].process)), 1, person()).pk
+    known["traces"] = start_trace(runs[0].process, Question(runs[0].process_id, [("", "1")]), person()).pk
     site.settle()
     checks = [not_a_server_error, response_schema_conformance, status_code_conformance]
     statuses = set()

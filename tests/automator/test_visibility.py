@@ -126,6 +126,7 @@ def test_each_address_of_a_hidden_process_and_of_its_parts_is_missing(site, admi
         url = re.sub(r"revision/\d+", f"revision/{revision}", address(route))
         for method in RULES[route]:
             bodies = {"resolve": '{"it_happened": true}', "backfill": '{"from": "2027-01-04", "to": "2027-01-04"}'}
+            bodies["traces"] = '{"where": {"id": "1"}}'
             status = admin.generic(
                 method, url, bodies.get(route.rpartition("/")[2], ""), "application/json"
             ).status_code

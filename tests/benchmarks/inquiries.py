@@ -1,15 +1,18 @@
-"""What rehearsals and traces cost: python -m tests.benchmarks.inquiries [rehearsing] [tracing]
+"""What rehearsals and traces cost: python -m tests.benchmarks.inquiries [rehearsing] [tracing] [indexing]
 
 Each is set against `prepare` of the same files, in turns. Processor time includes that of the process for expressions.
 """
 
 import copy
+import itertools
 import json
 import os
+import shutil
 import statistics
 import sys
 import tempfile
 import time
+from unittest import mock
 
 import psutil
 
@@ -56,7 +59,7 @@ def deliver(site, name, count, transform):
     return paths
 
 
-def prepare_each(name, paths):
+def prepare_each(name, paths, transforms=True):
     from django.conf import settings
 
     from processes.definitions.snapshots import load_snapshot
@@ -67,7 +70,11 @@ def prepare_each(name, paths):
     project = load_snapshot(Process.objects.get(name=name).snapshot_id).process.projects[0]
     for path in paths:
         with temporary_workspace(settings.LIMITS, settings.HOME / "staging") as workspace:
-            prepare(Files([Source(path, path.name)]), Steps(project.layout, project.transform), workspace)
+            prepare(
+                Files([Source(path, path.name)]),
+                Steps(project.layout, project.transform if transforms else None),
+                workspace,
+            )
 
 
 def rehearsing(site):
@@ -90,10 +97,53 @@ def rehearsing(site):
     def other_formula(project):
         project["transform"] = {"formulas": {"gross": "amount * 1.2"}, "where": "id % 10 > 0"}
 
-    with_formula, plain = deliver(site, "formula", 3, GROSS), deliver(site, "plain", 3, None)
+    with_formula, plain = deliver(site, "formula", 7, GROSS), deliver(site, "plain", 7, None)
     measure("another formula and a filter", "formula", with_formula, other_formula)
     measure("another layout, under a formula", "formula", with_formula, other_scale)
     measure("another layout, with no transform", "plain", plain, other_scale)
+
+
+def tracing(site):
+    from processes.models import Process
+    from processes.pipeline.trace.report import Question
+    from processes.pipeline.trace.tracing import trace_here
+
+    paths = deliver(site, "traced", 30, GROSS)
+    process = Process.objects.get(name="traced").pk
+    first = trace_here(Question(process, [("id", "50000")]), lambda *_: None).rows[0].values
+
+    def measure(title, conditions, count):
+        def trace():
+            found = trace_here(Question(process, conditions), lambda *_: None)
+            assert (found.searched, [bool(row.raw) for row in found.rows]) == (30, [True] * count)
+
+        report(f"A trace of {title}, against reading five", trace, lambda: prepare_each("traced", paths[:5], False))
+
+    measure("one row in 30 loads", [("id", str(12 * ROWS + 77_000))], 1)
+    measure("a value that no column has", [("", "1234567.891")], 0)
+    measure("a row of each of 30 loads", [(name, first[name]) for name in ("customer", "moment", "gross")], 30)
+    sizes = [sum(file.stat().st_size for file in (site.files.parent / name).iterdir()) for name in ("indexes", "kept")]
+    print(f"The indexes take {sizes[0] / sizes[1]:.1f} times the room of the kept inputs.")
+
+
+def indexing(site, firsts=itertools.count(0, ROWS)):  # noqa: B008
+    from processes.definitions.files import apply_data
+    from processes.pipeline.delivery import exporting
+
+    apply_data(definition("indexed", GROSS))
+    drafts = [write_orders(site.files / f"drafts/{each}.csv", ROWS, next(firsts)) for each in range(2 * TIMES + 2)]
+
+    def run():
+        shutil.rmtree(site.files / "indexed", ignore_errors=True)
+        (site.files / "indexed").mkdir()
+        drafts.pop().rename(site.files / f"indexed/{len(drafts)}.csv")
+        assert site.run("indexed").rows_staged == ROWS
+
+    def run_without():
+        with mock.patch.object(exporting, "index_meanwhile"):
+            run()
+
+    report("A job that writes an index, against one that does not", run, run_without)
 
 
 def main(*names):
@@ -108,7 +158,7 @@ def main(*names):
 
         prepare_database()
         site = Site()
-        for measure in (rehearsing,):
+        for measure in (rehearsing, tracing, indexing):
             if measure.__name__ in names or not names:
                 measure(site)
 

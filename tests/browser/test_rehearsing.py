@@ -31,7 +31,7 @@ def test_a_formula_is_completed_tried_and_mended_before_it_is_saved(live, page):
     expect(card.get_by_text("You have changed something since.")).to_be_visible()
     formula.press("Control+Enter")
 
-    expect(card.locator(".verdict")).to_contain_text("It would have changed inbox/a.csv.")
+    expect(card.locator(".verdict")).to_contain_text("It makes a difference to inbox/a.csv.")
     expect(card.get_by_role("row").filter(has_text="Changed").first).to_contain_text("11.90 12.00")
     expect(card.locator(".totals")).to_contain_text("35.70 → 36.00 +0.30")
     expect(card.locator(".walk li > p strong")).to_have_text(["Read", "Formulas", "Export all.csv"])

@@ -13,10 +13,12 @@ from processes.admin.access import require, user_of, visible_or_404
 from processes.admin.definitions import bulk, offered_columns, samples, try_settings, trying
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.filters import LocationFilter, ModeFilter, NamedFilter, TitledFilter
-from processes.admin.definitions.forms import Group
+from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
 from processes.admin.definitions.pages import BOTH, WRITE, fragment, number_in, url_of
+from processes.definitions.editing import stored_data
 from processes.definitions.secrets.hiding import PRIVATE_KEYS
+from processes.definitions.shapes import ProjectDef
 from processes.models import Export, Process, Project
 from processes.permissions import Permission, visible
 
@@ -129,7 +131,8 @@ class ProjectAdmin(DefinitionAdmin[Project]):
 
 @admin.register(Export)
 class ExportAdmin(DefinitionAdmin[Export]):
-    pages = {"bulk_edit": ("bulk-edit/", WRITE)}
+    pages = {"bulk_edit": ("bulk-edit/", WRITE), "columns": ("columns/", WRITE)}
+    form_template = "export"
     spec = EXPORT_PAGE
     list_display = ("name", "process", "destination", "mode", "behaviour")
     list_select_related = ("project__process", "location", "connection")
@@ -178,6 +181,15 @@ class ExportAdmin(DefinitionAdmin[Export]):
     @admin.action(description="Bulk edit", permissions=["change"])
     def bulk_edit(self, request: HttpRequest, queryset: QuerySet[Export]) -> HttpResponse:
         return bulk.page(self, request, queryset)
+
+    def columns_view(self, request: HttpRequest) -> HttpResponse:
+        """Answers with the columns that the export's stored project gives it."""
+        require(request, Permission.REHEARSE, Export)
+        if not request.POST.get("_row"):
+            raise BadRequest
+        project, user = self.row_or_404(request, request.POST["_row"]).project, user_of(request)
+        form = form_for(ProjectDef, stored_data(project), None, user, row=project)
+        return JsonResponse(offered_columns.offered(form, project, user, None))
 
     def bulk_edit_view(self, request: HttpRequest) -> HttpResponse:
         return bulk.page(self, request)

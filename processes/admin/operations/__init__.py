@@ -2,7 +2,7 @@
 
 from django.contrib import admin
 
-from processes.admin.operations import answers, buttons, downloads, jobs, loads, lookups, rejects, repairs, runs
+from processes.admin.operations import answers, buttons, downloads, jobs, loads, lookups, rejects, repairs, runs, traces
 from processes.admin.operations.pages import PagesAdmin
 from processes.models import Job, Load, Lookup, Run
 
@@ -37,6 +37,8 @@ class LoadAdmin(PagesAdmin):
         ("", loads.load_list, "changelist"),
         ("<int:pk>/change/", loads.load_page, "change"),
         ("<int:pk>/", loads.load_page, "page"),
+        ("traces/", traces.start, "traces"),
+        ("traces/<int:pk>/", traces.trace_page, "trace"),
         ("<int:pk>/input/", downloads.load_input, "input"),
         ("<int:pk>/undo/", loads.undo_page, "undo"),
         ("<int:pk>/dismiss/", loads.dismiss, "dismiss"),

@@ -67,6 +67,7 @@ def load_page(request: HttpRequest, pk: int) -> HttpResponse:
         has_run=Run.objects.filter(pk=load.run_number).exists(),
         replaces=load.replaces.order_by("pk")[:PANEL_ROWS],
         is_kept=bool(load.file) and keeping.are_kept([load.sha256]),
+        is_traceable=load.counts and load.keepings.exists(),
         why_no_undo=why_not_undone(load),
         is_stranded=stranded_loads().filter(pk=pk).exists(),
         is_busy=any(job and job.is_active for job in (load.job, load.undo_job)) or any(grid.is_busy for grid in grids),

@@ -18,6 +18,7 @@ from processes.extract.delimited.record_kinds import take_control_record
 from processes.extract.delimited.settings import DelimitedSettings, unescaped
 from processes.extract.headers import named_batch
 from processes.extract.other_records import UNREAD_PARENT
+from processes.extract.spans import delimited_spans
 from processes.extract.values.text import unprotected_column
 
 # Each column costs some fixed time in each window, so wide files get larger ones.
@@ -69,12 +70,24 @@ def read(
                 raise DataError(UNREAD_PARENT)
             return Cells({**dict(zip(rows.schema.names, window.carried[line], strict=False)), **own.values})
 
+        marks = dialect.delimiter.decode(errors="replace"), dialect.quote.decode(), dialect.escape.decode()
+        spans = partial(delimited_spans, head.names, *marks)
         for window in body.windows(window_bytes, WINDOW_LINES):
             rejects = [Reject(source.name, line, "line", raw, "", reason) for line, raw, reason in window.faults]
             lines = pa.array(window.lines, pa.int64())
             rows = rows_of(window)
             again = partial(reread, window, rows.schema.names)
-            yield Chunk(source.name, rows, lines, "line", rejects, window.raw, dialect.delimiter == b";", reread=again)
+            yield Chunk(
+                source.name,
+                rows,
+                lines,
+                "line",
+                rejects,
+                window.raw,
+                dialect.delimiter == b";",
+                reread=again,
+                spans=spans,
+            )
         if layout.trailer:
             # With fewer lines than this, the file had none left for the trailer.
             has_line = len(summary.trailer_lines) == _trailer_lines(layout)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from itertools import islice, zip_longest
 from operator import attrgetter, itemgetter
 
@@ -24,6 +25,7 @@ from processes.extract.excel.workbook import SheetPart, check_text, damage_as_da
 from processes.extract.headers import clean, column_names, fold
 from processes.extract.notices import NOTICE
 from processes.extract.settings import CommonSettings
+from processes.extract.spans import delimited_spans
 
 BATCH_CELLS, BATCH_CHARACTERS = 200_000, 8 * 1024**2
 SECTION = (
@@ -193,4 +195,5 @@ def _chunk(file: str, rows: list[Row], table: Table, kept: dict[int, str], colum
         types_without_totals=types,
         reread=apart.reread,
         salvage=apart.salvage,
+        spans=partial(delimited_spans, [kept.get(index) for index in range(max(kept, default=0) + 1)], ",", '"', ""),
     )

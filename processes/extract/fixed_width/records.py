@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -22,6 +23,7 @@ from processes.extract.other_records import (
     stray_patterns,
     unread_parent_reason,
 )
+from processes.extract.spans import fixed_spans
 
 
 @dataclass
@@ -132,7 +134,11 @@ class ChunkBuilder:
             good[list(faults)] = False
             rows, records = rows.filter(pa.array(good)), records[good]
         kept, hooks = pa.array(records.positions, pa.int64()), (apart.reread, apart.salvage)
-        return Chunk(self.file, rows, kept, records.unit, rejects, records.raw, reread=hooks[0], salvage=hooks[1])
+        # A binary record is shown in hex.
+        spans = partial(fixed_spans, self.layout.columns, 2 if records.unit == "offset" else 1)
+        return Chunk(
+            self.file, rows, kept, records.unit, rejects, records.raw, reread=hooks[0], salvage=hooks[1], spans=spans
+        )
 
 
 @dataclass(frozen=True)

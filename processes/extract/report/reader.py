@@ -1,7 +1,7 @@
 """Reads `report`: rows from the detail lines of a printed report, with its headings carried down."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import islice, takewhile
@@ -26,7 +26,7 @@ from processes.extract.headers import check_width
 from processes.extract.report.lines import numbered_lines, shown
 from processes.extract.report.scanner import Scanner, TemplateMatch
 from processes.extract.report.settings import Detail, Footer, ReportSettings
-from processes.extract.report.templates import CUT, Values, cut_fault
+from processes.extract.report.templates import CUT, TemplateMatcher, Values, cut_fault
 from processes.extract.settings import CommonSettings
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 8192, 4 * 1024**2
@@ -200,8 +200,18 @@ class _PendingRows:
         batch = pa.RecordBatch.from_arrays(columns, self.names)
         reread, self.taken_for = partial(self._reread, found, self.taken_for), {}
         return Chunk(
-            self.file, batch, positions, "line", rejects, lambda index: "\n".join(found[index].lines), reread=reread
+            self.file,
+            batch,
+            positions,
+            "line",
+            rejects,
+            lambda index: "\n".join(found[index].lines),
+            reread=reread,
+            spans=self._spans,
         )
+
+    def _spans(self, raw: str, values: Mapping[str, object]) -> dict[str, tuple[int, int]]:
+        return TemplateMatcher(self.detail, "detail", "detail", self.layout).spans(raw)
 
     def _reread(self, rows: list[TemplateMatch], rejected: dict[int, TemplateMatch], number: int, text: str) -> Cells:
         """Read other lines as the row at this one, under the same headings."""

@@ -80,6 +80,17 @@ class TemplateMatcher:
             values[self.edges[index][found.end()]] = CUT + word
         return values
 
+    def spans(self, record: str) -> dict[str, tuple[int, int]]:
+        """Tell where each column stands in the template's lines, which are joined with line feeds."""
+        spans, start = dict[str, tuple[int, int]](), 0
+        for index, text in enumerate(record.split("\n")[: self.height]):
+            own = {name: cut.indices(len(text))[:2] for name, cut in self.cuts[index]}
+            if index < len(self.patterns) and (match := self.patterns[index].search(text)):
+                own |= {name: match.span(number) for name, number in self.patterns[index].names.items()}
+            spans |= {name: (start + first, start + last) for name, (first, last) in own.items() if first < last}
+            start += len(text) + 1
+        return spans
+
 
 def cut_fault(values: Values) -> tuple[str, str] | None:
     """Give the first column whose edge cuts a word, with the reason for a reject."""

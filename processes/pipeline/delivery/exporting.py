@@ -25,6 +25,7 @@ from processes.pipeline.delivery.begun import deliveries_of
 from processes.pipeline.delivery.destinations import Change, Destination, Observers, destination_of
 from processes.pipeline.delivery.guards import guard
 from processes.pipeline.delivery.writing import Record, Writer, account_of
+from processes.pipeline.loads.indexing import index_meanwhile
 from processes.pipeline.loads.replay import Replay, shaped
 from processes.pipeline.loads.taking_back import TakingBack, naming
 from processes.pipeline.sources.contract import RowSource
@@ -135,6 +136,7 @@ class Exports:
         change = self._change(export, part, removal)
         output = new_output(context, export)
         output.recipe = self.stages.recipe(part)
+        index_meanwhile(context, output, self.stages.get(part))
         with context.attempt.holding(destination.resources(change)), _unmatched(context, export) as observers:
             # A prepared file has been settled by whoever came later. A prepared load may never have been committed.
             if journal.delivery.state == DeliveryState.PENDING or export.connection:

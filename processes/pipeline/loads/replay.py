@@ -26,7 +26,7 @@ from processes.models.recipes import KeptFile, Recipe
 from processes.pipeline.expression_values import expression_context
 from processes.pipeline.loads.repaired_rows import only_repaired, with_keys_of
 from processes.pipeline.loads.staged_loads import leave_out, owners_of, rows_of
-from processes.pipeline.prepare import Files, Prepared, Steps, Workspace, prepare
+from processes.pipeline.prepare import Files, Input, Prepared, Steps, Workspace, prepare
 from processes.staging import Stage
 from processes.transform.context import ExpressionContext, FileLoad
 from processes.transform.settings import Join
@@ -132,8 +132,12 @@ class Replay:
         with_checks: bool = False,
         mendings: Mapping[int, Mending] | None = None,
         then: Callable[[Stage], Stage] = lambda stage: stage,
+        adapt: Callable[[Input, Steps, Workspace], tuple[Input, Steps]] = lambda given, steps, _: (given, steps),
     ) -> Prepared:
-        """`mendings` stand in for the recipe's, by load. `then` may change the rows on their way to the transform."""
+        """`mendings` stand in for the recipe's, by load. `then` may change the rows on their way to the transform.
+
+        `adapt` may change what is read, and what is done to it.
+        """
         project, wanted = snapshot.process.project(project_name), set(loads)
         files = [file for load, file in zip(recipe.loads, recipe.files, strict=False) if load in wanted]
         dates, file_loads = dict(zip(recipe.loads, recipe.dates, strict=False)), list[FileLoad]()
@@ -161,7 +165,7 @@ class Replay:
                 return only_repaired(as_read, set(recipe.follows), self.new_folder())
             return then(only_new(as_read, owners, self.new_folder) if recipe.is_only_new else as_read)
 
-        return prepare(given, steps, workspace, on_read)
+        return prepare(*adapt(given, steps, workspace), workspace, on_read)
 
     def _expressions(self, recipe: Recipe) -> ExpressionContext:
         return expression_context(recipe.macros, recipe.timezone, self.new_folder())

@@ -66,6 +66,8 @@ def delivered_rows(
 
 
 def _has_shared_positions(stage: Stage) -> bool:
+    if all(file.unit in ("line", "row") and not file.columns_may_vary for file in stage.files):
+        return False
     last = None
     for batch in filter(len, stage.traced()):
         file, positions = batch[FILE][0].as_py(), batch[POSITION].to_numpy()

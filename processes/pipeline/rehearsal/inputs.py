@@ -14,10 +14,11 @@ from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.extract.contract import Chunk, Source, Summary
 from processes.extract.layout import Layout
 from processes.loads import keeping
+from processes.loads.mends import mending_of
 from processes.macros.naming import MacroValues
 from processes.models import Keeping, Load, LoadState, Output
 from processes.models.recipes import KeptFile, Recipe
-from processes.pipeline.loads.replay import restore_stage
+from processes.pipeline.loads.replay import kept_files, restore_stage
 from processes.pipeline.prepare import Files, Input, Streams
 from processes.staging import POSITION, Stage, Stream
 from processes.transform.settings import JoinInput
@@ -86,8 +87,8 @@ def _references(project: ProjectDef, recipe: Recipe) -> dict[JoinInput, list[Kep
 
 
 def _kept_file(load: Load, new_folder: Callable[[], Path]) -> Callable[[Layout], Input]:
-    source = Source(keeping.restore(load.sha256, load.file, new_folder()), load.file)
-    return lambda layout: Files([source])
+    files = kept_files([KeptFile(load.file, load.sha256)], new_folder(), [mending_of(load.pk, load.repaired_to)])
+    return lambda layout: files
 
 
 def _kept_rows(

@@ -25,3 +25,4 @@ def run_rehearsal(attempt: Attempt) -> None:
         return rehearse([Unsaved.from_data(each) for each in question.changes], question.last, folder, progress, sample)
 
     answer(attempt, work)
+    attempt.defer(attempt.job.attachments.filter(name=SAMPLE).only("pk").delete)

@@ -33,9 +33,8 @@ def rehearse_input(before: Side | None, after: Side, references: ReferenceStages
     files = list(dict.fromkeys(file.name for _, stage in read for file in stage.files))
     for side in sides:
         side.shape(files)
-    after.outcome.own_rejects = _own_rejects(after, before)
-    if before:
-        before.outcome.own_rejects = _own_rejects(before, after)
+        side.outcome.first_rejects = _own_rejects(side, None)
+        side.outcome.own_rejects = _own_rejects(side, before if side is after else after)
     return InputRehearsal(
         id=case.load.pk if case.load else None,
         process=after.snapshot.process.name,

@@ -65,6 +65,7 @@ class Outcome:
     # Why it cannot be worked out at all.
     error: str | None = None
     has_too_many_rejects: bool = False
+    first_rejects: list[RejectExample] = field(default_factory=list)
     # The first of the records that the other definition does not reject.
     own_rejects: list[RejectExample] = field(default_factory=list)
     checks: list[CheckOutcome] = field(default_factory=list)
@@ -219,5 +220,5 @@ class Rehearsal:
         if all(each.before is None for each in inputs):
             return f"It works on {among(len(inputs))}."
         if count := sum(each.differs for each in inputs):
-            return f"It would have changed {among(count)}."
+            return f"It makes a difference to {among(count)}."
         return f"It makes no difference to {among(len(inputs)).replace('all', 'these', len(inputs) > 1)}."

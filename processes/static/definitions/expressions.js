@@ -6,7 +6,7 @@ const KINDS = [
   [/(where|every_row)$/, "condition"],
   [/(checks-\w+-total|totals-\w+-value)$/, "total"],
   [/checks-\w+-value$/, "value"],
-  [/(^transform|^checks|^exports).*[-_](keys|by|unique|sort)$/, "names"],
+  [/(^transform|^checks|^exports|^summary).*[-_](keys|by|unique|sort)$/, "names"],
 ];
 // N, T and D stand for a column of numbers, of text and of dates.
 const EXAMPLES = {
@@ -65,7 +65,7 @@ export function watchExpressions(form) {
   // Checks see the rows as they were read. A formula sees those above it, and what follows a summary only that.
   function columnsFor({ name }) {
     const { read = [], joined = [], formulas = [], summary = [], parameters = [] } = known;
-    const isExport = name.startsWith("exports");
+    const isExport = name.startsWith("exports") || "export" in form.dataset;
     const formulaFields = [...form.querySelectorAll("[name*=formulas-][name$=expression]")];
     const above = formulaFields.includes(field) ? formulas.slice(0, formulaFields.indexOf(field)) : formulas;
     let own = name.startsWith("checks") || name.includes("joins") ? read : [...read, ...joined, ...above];

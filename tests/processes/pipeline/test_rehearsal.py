@@ -146,6 +146,7 @@ def test_a_held_load_shows_whether_a_change_lets_it_through(site):
         [[("all", 1, 0, 0)]],
     )
     assert [(each.line, each.raw) for each in load.before.own_rejects] == [(3, "2,B,n/a")]
+    assert [each.line for each in rehearsed().loads[0].after.first_rejects] == [3]
     assert (load.before.rejected, load.after.rejected, [each.passed for each in load.after.checks]) == (1, 0, [True])
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from processes.admin.definitions.pages import url_of
-from processes.models import Job, Layout, Process, Project, Revision
+from processes.models import Export, Job, Layout, Process, Project, Revision
 
 LAYOUT = "{num_header_lines: 1, num_trailer_lines: 1, fields: {id: integer, amount: decimal}}"
 ORDERS = "id,amount,store\n1,10.00,A\n2,20.00,B\nT,2\n"
@@ -82,3 +82,14 @@ def test_a_bulk_edit_is_tried_from_its_preview(orders, designer):
     preview.send(to=preview.tree.xpath("//@data-rehearse")[0])
 
     assert "out/all.csv (overwrite) → new/all.csv (overwrite)" in report(orders, designer)
+
+
+def test_an_exports_page_offers_the_columns_of_its_project(orders, designer):
+    offered = designer.client.post(url_of(Export, "columns"), {"_row": Export.objects.get().pk}).json()
+
+    assert [(each["name"], each["example"]) for each in offered["read"]] == [
+        ("id", "1"),
+        ("amount", "10.00"),
+        ("store", "A"),
+    ]
+    assert [each["name"] for each in offered["formulas"]] == ["gross"]
