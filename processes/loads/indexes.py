@@ -66,7 +66,7 @@ def write(path: Path, stage: "Stage", recipe: Recipe) -> None:
 def drop(hashes: Iterable[str]) -> None:
     """Removes this node's indexes of inputs that are being dropped."""
     prefixes = {each[:PREFIX] for each in hashes}
-    _remove([path for path in (settings.HOME / "indexes").glob("*") if path.name[:PREFIX] in prefixes])
+    remove([path for path in (settings.HOME / "indexes").glob("*") if path.name[:PREFIX] in prefixes])
 
 
 def sweep(room: int) -> None:
@@ -77,11 +77,11 @@ def sweep(room: int) -> None:
             found.append((path.stat().st_mtime, path.stat().st_size, path))
     for modified, size, path in sorted(found, reverse=True):
         if path.suffix == ".tmp":
-            _remove([path] * (modified < time.time() - DRAFT_SECONDS))
+            remove([path] * (modified < time.time() - DRAFT_SECONDS))
         elif size <= room and _is_needed(path):
             room -= size
         else:
-            _remove([path])
+            remove([path])
 
 
 def _is_needed(path: Path) -> bool:
@@ -92,7 +92,7 @@ def _is_needed(path: Path) -> bool:
     return False
 
 
-def _remove(paths: Sequence[Path]) -> None:
+def remove(paths: Sequence[Path]) -> None:
     for path in paths:
         with contextlib.suppress(OSError):
             path.unlink()

@@ -1,3 +1,4 @@
+import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
 from dataclasses import asdict
@@ -41,6 +42,8 @@ class Command(base.Command):
             )
         if report.has_more:
             self.stderr.write(f"These are the first {limit:,}, from the newest loads. --limit gives more.")
+        if report.notes:
+            sys.exit(base.FAILED)
 
 
 def _lines(row: TracedRow) -> Iterator[str]:

@@ -207,7 +207,9 @@ class Rehearsal:
         def among(count: int) -> str:
             if len(inputs) == 1:
                 return inputs[0].file or f"load {inputs[0].id}"
-            return f"all {count:,} {noun}s" if count == len(inputs) else f"{count:,} of {len(inputs):,} {noun}s"
+            if count < len(inputs):
+                return f"{count:,} of {len(inputs):,} {noun}s"
+            return f"both {noun}s" if count == 2 else f"all {count:,} {noun}s"
 
         if count := sum(each.breaks for each in inputs):
             return f"It fails on {among(count)}."
@@ -221,4 +223,4 @@ class Rehearsal:
             return f"It works on {among(len(inputs))}."
         if count := sum(each.differs for each in inputs):
             return f"It makes a difference to {among(count)}."
-        return f"It makes no difference to {among(len(inputs)).replace('all', 'these', len(inputs) > 1)}."
+        return f"It makes no difference to {among(1) if len(inputs) == 1 else f'these {len(inputs):,} {noun}s'}."

@@ -1,9 +1,11 @@
 """Finds the rows of an index that have some values."""
 
 import contextlib
+import functools
 import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime, time
 from decimal import Decimal
 from pathlib import Path
 
@@ -14,6 +16,7 @@ import pyarrow.compute as pc
 from processes.extract.values.text import Mask, as_text, to_mask
 from processes.pipeline.shown_values import is_number
 from processes.transform.columns import HIDDEN
+from processes.transform.control_figures import readings
 
 # A row's place in its index.
 NUMBER = f"{HIDDEN}number"
@@ -59,13 +62,27 @@ class Index:
 
 
 def _equal(column: pa.Array, text: str | None) -> Mask:
-    kind = column.type
     if text is None:
         return to_mask(column.is_null())
+    if pa.types.is_string(column.type) or pa.types.is_binary(column.type):
+        return to_mask(pc.equal(as_text(column) if pa.types.is_binary(column.type) else column, text))
+    masks = (to_mask(pc.equal(column, value)) for value in _meanings(text.strip(), column.type))
+    return np.logical_or.reduce([np.zeros(len(column), np.bool_), *masks])
+
+
+@functools.lru_cache(maxsize=1024)
+def _meanings(text: str, kind: pa.DataType) -> list[pa.Scalar]:
+    """Gives the values of a type that a person may mean, as when copying one from a workbook. There may be none."""
     with contextlib.suppress(pa.ArrowException, ArithmeticError, ValueError):
-        if pa.types.is_string(kind) or pa.types.is_binary(kind) or pa.types.is_time(kind):
-            return to_mask(pc.equal(as_text(column) if not pa.types.is_string(kind) else column, text))
+        if pa.types.is_time(kind):
+            return [pa.scalar(time.fromisoformat(text), kind)]
+        if pa.types.is_timestamp(kind) and kind.tz and datetime.fromisoformat(text).tzinfo is None:
+            return [
+                pc.assume_timezone(pa.scalar(datetime.fromisoformat(text)), kind.tz, ambiguous=which)
+                for which in ("earliest", "latest")
+            ]
         is_exact = is_number(kind) and not pa.types.is_floating(kind)
-        return to_mask(pc.equal(column, pa.scalar(Decimal(text) if is_exact else text.strip()).cast(kind)))
-    # No value of this type is written so.
-    return np.zeros(len(column), np.bool_)
+        return [pa.scalar(Decimal(text) if is_exact else text).cast(kind)]
+    # Such as 1,234.50 or 1.234,50. What is plain has been tried above.
+    numbers = readings(text) if is_number(kind) and "," in text else ()
+    return [value for number in numbers for value in _meanings(f"{number:f}", kind)]

@@ -11,6 +11,7 @@ from django.conf import settings
 
 from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import nearest
+from processes.loads import indexes
 from processes.models import Load, LoadState
 from processes.pipeline.inquiries import QUESTION, Progress, answer, stored
 from processes.pipeline.loads.replay import Replay
@@ -49,6 +50,8 @@ def trace(question: Question, scratch: Path, progress: Progress) -> Trace:
                 new = _merged(search.hits(question.conditions, question.limit + 1), rows, question.limit, report)
                 _complete(making, new, replay, question.limit)
             except (AutomatorError, OSError, pa.ArrowInvalid) as error:
+                # In case it is the index that is damaged.
+                indexes.remove([making.index_path()])
                 failed |= making.loads.keys()
                 report.notes += [f"{newest} could not be traced in full. {error}"] * (len(report.notes) < MOST_NOTES)
     for name, _ in question.conditions if columns and not rows else ():

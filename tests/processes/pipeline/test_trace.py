@@ -119,6 +119,34 @@ def test_each_record_type_has_its_fields_marked(site, name, content, layout, lin
     assert (row.line, marked(row), row.note) == (line, fields, None)
 
 
+def test_a_value_is_found_as_people_write_it(site):
+    fields = "{n: decimal, f: float, day: date, at: {type: datetime, timezone: Europe/Berlin}, time: time, ok: boolean}"
+    site.define(layout=f"{{num_header_lines: 1, fields: {fields}}}", exports=APPEND)
+    site.write("inbox/a.csv", "n,f,day,at,time,ok\n1,,,,,\n1234.50,0.1,2027-01-04,2027-01-04 06:00:00,06:30:00,true\n")
+    site.run()
+
+    for text in (
+        "n=1234.5 f=0.1 day=2027-01-04 at=2027-01-04 06:00 time=06:30 ok=true",
+        "n=1,234.50 f=0,1 at=2027-01-04T05:00:00+00:00",
+        "1.234,5",
+    ):
+        assert places(text) == [(1, 3)], text
+    assert [places(text) for text in ("n=1e99", "n=NaN", "at=2027-01-04 05:00", "n=1.000")] == [[], [], [], [(1, 2)]]
+
+
+def test_a_load_that_cannot_be_searched_is_told_and_fails_the_command(site, home):
+    site.define(layout=LAYOUT, exports=APPEND)
+    site.write("inbox/a.csv", ORDERS)
+    site.run()
+    next((home / "kept").iterdir()).unlink()
+    err = io.StringIO()
+
+    with pytest.raises(SystemExit, match="1"):
+        call_command("trace", "orders", "id=1", stdout=io.StringIO(), stderr=err)
+
+    assert "Load 1 could not be traced in full. inbox/a.csv is not kept on this node." in err.getvalue()
+
+
 @pytest.mark.parametrize("where", ["transform", "export"])
 def test_a_summarys_row_leads_to_the_rows_that_went_into_it(site, where):
     summary = "where: amount < 20, summary: {by: [shop], totals: {sum: sum(amount)}}"
