@@ -25,5 +25,5 @@ def test_a_total_is_traced_to_its_rows_and_a_row_to_its_record(live, page):
     expect(member.locator("mark")).to_have_text(["3", "<b>A", "0.5"])
     expect(member.get_by_text("bytes 7–9")).to_be_visible()
     expect(member.get_by_text("with amount = 0.50")).to_be_visible()
-    page.get_by_role("link", name="revision 1").click()
+    page.get_by_role("link", name="revision").click()
     expect(page.get_by_role("main")).to_contain_text("orders")

@@ -14,7 +14,7 @@ from exports.common.yaml_text import parse_yaml
 from processes.definitions.files import dump_data
 from processes.definitions.unsaved import unsaved_file
 from processes.housekeeping.pruning import prune
-from processes.models import Job
+from processes.models import Job, Load
 from processes.pipeline.rehearsal import comparing
 from processes.pipeline.rehearsal.rehearsing import rehearse_here
 from tests.support.people import with_token
@@ -79,7 +79,7 @@ def test_the_command_compares_each_load_and_leaves_no_trace(orders, home, tmp_pa
     for now, then in zip(everything(home), before, strict=True):
         assert now == then
     newer, older = json.loads(out.getvalue())["loads"]
-    assert [(load["id"], load["file"]) for load in (newer, older)] == [(2, "inbox/b.csv"), (1, "inbox/a.csv")]
+    assert [(load["id"], load["file"]) for load in (newer, older)] == list(Load.objects.values_list("pk", "file"))
     [export] = older["exports"]
     assert [export[key] for key in ("name", "added", "removed", "changed")] == ["all", 0, 1, 2]
     assert export["totals"][2] == {"column": "gross", "before": "29.75", "after": "36.00", "difference": "6.25"}

@@ -37,8 +37,13 @@ def traced(text, process="orders", **options):
     return trace_here(question, lambda *_: None)
 
 
+def nth(load):
+    """Counts loads from 1, whatever numbers earlier tests have used up."""
+    return Load.objects.filter(pk__lte=load).count()
+
+
 def places(text, **options):
-    return [(row.load, row.line) for row in traced(text, **options).rows]
+    return [(nth(row.load), row.line) for row in traced(text, **options).rows]
 
 
 def marked(row):
@@ -63,7 +68,12 @@ def test_the_command_tells_a_rows_whole_story_as_it_was_then(site):
     call_command("trace", "orders", "id=2", stdout=text)
 
     [row] = json.loads(out.getvalue())
-    assert [row[key] for key in ("load", "file", "line", "raw")] == [1, "inbox/a.csv", 2, '1,A,10.0,"Köln, ""Süd"""']
+    assert [row[key] for key in ("load", "file", "line", "raw")] == [
+        Load.objects.get().pk,
+        "inbox/a.csv",
+        2,
+        '1,A,10.0,"Köln, ""Süd"""',
+    ]
     assert [(each["name"], each["offset"], each["width"], each["value"]) for each in row["fields"]] == [
         ("id", 0, 1, "1"),
         ("shop", 2, 1, "A"),
@@ -144,7 +154,7 @@ def test_a_load_that_cannot_be_searched_is_told_and_fails_the_command(site, home
     with pytest.raises(SystemExit, match="1"):
         call_command("trace", "orders", "id=1", stdout=io.StringIO(), stderr=err)
 
-    assert "Load 1 could not be traced in full. inbox/a.csv is not kept on this node." in err.getvalue()
+    assert "could not be traced in full. inbox/a.csv is not kept on this node." in err.getvalue()
 
 
 @pytest.mark.parametrize("where", ["transform", "export"])
@@ -158,8 +168,17 @@ def test_a_summarys_row_leads_to_the_rows_that_went_into_it(site, where):
 
     [row] = traced("sum=6").rows
 
-    assert (row.values, row.loads, row.row_count, row.raw) == ({"shop": "A", "sum": "6.00"}, [1, 2], 3, None)
-    assert [(each.load, each.line, each.raw[:3]) for each in row.rows] == [(1, 2, "1,A"), (1, 4, "3,A"), (2, 2, "4,A")]
+    assert (row.values, list(map(nth, row.loads)), row.row_count, row.raw) == (
+        {"shop": "A", "sum": "6.00"},
+        [1, 2],
+        3,
+        None,
+    )
+    assert [(nth(each.load), each.line, each.raw[:3]) for each in row.rows] == [
+        (1, 2, "1,A"),
+        (1, 4, "3,A"),
+        (2, 2, "4,A"),
+    ]
     assert [each.rows for each in traced("shop=A").rows] == [row.rows]
     assert traced("shop=B").rows == []
 
@@ -171,7 +190,11 @@ def test_only_rows_that_were_delivered_and_not_taken_back_are_found(site):
     site.write("inbox/a.csv", f"{ORDERS}4,A,1.00,\n")
     release_job(site.run().jobs.get(), answer="add_new")
     site.settle()
-    assert (places("shop=A"), places("A", limit=1), places("shop=A", load=1)) == ([(2, 5), (1, 2)], [(2, 5)], [(1, 2)])
+    assert (places("shop=A"), places("A", limit=1), places("shop=A", load=Load.objects.last().pk)) == (
+        [(2, 5), (1, 2)],
+        [(2, 5)],
+        [(1, 2)],
+    )
     assert (places("note="), places("id=x"), places("id=1.5"), traced("A", limit=1).has_more) == (
         [(2, 5), (1, 3)],
         [],
@@ -179,7 +202,7 @@ def test_only_rows_that_were_delivered_and_not_taken_back_are_found(site):
         True,
     )
 
-    start_undo(Load.objects.get(pk=2), "Wrong.")
+    start_undo(Load.objects.first(), "Wrong.")
     site.settle()
 
     assert places("shop=A") == [(1, 2)]
@@ -188,13 +211,15 @@ def test_only_rows_that_were_delivered_and_not_taken_back_are_found(site):
 def test_a_row_that_several_runs_delivered_is_one_row_with_all_its_destinations(site):
     site.define(layout=LAYOUT, exports="[last.csv, 'out/&[run].csv']")
     site.write("inbox/a.csv", ORDERS)
-    site.run()
+    first = site.run().pk
     site.write("inbox/b.csv", "id,store,amount,note\n4,A,1.00,\n")
-    site.run()
+    second = site.run().pk
 
     [row] = traced("id=1").rows
 
-    assert sorted(each.target for each in row.destinations) == ["last.csv", "out/1.csv", "out/2.csv"]
+    assert sorted(each.target for each in row.destinations) == sorted(
+        ["last.csv", f"out/{first}.csv", f"out/{second}.csv"]
+    )
 
 
 def test_a_repaired_row_has_its_record_as_it_arrived_and_who_changed_what(site):
