@@ -156,6 +156,10 @@ class Model:
         """Some destination has rows of the plan."""
         for load in plan.new:
             del self.undelivered[load.file.key]
+            if load.file in self.skipped:
+                # It was forced. Its copies are those of what was skipped, and are not delivered with it.
+                copies = [file for file, original in self.load_of.items() if original is load]
+                self.load_of |= dict.fromkeys(copies, Load(load.file))
             self.skipped.discard(load.file)
             self.gave_way.pop(load.file, None)
             load.state, load.job, load.run, self.load_of[load.file] = "partial", job, job.run, load
