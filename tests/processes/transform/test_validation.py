@@ -31,7 +31,7 @@ def test_valid_settings_pass_and_are_dumped_as_written(shape, data):
         (Transform, {"formulas": {"a": {"expression": "1", "type": "text", "scale": 2}}}, "formulas.a.scale: Only"),
         (Transform, {"where": "sum(a) > 1"}, "where: sum() works on many rows"),
         (Transform, {"summary": {"totals": {"t": "a"}}}, "summary.totals.t: A total needs an aggregate"),
-        (Check, {}, "Give one of: total, every_row, unique"),
+        (Check, {}, "Give one of: total, value, every_row, unique"),
         (Check, {"total": "count(*)"}, "total: Say what the total must be"),
         (Check, {"total": "sum(max(a))", "at_most": 1}, "total: One aggregate cannot"),
         (Check, {"total": "count(*)", "at_least": 2, "at_most": 1}, "at_least: No total can pass"),
