@@ -156,8 +156,8 @@ class Model:
         """Some destination has rows of the plan."""
         for load in plan.new:
             del self.undelivered[load.file.key]
-            if load.file in self.skipped:
-                # It was forced. Its copies are those of what was skipped, and are not delivered with it.
+            if load.file in self.skipped or self.load_of.get(load.file, load) is not load:
+                # It had been set aside, as skipped or as a copy. Its own copies from then are not delivered with it.
                 copies = [file for file, original in self.load_of.items() if original is load]
                 self.load_of |= dict.fromkeys(copies, Load(load.file))
             self.skipped.discard(load.file)
