@@ -65,6 +65,29 @@ class Pattern:
         return any(name.startswith(".") and name not in folded(self.text) for name in folders[len(self.base) :])
 
 
+@dataclass(frozen=True, eq=False)
+class _AnyOf(Pattern):
+    members: tuple[Pattern, ...]
+
+    def matches(self, path: str) -> bool:
+        parts = folded(path).split("/")
+        return any(each.accepts(parts) and each.matches(path) for each in self.members)
+
+    def enters(self, folder: str) -> bool:
+        return any(each.enters(folder) for each in self.members)
+
+
+@functools.lru_cache(maxsize=4096)
+def any_of(first: Pattern, *others: Pattern) -> Pattern:
+    """Gives a pattern that finds the files of all these."""
+    if not others:
+        return first
+    base = first.base
+    while any(each.base[: len(base)] != base for each in others):
+        base = base[:-1]
+    return _AnyOf(first.text, base, first.spelled_name, first.accepts, first.may_hold, (first, *others))
+
+
 def pattern_for(text: str, matcher: str, macros: MacroValues) -> Pattern:
     escape = re.escape if matcher == "regex" else glob.escape
     return compile_pattern(macros.in_text(text, lambda value: escape(file_name_text(value))), matcher)

@@ -2,9 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import date, datetime
+from functools import cached_property
 
 from django.db import transaction
+from django.db.models import Q
+from django.utils import timezone
 
 from exports.common.groups import in_groups
 from exports.locations import FileInfo
@@ -15,13 +18,14 @@ from processes.inputs import ledger
 from processes.inputs.selection import without_filtered
 from processes.lifecycle.starting import start_run
 from processes.matching.order import in_order
-from processes.matching.patterns import Pattern, pattern_for
+from processes.matching.patterns import Pattern, any_of, pattern_for
 from processes.matching.scanning import MOST_FILES
 from processes.models import FileVersion, Process, Run, Trigger
 from processes.models.progress import Sighting
 from processes.models.states import ACTIVE_RUNS
 from processes.runs import size_check
 from processes.support.locks import lock_process
+from processes.triggers.late_files import first_watched_date, patterns_by_date
 
 
 @dataclass
@@ -39,6 +43,8 @@ class Watch:
     delivered: set[tuple[str, str]] = field(default_factory=set)
     # How many of the new files are open, or have changed since the look before.
     restless: int = 0
+    # The patterns of all dates, after the pattern and the date of today for which they were worked out.
+    _dated: tuple[object, dict[date | None, Pattern]] = field(default_factory=lambda: (None, {}))
 
     @property
     def source(self) -> InputDef:
@@ -58,8 +64,19 @@ class Watch:
     def next_check(self) -> datetime | None:
         return size_check.next_look(self.sightings, self.snapshot.process.size_check)
 
+    @cached_property
+    def first_date(self) -> date | None:
+        return first_watched_date(self.process_id, self.snapshot, self.project)
+
     def pattern(self, now: datetime) -> Pattern:
-        return pattern_for(self.source.path, self.source.matcher, macros_now(self.snapshot, self.project.name, now))
+        return any_of(*self._patterns(now).values())
+
+    def _patterns(self, now: datetime) -> dict[date | None, Pattern]:
+        macros = macros_now(self.snapshot, self.project.name, now)
+        today = pattern_for(self.source.path, self.source.matcher, macros)
+        if self._dated[0] != (today, macros.day):
+            self._dated = (today, macros.day), patterns_by_date(self.snapshot, self.project, self.first_date, macros)
+        return self._dated[1]
 
     def next_slice(self, found: Iterable[FileInfo]) -> list[FileInfo]:
         """Of any number of files, gives the first that are new. Those still being written take no other's place."""
@@ -105,14 +122,27 @@ class Watch:
         unstable = size_check.unstable(self.sightings, self.snapshot.process.size_check)
         return {digest: file for digest, file in self.new.items() if digest not in unstable}
 
+    def stable_by_date(self, now: datetime) -> dict[date | None, dict[str, FileInfo]]:
+        """Today's files are under None, and late ones under their business dates."""
+        if self.first_date is None:
+            return {None: self.stable()}
+        patterns = self._patterns(now)
+        found: dict[date | None, dict[str, FileInfo]] = {}
+        for digest, file in self.stable().items():
+            if days := [day for day, pattern in patterns.items() if pattern.matches(file.path)]:
+                found.setdefault(days[0], {})[digest] = file
+        return found
+
 
 def start_monitored_run(watches: list[Watch], now: datetime | None = None) -> Run | None:
     """For one process. While it has a run under way, files gather for the next. A backfill does not count.
 
-    `now` is the time for which the files were looked for, so that the run has their date even at midnight.
+    `now` is the time for which the files were looked for, so that the run has their date even at midnight. Late files
+    go first, one date at a time. Their run is a backfill of that date, so that it says nothing of today's.
     """
-    process_id = watches[0].process_id
-    active = Run.objects.filter(process=process_id, state__in=ACTIVE_RUNS, is_backfill=False)
+    process_id, now = watches[0].process_id, now or timezone.now()
+    counts = Q(is_backfill=False) | Q(trigger=Trigger.MONITOR, has_turn=True)
+    active = Run.objects.filter(counts, process=process_id, state__in=ACTIVE_RUNS)
     if not any(watch.stable() for watch in watches) or active.exists():
         return None
     with transaction.atomic():
@@ -121,13 +151,22 @@ def start_monitored_run(watches: list[Watch], now: datetime | None = None) -> Ru
         # After an edit, the next round looks with the new definition.
         if process is None or load_snapshot(process.snapshot_id) != watches[0].snapshot or active.exists():
             return None
-        files = {watch.project.name: _take(watch) for watch in watches}
-        return start_run(process, Trigger.MONITOR, as_of=now, files=files) if any(files.values()) else None
+        stable = [(watch, watch.stable_by_date(now)) for watch in watches]
+        late = min((day for _, dates in stable for day in dates if day), default=None)
+        files = {watch.project.name: _take(watch, dates.get(late, {})) for watch, dates in stable}
+        if not any(files.values()):
+            return None
+        if late is None:
+            return start_run(process, Trigger.MONITOR, as_of=now, files=files)
+        day = watches[0].snapshot.business_days.run_day(late)
+        return start_run(
+            process, Trigger.MONITOR, as_of=day, files=files, business_date=late, is_dated=True, is_backfill=True
+        )
 
 
-def _take(watch: Watch) -> list[FileInfo]:
+def _take(watch: Watch, stable: dict[str, FileInfo]) -> list[FileInfo]:
     split = watch.source.items_per_run
-    files = watch.unknown_in_order(watch.stable())[: split.size if split else None]
+    files = watch.unknown_in_order(stable)[: split.size if split else None]
     for digest in map(ledger.version_digest, files):
         del watch.new[digest], watch.sightings[digest]
     FileVersion.objects.bulk_create(

@@ -8,6 +8,7 @@ from exports.common.errors import SettingError
 from processes.alerts.deadlines import check_deadlines
 from processes.models import Job, Load, Status
 from processes.operations.controls import restart_run
+from processes.triggers.poller import Poller
 
 PREVIOUS = "business_date: {calendar: us, offset: -1}"
 BY_NAME = "business_date: {from_name: '%Y%m%d'}"
@@ -208,3 +209,41 @@ def test_an_old_date_s_file_does_not_meet_today_s_deadline(site, desk, clock, of
 def test_a_rule_that_gives_no_date_is_refused(site, rule, message):
     with pytest.raises(SettingError, match=message):
         site.define(process=f"business_date: {rule}")
+
+
+@pytest.mark.parametrize("path", ["&[business_date.yyyyMMdd]", "&[business_date.yyyyMMdd]/a"])
+def test_the_monitor_takes_late_files_for_their_own_dates_in_order_and_an_early_one_on_its_day(site, desk, path):
+    def drop(day, rows):
+        desk.drop(path.replace("&[business_date.yyyyMMdd]", day), rows)
+
+    def monitor():
+        poller = Poller()
+        for _ in range(4):
+            poller.sites.clear()
+            poller.poll()
+            site.settle()
+        return lines(site)
+
+    dated, stamped = f"{{path: 'inbox/{path}.csv'}}", "{formulas: {day: _business_date}}"
+    site.define(process=f"{{monitoring: true, {PREVIOUS}}}", input=dated, transform=stamped, exports=APPEND)
+    desk.next_day(2)
+    for number, day in enumerate(["20270106", "20270105", "20270104", "20261231", "20261230"]):
+        drop(day, f"{number}:10")
+
+    assert monitor() == ["3 10 2026-12-31", "2 10 2027-01-04", "1 10 2027-01-05"]
+    desk.next_day()
+    assert monitor()[3:] == ["0 10 2027-01-06"]
+
+    drop("20270104", "2:10 5:50")
+    monitor()
+    assert (Job.objects.latest("id").held_for, Load.objects.latest("id").date) == ("correction", date(2027, 1, 4))
+
+
+def test_a_late_file_does_not_meet_today_s_deadline(site, desk, clock):
+    site.define(process=f"{{monitoring: true, {DUE}, {PREVIOUS}}}", input=DATED, exports=APPEND)
+    clock.move_to("2027-01-05 08:00Z")
+    desk.drop("20261231", "1:10")
+    desk.monitor()
+    clock.move_to("2027-01-05 09:01Z")
+    assert desk.rows() == "1:10"
+    assert "No run has succeeded for 2027-01-04" in late_reason()
