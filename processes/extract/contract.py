@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
+from exports.common.errors import DataError
 from processes.extract.mends import Mending
 from processes.extract.settings import CommonSettings
 
@@ -117,7 +118,7 @@ class Sieve(Protocol):
 
 
 class GroupFooter(NamedTuple):
-    """One total line of a report, or several that belong together."""
+    """A group's trailer record, or a report's total line, or several that belong together."""
 
     line: int
     text: str
@@ -138,6 +139,12 @@ class Summary:
     header_values: Mapping[str, object] = field(default_factory=dict)
     trailer_values: Mapping[str, object] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def add_footer(self, footer: GroupFooter, limits: Limits) -> None:
+        if limits.footers:
+            self.footers.append(footer)
+        if len(self.footers) > limits.footers:
+            raise DataError(f"The file has more than {limits.footers:,} footers, the most that `by` can check.")
 
 
 # Yields at least one chunk, even of no rows, so that the columns are known. A fault of the whole file is a DataError.

@@ -1,5 +1,6 @@
 """The settings of files in which not every record is a row: there are headers, trailers, parents and other types."""
 
+import functools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
@@ -15,6 +16,7 @@ STRAY_CONTROL_RECORD = (
     "This has the `pattern` of the header or the trailer record. Were several files joined into one? "
     "If it is a row, narrow that pattern."
 )
+_pattern = functools.lru_cache(maxsize=64)(UserPattern)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +54,19 @@ class ControlRecord(OtherRecord):
 
 
 @dataclass(frozen=True, kw_only=True)
+class GroupTrailer(ControlRecord):
+    """A type of record that ends a group of rows, with the figures for a check `by` groups."""
+
+    def __post_init__(self) -> None:
+        if not self.pattern:
+            raise SettingError("Give a regular expression by which this record is known, such as ^T,.", "pattern")
+        super().__post_init__()
+
+    def is_in(self, text: str) -> bool:
+        return bool(_pattern(self.pattern or "").search(text))
+
+
+@dataclass(frozen=True, kw_only=True)
 class ParentRecord(OtherRecord):
     """A type of record whose values go down into the rows below it."""
 
@@ -70,10 +85,14 @@ class OtherRecordSettings(TextSettings):
     )
     header: ControlRecord | None = setting(None, help="The first record, if it is no row.")
     trailer: ControlRecord | None = setting(None, help="The last record, if it is no row.")
+    group_trailers: tuple[GroupTrailer, ...] = setting(
+        (), help="Types of records that end a group of rows, whose values go to checks by groups."
+    )
 
     def other_records(self) -> Iterator[tuple[Place, OtherRecord]]:
         yield from (((key,), record) for key, record in (("header", self.header), ("trailer", self.trailer)) if record)
         yield from ((("parents", index), parent) for index, parent in enumerate(self.parents))
+        yield from ((("group_trailers", index), each) for index, each in enumerate(self.group_trailers))
 
     def selections(self) -> Iterator[tuple[Place, Conditions]]:
         yield ("select",), self.select

@@ -21,6 +21,8 @@ from processes.transform.syntax import quote
 from processes.transform.total_checks import Figure, compare_total, figure_of, is_same, show_total
 
 MOST_QUOTED = 3
+# Stands for the line of the file's trailer, which is below all rows.
+LAST_LINE = 2**62
 # The index of the next footer below a row.
 SECTION = "_automator_section"
 
@@ -60,6 +62,10 @@ class _FileGroups:
     def __init__(self, check: Check, file: StagedFile, by: Sequence[str]) -> None:
         self.check, self.file, self.by = check, file, by
         self.footers = [footer for footer in file.footers if self._has_figure(footer)]
+        last = GroupFooter(LAST_LINE, "\n".join(file.trailer_lines), file.trailer_values)
+        if not file.footers and self._has_figure(last):
+            # A file of one group has only its own trailer.
+            self.footers = [last]
         self.keys: dict[str, list[int]] = {}
         names = [[find_column(name, list(footer.values)) for name in by] for footer in self.footers]
         self.is_keyed = bool(names) and all(map(all, names))
@@ -83,7 +89,7 @@ class _FileGroups:
     def verdict(self, of_no_rows: object) -> tuple[bool, str]:
         for footer in (footer for index, footer in enumerate(self.footers) if index not in self.used):
             passed, rest = compare_total(self.check, of_no_rows, self._figure_in(footer))
-            self._note(passed, f"The footer on line {footer.line:,} has no rows, {rest}")
+            self._note(passed, f"{_named(footer).capitalize()} has no rows, {rest}")
         if not self.failures:
             return True, f"{self.check.total} is as it must be in each of {self.count:,} groups."
         rejects = f" Rejected records, which are in no total: {self.file.rejected:,}." if self.file.rejected else ""
@@ -116,22 +122,25 @@ class _FileGroups:
         if not own:
             wanted = expected.trailer or expected.trailer_column or expected.header_column
             raise DataError(
-                f"it has no footer with {wanted}. The file may be cut short, or the layout lacks `footers`."
+                f"it has no footer with {wanted}. The file may be cut short, or the layout lacks `group_trailers` "
+                "(in a report, `footers`)."
             )
         if shared or len(own) > 1:
-            line = self.footers[own[-1]].line
-            raise DataError(
-                f"the footer on line {line:,} is {'also that of the group before' if shared else 'its second'}."
-            )
+            footer = _named(self.footers[own[-1]])
+            raise DataError(f"{footer} is {'also that of the group before' if shared else 'its second'}.")
         return self._figure_in(self.footers[own[0]])
 
     def _figure_in(self, footer: GroupFooter) -> Figure:
         assert self.check.equals is not None
-        values: Mapping[str, object] = {name: value or "" for name, value in footer.values.items()}
+        values: Mapping[str, object] = {name: "" if value is None else value for name, value in footer.values.items()}
         figure = figure_of(
             self.check.equals, replace(self.file, trailer_lines=(footer.text,), trailer_values=values), None
         )
-        return Figure(figure.value, f"the footer on line {footer.line:,} says")
+        return Figure(figure.value, f"{_named(footer)} says")
+
+
+def _named(footer: GroupFooter) -> str:
+    return "the file's trailer" if footer.line == LAST_LINE else f"the footer on line {footer.line:,}"
 
 
 def _rough(values: Sequence[object]) -> str:

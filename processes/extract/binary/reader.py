@@ -40,7 +40,7 @@ def read(source: Source, layout: BinarySettings, limits: Limits, summary: Summar
         if first is None:
             raise DataError("The file is empty.")
         blocks = (BinaryRecords(block, layout, page) for block in chain([first], found))
-        yield from ChunkBuilder(source.name, layout, summary).chunks(blocks)
+        yield from ChunkBuilder(source.name, layout, summary, limits).chunks(blocks)
 
 
 @dataclass(frozen=True)

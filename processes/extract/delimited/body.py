@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from exports.common.user_patterns import SlowPatternError, UserPattern
-from processes.extract.contract import Limits, Summary
+from processes.extract.contract import GroupFooter, Limits, Summary
 from processes.extract.decoding import shown, too_long_error, wrong_encoding_reason
 from processes.extract.delimited.buffer import SPACES, Buffer
 from processes.extract.delimited.dialect import Dialect
@@ -17,7 +17,7 @@ from processes.extract.delimited.exact_parser import UNCLOSED, ExactParser, Null
 from processes.extract.delimited.fast_parser import FastParser, Positions, RecordShape
 from processes.extract.delimited.record_kinds import RecordSorter
 from processes.extract.delimited.settings import DelimitedSettings
-from processes.extract.headers import VALUE
+from processes.extract.headers import VALUE, clean
 from processes.extract.notices import NOTICE, is_sentence
 from processes.extract.other_records import STRAY_CONTROL_RECORD, stray_patterns
 
@@ -74,6 +74,7 @@ class Body:
         # Parsing a record goes this far, to say how many fields it has.
         self._most = limits.columns if shape.is_mixed or layout.long_rows == "join" else 2 * shape.width + 16
         self._strays = stray_patterns(layout)
+        self._marks = [*self._strays, *(UserPattern(each.pattern or "") for each in layout.group_trailers)]
         self._continuation = (layout.continuation_prefix or "").encode()
         self._sorter = RecordSorter(layout) if shape.is_mixed else None
         # The columns of the parents, which stand in front of the record's own.
@@ -101,7 +102,7 @@ class Body:
         buffer, exact = self._buffer, _ExactRecords()
         count = len(fast.starts)
         fast.plain &= fast.starts < buffer.notice_at - buffer.dropped
-        if self._strays and self._may_have_strays(fast.data):
+        if self._marks and self._may_have_strays(fast.data):
             fast.plain[:] = False
         is_empty = (fast.starts == fast.ends) & self._shape.skips_blanks
         special = np.flatnonzero(~is_empty & (~fast.plain | (fast.last != np.arange(count))))
@@ -139,7 +140,7 @@ class Body:
         """Whether a header's or a trailer's pattern is found in any of these lines."""
         text = data.replace(self._dialect.terminator or b"\r", b"\n").decode(errors="replace")
         try:
-            return any(UserPattern(pattern.text, re.MULTILINE).search(text) for pattern in self._strays)
+            return any(UserPattern(pattern.text, re.MULTILINE).search(text) for pattern in self._marks)
         except SlowPatternError:
             # It may yet be quick on each line alone.
             return True
@@ -170,6 +171,8 @@ class Body:
         record = own = self._exact.record(line, self._most)
         if self._continuation:
             record = self._continued(record)
+        if self._layout.group_trailers and self._take_group_trailer(record, shown(text), number):
+            return record
         if self._layout.long_rows == "join":
             record = self._joined(record)
         fault = record.fault or self._field_count_fault(record.fields)
@@ -210,6 +213,20 @@ class Body:
             if self._sorter and not self._sorter.fault:
                 exact.carried[number] = self._sorter.values
         return record
+
+    def _take_group_trailer(self, record: Record, text: str, number: int) -> bool:
+        """Whether the record is a group's trailer. A fault in one is the whole file's, as it might be a row."""
+        trailer = next((each for each in self._layout.group_trailers if each.is_in(text)), None)
+        if trailer is None:
+            return False
+        cells, expected = [clean(shown(value)) for value in record.fields], len(trailer.headers)
+        if record.fault or (expected and (len(cells) < expected or any(cells[expected:]))):
+            fault = record.fault or f"It should have {expected} fields, but {text[:80]!r} has {len(cells)}."
+            raise DataError(f"The group trailer on line {number:,} cannot be read. {fault}")
+        values = {name: cell or None for name, cell in zip(trailer.headers, cells, strict=False) if name}
+        self._summary.add_footer(GroupFooter(number, text, values), self._limits)
+        self._summary.skipped += 1
+        return True
 
     def _continued(self, record: Record) -> Record:
         """Give a record the fields of the lines that continue it. A fault in one is the record's."""

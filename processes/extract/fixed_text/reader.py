@@ -37,7 +37,7 @@ def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Sum
     lines = _records(lines, layout, summary)
     if isinstance(layout.num_trailer_lines, int) and layout.num_trailer_lines:
         lines = _above_trailer(lines, layout.num_trailer_lines, summary)
-    yield from ChunkBuilder(source.name, layout, summary).chunks(_blocks(lines, layout))
+    yield from ChunkBuilder(source.name, layout, summary, limits).chunks(_blocks(lines, layout))
 
 
 def _below_header(lines: Iterator[Line], layout: FixedTextSettings, summary: Summary) -> Iterator[Line]:

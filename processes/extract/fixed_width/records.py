@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract.column_matching import is_wanted
-from processes.extract.contract import Cells, Chunk, Reject, Summary
+from processes.extract.contract import Cells, Chunk, GroupFooter, Limits, Reject, Summary
 from processes.extract.fixed_width.decoder import Decoder, Fault, Records
 from processes.extract.fixed_width.numbers import Mask
 from processes.extract.fixed_width.settings import FixedWidthSettings
@@ -33,6 +33,7 @@ class ChunkBuilder:
     file: str
     layout: FixedWidthSettings
     summary: Summary
+    limits: Limits
     nulled: int = 0
 
     def chunks(self, blocks: Iterable[Records]) -> Iterator[Chunk]:
@@ -40,6 +41,8 @@ class ChunkBuilder:
         wanted = [name for name in self.layout.columns if is_wanted(name, self.layout)]
         parents = [_Parent(parent, self.layout) for parent in self.layout.parents]
         for records in self._between_control_records(iter(blocks)):
+            if self.layout.group_trailers:
+                records = self._without_group_trailers(records)
             if self.layout.select or parents:
                 records, carried, faults = self._rows_among(records, parents)
                 yield self._chunk(records, wanted, carried, faults)
@@ -66,6 +69,15 @@ class ChunkBuilder:
             self.summary.trailer_lines.insert(0, last.text(0))
             held = held[:-1]
         yield held
+
+    def _without_group_trailers(self, records: Records) -> Records:
+        is_row = np.ones(len(records), bool)
+        for index, text in enumerate(map(records.text, range(len(records)))):
+            if trailer := next((each for each in self.layout.group_trailers if each.is_in(text)), None):
+                values = self._control_values(records[index : index + 1], trailer, "group trailer")
+                self.summary.add_footer(GroupFooter(int(records.positions[index]), text, values), self.limits)
+                is_row[index] = False
+        return records[is_row]
 
     def _control_values(self, record: Records, control: ControlRecord, role: str) -> dict[str, object]:
         """Decode the header or the trailer. A fault in it is one of the whole file."""

@@ -97,10 +97,7 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
             footer_lines.extend(map(shown, found.lines))
             values = {name: value and shown(value) for name, value in found.values.items()}
             footer_values.update(values)
-            if limits.footers:
-                summary.footers.append(GroupFooter(found.number, shown("\n".join(found.lines)), values))
-            if len(summary.footers) > limits.footers:
-                raise DataError(f"The report has more than {limits.footers:,} footers, the most that `by` can check.")
+            summary.add_footer(GroupFooter(found.number, shown("\n".join(found.lines)), values), limits)
         if len(rows.found) + len(rows.rejects) >= CHUNK_ROWS or rows.size > CHUNK_CHARACTERS:
             yield rows.take()
     top = islice(

@@ -98,3 +98,47 @@ def test_the_usual_count_is_known_from_before_the_check_was_added(site):
         site.write(f"inbox/{number}.csv", f"id\n{number}1\n{number}2\n{number}3\n")
     job_for(site, "empty.csv", "id\n")
     assert job_for(site, "a.csv", "id\n7\n", checks="[{total: 'count(*)', near_usual: 50%}]").held_for == "check"
+
+
+BY_BRANCH = "[{total: 'sum(debit)', by: [branch], equals: {trailer_column: branch_debit}}]"
+CSV_TRAILER = "{pattern: '^T,', headers: [null, branch, branch_debit]}"
+CSV = "headers: [record, branch, debit], fields: {debit: decimal}"
+COLUMNS = "columns: {{branch: {{offset: 2, width: 2}}, {}: {{offset: 5, width: 1, data_type: zoned_decimal}}}}"
+FIXED_TRAILER = f"group_trailers: [{{pattern: ^T, {COLUMNS.format('branch_debit')}}}], {COLUMNS.format('debit')}"
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        f"{{record_type: delimited, {CSV}, group_trailers: [{CSV_TRAILER}]}}",
+        f"{{record_type: delimited, {CSV}, select: {{record: D}}, group_trailers: [{CSV_TRAILER}]}}",
+        f"{{record_type: fixed_width_text, {FIXED_TRAILER}}}",
+        f"{{record_type: fixed_width_binary, record_width: 7, {FIXED_TRAILER}}}",
+    ],
+)
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ("D,01,1 D,01,2 T,01,3 D,02,0 T,02,0", "in each of 2 groups"),
+        ("D,01,1 D,01,2 T,01,4 D,02,4 T,02,3", "2 of 2 groups fail"),
+        ("D,01,1 T,01,1 D,02,4", "it has no footer"),
+    ],
+)
+def test_a_group_of_records_is_balanced_against_its_trailer(site, layout, lines, message):
+    job = job_for(site, "a.txt", lines.replace(" ", "\n") + "\n", layout=layout, checks=BY_BRANCH)
+    assert message in job.checks[0]["message"]
+    assert (job.rows_staged, job.held_for) == (lines.count("D"), "" if "in each of" in message else "check")
+
+
+@pytest.mark.parametrize(
+    ("key", "lines", "error"),
+    [
+        (f"trailer: {CSV_TRAILER}", "D,01,1 D,01,2 T,01,3", ""),
+        (f"trailer: {CSV_TRAILER}", "D,01,1 D,01,2 T,01,4", "but the file's trailer says 4"),
+        (f"trailer: {CSV_TRAILER}", "D,02,1 D,01,3 T,01,3", "lacks `group_trailers`"),
+        (f"group_trailers: [{CSV_TRAILER}]", "D,01,1 T,01 D,02,1", "The group trailer on line 2 cannot be read"),
+    ],
+)
+def test_a_file_s_trailer_serves_one_group_and_a_bad_group_trailer_fails_the_file(site, key, lines, error):
+    job = job_for(site, "a.csv", lines.replace(" ", "\n"), layout=f"{{{CSV}, {key}}}", checks=BY_BRANCH)
+    assert (error in job.error, job.state == "succeeded") == (True, not error)

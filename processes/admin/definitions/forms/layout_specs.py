@@ -7,7 +7,7 @@ from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_par
 from processes.extract.field import Field
 from processes.extract.fixed_width.column import Column
 from processes.extract.layout import Layout
-from processes.extract.other_records import ControlRecord, ParentRecord
+from processes.extract.other_records import ControlRecord, GroupTrailer, ParentRecord
 from processes.extract.record_types import PICKED_BY_EXTENSION
 from processes.extract.report.settings import ReportColumn, Template
 
@@ -32,7 +32,7 @@ LAYOUT = FormSpec(
         Part("Fields", ("fields", "exclude_columns")),
         Part(
             "Header, trailer and record types",
-            ("select", "parents", "header", "trailer"),
+            ("select", "parents", "header", "trailer", "group_trailers"),
             is_folded=True,
             goes_with="select",
         ),
@@ -77,6 +77,7 @@ LAYOUT_SPECS: dict[type, FormSpec] = {
         },
     ),
     ControlRecord: FormSpec(switch="{label} record"),
+    GroupTrailer: FormSpec(noun="group trailer", parts=one_part("pattern", "columns", "headers")),
     ParentRecord: FormSpec(noun="parent record", parts=one_part("select", "columns", "headers")),
     ReportColumn: FormSpec(style="cells", noun="column", parts=one_part("name", "offset", "width", "line")),
     Template: FormSpec(noun="template", parts=one_part("pattern", "columns")),

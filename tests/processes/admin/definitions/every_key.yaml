@@ -59,6 +59,8 @@ layouts:
     parents:
       - {select: {record: "03"}, headers: [null, account]}
     trailer: {pattern: "^99,", headers: [null, total]}
+    group_trailers:
+      - {pattern: "^49,", headers: [null, account_total]}
   - {name: messages, record_type: json, records_path: data.items, include_columns: [id]}
   - {name: workbook, record_type: excel, sheet: "2", range: "A5:F", encoding: cp1252, num_header_lines: 2}
   - {name: months, record_type: excel, sheet: [Jan, "2026-*"], num_trailer_lines: auto}
