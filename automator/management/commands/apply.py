@@ -6,7 +6,14 @@ from exports.common.errors import SettingError
 from processes.definitions.differences import differences
 from processes.definitions.files import apply_text
 from processes.definitions.records import SECTIONS
+from processes.definitions.snapshots import load_snapshot
+from processes.definitions.unsaved import Unsaved, unsaved_file
+from processes.models import Process
+from processes.pipeline.rehearsal.doubts import slips_of
 from processes.support.storable import storable
+
+# The files of so many projects are looked into. The others go by their layouts and their last jobs.
+MOST_READ = 20
 
 
 class Command(base.Command):
@@ -18,10 +25,9 @@ class Command(base.Command):
         parser.add_argument("--author", metavar="NAME", default="", help="for the history; if not given, your account")
 
     def handle(self, *, file: Path, dry_run: bool, author: str, **options: object) -> None:
+        text, before = file.read_bytes(), dict(Process.objects.values_list("pk", "snapshot"))
         try:
-            changes = apply_text(
-                file.read_bytes(), source=f"apply {file.name}", author=storable(author), dry_run=dry_run
-            )
+            changes = apply_text(text, source=f"apply {file.name}", author=storable(author), dry_run=dry_run)
         except SettingError as error:
             raise SettingError(f"{file}: {error}\nNothing was changed.") from None
         for change in changes:
@@ -33,3 +39,16 @@ class Command(base.Command):
                     self.stdout.write(f"  {line}")
         if not changes:
             self.stdout.write("No changes.")
+            return
+        self._warn(unsaved_file(text) if dry_run else _changed_since(before))
+
+    def _warn(self, processes: list[Unsaved]) -> None:
+        projects = [(each.snapshot, project) for each in processes for project in each.projects]
+        for number, (snapshot, project) in enumerate(projects):
+            for slip in slips_of(snapshot, project, reads_files=number < MOST_READ):
+                self.stderr.write(f"Warning: {snapshot.process.name}/{project.name}: {slip}")
+
+
+def _changed_since(before: dict[int, int]) -> list[Unsaved]:
+    now = Process.objects.exclude(snapshot=None).order_by("name").values_list("pk", "snapshot")
+    return [Unsaved.whole(pk, load_snapshot(snapshot)) for pk, snapshot in now if snapshot != before.get(pk)]

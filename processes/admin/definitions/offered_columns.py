@@ -8,7 +8,6 @@ from django.contrib.auth.models import User
 
 from exports.common.errors import AutomatorError
 from exports.common.shapes import load
-from exports.locations import Store, is_remote
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.forms.rows import Rows
@@ -20,7 +19,7 @@ from processes.extract.contract import Source
 from processes.extract.layout import Layout, found_layout
 from processes.models import Layout as LayoutRow
 from processes.models import Project
-from processes.pipeline.rehearsal.doubts import missing_references, patterns_without_groups, unknown_columns
+from processes.pipeline.rehearsal.doubts import slips_of
 from processes.pipeline.rehearsal.known_columns import KnownColumn, Places, known_columns
 from processes.transform.settings import Join, Transform
 
@@ -58,18 +57,9 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
 
 
 def slips_in(row: Project) -> list[str]:
-    """What would stop a saved project's next run. A server that may be slow to answer is not asked."""
+    """What would stop a saved project's next run."""
     snapshot = load_snapshot(row.process.snapshot_id)
-    project = snapshot.process.project(row.name)
-    if not (project.transform or project.checks or any(e.where or e.summary or e.columns for e in project.exports)):
-        return []
-
-    def open_local(name: str) -> Store | None:
-        return None if is_remote(snapshot.named("locations", name).root) else snapshot.open(name)
-
-    places = Places.of(snapshot, project, open_local)
-    columns = unknown_columns(project, known_columns(project, places, reads_files=True))
-    return [*missing_references(project, places), *columns, *patterns_without_groups(project)]
+    return slips_of(snapshot, snapshot.process.project(row.name))
 
 
 def _valid(shape: type, data: object) -> Any:

@@ -6,15 +6,30 @@ from collections.abc import Iterable, Iterator
 from exports.common.errors import AutomatorError, DataError
 from exports.common.shapes import nearest
 from exports.common.user_patterns import UserPattern
+from exports.locations import Store, is_remote
 from processes.definitions.shapes import ProjectDef
+from processes.definitions.snapshots import LoadedSnapshot
 from processes.macros.naming import macros_in
 from processes.matching.patterns import reference_files
-from processes.pipeline.rehearsal.known_columns import KnownColumns, Places
+from processes.pipeline.rehearsal.known_columns import KnownColumns, Places, known_columns
 from processes.transform.column_names import columns_named
 from processes.transform.settings import SortKey, Summary, Transform
 
 # Where not all columns are known, only a name that is so like a known one counts as a slip.
 LIKENESS = 0.8
+
+
+def slips_of(snapshot: LoadedSnapshot, project: ProjectDef, *, reads_files: bool = True) -> list[str]:
+    """What would stop a project's next run. A server that may be slow to answer is not asked."""
+    if not (project.transform or project.checks or any(e.where or e.summary or e.columns for e in project.exports)):
+        return []
+
+    def open_local(name: str) -> Store | None:
+        return None if is_remote(snapshot.named("locations", name).root) else snapshot.open(name)
+
+    places = Places.of(snapshot, project, open_local)
+    columns = unknown_columns(project, known_columns(project, places, reads_files=reads_files))
+    return [*missing_references(project, places), *columns, *patterns_without_groups(project)]
 
 
 def missing_references(project: ProjectDef, places: Places) -> Iterator[str]:

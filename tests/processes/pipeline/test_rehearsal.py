@@ -262,3 +262,12 @@ def test_rows_in_any_order_are_counted_as_a_plain_loop_counts_them(seed, tmp_pat
     changed = sum(old[key] != new[key] for key in old.keys() & new.keys())
     assert (change.added, change.removed, change.changed) == (len(new.keys() - old), len(old.keys() - new), changed)
     assert change.totals[0].after == str(sum(filter(None, new.values())))
+
+
+@pytest.mark.parametrize("options", [[], ["--dry-run"]])
+@pytest.mark.parametrize(("column", "is_known"), [("amout", False), ("amount", True)])
+def test_apply_warns_of_a_misspelt_column(orders, tmp_path, capsys, options, column, is_known):
+    (tmp_path / "new.yaml").write_text(edited(transform=f"{{formulas: {{gross: {column} * 2}}}}"))
+    call_command("apply", tmp_path / "new.yaml", *options)
+    warning = "Warning: orders/main: The formula 'gross': There is no column 'amout'. Did you mean 'amount'?\n"
+    assert capsys.readouterr().err == ("" if is_known else warning)
