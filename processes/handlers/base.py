@@ -2,12 +2,15 @@
 
 import logging
 from collections.abc import Mapping
+from datetime import date
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.contrib.auth.models import User
 
 from exports.common.errors import AutomatorError
-from processes.models import Event, Job
+from processes.definitions.shapes.parameters import typed
+from processes.definitions.snapshots import load_snapshot
+from processes.models import Event, Item, Job
 
 if TYPE_CHECKING:
     from processes.queue.attempt import Attempt
@@ -57,6 +60,25 @@ class Handler:
     def user(self) -> User | None:
         """Who submitted it, or started its run."""
         return self.job.user if self._attempt else self._user
+
+    @property
+    def business_date(self) -> date | None:
+        """That of its run, or the one in the names of the files that it acts on. None outside a run."""
+        if self.job.run is None:
+            return None
+        process = load_snapshot(self.job.snapshot_id).process
+        items = Item.objects.filter(job=self.job.root_id or self.job.pk, project=self.job.project, passed_over="")
+        paths = items.values_list("path", flat=True) if process.business_date.from_name else ()
+        return max(filter(None, map(process.business_date.in_name, paths)), default=self.job.run.date)
+
+    @property
+    def parameters(self) -> dict[str, object]:
+        """The values of its run's parameters, each of its type. Empty outside a run."""
+        if self.job.run is None:
+            return {}
+        declared = load_snapshot(self.job.snapshot_id).process.parameters
+        values = typed(declared, self.job.run.parameters)
+        return {name: values[name.lower()].value for name in declared if name.lower() in values}
 
     @property
     def attempt(self) -> "Attempt":

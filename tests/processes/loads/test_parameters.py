@@ -161,3 +161,35 @@ def test_a_wrong_value_starts_no_run(site, given, message):
 def test_a_definition_that_could_not_run_is_refused(site, process, path, message):
     with pytest.raises(SettingError, match=message):
         site.define(process=process, input=f"{{path: '{path}'}}")
+
+
+TELLING = """
+    from processes.handlers import JobChain
+
+    class Tell(JobChain):
+        key = "tell"
+
+        def split(self):
+            return [] if self.data else [{"leaf": 1}]
+
+        def map(self):
+            return repr((self.business_date, self.parameters))
+
+        def reduce(self, results):
+            return results[0]
+"""
+
+
+@pytest.mark.parametrize(
+    ("rule", "keys", "day"),
+    [
+        ("{offset: -1}", {"handler": "tell"}, "2027, 1, 3"),
+        ("{from_name: '%Y%m%d'}", {"after": "[{handler: tell}]"}, "2026, 12, 30"),
+    ],
+)
+def test_a_handler_and_its_sub_tasks_have_the_date_and_the_values(site, desk, rule, keys, day):
+    site.handlers(TELLING)
+    site.define(process=f"{{business_date: {rule}, parameters: {{Days: integer}}}}", **keys)
+    desk.drop("20261230", "1:10")
+    run = site.run(given={"days": "3"})
+    assert run.jobs.filter(handler="tell").earliest("id").result == f"(datetime.date({day}), {{'Days': 3}})"
