@@ -47,6 +47,6 @@ def start_backfill(request: HttpRequest, name: str, wanted: Body[schemas.Backfil
 
 @operation("POST", "/processes/{name}/backfill/cancel", Permission.START_RUN, Process, schemas.Cancelled)
 def cancel_backfill(request: HttpRequest, name: str) -> dict[str, object]:
-    """Cancels the backfill's runs that have not ended."""
+    """Cancels the backfill's runs that have not ended. With none left, it gives up the dates that failed."""
     process = one(request, Process.objects.all(), Permission.START_RUN, name=name)
     return {"cancelled": backfills.cancel_backfill(process, user_of(request))}

@@ -7,7 +7,7 @@ from urllib.parse import urlencode
 from django.db.models import OuterRef, QuerySet, Subquery
 from django.urls import reverse
 
-from automator.board.process_states import Overview
+from automator.board.process_states import Overview, dates_not_loaded
 from processes.admin.operations.buttons import JOB_BUTTONS, RUN_BUTTONS, Button, resolving_buttons
 from processes.handlers.registry import handlers
 from processes.loads.states import why_not_undone
@@ -48,19 +48,25 @@ class Problem:
     # For a held input, whose answers stand under its text: the project whose setting could give one of them.
     has_answers: bool = False
     project_to_set: Project | None = None
+    # For a backfill's failed dates: their process, and the form that runs them again.
+    backfill_of: int | None = None
+    backfill_url: str = ""
 
 
 def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
     """The problems to show to the user, and how many there are in all."""
     names = {each.pk: each.name for each in found.states}
     busy_or_off = {*found.suspended, *found.current, *(each.pk for each in found.states if each.state == "disabled")}
-    failures = sorted((run for pk, run in found.failures.items() if pk not in busy_or_off), reverse=True)
+    backfills = [runs for pk, runs in found.failed_dates.items() if pk not in busy_or_off]
+    of_dates = {run.pk for runs in backfills for run in runs} - found.failure_states.keys()
+    failures = sorted({run for pk, run in found.failures.items() if pk not in busy_or_off} - of_dates, reverse=True)
     statuses = visible(user, Status.objects.all())
     unreadable = list(statuses.exclude(monitor_error="").order_by("pk").values_list("pk", "monitor_error"))
     broken = list(handlers().errors.items())
     stranded = sorted((load for loads in found.stranded.values() for load in loads), reverse=True)
     shown = [*_late(statuses, found, names), *_suspended(found), *_stranded(stranded[:MOST_SHOWN])]
     shown += _failed(failures[:MOST_SHOWN])
+    shown += [_failed_dates(runs, names) for runs in backfills[:MOST_SHOWN]]
     for pk, error in unreadable[:MOST_SHOWN]:
         shown.append(
             Problem(f"monitor-{pk}", "failed", names.get(pk, ""), _process_url(pk), error, label="Cannot monitor")
@@ -74,7 +80,7 @@ def problems(user: AnyUser, found: Overview) -> tuple[list[Problem], int]:
         details = names.get(each.process_id or 0, ""), _run_url(each.run_number), each.reason
         shown.append(Problem(f"grown-{each.pk}", "suspended", *details, label="Input has grown"))
     unsent = _unsent_alerts(user, names)
-    kinds = (found.late, found.suspended, stranded, failures, unreadable, broken, grown, unsent)
+    kinds = (found.late, found.suspended, stranded, failures, backfills, unreadable, broken, grown, unsent)
     return shown + unsent, sum(map(len, kinds))
 
 
@@ -170,6 +176,23 @@ def _failed(run_ids: list[int]) -> list[Problem]:
         )
         for run in runs.select_related("process")
     ]
+
+
+def _failed_dates(runs: list[Run], names: dict[int, str]) -> Problem:
+    first, pk = runs[0], runs[0].process_id
+    alike = [run for run in runs if run.parameters == first.parameters]
+    query = {"from": first.business_date, "to": alike[-1].business_date}
+    query |= {f"param_{name}": text for name, text in first.parameters.items()}
+    return Problem(
+        f"dates-{pk}",
+        "failed",
+        names.get(pk, ""),
+        _run_url(first.pk),
+        f"{dates_not_loaded(runs)} {first.error}",
+        first.finished_at,
+        backfill_of=pk,
+        backfill_url=f"{reverse('admin:processes_process_backfill', args=[pk])}?{urlencode(query)}",
+    )
 
 
 def _unsent_alerts(user: AnyUser, names: dict[int, str]) -> list[Problem]:

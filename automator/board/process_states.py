@@ -11,6 +11,7 @@ from django.db.models.functions import Coalesce
 
 from processes.models import Job, JobState, Process, Run, RunState, Schedule, Status
 from processes.operations.activity import Activity, run_activities
+from processes.operations.backfills import failed_dates
 from processes.operations.reports import Explainer
 from processes.operations.shown_states import failed_run_states, suspended_state
 from processes.operations.unfinished_loads import stranded_loads
@@ -20,6 +21,7 @@ PROBLEM_STATES = ("late", "failed", "held", "partial")
 STATES = (*PROBLEM_STATES, "running", "waiting", "delivered")
 # The states that are counted with another at the top of the board.
 COUNTED_AS = {"in_doubt": "held", "stopped": "held", "quarantined": "failed", "queued": "waiting"}
+MOST_DATES = 5
 
 
 class ProcessState(NamedTuple):
@@ -55,6 +57,8 @@ class Overview:
     failures: dict[int, int] = field(default_factory=dict)
     # By run number, for those of them that have a job which needs a person.
     failure_states: dict[int, str] = field(default_factory=dict)
+    # The runs of a backfill's dates that failed and are still not loaded, by date.
+    failed_dates: dict[int, list[Run]] = field(default_factory=dict)
     current: dict[int, tuple[Run, Activity]] = field(default_factory=dict)
 
 
@@ -73,6 +77,7 @@ def overview(user: AnyUser, explainer: Explainer) -> Overview:
     rows = list(processes.annotate(last=last_run("state")).values_list("pk", "name", "enabled", "last"))
     found.failures = _failures([pk for pk, _, _, last in rows if last == RunState.FAILED])
     found.failure_states = failed_run_states(found.failures.values())
+    found.failed_dates = failed_dates(visible(user, Run.objects.all()))
     found.states = [ProcessState(pk, name, _state(found, pk, enabled, last)) for pk, name, enabled, last in rows]
     return found
 
@@ -84,6 +89,12 @@ def last_run(column: str) -> Coalesce:
     """
     worked = Run.objects.filter(process=OuterRef("pk")).exclude(state=RunState.SKIPPED).order_by("-id").values(column)
     return Coalesce(Subquery(worked.filter(is_backfill=False)[:1]), Subquery(worked[:1]))
+
+
+def dates_not_loaded(runs: list[Run]) -> str:
+    dates = list(dict.fromkeys(str(run.business_date) for run in runs))
+    more = f" and {len(dates) - MOST_DATES:,} more" if len(dates) > MOST_DATES else ""
+    return f"The backfill failed for {', '.join(dates[:MOST_DATES])}{more}."
 
 
 def next_slot() -> Subquery:
@@ -105,6 +116,8 @@ def _state(found: Overview, pk: int, is_enabled: bool, last: str | None) -> str:
         return "disabled"
     if pk in found.failures:
         return found.failure_states.get(found.failures[pk], "failed")
+    if pk in found.failed_dates:
+        return "failed"
     return {"succeeded": "delivered", "cancelled": "cancelled"}.get(last or "", "idle")
 
 

@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import OuterRef, Q, Subquery
+from django.db.models import Max, OuterRef, Q, Subquery, Sum
 
-from automator.board.process_states import Overview, ProcessState, SuspendedJobs, last_run, next_slot
-from processes.models import Job, Process, Run, RunState
+from automator.board.process_states import Overview, ProcessState, SuspendedJobs, dates_not_loaded, last_run, next_slot
+from processes.models import Item, Job, Process, Run, RunState
 from processes.operations.activity import Activity
 from processes.operations.giving_up import with_limits
 from processes.operations.shown_states import failed_run_states
@@ -50,6 +50,8 @@ class TableRow:
     error: str | None
     # The newest partial load that no job is seeing to.
     stranded: int | None
+    # Names a backfill's failed dates, unless the last run has failed too.
+    failed_dates: str
 
 
 def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow]:
@@ -72,7 +74,7 @@ def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow
     table = []
     for shown in (each for each in states if each.pk in by_pk):
         pk = shown.pk
-        run = current[pk][0] if pk in current else None
+        run, dates = current[pk][0] if pk in current else None, found.failed_dates.get(pk)
         counts = [each["rows_staged"] for each in strips[pk] if each["state"] == RunState.SUCCEEDED]
         table.append(
             TableRow(
@@ -89,6 +91,7 @@ def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow
                 suspended=found.suspended.get(pk),
                 error=errors.get(pk),
                 stranded=found.stranded[pk][0] if pk in found.stranded else None,
+                failed_dates=dates_not_loaded(dates) if dates and pk not in found.failures else "",
             )
         )
     return table
@@ -114,11 +117,24 @@ def _recent_runs(
         .order_by()
         .values("pk", "process", "state", "created_at", "finished_at", "rows_staged", "rows_rejected", "error")
     )
+    _count_repairs({run["pk"]: run for run in rows if run["rows_rejected"]})
     strips: dict[int, list[RunSummary]] = defaultdict(list)
     for run in sorted(rows, key=lambda run: run["pk"]):
         if run["pk"] >= starts[run["process"]]:
             strips[run["process"]].append(run)
     return strips, {run["process"]: run for run in rows if run["pk"] in last_ids}
+
+
+def _count_repairs(runs: dict[int, RunSummary]) -> None:
+    """Gives these runs the counts that their loads have now. A job's own are those that it ended with."""
+    items = Item.objects.filter(run__in=runs, job__rows_rejected__gt=0, passed_over="").order_by()
+    jobs = items.values_list("run", "job", "job__rows_rejected", "job__rows_staged").annotate(
+        rejected=Sum("load__rejected"), rows=Sum("load__rows", default=0), mended=Max("load__repaired_to")
+    )
+    for pk, _, was_rejected, was_staged, rejected, rows, _ in jobs.filter(mended__gt=0):
+        if rejected < was_rejected:
+            runs[pk]["rows_rejected"] -= was_rejected - rejected
+            runs[pk]["rows_staged"] += max(rows - was_staged, 0)
 
 
 def _chart(counts: list[int]) -> Chart | None:

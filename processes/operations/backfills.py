@@ -1,5 +1,6 @@
 """Runs a process for each business date of a range."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime, time
@@ -14,13 +15,13 @@ from processes.definitions.shapes.parameters import read_values
 from processes.definitions.snapshots import load_snapshot
 from processes.lifecycle.advancing import pass_turn
 from processes.macros.naming import example_macros
-from processes.models import Process, Run, Trigger
+from processes.models import Job, JobState, Load, LoadState, Process, Run, RunState, Trigger
 from processes.models.progress import ProjectProgress, ProjectState
 from processes.models.states import ACTIVE_RUNS
 from processes.operations.business_dates import date_states
 from processes.operations.controls import Actor, by_whom, cancel_run
 from processes.runs.creating import add_run, new_run
-from processes.runs.transitions import cancel_unbegun
+from processes.runs.transitions import cancel_unbegun, move
 from processes.support.locks import lock_process
 
 MOST_DAYS = 1100
@@ -126,12 +127,47 @@ def backfill_runs(process: Process) -> QuerySet[Run]:
     return Run.objects.filter(process=process, state__in=ACTIVE_RUNS, is_backfill=True)
 
 
+def failed_dates(runs: QuerySet[Run]) -> dict[int, list[Run]]:
+    """Gives by process the backfill runs that failed, and whose dates have been neither loaded nor run since."""
+    columns = "process", "business_date", "parameters"
+    failed = runs.filter(state=RunState.FAILED, is_backfill=True)
+    waiting = list(failed.order_by("business_date", "id").only(*columns, "error", "finished_at"))
+    if not waiting:
+        return {}
+    among = {"process__in": failed.values("process")}
+    later = Run.objects.filter(**among, business_date__in=failed.values("business_date"), is_backfill=True)
+    newest = {
+        (process, day, repr(values)): pk
+        for process, day, values, pk in later.order_by("id").values_list(*columns, "pk")
+    }
+    loads: dict[tuple[int, date | None], list[Load]] = defaultdict(list)
+    delivered = Load.objects.filter(**among, date__in=failed.values("business_date"), state=LoadState.DELIVERED)
+    for load in delivered.order_by().only("process", "date", "parameters", "run_number"):
+        loads[load.process_id, load.date].append(load)
+    found: dict[int, list[Run]] = {}
+    for run in waiting:
+        key = run.process_id, run.business_date
+        is_loaded = any(load.run_number > run.pk and load.is_for(run.parameters) for load in loads[key])
+        if newest.get((*key, repr(run.parameters))) == run.pk and not is_loaded:
+            found.setdefault(run.process_id, []).append(run)
+    return found
+
+
 def cancel_backfill(process: Process, user: Actor = None) -> int:
-    """Cancels the runs that have not ended, and counts them. The one at work goes last, so that no other starts."""
+    """Cancels the runs that have not ended, and counts them. The one at work goes last, so that no other starts.
+
+    With none of those, it gives up the dates that failed, unless a job of theirs waits for a person.
+    """
     with transaction.atomic():
         lock_process(process.pk)
         runs, message = backfill_runs(process), f"Cancelled{by_whom(user)}."
         count, cancelled = runs.count(), ProjectProgress().ended(ProjectState.CANCELLED, message)
+        if not count:
+            stopped = Job.objects.filter(run__process=process, state=JobState.SUSPENDED).values("run")
+            given_up = failed_dates(process.runs.exclude(pk__in=stopped)).get(process.pk, [])
+            for run in given_up:
+                move(run, RunState.CANCELLED, message, error="")
+            return len(given_up)
         for snapshot_id in set(runs.values_list("snapshot", flat=True)):
             progress = {project.name: cancelled for project in load_snapshot(snapshot_id).process.projects}
             cancel_unbegun(runs.filter(snapshot=snapshot_id, trigger=Trigger.BACKFILL), message, progress)

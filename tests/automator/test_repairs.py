@@ -135,3 +135,12 @@ def test_a_program_tries_mends_delivers_them_once_and_reads_who_made_them(site, 
         (3, "2,x", "operator", "Asked."),
         (5, "4,4,4", "operator", "Asked."),
     ]
+
+
+def test_the_board_counts_only_the_rejects_that_are_left(desk, operator, load):
+    assert "3 rows rejected" in words(operator.get("/admin/"))
+    desk.repair(load, line3="2")
+    board = operator.get("/admin/")
+    assert ("3 rows rejected" in words(board), board.context["table"][0].rows) == (False, 2)
+    desk.repair(load, line4=None, line5=None)
+    assert "with rejects" not in operator.get("/admin/").content.decode()

@@ -212,3 +212,29 @@ def test_the_command_lists_a_backfill_before_it_queues_it(bank, capsys):
     assert [(run["business_date"], run["parameters"]) for run in runs] == [
         (day, {"branch": "a=b"}) for day in ("2026-12-24", "2026-12-28")
     ]
+
+
+def test_a_failed_date_is_on_the_board_until_it_is_loaded_or_dismissed(site, desk, bank):
+    bank(29, 31, process="parameters: {branch: {default: '001'}}", transform="{formulas: {b: _params.branch}}")
+    operator = logged_in("Operators")
+    site.run()
+    backfill(28, 30, given={"branch": "002"})
+    site.settle()
+
+    def state():
+        return overview(person("Viewers"), Explainer()).states[0].state
+
+    board = operator.get("/admin/")
+    assert (state(), "failed for 2026-12-28, 2026-12-30. Missing" in words(board)) == ("failed", True)
+    assert link(board, "Backfill again…").endswith("?from=2026-12-28&to=2026-12-30&param_branch=002")
+    assert "Dismiss" not in words(logged_in("Viewers").get("/admin/"))
+
+    desk.drop("28", "28:10")
+    backfill(28, 28)
+    site.settle()
+    assert "failed for 2026-12-28, 2026-12-30." in words(operator.get("/admin/"))
+    site.run(as_of=date(2026, 12, 29), given={"branch": "002"})
+    assert "failed for 2026-12-30." in words(operator.get("/admin/"))
+
+    press(operator, "/admin/", "Dismiss")
+    assert state() == "delivered"
