@@ -35,7 +35,7 @@ JSON_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,60})(\.[0-9]+)?([eE][-+]?[0-9]{1,2}
 BOOLEANS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 # A dump reads as people write: the name first, the long list last, and `amount: decimal` without its key.
 KEY_ORDER = {"name": -2, "record_type": -1, "columns": 1, "fields": 2}
-DUMPED_SHORT = ("type", "expression", "value")
+DUMPED_SHORT = ("type", "expression", "value", "pattern")
 
 
 def setting(

@@ -35,7 +35,7 @@ FOOTER_LINES = 10_000
 # Past so many lines that are neither rows nor text, the fault is the file's.
 UNDECODABLE_LINES = 10_000
 UNMATCHED = (
-    "No template takes this line. If it is a row, widen the pattern of `detail`. If it is none, add a pattern to "
+    "No template takes this line. If it is a row, widen the rule of `detail`. If it is none, add a rule to "
     "`ignore`, or set `unmatched_lines` to skip."
 )
 
@@ -106,7 +106,7 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
     summary.header_lines = [shown(text) for _, text in top]
     summary.trailer_lines, summary.trailer_values = list(footer_lines), footer_values
     if rows.has_text and not rows.has_rows:
-        cause = f"The first reject: {rows.first_reject}" if rows.first_reject else "Check the pattern of `detail`."
+        cause = f"The first reject: {rows.first_reject}" if rows.first_reject else "Check the rule of `detail`."
         raise DataError(f"The report has text, but no rows. {cause}")
     if rows.unmatched:
         first = rows.first_unmatched
@@ -176,7 +176,9 @@ class _PendingRows:
         everything = "".join(filter(None, [*row.lines, *row.values.values()]))
         self.size += len(everything)
         if len(row.lines) < self.height:
-            reason = f"Line {len(row.lines) + 1} of the detail's {self.detail.height} is missing, or fits no pattern."
+            reason = (
+                f"Line {len(row.lines) + 1} of the detail's {self.detail.height} is missing, or does not fit its rule."
+            )
             self.reject(row.number, row.lines, "", reason)
         elif INVALID in everything:
             self.reject(row.number, row.lines, "", wrong_encoding_reason(self.layout))
@@ -224,7 +226,7 @@ class _PendingRows:
         }
         found = list(scanner.scan(enumerate(text.replace("\r\n", "\n").split("\n"), number)))
         if len(found) != 1 or found[0].template is not self.detail:
-            raise DataError("The text is not one row as the pattern of `detail` describes it.")
+            raise DataError("The text is not one row as the rule of `detail` describes it.")
         alone = _PendingRows(self.file, self.names, self.detail, self.layout, self.limits, Summary(), self.height)
         alone.add(found[0])
         if alone.rejects:

@@ -7,12 +7,11 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from exports.common.errors import DataError
-from exports.common.user_patterns import UserPattern
 from processes.extract.contract import Limits
 from processes.extract.headers import WHITESPACE
 from processes.extract.report.lines import Line
 from processes.extract.report.settings import Carry, ReportSettings, Template
-from processes.extract.report.templates import TemplateMatcher, Values
+from processes.extract.report.templates import CUT, RuleMatcher, TemplateMatcher, Values
 
 FORM_FEED = "\f"
 # A line that is only drawn, of dashes, stars or the like.
@@ -56,12 +55,15 @@ class Scanner:
         self.others += [
             TemplateMatcher(each, "footer", f"footer {index}", layout) for index, each in enumerate(layout.footers, 1)
         ]
-        self.continuation, self.start, self.end = (
-            UserPattern(pattern).search if pattern else None
-            for pattern in (layout.detail.continuation, layout.section_start, layout.section_end)
+        wrapped = layout.detail.wrapped
+        self.continuation = TemplateMatcher(wrapped, "detail", "detail", layout) if wrapped else None
+        self.start, self.end = (
+            RuleMatcher(rule).search if rule else None for rule in (layout.section_start, layout.section_end)
         )
-        self.ignored = [UserPattern(pattern).search for pattern in layout.ignore]
+        self.ignored = [RuleMatcher(rule).search for rule in layout.ignore]
         self.carried: Values = dict.fromkeys(name for template in layout.carry for name in template.names)
+        # A row starts with these as null too, since it may have no wrapped line.
+        self.carried |= dict.fromkeys(layout.detail.continuation.columns if layout.detail.continuation else ())
         self.is_inside = self.start is None
         self.row: TemplateMatch | None = None
         # Between a page's top and the next line of a row, where column headings may stand.
@@ -162,8 +164,8 @@ class Scanner:
             values = self.carried | as_first if self.carried else as_first
             self.row = TemplateMatch(detail.template, number, [text], values)
             return True
-        if row and not is_open and self.continuation and (match := self.continuation(text)):
-            self._continue(row, text, match.groupdict())
+        if row and not is_open and self.continuation and (parts := self.continuation.values(0, text)) is not None:
+            self._continue(row, text, parts)
             return True
         return False
 
@@ -173,7 +175,10 @@ class Scanner:
             raise DataError(f"The row at line {row.number:,} is longer than the limit of {self.limits.record_bytes:,}.")
         row.lines.append(text)
         for name, value in values.items():
-            row.parts.setdefault(name, []).append((value or "").strip())
+            if value and value.startswith(CUT):
+                row.values[name] = value
+            else:
+                row.parts.setdefault(name, []).append(value or "")
 
     def _close_row(self) -> None:
         if self.row:

@@ -1,13 +1,15 @@
 """The settings of `report` layouts: the templates that pick values out of a report's lines."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest, setting
 from exports.common.user_patterns import UserPattern
 from processes.extract.settings import TextSettings, TotalRowSettings
+
+LONGEST_MASK = 10_000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,27 +23,54 @@ class ReportColumn:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Template:
-    """Picks out lines by a pattern, and values in them by named groups or by position."""
+class LineRule:
+    """Says which lines are meant. A line must meet each of the settings that are given."""
 
     shorthand = "pattern"
 
-    pattern: str = setting(help="A regular expression found in the first line; its named groups become columns.")
+    sample: str | None = setting(None, help="A line of this kind, to read the mask by. It has no effect.")
+    mask: tuple[str, ...] = setting(
+        (),
+        help="Lies under the line: # is a digit, @ a letter, _ a blank, * anything but a blank, and a space anything. "
+        "Other characters are themselves. Of several masks, one must fit.",
+    )
+    unless: tuple[str, ...] = setting((), help="Masks that the line must not fit.")
+    contains: tuple[str, ...] = setting((), help="Words that stand anywhere in the line. Of several, one is enough.")
+    pattern: str | None = setting(None, help="A regular expression found in the line; its named groups become columns.")
+
+    def __post_init__(self) -> None:
+        if self.pattern is None and not self.mask and not self.contains:
+            raise SettingError("Say which lines are meant: give `mask`, `contains` or `pattern`.", "mask")
+        for key in ("mask", "unless", "contains"):
+            for index, text in enumerate(getattr(self, key)):
+                if not text.strip():
+                    raise SettingError("This is empty, so every line would fit it.", key, index)
+                if len(text) > LONGEST_MASK:
+                    raise SettingError(f"This is longer than the limit of {LONGEST_MASK:,} characters.", key, index)
+        _group_names(self.pattern, "pattern")
+
+    @property
+    def groups(self) -> list[str]:
+        return _group_names(self.pattern)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Template(LineRule):
+    """Picks out lines by a rule, and values in them by position or by named groups."""
+
     name: str | None = setting(None, help="What the preview calls this template.")
-    next_lines: tuple[str, ...] = setting((), help="A regular expression for each further line of the template.")
+    next_lines: tuple[LineRule, ...] = setting((), help="A rule for each further line of the template.")
     lines: int | None = setting(None, minimum=1, maximum=100, help="How many lines it takes, whatever they hold.")
     columns: Mapping[str, ReportColumn] = setting({}, help="Columns by position.")
 
     def __post_init__(self) -> None:
-        named = _group_names(self.pattern, "pattern")
-        for index, pattern in enumerate(self.next_lines):
-            named += _group_names(pattern, "next_lines", index)
+        super().__post_init__()
         if self.lines is not None and self.lines <= len(self.next_lines):
-            raise SettingError(f"The patterns describe {len(self.next_lines) + 1} lines, not {self.lines}.", "lines")
+            raise SettingError(f"The rules describe {len(self.next_lines) + 1} lines, not {self.lines}.", "lines")
         for name, column in self.columns.items():
             if column.line > self.height:
                 raise SettingError(f"The template has no line {column.line}. Raise `lines`.", "columns", name, "line")
-        named += self.columns
+        named = self.names
         if repeated := [name for name in named if named.count(name) > 1]:
             raise SettingError(f"The column {repeated[0]!r} is defined twice.", "pattern")
 
@@ -51,26 +80,58 @@ class Template:
 
     @property
     def names(self) -> list[str]:
-        groups = [name for pattern in (self.pattern, *self.next_lines) for name in _group_names(pattern)]
-        return [*groups, *self.columns]
+        return [*(name for rule in (self, *self.next_lines) for name in rule.groups), *self.columns]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Continuation(LineRule):
+    """The rule for wrapped lines, whose values are joined to those of the row above."""
+
+    columns: Mapping[str, ReportColumn] = setting(
+        {}, help="Where the wrapped values stand. By default, a mask's are under the columns of the row's last line."
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name, column in self.columns.items():
+            if column.line > 1:
+                raise SettingError("A wrapped line is one line.", "columns", name, "line")
+            if name in self.groups:
+                raise SettingError(f"The column {name!r} is defined twice.", "pattern")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Detail(Template):
     """The template of the lines that make a row."""
 
-    continuation: str | None = setting(
-        None, help="A regular expression for wrapped lines; its named groups are added to the row's columns."
-    )
+    continuation: Continuation | None = setting(None, help="The rule for wrapped lines, which add to the row above.")
     join_with: str = setting(" ", help="What goes between the parts of a wrapped value.")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if not self.names:
+        if not super().names:
             raise SettingError("Add `columns`, or named groups such as (?P<amount>\\S+).", "pattern")
-        for name in _group_names(self.continuation or "", "continuation"):
+        for name in self.continuation.groups if self.continuation else ():
             if name not in self.names:
                 raise SettingError(f"The detail has no column {name!r}. {nearest(name, self.names)}", "continuation")
+
+    @property
+    def names(self) -> list[str]:
+        """A column that only wrapped lines have comes last."""
+        own = super().names
+        return [*own, *(name for name in (self.continuation.columns if self.continuation else ()) if name not in own)]
+
+    @property
+    def wrapped(self) -> Template | None:
+        """The continuation as a template of one line, with the columns that it reads."""
+        if (rule := self.continuation) is None:
+            return None
+        columns = rule.columns
+        if not columns and rule.pattern is None:
+            columns = {name: replace(each, line=1) for name, each in self.columns.items() if each.line == self.height}
+        return Template(
+            mask=rule.mask, unless=rule.unless, contains=rule.contains, pattern=rule.pattern, columns=columns
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -95,9 +156,9 @@ class ReportSettings(TotalRowSettings, TextSettings):
     detail: Detail | None = setting(None, help="The template of the lines that make a row.")
     carry: tuple[Carry, ...] = setting((), help="Templates of headings whose values go down into rows.")
     footers: tuple[Footer, ...] = setting((), help="Templates of total lines, whose values feed checks.")
-    section_start: str | None = setting(None, help="Rows are read only after a line with this pattern.")
-    section_end: str | None = setting(None, help="A line with this pattern ends the section.")
-    ignore: tuple[str, ...] = setting((), help="Patterns of lines that hold nothing to read, such as titles.")
+    section_start: LineRule | None = setting(None, help="Rows are read only after such a line.")
+    section_end: LineRule | None = setting(None, help="Such a line ends the section.")
+    ignore: tuple[LineRule, ...] = setting((), help="Rules for lines that hold nothing to read, such as titles.")
     unmatched_lines: Literal["reject", "skip"] = setting(
         "reject", help="What becomes of any other line that no template takes; skip is for picking a few lines out."
     )
@@ -105,10 +166,6 @@ class ReportSettings(TotalRowSettings, TextSettings):
     def __post_init__(self) -> None:
         if self.detail is None:
             raise SettingError("A report layout needs a detail template.", "detail")
-        _group_names(self.section_start or "", "section_start")
-        _group_names(self.section_end or "", "section_end")
-        for index, pattern in enumerate(self.ignore):
-            _group_names(pattern, "ignore", index)
         carried = [name for template in self.carry for name in template.names]
         for index, template in enumerate(self.carry):
             if twice := set(template.names) & set(self.detail.names):
@@ -125,9 +182,9 @@ class ReportSettings(TotalRowSettings, TextSettings):
         super().__post_init__()
 
 
-def _group_names(pattern: str, *place: str | int) -> list[str]:
+def _group_names(pattern: str | None, *place: str | int) -> list[str]:
     """List a pattern's named groups. Raises SettingError at `place` if it does not compile."""
     try:
-        return list(UserPattern(pattern).names)
+        return list(UserPattern(pattern).names) if pattern else []
     except SettingError as error:
         raise error.within(*place) from None

@@ -1,10 +1,12 @@
 """Takes a template's values out of a line."""
 
 import re
+from collections.abc import Callable
 
 from exports.common.user_patterns import UserPattern
 from processes.extract.column_matching import is_wanted
-from processes.extract.report.settings import ReportSettings, Template
+from processes.extract.report.masks import compile_masks
+from processes.extract.report.settings import LineRule, ReportSettings, Template
 
 Values = dict[str, str | None]
 # A value that an edge cuts stands as this lone surrogate and the whole word, and goes wherever the value would.
@@ -19,13 +21,27 @@ BEFORE_MARK = r"(?:(?<=\d)(?= (?:CR|D[RB]|-)(?!\S))|(?<=\d )(?=(?:CR|D[RB]|-)(?!
 BEHIND_PART = r"(?:(?<=\s- )(?=\d+[.,]\d)|(?:(?<=\s\d )|(?<=[\s-]\d\d )|(?<=[\s-]\d{3} ))(?=\d{3}(?: \d{3})*,\d))"
 
 
+class RuleMatcher:
+    """A rule, compiled. `search` gives a match for a line that meets it, and `names` the numbers of its groups."""
+
+    def __init__(self, rule: LineRule) -> None:
+        fits = compile_masks(rule.mask, rule.unless, rule.contains).match
+        self.names: dict[str, int] = {}
+        self.search: Callable[[str], re.Match[str] | None] = fits
+        if rule.pattern is not None:
+            pattern = UserPattern(rule.pattern)
+            has_masks = rule.mask or rule.unless or rule.contains
+            self.names = pattern.names
+            self.search = (lambda text: fits(text) and pattern.search(text)) if has_masks else pattern.search
+
+
 class TemplateMatcher:
-    """A template with its patterns compiled."""
+    """A template with its rules compiled."""
 
     def __init__(self, template: Template, kind: str, name: str, layout: ReportSettings) -> None:
         self.template, self.kind, self.name = template, kind, template.name or name
         self.height = template.height
-        self.patterns = [UserPattern(pattern) for pattern in (template.pattern, *template.next_lines)]
+        self.patterns = [RuleMatcher(rule) for rule in (template, *template.next_lines)]
         self.first = self.patterns[0].search
         self.cuts: list[list[tuple[str, slice]]] = [[] for _ in range(self.height)]
         # For each line, the offsets at which no word may be cut, each with a column that starts or ends there.

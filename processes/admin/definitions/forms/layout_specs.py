@@ -9,7 +9,7 @@ from processes.extract.fixed_width.column import Column
 from processes.extract.layout import Layout
 from processes.extract.other_records import ControlRecord, GroupTrailer, ParentRecord
 from processes.extract.record_types import PICKED_BY_EXTENSION
-from processes.extract.report.settings import ReportColumn, Template
+from processes.extract.report.settings import Continuation, LineRule, ReportColumn, Template
 
 VARIABLE = When("record_format", ("fixed",), negated=True)
 FILE = (
@@ -80,5 +80,7 @@ LAYOUT_SPECS: dict[type, FormSpec] = {
     GroupTrailer: FormSpec(noun="group trailer", parts=one_part("pattern", "columns", "headers")),
     ParentRecord: FormSpec(noun="parent record", parts=one_part("select", "columns", "headers")),
     ReportColumn: FormSpec(style="cells", noun="column", parts=one_part("name", "offset", "width", "line")),
-    Template: FormSpec(noun="template", parts=one_part("pattern", "columns")),
+    Template: FormSpec(noun="template", parts=one_part("sample", "mask", "pattern", "columns")),
+    Continuation: FormSpec(parts=one_part("sample", "mask", "pattern", "columns")),
+    LineRule: FormSpec(noun="rule", parts=one_part("sample", "mask", "contains", "pattern")),
 }

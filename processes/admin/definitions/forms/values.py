@@ -19,8 +19,8 @@ from processes.timing.cron import zone_names
 # Where a space at either end means something.
 EXACT = {
     *("delimiter", "field_delimiter", "record_delimiter", "field_optionally_enclosed_by", "escape", "comment_prefix"),
-    *("padding_character", "join_with", "pattern", "next_lines", "continuation", "section_start", "section_end"),
-    *("header", "trailer", "find", "replace", "ignore"),
+    *("padding_character", "join_with", "pattern", "mask", "unless", "sample"),
+    *("header", "trailer", "find", "replace"),
 }
 DELIMITERS = {"delimiter", "field_delimiter", "record_delimiter"}
 PARAGRAPHS = {"description", "query", "sql", "body", "odbc", "host_key"}

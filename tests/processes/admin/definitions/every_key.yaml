@@ -90,14 +90,16 @@ layouts:
     record_type: report
     section_start: "^BRANCH"
     section_end: "^END"
-    ignore: ["^PAGE \\d+"]
+    ignore:
+      - "^PAGE \\d+"
+      - {sample: "  Run 12 of May ", mask: ["  Run_#", " @@_"], unless: ["  Run_0"], contains: [of May]}
     unmatched_lines: skip
     detail:
       name: sale
       pattern: '^ +(?P<item>\d{4}) '
       next_lines: ['^ {8}(?P<text>\S.*)']
       lines: 2
-      continuation: '^ {12}(?P<text>\S.*)'
+      continuation: {pattern: '^ {12}(?P<text>\S.*)', columns: {remark: {offset: 40}}}
       join_with: ""
       columns: {amount: {offset: 30, width: 10, abuts: true}, remark: {offset: 40, line: 2}}
     carry:
