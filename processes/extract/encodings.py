@@ -40,4 +40,6 @@ def looks_like_mainframe_data(source: Source, limits: Limits) -> bool:
 
 def _start(source: Source, limits: Limits) -> bytes:
     with closing(members(source, limits)) as files, open_bytes(next(files)) as file:
-        return file.read(BLOCK_BYTES)
+        data = file.read(BLOCK_BYTES)
+    # A PDF states the encodings of its text.
+    return b"" if b"%PDF-" in data[:1024] else data

@@ -1,11 +1,14 @@
-"""The numbered lines of a text file."""
+"""The numbered lines of a text file, or of a PDF as it is printed."""
 
 from collections.abc import Iterator
+from dataclasses import fields
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits, Source
 from processes.extract.decoding import INVALID, check_encoding_fits
 from processes.extract.fixed_width.strings import REPLACEMENT, code_page
+from processes.extract.pdf.settings import PrintedSettings
+from processes.extract.pdf.signature import is_pdf
 from processes.extract.settings import TextSettings, codec_name
 
 Line = tuple[int, str]
@@ -15,7 +18,19 @@ END_OF_FILE, EBCDIC_NEW_LINE = "\x1a", "\x85"
 
 
 def numbered_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterator[Line]:
-    """Yield a text file's lines, numbered from 1. Bytes that are not in its encoding stand as INVALID."""
+    """Yield a file's lines, numbered from 1. Bytes that are not in its encoding stand as INVALID.
+
+    A PDF is laid out by the layout's `pages`, `password` and `characters_per_inch`, if it has such keys.
+    """
+    if not is_pdf(source):
+        return _text_lines(source, layout, limits)
+    from processes.extract.pdf.grid import printed_lines
+
+    keys = {field.name: getattr(layout, field.name, field.default) for field in fields(PrintedSettings)}
+    return printed_lines(source, PrintedSettings(**keys))  # type: ignore[arg-type]
+
+
+def _text_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterator[Line]:
     codec = codec_name(layout.encoding)
     is_ebcdic = code_page(codec).characters[0x40:0x41] == " "
     errors = "replace" if layout.replace_invalid_characters else "automator-mark"

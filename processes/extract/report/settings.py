@@ -7,6 +7,7 @@ from typing import Literal
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest, setting
 from exports.common.user_patterns import UserPattern
+from processes.extract.pdf.settings import PrintedSettings
 from processes.extract.settings import TextSettings, TotalRowSettings
 
 LONGEST_MASK = 10_000
@@ -152,7 +153,7 @@ class Footer(Template):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ReportSettings(TotalRowSettings, TextSettings):
+class ReportSettings(PrintedSettings, TotalRowSettings, TextSettings):
     detail: Detail | None = setting(None, help="The template of the lines that make a row.")
     carry: tuple[Carry, ...] = setting((), help="Templates of headings whose values go down into rows.")
     footers: tuple[Footer, ...] = setting((), help="Templates of total lines, whose values feed checks.")

@@ -90,6 +90,9 @@ layouts:
     record_type: report
     section_start: "^BRANCH"
     section_end: "^END"
+    pages: 2-last
+    password: open
+    characters_per_inch: 16.5
     ignore:
       - "^PAGE \\d+"
       - {sample: "  Run 12 of May ", mask: ["  Run_#", " @@_"], unless: ["  Run_0"], contains: [of May]}
