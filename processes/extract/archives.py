@@ -15,10 +15,29 @@ from typing import IO, Any
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits, Source
+from processes.extract.file_kinds import GZIP, ZIP, Kind, kind_in
 
 MAX_NESTING = 3
 # What Finder and Explorer add to an archive on their own.
 SYSTEM_FILES = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini"}
+# What belongs to a .dbf of the same name: its memos, its code page, its indexes, and the rest of a shapefile.
+SIDE_FILES = (
+    ".dbt",
+    ".fpt",
+    ".cpg",
+    ".mdx",
+    ".cdx",
+    ".ndx",
+    ".ntx",
+    ".idx",
+    ".shp",
+    ".shx",
+    ".prj",
+    ".sbn",
+    ".sbx",
+    ".qix",
+    ".shp.xml",
+)
 DAMAGE_ERRORS = (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, NotImplementedError, OSError, ValueError)
 ENCRYPTED_FLAG = 1
 # The most that deflate can pack, and more than real files reach.
@@ -64,6 +83,11 @@ def open_bytes(source: Source) -> AbstractContextManager[IO[bytes]]:
     return source.opener() if isinstance(source, Member) else source.path.open("rb")
 
 
+def kind_of_file(source: Source) -> Kind | None:
+    with open_bytes(source) as file:
+        return kind_in(file)
+
+
 @contextmanager
 def on_disk(source: Source, scratch: Path | None = None) -> Iterator[Source]:
     """Give the same bytes as a real file, for readers that seek. A member is unpacked into `scratch`."""
@@ -75,13 +99,15 @@ def on_disk(source: Source, scratch: Path | None = None) -> Iterator[Source]:
         path = Path(folder, f"member{suffix if suffix[1:].isalnum() else ''}")
         with source.opener() as packed, path.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
-        yield Source(path, source.inner_name)
+        yield Source(path, source.inner_name, beside=source.beside)
 
 
 def _members(source: Source, allowance: _UnpackLimit, depth: int) -> Generator[Source, None, None]:
     name = inner_name(source)
     if not name.lower().endswith((".gz", ".zip")):
         yield source
+    elif (kind := kind_of_file(source)) not in (None, ZIP, GZIP) and kind:
+        raise DataError(f"It is named as an archive, but is none. Give it its real extension. {kind.refusal()}")
     elif depth == MAX_NESTING:
         raise DataError(f"Archives are nested more than {MAX_NESTING} deep. Unpack the outer ones first.")
     elif name.lower().endswith(".gz"):
@@ -107,12 +133,22 @@ def _zip_members(source: Source, allowance: _UnpackLimit, depth: int) -> Iterato
         if not entries:
             raise DataError("The archive is empty.")
         allowance.check(sum(entry.file_size for entry in entries))
-        for entry in entries:
+        by_name = {entry.filename.lower(): entry for entry in entries}
+        sides = {name[:-4] + ending for name in by_name if name.endswith(".dbf") for ending in SIDE_FILES}
+
+        def member(entry: zipfile.ZipInfo) -> Member:
             if entry.flag_bits & ENCRYPTED_FLAG:
                 raise DataError(f"{entry.filename} has a password. Ask for an archive without one.")
             name = f"{source.name}/{entry.filename}"
-            member = Member(source.path, name, partial(_open_entry, archive, entry, allowance), name)
-            yield from _members(member, allowance, depth + 1)
+            opener, stem = partial(_open_entry, archive, entry, allowance), entry.filename.lower().rpartition(".")[0]
+            return Member(source.path, name, opener, name, beside=lambda ending: named(stem + ending))
+
+        def named(name: str) -> Member | None:
+            return member(by_name[name]) if name in by_name else None
+
+        for entry in entries:
+            if entry.filename.lower() not in sides:
+                yield from _members(member(entry), allowance, depth + 1)
 
 
 @contextmanager

@@ -34,6 +34,10 @@ class Limits:
     footers: int = 0
 
 
+def _came_alone(ending: str) -> None:
+    return None
+
+
 @dataclass(frozen=True)
 class Source:
     """A file on this machine. `name` is what people know it by, and gives the extension."""
@@ -43,6 +47,18 @@ class Source:
     # What people have made of its rejects.
     mending: Mending | None = field(default=None, kw_only=True, compare=False)
     sieve: Sieve | None = field(default=None, kw_only=True, compare=False)
+    # Gets an ending, and gives the file of the same name with it, such as a table's memos, if they came together.
+    beside: Callable[[str], Source | None] = field(default=_came_alone, kw_only=True, compare=False)
+
+    @classmethod
+    def in_its_folder(cls, path: Path) -> Source:
+        """A file that a person has named, with those that lie beside it."""
+
+        def beside(ending: str) -> Source | None:
+            others = (path.with_suffix(ending), path.with_suffix(ending.upper()))
+            return next((cls(other, other.name) for other in others if other.is_file()), None)
+
+        return cls(path, path.name, beside=beside)
 
 
 @dataclass(frozen=True)

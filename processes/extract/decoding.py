@@ -9,6 +9,7 @@ from itertools import chain
 from exports.common.errors import DataError
 from processes.extract.archives import open_bytes
 from processes.extract.contract import Limits, Source
+from processes.extract.file_kinds import XML, kind_of
 from processes.extract.settings import TextSettings, codec_name
 
 BLOCK_BYTES = 1024**2
@@ -19,7 +20,6 @@ codecs.register_error("automator-mark", lambda error: (INVALID, error.end))
 WIDE_TEXT = re.compile(
     rb"(\xff\xfe|\xfe\xff).{0,30}\0|\0?([\t-~]\0){4}|\0{0,3}([\t-~]\0{3}){4}|\0\0\xfe\xff", re.DOTALL
 )
-NO_TEXT = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b\x08")
 WRONG_ENCODING = "It holds bytes that are not"
 
 
@@ -38,10 +38,8 @@ def utf8_blocks(source: Source, layout: TextSettings) -> Generator[bytes, None, 
 def check_encoding_fits(data: bytes, layout: TextSettings) -> None:
     """Refuse a file whose first bytes plainly are not in the layout's encoding, even if they would decode."""
     codec = codec_name(layout.encoding)
-    if data.startswith(NO_TEXT):
-        raise DataError(
-            "This is a workbook or an archive, not text. Give it its real extension, such as .xlsx or .zip."
-        )
+    if (kind := kind_of(data)) and kind is not XML:
+        raise kind.refusal()
     if not codec.startswith(("utf-16", "utf-32")) and WIDE_TEXT.match(data):
         raise DataError(f"The file is not {layout.encoding} text. Set `encoding`, perhaps to utf-16 or utf-16-le.")
     if not codec.startswith("utf-8") and data.startswith(codecs.BOM_UTF8):

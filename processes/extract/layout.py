@@ -48,7 +48,7 @@ class Layout(TableSettings, TextSettings):
         *("record_width", "record_format", "length_includes_prefix", "length_endianness"),
         *("length_column", "length_times", "length_plus", "endianness"),
         *("padding_character", "columns", "select", "parents", "header", "trailer", "group_trailers"),
-        *("sheet", "range"),
+        *("sheet", "range", "table"),
         *("detail", "carry", "footers", "section_start", "section_end"),
         *("record_type", "encoding", "replace_invalid_characters", "trim_whitespace", "null_strings", "empty_as_null"),
         *("include_columns", "exclude_columns", "fields"),

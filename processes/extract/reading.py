@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from exports.common.errors import DataError
-from processes.extract.archives import inner_name, members, on_disk, open_bytes
+from processes.extract.archives import inner_name, kind_of_file, members, on_disk, open_bytes
 from processes.extract.contract import Chunk, Limits, Part, Source, Summary
 from processes.extract.delimited.record_type import DELIMITED
 from processes.extract.delimited.settings import DelimitedSettings
@@ -35,6 +35,12 @@ def record_type_of(source: Source, layout: Layout) -> str:
     return JSON.name
 
 
+def check_kind(file: Source, record_type: str) -> None:
+    """Refuse a file that is plainly of a kind which this record type does not read."""
+    if (kind := kind_of_file(file)) and record_type not in kind.read_by:
+        raise kind.refusal()
+
+
 def tables(
     source: Source, layout: Layout, limits: Limits, scratch: Path | None = None
 ) -> Generator[Source, None, None]:
@@ -42,7 +48,9 @@ def tables(
     with closing(members(source, limits)) as files:
         for file in files:
             with naming(file):
-                split = RECORD_TYPES[record_type_of(file, layout)].split
+                record_type = record_type_of(file, layout)
+                check_kind(file, record_type)
+                split = RECORD_TYPES[record_type].split
                 if split is None:
                     yield file
                     continue

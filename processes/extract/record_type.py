@@ -39,9 +39,12 @@ class RecordType:
     is_streamed: bool = False
     # The reader spends its time in numpy and Arrow, so it pays to run it on a thread beside the conversion.
     is_read_ahead: bool = False
-    # Each record names its own values, which may be nested. So a column may first appear in the last record,
-    # `address` stands for `address.city` too, and empty text is not null.
+    # Each record names its own values. So a column may first appear in the last record, and empty text is not null.
     has_keyed_records: bool = False
+    # `address` stands for `address.city` too.
+    has_nested_columns: bool = False
+    # The file says what type each column has. So a proposal keeps to those, and empty text is not null.
+    has_stated_types: bool = False
     # Numbers are written as in the sender's country, so the file as a whole is asked what 12.500 means.
     may_have_decimal_commas: bool = False
     # Columns are set by their offsets in a line, so a preview shows the lines under a ruler.

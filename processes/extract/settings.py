@@ -19,7 +19,9 @@ class CommonSettings:
 
     trim_whitespace: bool = setting(False, help="Remove whitespace from both ends of each value.")
     null_strings: tuple[str, ...] = setting((), help="Values that mean null, such as N/A.")
-    empty_as_null: bool | None = setting(None, help="Read empty text as null; if unset, yes, except in JSON.")
+    empty_as_null: bool | None = setting(
+        None, help="Read empty text as null; if unset, yes in text files and workbooks."
+    )
     include_columns: tuple[str, ...] = setting((), help="Keep only these columns.")
     exclude_columns: tuple[str, ...] = setting((), help="Leave these columns out.")
     fields: dict[str, Field] = setting({}, help="Types, by column name; other columns stay as they are read.")
@@ -57,6 +59,15 @@ class PresentedSettings(CommonSettings):
         False,
         help="Take each value as the file stores it, with no regard to cell formats, merged cells, escapes such as "
         "\\N, or the objects around a record.",
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class NestedSettings(CommonSettings):
+    """The settings of files whose records may lie deep within them."""
+
+    records_path: str | None = setting(
+        None, help="The keys or elements that lead to the records, such as data.items or Orders.Order."
     )
 
 

@@ -71,9 +71,9 @@ class Shaper:
         has_local_numbers = bool(traits and traits.may_have_decimal_commas)
         empty_as_null = self._layout.empty_as_null
         if empty_as_null is None:
-            empty_as_null = record_type is not None and not is_keyed
+            empty_as_null = traits is not None and not (is_keyed or traits.has_stated_types)
         self._empty_as_null = empty_as_null
-        matcher.start_file(is_nested=is_keyed)
+        matcher.start_file(is_nested=bool(traits and traits.has_nested_columns))
         numbers = [name for name in matcher.fields if self._layout.fields[name].type in NUMBERS]
         policy = self._layout.total_rows if is_handmade else "keep"
         totals = None

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from exports.common.errors import DataError, SettingError
 from exports.common.shapes import dump, keys_of, load, load_key
-from processes.extract.archives import members, on_disk
+from processes.extract.archives import kind_of_file, members, on_disk
 from processes.extract.contract import Limits, Source
 from processes.extract.decoding import wrong_encoding_reason
 from processes.extract.delimited.record_type import DELIMITED
@@ -18,12 +18,12 @@ from processes.extract.encodings import lines_by_encoding, looks_like_mainframe_
 from processes.extract.field import FILE, POSITION, Field
 from processes.extract.headers import POSITIONAL, fold
 from processes.extract.layout import Layout, found_layout
-from processes.extract.reading import naming, record_type_of
+from processes.extract.reading import check_kind, naming, record_type_of
 from processes.extract.record_type import Proposer, RecordType
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.sample import SAMPLE_RECORDS, Sample, read_sample
 from processes.extract.settings import TableSettings, TextSettings
-from processes.extract.values.proposing import Mark, decimal_mark, propose
+from processes.extract.values.proposing import Mark, decimal_mark, field_of_type, propose
 
 UNIT_ROW_SAMPLE = 5
 # Keys of a layout, as plain data.
@@ -60,7 +60,8 @@ def _proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, l
     text = load(TextSettings, {"encoding": stated.get("encoding"), "replace_invalid_characters": True})
     is_open = not stated.get("record_type")
     name = load_key(keys_of(Layout)["record_type"], stated.get("record_type") or None)
-    record_type = RECORD_TYPES[name or record_type_of(source, found_layout())]
+    record_type = RECORD_TYPES[name or _likely_type(source)]
+    check_kind(source, record_type.name)
     if is_open and text.encoding == "utf-8" and looks_like_mainframe_data(source, limits):
         raise DataError("It looks like a mainframe file, which does not tell its columns. Give its copybook.")
 
@@ -92,10 +93,18 @@ def _proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, l
     return (other_proposal(attrgetter("propose")) if is_undivided else None) or (layout, notes)
 
 
+def _likely_type(source: Source) -> str:
+    """The record type that a file's name gives, unless the file is plainly of a kind that another one reads."""
+    by_name, kind = record_type_of(source, found_layout()), kind_of_file(source)
+    readers = [name for name in kind.read_by if name in RECORD_TYPES] if kind and not kind.advice else []
+    return readers[0] if readers and by_name not in readers else by_name
+
+
 def _lenient_sample(source: Source, layout: Layout, limits: Limits) -> Sample:
     """Read the sample with no conversion, so that no row is lost to a type or to the encoding."""
     names = {name: Field(source=field.source) for name, field in layout.fields.items()}
-    return read_sample(source, replace(layout, fields=names, replace_invalid_characters=True), limits)
+    is_text = issubclass(RECORD_TYPES[record_type_of(source, layout)].settings, TextSettings)
+    return read_sample(source, replace(layout, fields=names, replace_invalid_characters=is_text), limits)
 
 
 def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits) -> tuple[Layout, list[str]]:
@@ -111,7 +120,10 @@ def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits)
         raise DataError(f"The header is not {layout.encoding} text. {_encoding_advice(source, limits)}")
     if not record_type.has_keyed_records and _starts_with_units(rows):
         rows = rows[1:]
-    fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons)
+    if record_type.has_stated_types:
+        fields, notes = _stated_fields(rows.schema), list[str]()
+    else:
+        fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons)
     typed = load(Layout, {"fields": stated.get("fields")}).fields
     for name, field in layout.fields.items():
         fields[name] = typed.get(name) or replace(fields.get(name, field), source=field.source)
@@ -135,6 +147,12 @@ def _in_order(fields: dict[str, Field], columns: list[str]) -> dict[str, Field]:
 def _encoding_advice(source: Source, limits: Limits) -> str:
     lines = "; ".join(f"{encoding} gives {line!r}" for encoding, line in lines_by_encoding(source, limits).items())
     return f"Set `encoding` to the one in which it reads right: {lines}." if lines else "Set `encoding`."
+
+
+def _stated_fields(schema: pa.Schema) -> dict[str, Field]:
+    """Declare each column as the file has it. No field is of bytes, so those stay undeclared."""
+    kept = (each for each in schema if not pa.types.is_binary(each.type) and not each.name.startswith((FILE, POSITION)))
+    return {each.name: field_of_type(each.type) for each in kept}
 
 
 def _fields_for(rows: pa.Table, has_semicolons: bool) -> tuple[dict[str, Field], list[str]]:

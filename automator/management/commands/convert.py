@@ -57,7 +57,7 @@ class Command(base.Command):
         allowed_rejects(max_rejects, 0)
         steps = Steps(_layout_in(layout) if layout else found_layout(), None, partial(allowed_rejects, max_rejects))
         with temporary_workspace(limits()) as workspace:
-            prepared = prepare(Files([Source(input, input.name)]), steps, workspace)
+            prepared = prepare(Files([Source.in_its_folder(input)]), steps, workspace)
             stage = prepared.stage
             if rejects and rejects_format:
                 _write(rejects, rejects_format, rejects_as_rows(prepared.rejects, stage.rejected), True)

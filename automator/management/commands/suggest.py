@@ -16,14 +16,15 @@ class Command(base.Command):
         parser.add_argument("input", metavar="INPUT", type=base.existing_file)
         parser.add_argument("--copybook", metavar="FILE", type=base.existing_file, help="the sample's COBOL copybook")
         parser.add_argument("--encoding", metavar="NAME", help="the sample's character set, such as windows-1252")
+        parser.add_argument("--table", metavar="NAME", help="the table of an Access database")
+        parser.add_argument("--records-path", metavar="PATH", help="where the records are in JSON or XML")
 
-    def handle(self, *, input: Path, copybook: Path | None, encoding: str | None, **options: object) -> None:
+    def handle(self, *, input: Path, copybook: Path | None, **options: object) -> None:
         from processes.extract.suggest import suggest_with_notes
 
         text = copybook.read_text(encoding="utf-8-sig", errors="replace") if copybook else None
-        layout, notes = suggest_with_notes(
-            Source(input, input.name), limits(), text, {"encoding": encoding} if encoding else {}
-        )
+        stated = {key: options[key] for key in ("encoding", "table", "records_path") if options.get(key)}
+        layout, notes = suggest_with_notes(Source.in_its_folder(input), limits(), text, stated)
         self.stdout.write(format_yaml(dump(layout)), ending="")
         for note in notes:
             self.stderr.write(note, style_func=str)

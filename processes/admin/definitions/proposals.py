@@ -21,6 +21,7 @@ from processes.admin.definitions.forms.control import default_of
 from processes.extract.contract import Source
 from processes.extract.field import Field
 from processes.extract.layout import Layout
+from processes.extract.settings import TextSettings
 from processes.support.isolated_calls import isolated
 
 LARGEST_COPYBOOK = 4 * 1024**2
@@ -68,7 +69,8 @@ def from_sample(source: Source, shown: Data, untouched: Data) -> Proposal:
 
     typed = _typed_settings(shown, untouched)
     stated = dict(typed)
-    if shown.get("record_type") and any(keys_of(Layout)[name].metadata["only"] for name in typed):
+    own_keys = typed.keys() - keys_of(TextSettings).keys()
+    if shown.get("record_type") and any(keys_of(Layout)[name].metadata["only"] for name in own_keys):
         stated["record_type"] = shown["record_type"]
     # Only a person's pattern can run for years, and a first proposal for a large workbook may take its time.
     call = isolated if stated else lambda function, *arguments: function(*arguments)

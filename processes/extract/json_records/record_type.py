@@ -29,4 +29,5 @@ JSON = RecordType(
     propose=_propose,
     is_streamed=True,
     has_keyed_records=True,
+    has_nested_columns=True,
 )

@@ -11,7 +11,7 @@ from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.decoding import too_long_error, wrong_encoding_reason
 from processes.extract.json_records.columns import depth_of
-from processes.extract.json_records.parents import PARENTS, ROOT, DeclaredNames, HeldRecords, Record, carry
+from processes.extract.json_records.parents import PARENTS, ROOT, DeclaredNames, Record, carry
 from processes.extract.json_records.scanner import (
     ADVICE,
     LONG_RECORD,
@@ -22,6 +22,7 @@ from processes.extract.json_records.scanner import (
     too_deep_error,
 )
 from processes.extract.json_records.settings import JsonSettings
+from processes.extract.spool import Spool
 
 LINE_DECODER = msgspec.json.Decoder(dict, float_hook=Number)
 LINES_AT_ONCE = 32 * 1024
@@ -189,14 +190,14 @@ class Records:
         values: JsonObject = {}
         fault = ""
         carries = not self._layout.as_stored
-        with closing(HeldRecords()) as held:
+        with closing(Spool[Record]()) as held:
             for key in self._keys():
                 if len(self._keys_passed) < 30:
                     self._keys_passed[key[:60]] = None
                 if f"{path}.".startswith(f"{key}."):
                     records = self._descend(path[len(key) + 1 :], f"{passed}{key}.", depth + 1, is_element)
                     for record in records if carries else ():
-                        held.add(record)
+                        held.add(record, len(record[1]))
                         if not is_element and not self._is_awaiting(record):
                             yield from _with_values(held.release(), values, is_element, fault)
                             break

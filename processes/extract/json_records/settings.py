@@ -2,12 +2,9 @@
 
 from dataclasses import dataclass
 
-from exports.common.shapes import setting
-from processes.extract.settings import PresentedSettings, TextSettings
+from processes.extract.settings import NestedSettings, PresentedSettings, TextSettings
 
 
 @dataclass(frozen=True, kw_only=True)
-class JsonSettings(PresentedSettings, TextSettings):
-    records_path: str | None = setting(
-        None, help="The keys that lead to the records inside a wrapper, such as data.items."
-    )
+class JsonSettings(NestedSettings, PresentedSettings, TextSettings):
+    pass

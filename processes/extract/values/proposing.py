@@ -47,7 +47,7 @@ def _fitting(column: pa.Array, usual_mark: Mark | None, has_semicolons: bool) ->
     if pa.types.is_floating(column.type) and _could_be_money(column):
         return Field(type="decimal", scale=2), []
     if not pa.types.is_string(column.type):
-        return _of_type(column.type), []
+        return field_of_type(column.type), []
     values = pc.utf8_trim(column.drop_null(), WHITESPACE)
     values = values.filter(pc.not_equal(values, ""))
     if not len(values):
@@ -85,7 +85,7 @@ def _could_be_money(column: pa.Array) -> bool:
     )
 
 
-def _of_type(kind: pa.DataType) -> Field:
+def field_of_type(kind: pa.DataType) -> Field:
     if pa.types.is_decimal(kind):
         return Field(type="decimal", scale=kind.scale and max(kind.scale, LEAST_SCALE))
     if pa.types.is_timestamp(kind):

@@ -10,6 +10,7 @@ from processes.extract.contract import Source
 from processes.extract.layout import Layout
 from processes.extract.mends import Edit, Mending
 from processes.staging import read_rejects, stage_files
+from tests.support.binary_files import dbase, parquet
 from tests.support.reading import LIMITS, workbook
 
 TYPED = {"num_header_lines": 1, "fields": {"id": "integer", "amount": "decimal"}}
@@ -73,6 +74,27 @@ def text(raw):
 @pytest.mark.parametrize(
     ("name", "content", "layout", "changes", "rows"),
     [
+        (
+            "a.xml",
+            '<o day="7"><r><n>x</n></r><r><n>y</n><note>old</note></r><r><n>3</n></r></o>',
+            {"records_path": "o.r", "fields": {"n": "integer"}},
+            [value(n="1"), text("<r><n>2</n></r>")],
+            [(1, None, "7"), (2, None, "7"), (3, None, "7")],
+        ),
+        (
+            "a.dbf",
+            dbase([("N", "N", 2, 0), ("DAY", "D", 8, 0)], b" **20270101", b"  220271399", b"  3        "),
+            {},
+            [value(N="100"), text('{"N": 2, "DAY": "2027-01-02"}')],
+            [(100, date(2027, 1, 1)), (2, date(2027, 1, 2)), (3, None)],
+        ),
+        (
+            "a.parquet",
+            parquet({"n": ["x", "y"], "at": [date(2027, 1, 1), None]}),
+            {"fields": {"n": "integer"}},
+            [text('{"n": "1", "at": "2027-01-01"}'), value(n="2")],
+            [(1, date(2027, 1, 1)), (2, None)],
+        ),
         ("a.csv", "id,amount\n1,x\n2,2\n", TYPED, [value(amount="1.50")], [(1, Decimal("1.5")), (2, 2)]),
         (
             "a.csv",

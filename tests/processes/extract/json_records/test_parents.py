@@ -4,8 +4,8 @@ import pytest
 
 from exports.common.errors import DataError
 from exports.common.shapes import load
+from processes.extract import spool
 from processes.extract.contract import Limits, Summary
-from processes.extract.json_records import parents
 from processes.extract.layout import Layout
 from processes.extract.messages import MessageReader
 from tests.support import reading
@@ -24,7 +24,7 @@ def read(content, name="in.json", **layout):
 
 @pytest.fixture(params=[10**6, 0], ids=["held in memory", "held on disk"], autouse=True)
 def held(request, monkeypatch):
-    monkeypatch.setattr(parents, "HELD_CHARACTERS", request.param)
+    monkeypatch.setattr(spool, "HELD_CHARACTERS", request.param)
 
 
 def test_rows_carry_the_values_of_the_elements_around_them_wherever_those_stand():
