@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db.models import Max, OuterRef, Q, Subquery, Sum
+from django.db.models import Count, Exists, OuterRef, Q, Subquery, Sum
 
 from automator.board.process_states import Overview, ProcessState, SuspendedJobs, dates_not_loaded, last_run, next_slot
-from processes.models import Item, Job, Process, Run, RunState
+from processes.models import Item, Job, Process, Repair, Run, RunState
 from processes.operations.activity import Activity
 from processes.operations.giving_up import with_limits
 from processes.operations.shown_states import failed_run_states
@@ -126,10 +126,13 @@ def _recent_runs(
 
 
 def _count_repairs(runs: dict[int, RunSummary]) -> None:
-    """Gives these runs the counts that their loads have now. A job's own are those that it ended with."""
+    """Gives these runs the counts that later repairs have left their loads with."""
     items = Item.objects.filter(run__in=runs, job__rows_rejected__gt=0, passed_over="").order_by()
+    is_repaired_since = Exists(Repair.objects.filter(load=OuterRef("load"), job__gt=OuterRef("job")))
     jobs = items.values_list("run", "job", "job__rows_rejected", "job__rows_staged").annotate(
-        rejected=Sum("load__rejected"), rows=Sum("load__rows", default=0), mended=Max("load__repaired_to")
+        rejected=Sum("load__rejected"),
+        rows=Sum("load__rows", default=0),
+        mended=Count("pk", filter=Q(is_repaired_since)),
     )
     for pk, _, was_rejected, was_staged, rejected, rows, _ in jobs.filter(mended__gt=0):
         if rejected < was_rejected:

@@ -34,6 +34,7 @@ class _Record:
     edit: Edit | None
     # By the columns' names in the output.
     cells: dict[str, Cell] = field(default_factory=dict)
+    given: dict[str, str] = field(default_factory=dict)
     faults: dict[str, str] = field(default_factory=dict)
 
 
@@ -176,11 +177,14 @@ class Mender:
         values |= cells.values
         sources = self._shaper.sources(list(values))
         record.cells = {name: values.get(source) for name, source in sources.items()}
-        names, given = {source: name for name, source in sources.items()}, edit.values if edit else {}
+        names = {source: name for name, source in sources.items()}
+        # A later layout may have given the file's column another name, or left it out.
+        typed = edit.values.items() if edit else ()
+        given = record.given = {name if name in sources else names.get(name, name): text for name, text in typed}
         record.faults = {
             names.get(source, ""): reason for source, reason in cells.faults.items() if names.get(source) not in given
         }
-        for name in given.keys() - sources.keys():
+        for name in given.keys() - sources.keys() - values.keys():
             record.faults[""] = f"There is no column {name!r}."
 
 
@@ -193,8 +197,8 @@ def _reread(chunk: Chunk, record: _Record, text: str) -> Cells:
 
 
 def _cell(record: _Record, name: str) -> Cell:
-    if record.edit and name in record.edit.values:
-        return record.edit.values[name]
+    if name in record.given:
+        return record.given[name]
     return None if name in record.faults else record.cells.get(name)
 
 

@@ -144,3 +144,14 @@ def test_the_board_counts_only_the_rejects_that_are_left(desk, operator, load):
     assert ("3 rows rejected" in words(board), board.context["table"][0].rows) == (False, 2)
     desk.repair(load, line4=None, line5=None)
     assert "with rejects" not in operator.get("/admin/").content.decode()
+
+
+def test_the_board_shows_a_repaired_row_that_a_later_layout_rejects(site, desk, operator):
+    keys = {"max_rejects": "9", "exports": "[{path: all.csv}]"}
+    site.define(layout=TYPED, **keys)
+    desk.drop("a", "1:1 2:x")
+    desk.run()
+    desk.repair(desk.load("a"), line3="2")
+    site.define(layout="{num_header_lines: 1, fields: {id: integer, amount: boolean}}", **keys)
+    assert desk.run().rows_rejected == 1
+    assert "1 row rejected" in words(operator.get("/admin/"))

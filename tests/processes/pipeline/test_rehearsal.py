@@ -2,6 +2,7 @@ import io
 import json
 import random
 from dataclasses import asdict
+from decimal import Decimal
 
 import pyarrow as pa
 import pytest
@@ -9,12 +10,15 @@ import yaml
 from django.apps import apps
 from django.core.management import call_command
 
+from automator.management.load_commands import current_rejects
 from exports.common.rows import Rows
 from exports.common.yaml_text import parse_yaml
 from processes.definitions.files import dump_data
 from processes.definitions.unsaved import unsaved_file
+from processes.extract.mends import Place
 from processes.housekeeping.pruning import prune
 from processes.models import Job, Load
+from processes.operations.repairing import Alteration, deliver, mend
 from processes.pipeline.rehearsal import comparing
 from processes.pipeline.rehearsal.rehearsing import rehearse_here
 from tests.support.people import with_token
@@ -271,3 +275,25 @@ def test_apply_warns_of_a_misspelt_column(orders, tmp_path, capsys, options, col
     call_command("apply", tmp_path / "new.yaml", *options)
     warning = "Warning: orders/main: The formula 'gross': There is no column 'amout'. Did you mean 'amount'?\n"
     assert capsys.readouterr().err == ("" if is_known else warning)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [
+        "{num_header_lines: 1, fields: {id: integer, store: text, amount: {type: decimal, scale: 4}}}",
+        "{num_header_lines: 1, fields: {id: integer, net: {type: decimal, source: amount}}}",
+        "{num_header_lines: 1, fields: {id: integer}, exclude_columns: [amount]}",
+    ],
+)
+def test_a_repaired_load_is_tried_with_its_repairs_though_the_column_is_renamed_or_left_out(site, layout):
+    site.define(layout=LAYOUT, max_rejects="1", exports=APPEND)
+    site.write("inbox/a.csv", ORDERS.replace("20.00", "2O"))
+    site.run()
+    mend(current_rejects(Load.objects.get()), [Alteration(Place("", 3, 0), values={"amount": "20"})])
+    deliver(current_rejects(Load.objects.get()), "The supplier rang.")
+    site.settle()
+
+    [load] = rehearsed(layout=layout).loads
+
+    assert (load.before.rejected, load.after.rejected, load.exports[0].rows_after) == (0, 0, 3)
+    assert {Decimal(total.after) for total in load.exports[0].totals if total.after} <= {6, 25}
