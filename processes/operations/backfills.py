@@ -7,6 +7,7 @@ from datetime import date, datetime, time
 
 from django.db import transaction
 from django.db.models import QuerySet
+from django.utils import timezone
 
 from exports.common.errors import SettingError
 from processes.definitions.shapes import ProcessDef, ProjectDef
@@ -78,13 +79,15 @@ def plan_backfill(process: Process, backfill: Backfill) -> list[PlannedDate]:
     dates = set(snapshot.business_days.between(first, last))
     if not dates:
         raise SettingError(f"There is no business date from {first} to {last}.")
-    planned = []
+    planned, today = [], snapshot.business_days.date_on(timezone.localdate())
     for each in date_states(process, first, last, read_values(snapshot.process.parameters, backfill.given)):
         state = "missing" if each.state in ("off", "upcoming") else each.state
         if each.run:
             is_run, remark = False, f"Run {each.run} is under way for it."
         elif each.is_loaded:
             is_run, remark = backfill.force, "It is delivered again." if backfill.force else "It is loaded."
+        elif each.date > today:
+            is_run, remark = True, "Its day has not come yet, so its input may not be complete."
         else:
             is_run, remark = True, "" if backfill.force else REMARKS.get(state, "")
         if each.date in dates:
@@ -108,16 +111,20 @@ def start_backfill(process: Process, backfill: Backfill, user: Actor = None) -> 
 
     def started(planned: PlannedDate) -> PlannedDate:
         day = snapshot.business_days.run_day(planned.date)
-        values = read_values(snapshot.process.parameters, backfill.given)
         run = new_run(
             process, Trigger.BACKFILL, day, business_date=planned.date, parameters=values, is_dated=True, **fields
         )
+        # Its input may have been moved away since, and must not fail the date for the others.
+        for name in () if backfill.force else done[planned.date]:
+            run.progress[name] = ProjectProgress(ProjectState.SKIPPED)
         add_run(run)
         return replace(planned, run=run.pk)
 
     with transaction.atomic():
         lock_process(process.pk)
-        dates = [started(each) if each.is_run else each for each in plan_backfill(process, backfill)]
+        plan, values = plan_backfill(process, backfill), read_values(snapshot.process.parameters, backfill.given)
+        done = {each.date: each.done for each in date_states(process, backfill.first, backfill.last, values)}
+        dates = [started(each) if each.is_run else each for each in plan]
         pass_turn(process.pk)
     return dates
 

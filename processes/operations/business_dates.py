@@ -28,6 +28,8 @@ class DateState:
     is_loaded: bool = False
     # The run that is under way for it.
     run: int | None = None
+    # The names of the projects that have delivered it, and have no load of it that is held or partial.
+    done: tuple[str, ...] = ()
 
 
 def date_states(process: Process, first: date, last: date, parameters: Mapping[str, str]) -> list[DateState]:
@@ -64,7 +66,9 @@ def date_states(process: Process, first: date, last: date, parameters: Mapping[s
             "missing": bool(delivered) or (day in expected and day < today),
             "upcoming": day in expected,
         }
-        return DateState(day, next(filter(fitting.get, fitting), "off"), is_loaded, under_way.get(day))
+        unsettled = {load.project_key for load in loads[day] if load.state in (LoadState.HELD, LoadState.PARTIAL)}
+        done = tuple(readers[key].name for key in delivered - unsettled)
+        return DateState(day, next(filter(fitting.get, fitting), "off"), is_loaded, under_way.get(day), done)
 
     return list(map(state_of, days_between(first, last)))
 

@@ -39,4 +39,5 @@ def _line(load: LoadReport) -> list[str]:
         for each in load["exports"]
     )
     rows = "" if load["rows"] is None else f"{load['rows']:,}"
-    return [str(load["id"]), load["process"], load["file"] or "", load["date"], load["state"], rows, ", ".join(targets)]
+    process = " ".join([load["process"], *(f"{name}={text}" for name, text in load["parameters"].items())])
+    return [str(load["id"]), process, load["file"] or "", load["date"], load["state"], rows, ", ".join(targets)]

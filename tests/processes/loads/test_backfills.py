@@ -10,7 +10,7 @@ from automator.board.process_states import overview
 from exports.common.errors import SettingError
 from processes.alerts.deadlines import check_deadlines
 from processes.models import Notice, Process, Run
-from processes.operations.backfills import Backfill, cancel_backfill, start_backfill
+from processes.operations.backfills import Backfill, cancel_backfill, plan_backfill, start_backfill
 from processes.operations.business_dates import date_states
 from processes.operations.controls import restart_run
 from processes.operations.reports import Explainer
@@ -238,3 +238,37 @@ def test_a_failed_date_is_on_the_board_until_it_is_loaded_or_dismissed(site, des
 
     press(operator, "/admin/", "Dismiss")
     assert state() == "delivered"
+
+
+@pytest.mark.parametrize("job_mode", ["one_project_per_job", "multiple_projects_per_job"])
+def test_a_date_that_one_project_has_loaded_and_moved_away_is_completed_by_the_other(site, desk, job_mode):
+    site.apply(f"""
+        processes:
+          - name: orders
+            size_check: {{times: 0}}
+            job_mode: {job_mode}
+            projects:
+              - input: {{path: 'inbox/a&[business_date.dd].csv'}}
+                exports: [{{path: a.csv, if_exists: append}}]
+                after: [{{move: input, to: done/}}]
+              - input: {{path: 'inbox/b&[business_date.dd].csv'}}
+                exports: [{{path: b.csv, if_exists: append}}]
+    """)
+    for name in "ab":
+        desk.drop(f"{name}28", "1:10")
+        backfill(28, 28)
+        site.settle()
+    assert (Run.objects.latest("id").state, desk.rows("a.csv"), desk.rows("b.csv")) == ("succeeded", "1:10", "1:10")
+
+
+def test_the_preview_warns_of_a_date_that_has_not_come(bank):
+    dates = plan_backfill(bank(), Backfill(date(2026, 12, 31), date(2027, 1, 4), {}))
+    assert ["has not come" in each.remark for each in dates] == [False, True]
+
+
+def test_the_lists_of_loads_tell_their_values_apart(site, bank, capsys):
+    bank(31, process="parameters: {branch: {default: '001'}}", transform="{formulas: {b: _params.branch}}")
+    site.run(given={"branch": "002"})
+    call_command("loads")
+    assert "orders branch=002" in capsys.readouterr().out
+    assert "branch 002" in words(logged_in("Viewers").get("/admin/processes/load/"))
