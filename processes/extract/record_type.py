@@ -32,6 +32,8 @@ class RecordType:
     propose: Proposer | None = None
     # As `propose`, for text that is plainly of this type though it has a delimiter.
     recognize: Proposer | None = None
+    # Gives the project's checks that pass on a sample under a layout, as plain data.
+    propose_checks: Callable[[Source, CommonSettings, Limits], list[dict[str, object]]] = lambda *_: []
     # What a person should check in any proposal of this type.
     proposal_note: str = ""
 

@@ -55,6 +55,14 @@ def suggest_with_notes(
             return _proposal(sample, stated, limits)
 
 
+def suggest_checks(source: Source, layout: Layout, limits: Limits) -> list[dict[str, object]]:
+    """Propose the checks that a sample's own totals call for, as plain data. Each balances on the sample."""
+    with closing(members(source, limits)) as files:
+        file = next(files)
+        with naming(file), on_disk(file) as sample:
+            return RECORD_TYPES[record_type_of(sample, layout)].propose_checks(sample, layout, limits)
+
+
 def _proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, list[str]]:
     # Every row is to have its say in the types, also one that is not in the encoding.
     text = load(TextSettings, {"encoding": stated.get("encoding"), "replace_invalid_characters": True})
@@ -126,7 +134,9 @@ def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits)
         fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons)
     typed = load(Layout, {"fields": stated.get("fields")}).fields
     for name, field in layout.fields.items():
-        fields[name] = typed.get(name) or replace(fields.get(name, field), source=field.source)
+        fields[name] = typed.get(name) or replace(
+            fields.get(name, field) if field.type == "text" else field, source=field.source
+        )
     if layout.fields:
         # Declared columns were read first. They go back to their places.
         fields = _in_order(fields, _lenient_sample(source, replace(layout, fields={}), limits).table().column_names)

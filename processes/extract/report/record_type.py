@@ -16,14 +16,26 @@ def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summa
 
 def _propose(source: Source, limits: Limits, text: TextSettings) -> ReportSettings | None:
     from processes.extract.report.proposing import propose_report
+    from processes.extract.report.ruled_lists import propose_ruled_list
 
-    return _recognize(source, limits, text) or propose_report(source, limits, text)
+    return propose_ruled_list(source, limits, text) or propose_report(source, limits, text)
 
 
 def _recognize(source: Source, limits: Limits, text: TextSettings) -> ReportSettings | None:
-    from processes.extract.report.ruled_lists import propose_ruled_list
+    from processes.extract.report.proposing import looks_printed, propose_report
+    from processes.extract.report.ruled_lists import first_lines, propose_ruled_list
 
-    return propose_ruled_list(source, limits, text)
+    if ruled := propose_ruled_list(source, limits, text):
+        return ruled
+    return (
+        propose_report(source, limits, text) if looks_printed(source.name, first_lines(source, limits, text)) else None
+    )
+
+
+def _propose_checks(source: Source, layout: CommonSettings, limits: Limits) -> list[dict[str, object]]:
+    from processes.extract.report.proposing import propose_checks
+
+    return [each.check for each in propose_checks(source, layout.narrowed_to(ReportSettings), limits)]
 
 
 REPORT = RecordType(
@@ -33,9 +45,10 @@ REPORT = RecordType(
     read=_read,
     propose=_propose,
     recognize=_recognize,
+    propose_checks=_propose_checks,
     proposal_note=(
-        "It looks like a printed report. Only lines that match the pattern of `detail` become rows, "
-        "and those that match `ignore` are left out. Check these patterns, and where the columns are cut."
+        "It looks like a printed report. Lines that fit `detail` become rows, those that fit `ignore` are left out, "
+        "and any other line is rejected. Compare the rows with the report."
     ),
     has_ruler=True,
 )

@@ -1,4 +1,7 @@
-"""Proposes a layout for a list whose header is underlined or framed, as query tools and SAP print them."""
+"""Proposes a layout for a list whose values stand between bars, as query tools and SAP print them.
+
+Such values need not keep their positions, so they are read by a pattern and not by a mask.
+"""
 
 import re
 from itertools import islice, pairwise
@@ -9,6 +12,7 @@ from processes.extract.headers import distinct
 from processes.extract.report.lines import numbered_lines
 from processes.extract.report.scanner import RULE
 from processes.extract.report.settings import ReportSettings
+from processes.extract.report.tables import ROW_COUNT
 from processes.extract.settings import TextSettings
 from processes.extract.total_labels import label_of
 
@@ -17,8 +21,6 @@ LONGEST_LINE = 4000
 # The header stands within so many lines of the top.
 TOP_LINES = 30
 BARS = "|│┃║"
-# Such as "(3 rows affected)" and "1 row in set".
-ROW_COUNT = r"^\(?\d+ rows?\b"
 
 
 def first_lines(source: Source, limits: Limits, text: TextSettings) -> list[str]:
@@ -26,7 +28,7 @@ def first_lines(source: Source, limits: Limits, text: TextSettings) -> list[str]
     return [line[:LONGEST_LINE].lstrip("\f") for _, line in lines]
 
 
-def pattern_of_start(line: str) -> str:
+def _pattern_of_start(line: str) -> str:
     """Make a pattern for the lines that start with this one's first words, whatever their figures."""
     if re.search(ROW_COUNT, line):
         return ROW_COUNT
@@ -43,7 +45,7 @@ def propose_ruled_list(source: Source, limits: Limits, text: TextSettings) -> Re
     for index, (header, rule) in enumerate(pairwise(lines[:TOP_LINES])):
         if re.search(r"\w", header) and re.search(r"[-=─━═]{2}", rule) and RULE.fullmatch(rule):
             below = [line for line in lines[index + 2 :] if line != header]
-            if settings := _parted(header, rule, below) or _underlined(header, rule, below):
+            if settings := _parted(header, rule, below):
                 has_nulls = any(re.search(r"\bNULL\b", line) for line in below)
                 has_totals = any(label_of(re.split(rf"[{BARS}]|  ", line.strip(f" {BARS}"))[0]) for line in below)
                 usual = {"null_strings": ["NULL"] * has_nulls, "total_rows": "skip" if has_totals else "reject"}
@@ -78,45 +80,10 @@ def _parted(header: str, rule: str, below: list[str]) -> dict[str, object] | Non
     }
 
 
-def _underlined(header: str, rule: str, below: list[str]) -> dict[str, object] | None:
-    """The settings for values above which the rule has a stretch for each column."""
-    stretches = [found.span() for found in re.finditer(r"\S+", rule)]
-    gaps = [slice(end, start) for (_, end), (start, _) in pairwise(stretches)]
-    ends = next((number for number, line in enumerate(below) if not line.strip()), len(below))
-    rows = [line for line in below[:ends] if not re.search(ROW_COUNT, line)]
-    names = [header[start:end].strip() for start, end in stretches]
-    if not gaps or not all(names) or any(line[gap].strip() for line in [header, *rows] for gap in gaps):
-        return None
-    others = [line for line in below[ends:] if any(line[gap].strip() for gap in gaps) or not line[gaps[0].stop :]]
-    # Titles between the rows are those of a report with pages or groups.
-    if any(re.search(r"\S  +\S", line) for line in others) or any(
-        not line[gaps[0].stop :].strip() for line in rows[:1]
-    ):
-        return None
-    notices = _notices(others)
-    starts = [0, *(gap.stop for gap in gaps)]
-    widths = [*({"width": end - start} for start, end in pairwise(starts)), {}]
-    columns = {
-        name: {"offset": start, **width} for name, start, width in zip(distinct(names), starts, widths, strict=True)
-    }
-    unless = "|".join(pattern.removeprefix("^") for pattern in notices)
-    return {
-        "section_start": "^"
-        + re.sub(r" {3,}", lambda spaces: f" {{{len(spaces[0])}}}", _escaped(header.rstrip()))
-        + r"\s*$",
-        "detail": {"pattern": rf"^(?!{unless}).*\w", "columns": columns},
-        "ignore": notices,
-    }
-
-
 def _notices(lines: list[str]) -> list[str]:
-    patterns = [pattern_of_start(line) for line in lines if re.search(r"[^\W\d]", line)]
+    patterns = [_pattern_of_start(line) for line in lines if re.search(r"[^\W\d]", line)]
     return list(dict.fromkeys([ROW_COUNT, *patterns]))[:TOP_LINES]
 
 
 def _spaced(text: str) -> str:
     return r"\s+".join(map(re.escape, text.split()))
-
-
-def _escaped(text: str) -> str:
-    return re.escape(text).replace("\\ ", " ")

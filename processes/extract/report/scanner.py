@@ -12,10 +12,11 @@ from processes.extract.headers import WHITESPACE
 from processes.extract.report.lines import Line
 from processes.extract.report.settings import Carry, ReportSettings, Template
 from processes.extract.report.templates import CUT, RuleMatcher, TemplateMatcher, Values
+from processes.extract.report.wording import trimmed_heading
 
 FORM_FEED = "\f"
-# A line that is only drawn, of dashes, stars or the like.
-RULE = re.compile(r"[-=_*+|~#.:,;\s\u2010-\u2015\u2500-\u259f]+")
+# A line that is only drawn, of dashes, stars or the like. It may start with carriage control.
+RULE = re.compile(r"(?:[01](?= *+[-=_*]{4}))?[-=_*+|~#.:,;\s\u2010-\u2015\u2500-\u259f]+")
 
 
 @dataclass(slots=True)
@@ -140,7 +141,8 @@ class Scanner:
         texts = [text, *(line.lstrip(FORM_FEED) for _, line in islice(self.ahead, matcher.height - 1))]
         found = TemplateMatch(matcher.template, number, texts, {})
         for index in range(matcher.height):
-            if (values := matcher.values(index, texts[index] if index < len(texts) else "")) is None:
+            line = texts[index] if index < len(texts) else ""
+            if (values := matcher.values(index, trimmed_heading(line) if matcher.is_trimmed else line)) is None:
                 return None
             found.values.update(values)
         return found if len(texts) == matcher.height else None

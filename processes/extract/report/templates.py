@@ -6,7 +6,7 @@ from collections.abc import Callable
 from exports.common.user_patterns import UserPattern
 from processes.extract.column_matching import is_wanted
 from processes.extract.report.masks import compile_masks
-from processes.extract.report.settings import LineRule, ReportSettings, Template
+from processes.extract.report.settings import Carry, LineRule, ReportSettings, Template
 
 Values = dict[str, str | None]
 # A value that an edge cuts stands as this lone surrogate and the whole word, and goes wherever the value would.
@@ -42,6 +42,8 @@ class TemplateMatcher:
         self.template, self.kind, self.name = template, kind, template.name or name
         self.height = template.height
         self.patterns = [RuleMatcher(rule) for rule in (template, *template.next_lines)]
+        # With a pattern, people say for themselves what a heading's value is.
+        self.is_trimmed = isinstance(template, Carry) and not template.also_detail and template.pattern is None
         self.first = self.patterns[0].search
         self.cuts: list[list[tuple[str, slice]]] = [[] for _ in range(self.height)]
         # For each line, the offsets at which no word may be cut, each with a column that starts or ends there.

@@ -246,7 +246,7 @@ def test_a_reports_proposal_ignores_titles_and_totals_but_no_line_that_may_be_a_
     text = "SALES  PAGE 1\nRegion: North\n  17  Ann    5.00\n  18  Bo     7.50\n  ??  Cy  unknown\n  Total     12.50\n"
     following = sample(text.replace("North", "South").replace("PAGE 1", "PAGE 12"), "next.txt")
     _, rows, rejected = rows_by_proposal(sample(text, "sales.txt"), following)
-    assert (rows, rejected) == ([(17, "Ann", 5), (18, "Bo", 7.5)], [5])
+    assert (rows, rejected) == ([("South", 17, "Ann", 5), ("South", 18, "Bo", 7.5)], [5])
 
 
 @pytest.mark.parametrize("name", ["DALYTRAN.D261231", "data.txt"])

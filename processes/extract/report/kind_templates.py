@@ -1,0 +1,173 @@
+"""Gives a kind of line its rule and its columns."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+
+from processes.extract.report.cells import cells_of
+from processes.extract.report.column_names import filled_spans
+from processes.extract.report.columns import Block, columns_at, edges_of, find_blocks, named_columns
+from processes.extract.report.kinds import Kind, Sorting
+from processes.extract.report.masks import BLANK, compile_masks
+from processes.extract.report.rule_finding import Trait, label_mask, label_spans, rule_for, rule_for_title
+from processes.extract.report.settings import LineRule, ReportColumn
+from processes.extract.report.wording import PAGE, TIME
+
+Named = list[tuple[str, ReportColumn]]
+
+
+class KindTemplates:
+    """Works out rules and columns for the kinds of one sample."""
+
+    def __init__(self, sorting: Sorting) -> None:
+        self.sorting, self.lines, self.margin = sorting, sorting.lines, sorting.margin
+        self.headings = [self.lines[kind.numbers[0]] for kind in sorting.of("column names")]
+
+    @cached_property
+    def drawn(self) -> list[str]:
+        """The rules that are drawn under the names of the columns, and above totals."""
+        return list(dict.fromkeys(line for line in self.lines if line and not any(map(str.isalnum, line))))
+
+    @cached_property
+    def known(self) -> dict[str, str]:
+        """For each line that its words mark, a mask of those words."""
+        masks: dict[str, str] = {}
+        for kind in self.sorting.of("title", "column names", "total", "balance", "heading"):
+            texts = self.sorting.texts(kind)
+            if kind.role in ("title", "column names"):
+                rule = rule_for_title(texts, self.margin)
+                mask = rule.mask[0] if len(rule.mask) == 1 and not rule.contains else _first_words(texts)
+            else:
+                mask = label_mask(texts, kind.labels)
+            masks |= dict.fromkeys(texts, mask)
+        return masks | {line: re.sub(r"^( *)(\S{1,3}).*", r"\1\2", line).replace("_", "*") for line in self.drawn}
+
+    def rule(self, kind: Kind, others: Sequence[str] | None = None) -> LineRule:
+        """Find the rule for a kind. It leaves out `others`, by default all the other lines."""
+        texts = self.sorting.texts(kind)
+        if kind.role in ("title", "column names"):
+            return rule_for_title(texts, self.margin, is_whole=kind.role == "column names")
+        needed = []
+        if kind.role == "heading":
+            # Where one space parts two values, a shorter first one would move the second.
+            starts = [column.offset for _, column in self.heading_columns(kind)[1:]]
+            needed = [
+                Trait(start - 1, BLANK, 0)
+                for start in starts
+                if all(text[start - 2 : start - 1].strip() for text in texts)
+            ]
+        others = self.lines[: self.sorting.end] if others is None else others
+        rule = rule_for(texts, others, kind.labels, self.known, self.margin, needed)
+        rows = self.sorting.of("row")
+        if rule.contains and rows and kind.role != "row":
+            # A row may have these words in another file.
+            masks = [mask for mask in self.rule(rows[0]).mask if not any(map(compile_masks((mask,)).match, texts))]
+            return replace(rule, unless=(*rule.unless, *masks))
+        return rule
+
+    def columns(self, kind: Kind) -> Named:
+        """Propose a kind's columns. A name is empty where the sample has none."""
+        if kind.role == "total":
+            return self.total_columns(kind)
+        if kind.role == "heading" or kind.labels:
+            return self.heading_columns(kind)
+        texts = self.sorting.texts(kind)
+        return named_columns(texts, self._headings_for(kind), self.drawn, self.margin, self._wrapped_below(kind))
+
+    def against_margin(self, column: ReportColumn) -> ReportColumn:
+        """A value may touch the carriage control before it."""
+        touches = self.margin and column.offset == self.margin and any(line[1:2].strip() for line in self.lines)
+        return replace(column, abuts=True) if touches else column
+
+    def _wrapped_below(self, kind: Kind) -> list[str]:
+        is_last = [kind] == self.sorting.of("row")[-1:]
+        return self.sorting.texts(*(each for each in self.sorting.of("wrapped") if is_last and each.is_under_text))
+
+    def _headings_for(self, kind: Kind) -> list[str]:
+        """Of rows with several lines, each line has its own line of names."""
+        parts = self.sorting.of("row")
+        if len(parts) < 2 or kind not in parts:
+            return self.headings
+        if len(self.headings) == len(parts):
+            return [self.headings[parts.index(kind)]]
+
+        def aligned(heading: str, part: Kind) -> int:
+            spans = filled_spans(self.sorting.texts(part)[:200])
+            return sum(
+                any(cell.start == start or abs(cell.end - end) < 2 for start, end in spans)
+                for cell in cells_of(heading)
+            )
+
+        return [heading for heading in self.headings if max(parts, key=lambda part: aligned(heading, part)) is kind]
+
+    def heading_columns(self, kind: Kind, unnamed: str = "Group") -> Named:
+        """The values between a heading's labels, each named for the label before it."""
+        texts = list(dict.fromkeys(self.sorting.texts(kind)))
+        labels = label_spans(texts, kind.labels)
+        paging = [found.span() for text in texts for found in PAGE.finditer(text)]
+        if paging:
+            paging += [found.span() for text in texts for found in TIME.finditer(text)]
+        stripe = ["x"] * (max(map(len, texts)) + 1)
+        for start, end in [(0, self.margin), *labels, *((max(start - 2, 0), end) for start, end in paging)]:
+            stripe[start:end] = " " * (end - start)
+        found: Named = []
+        name = ""
+        for room in re.finditer("x+", "".join(stripe)):
+            label = next((texts[0][start:end].strip(" :.*#=-") for start, end in labels if end == room.start()), "")
+            is_new, name = bool(label), label or name
+            blocks = find_blocks([" " * room.start() + text[room.start() : room.end()] for text in texts])
+            stop = room.end() if room.end() < len(stripe) else None
+            for block, column in zip(blocks, columns_at(blocks, edges_of(blocks), room.start(), stop), strict=True):
+                if not paging or len(set(block.values)) > 1 or is_new:
+                    found.append(
+                        (name if is_new else _name_beside(name or unnamed, block) if name or found else unnamed, column)
+                    )
+                    is_new = False
+        return found
+
+    def total_columns(self, kind: Kind) -> Named:
+        """The figures of a total line, each named for the column of the rows above it."""
+        texts = self.sorting.texts(kind)
+        blocks = find_blocks(texts)
+        above = [each for part in self.sorting.of("row") for each in self.columns(part)]
+        found = []
+        for block, column in zip(blocks, columns_at(blocks, edges_of(blocks, self.drawn), self.margin), strict=True):
+            before = blocks[blocks.index(block) - 1]
+            if block.share("amount", "whole") == 1:
+                names = [
+                    name for name, each in above if each.offset < block.end - 2 <= each.offset + (each.width or 999)
+                ]
+                found.append((names[0] if names else "", _with_room(column, block, before)))
+        return found
+
+
+def _with_room(column: ReportColumn, block: Block, before: Block) -> ReportColumn:
+    """A figure takes no more of the blanks before it than it could ever need, since a long name may come there."""
+    is_behind_names = before.is_text and len(set(before.values)) > 1
+    offset = max(
+        column.offset, block.start - (min(max((block.start - before.end) // 4, 2), 8) if is_behind_names else 8)
+    )
+    return replace(column, offset=offset, width=column.width and column.width - (offset - column.offset))
+
+
+def _name_beside(label: str, block: Block) -> str:
+    sort = (
+        "date"
+        if block.share("date") > 0.7
+        else "amount"
+        if block.share("amount") > 0.7
+        else "name"
+        if block.share("text") > 0.5
+        else ""
+    )
+    return f"{label} {sort}".strip()
+
+
+def _first_words(texts: Sequence[str]) -> str:
+    """A mask of the words that a title starts with, if they keep their place."""
+    start = re.match(r"\s*(?:[^\W\d_]+[ .:&-]?){1,4}", texts[0])
+    if not start or not all(text.startswith(start[0]) for text in texts):
+        return ""
+    words = start[0].strip()
+    return " " * start[0].index(words) + words.replace(" ", BLANK)

@@ -1,0 +1,63 @@
+"""The words by which reports mark their pages, dates, groups and balances."""
+
+import re
+
+from processes.extract.total_labels import CARRIED, any_label_of
+
+MONTH = (
+    r"(?i:jan(?:uary?|vier)?|feb(?:ruary?)?|f[eé]v(?:rier)?|mar(?:ch|s|z)?|m[aä]rz?|mrz|apr(?:il)?|avr(?:il)?|ma[iy]|"
+    r"jun[ei]?|juin|jul[iy]?|juil(?:let)?|aug(?:ust)?|ao[uû]t?|sep(?:t|tember|tembre)?|o[ck]t(?:ober|obre)?|"
+    r"nov(?:ember|embre)?|d[eé][cz](?:ember|embre)?)"
+)
+WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|[AP]M)"
+# A word that will be another in the next file.
+CHANGING = re.compile(rf".*\d.*|\W*(?:{MONTH}|{WEEKDAY})\W*")
+PAGE = re.compile(
+    r"\b(?P<word>page|pg|seite|blatt|p[aá]gina|pag|folio|sheet|blad|sida|side|strona)\b"
+    r"[.:]? *(?:(?:no|nr|number)\b[.:]* *)?[:#]? *\d+(?: *(?:of|von|de|di|van|sur|/) *\d+)?",
+    re.IGNORECASE,
+)
+TIME = re.compile(r"\b\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?\b", re.IGNORECASE)
+GOES_ON = r"continued|cont(?:inuation|'?d|\.)|cont\b|fortsetzung|forts\.|suite|vervolg|continuaci[oó]n|segue"
+# What a heading may have behind its value: a word that it is repeated on a new page, or a row of stars or dashes.
+HEADING_TRIM = re.compile(
+    rf"[(\[] ?(?:{GOES_ON})[^()\[\]]{{0,30}}[)\]]|(?:[-*.,]+ ?|(?<=\s))(?:continued|cont'd)\W{{0,9}}$"
+    r"|(?<=\s)[-*=]{2,200}\s{0,200}$",
+    re.IGNORECASE,
+)
+CONTINUED = re.compile(rf"\b(?:{GOES_ON})", re.IGNORECASE)
+TOTAL_WORD = re.compile(r"\b(?:sub-?)?totals?\b", re.IGNORECASE)
+OPENING = re.compile(
+    rf"\b(?:(?:opening|beginning|begin|starting|previous|prior|old) bal(?:ance)?|{CARRIED}|"
+    r"(?:anfangs|er[oö]ffnungs)(?:saldo|bestand)|saldovortrag|alter (?:saldo|kontostand)|beginsaldo|"
+    r"(?:solde|saldo) (?:initial|inicial|iniziale|anterior|pr[eé]c[eé]dent)|ancien solde)\b",
+    re.IGNORECASE,
+)
+CLOSING = re.compile(
+    r"\b(?:(?:closing|ending|end|final|new) bal(?:ance)?|(?:end|schluss)(?:saldo|bestand)|neuer (?:saldo|kontostand)|"
+    r"eindsaldo|(?:solde|saldo) finale?|nouveau solde)\b",
+    re.IGNORECASE,
+)
+# What rows are commonly grouped by. A sample with one group shows no other sign that such a line is a heading.
+GROUP_WORD = re.compile(
+    r"(?:account|acct|a/c|branch|customer|cust|client|vendor|supplier|creditor|debtor|region|department|dept|division|"
+    r"cost|centre|center|employee|store|warehouse|location|site|project|job|fund|salesperson|rep|category|group|"
+    r"konto|kunde|lieferant|kostenstelle|abteilung|filiale|compte|fournisseur|cuenta|cliente|conto)\W*",
+    re.IGNORECASE,
+)
+
+
+def trimmed_heading(line: str) -> str:
+    """Blank out what is no part of a heading's values, and leave the rest in its place."""
+    return HEADING_TRIM.sub(lambda found: " " * len(found[0]), line)
+
+
+def without_page(line: str) -> str:
+    """Give what stays the same of a line from page to page."""
+    text = TIME.sub("", PAGE.sub(r"\g<word>", line))
+    return " ".join(re.sub(r"(?<=\s\s\s)\d{1,4}$|^\s*-? ?\d{1,4} ?-?$", "0", text.rstrip()).split())
+
+
+def is_total_label(text: str) -> bool:
+    label = any_label_of(text)
+    return bool((label and not label.may_be_name) or TOTAL_WORD.search(text) or CLOSING.search(text))
