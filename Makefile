@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN = .venv/bin
 # Checks that load the settings get a home of their own.
 SCRATCH = AUTOMATOR_HOME=var/checks
+# Installed packages come compiled. Ours would otherwise be compiled again by each process that a benchmark times.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run install test check bench soak requirements
 

@@ -1,13 +1,17 @@
 """The `automator` command, which `manage.py` is too."""
 
+import importlib
 import os
 import sys
 
 from automator import __version__
 from exports.common.errors import AutomatorError
+from exports.common.starting import importing
 
 # Django's own, with which people make and mend users. They may be the first to touch the database.
 FOR_USERS = ("changepassword", "createsuperuser", "shell")
+# They need neither settings nor a home, and start faster without them.
+STANDALONE = ("convert", "suggest")
 INTERRUPTED = 130
 
 
@@ -35,8 +39,10 @@ def _flush() -> None:
 
 def _dispatch() -> None:
     """Sets Django up where the command needs it, and runs the command."""
-    from django.core.exceptions import ImproperlyConfigured
-    from django.core.management import execute_from_command_line, get_commands
+    with importing():
+        import django
+        from django.core.exceptions import ImproperlyConfigured
+        from django.core.management import execute_from_command_line, get_commands, load_command_class
 
     argv = ["automator", *sys.argv[1:]]
     name = argv[1] if len(argv) > 1 else "help"
@@ -46,9 +52,10 @@ def _dispatch() -> None:
         return
     os.environ["DJANGO_SETTINGS_MODULE"] = "automator.settings"
     try:
-        import django
-
-        django.setup()
+        with importing():
+            django.setup()
+            if get_commands().get(name) == "automator":
+                load_command_class("automator", name)
         if name in FOR_USERS:
             from automator.database import prepare_database
 
@@ -66,17 +73,13 @@ def _dispatch() -> None:
 
 
 def _run_standalone(name: str, argv: list[str]) -> bool:
-    """Runs the command if it needs neither settings nor a home, since it starts faster without them."""
+    """Runs the command if it is one that needs no settings."""
     if name in ("version", "--version") or argv[2:] == ["--version"]:
         print(f"Automator {__version__}")
-    elif name == "convert":
-        from automator.management.commands import convert
-
-        convert.Command().run_from_argv(argv)
-    elif name == "suggest":
-        from automator.management.commands import suggest
-
-        suggest.Command().run_from_argv(argv)
+    elif name in STANDALONE:
+        with importing():
+            command = importlib.import_module(f"automator.management.commands.{name}")
+        command.Command().run_from_argv(argv)
     else:
         return False
     return True

@@ -3,6 +3,7 @@
 import atexit
 import os
 import shutil
+import sys
 import tempfile
 
 ON_POSTGRESQL = os.environ.get("AUTOMATOR_TEST_DATABASE") == "postgresql"
@@ -10,6 +11,9 @@ ON_POSTGRESQL = os.environ.get("AUTOMATOR_TEST_DATABASE") == "postgresql"
 for name in [name for name in os.environ if name.startswith("AUTOMATOR_") and not name.startswith("AUTOMATOR_TEST_")]:
     del os.environ[name]
 os.environ.pop("DATABASE_URL", None)
+# The tests start hundreds of processes, and none should compile the code again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
 os.environ |= {"AUTOMATOR_HOME": tempfile.mkdtemp(prefix="automator-home-"), "AUTOMATOR_TIME_ZONE": "UTC"}
 atexit.register(shutil.rmtree, os.environ["AUTOMATOR_HOME"], ignore_errors=True)
 

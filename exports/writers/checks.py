@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from exports.common.errors import DataError
-from exports.common.keys import check_keys
 from exports.common.shapes import nearest
 from exports.writers.contract import WriteRequest
 
@@ -26,6 +25,9 @@ def checked_request(request: WriteRequest) -> WriteRequest:
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise DataError(f"Two columns are named {repeated[0]!r}. Rename one with `columns`.")
     if request.if_exists in KEYED:
+        # It needs pyarrow, which the pages that match columns do without.
+        from exports.common.keys import check_keys
+
         check_keys(request.rows, request.keys, unique=request.if_exists != "replace")
     if request.if_exists in ("skip", "fail"):
         request = replace(request, if_exists="append" if request.take_back else "overwrite")

@@ -2,17 +2,18 @@
 
 import sys
 
-import django
-
 from exports.common.posix import die_with_parent, offer_to_oom_killer
+from exports.common.starting import importing
 
 die_with_parent()
 offer_to_oom_killer()
 # What a handler prints must not fail its job. A Windows service would write in a code page that lacks most letters.
 for stream in (sys.stdout, sys.stderr):
     stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-django.setup()
+with importing():
+    import django
 
-from processes.nodes.worker import work  # noqa: E402
+    django.setup()
+    from processes.nodes.worker import work
 
 work(sys.argv[1])

@@ -4,7 +4,6 @@ The stock queues share a lock, which a killed worker leaves held. Here workers s
 """
 
 import contextlib
-import gc
 import json
 import logging
 import math
@@ -22,6 +21,7 @@ from django.utils import timezone
 from django_q.worker import worker
 
 from exports.common.posix import STOP_SIGNALS, kill_family, take_standard_input
+from exports.common.starting import importing
 from processes.handlers.registry import handlers
 from processes.models import Job
 from processes.nodes.execution import execute
@@ -113,9 +113,8 @@ def work(orders: str) -> None:
         for number in set(STOP_SIGNALS) - {signal.SIGINT}:
             signal.signal(number, claims.stop)
         _obey_sentinel(claims)
-        handlers()
-        # What has been imported lives for good, so the collector need not look at it again.
-        gc.freeze()
+        with importing():
+            handlers()
         worker(claims, claims, Timer(), None)
 
 
