@@ -71,7 +71,7 @@ def _stands_over(line: str, edges: Sequence[Span], step: int) -> bool:
         for start, end in phrases
     )
     if len(phrases) == 1:
-        start, end = phrases[0]
+        start = phrases[0][0]
         is_first = start <= min(edges)[0] + 2
         return "--" in line or (bool(aligned) and " " not in line.strip() and not (is_first and step > 0))
     return aligned * 3 >= len(phrases) * 2 or "--" in line

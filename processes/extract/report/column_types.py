@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import date
+from datetime import UTC, datetime
 
 import pyarrow as pa
 
@@ -11,8 +11,8 @@ from processes.extract.field import DATED_TYPES, Field
 from processes.extract.report.settings import ReportColumn
 from processes.extract.values.proposing import propose
 
-# A year of two digits is taken to lie at most so many years back.
-YEARS_BACK = 80
+# A year of two digits is taken to lie at most so many years before this decade.
+YEARS_BACK = 70
 
 
 def values_in(column: ReportColumn, lines: Sequence[str]) -> list[str]:
@@ -27,5 +27,5 @@ def field_for(name: str, column: ReportColumn, lines: Sequence[str]) -> Field:
     if any(re.search(r"\d ?C[Rr]$", value) for value in values):
         field = next((choice for choice in choices if choice.negative_mark == "CR"), field)
     if field.type in DATED_TYPES and "%y" in (field.format or ""):
-        return replace(field, first_year=date.today().year // 10 * 10 - YEARS_BACK + 10)
+        return replace(field, first_year=datetime.now(UTC).year // 10 * 10 - YEARS_BACK)
     return field
