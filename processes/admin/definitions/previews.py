@@ -10,6 +10,7 @@ from exports.common.errors import AutomatorError
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.pages import number_in
+from processes.extract.binary.record_type import BINARY
 from processes.extract.contract import Source
 from processes.extract.field import NUMBERS
 from processes.extract.layout import Layout
@@ -52,7 +53,7 @@ def preview_of(form: Group, source: Source, *, is_by_hand: bool = False) -> dict
         record_type = RECORD_TYPES.get(form.children["record_type"].typed)
         if not (record_type and record_type.is_binary):
             shown |= _encodings(source, encoding)
-        elif is_by_hand:
+        elif is_by_hand and record_type is BINARY:
             shown |= _records(source, encoding, number_in(form.children["record_width"].value) or RECORD_WIDTH)
         if record_type and record_type.has_ruler:
             shown |= _lines(source, encoding)

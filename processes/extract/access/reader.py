@@ -10,12 +10,13 @@ from pyopenvba.access._rows import split_row
 from processes.extract.access.database import chosen_table, damaged, opened
 from processes.extract.access.settings import AccessSettings
 from processes.extract.access.values import LONG_VALUES, decoder_for
+from processes.extract.batching import in_batches
 from processes.extract.column_matching import is_wanted
 from processes.extract.contract import Chunk, Limits, Source
 from processes.extract.headers import check_width
 from processes.extract.typed_rows import typed_chunk
 
-BATCH_BYTES, BATCH_ROWS = 2 * 1024**2, 8192
+BATCH_ROWS, LONG_BYTES = 4096, 4 * 1024**2
 # By its column's number, each stored value.
 Row = dict[int, bytes | None]
 
@@ -41,15 +42,11 @@ def read(source: Source, layout: AccessSettings, limits: Limits) -> Iterator[Chu
 
 
 def _batches(table: Table) -> Iterator[list[Row]]:
-    """Yield the rows in batches, at least one."""
     long_values = [column.number for column in table.columns if column.type_code in LONG_VALUES]
-    rows: list[Row] = []
-    size = 0
-    for _, _, stored in table.raw_rows():
-        if len(rows) == BATCH_ROWS or size >= BATCH_BYTES:
-            yield rows
-            rows, size = [], 0
-        rows.append(row := split_row(table.definition, stored).values)
-        # In the place of a long value, a row has its length in three bytes, and where it is.
-        size += len(stored) + sum(int.from_bytes((row[number] or b"")[:3], "little") for number in long_values)
-    yield rows
+
+    def size_of(row: Row) -> int:
+        """In the place of a long value, a row has its length in three bytes, and where it is."""
+        return sum(int.from_bytes((row[number] or b"")[:3], "little") for number in long_values)
+
+    rows = (split_row(table.definition, stored).values for _, _, stored in table.raw_rows())
+    return in_batches(rows, size_of, BATCH_ROWS, LONG_BYTES)

@@ -91,7 +91,7 @@ def _column(
     is_null = np.zeros(len(cells), bool) if field.null_bit is None else flags[:, field.null_bit]
     if _is_memo(field):
         blocks = [0 if null else _block(field, cell.tobytes()) for cell, null in zip(cells, is_null, strict=True)]
-        return decoder.values(field, [memos().at(block) if block else None for block in blocks])
+        return decoder.values(field, [(memos().at(block) or None) if block else None for block in blocks])
     if field.short_bit is None:
         values, faults = decoder.column(field, cells)
     else:

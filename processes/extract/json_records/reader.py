@@ -1,6 +1,6 @@
 """Reads `json`: a row for each object."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from functools import partial
 
@@ -8,10 +8,10 @@ import pyarrow as pa
 
 from exports.common.errors import DataError
 from processes.extract.archives import inner_name
+from processes.extract.batching import in_batches
 from processes.extract.contract import NOT_ONE_RECORD, Cells, Chunk, Limits, Reject, Source, Summary
 from processes.extract.decoding import shown, utf8_blocks
 from processes.extract.json_records.columns import Columns, depth_of
-from processes.extract.json_records.parents import Record
 from processes.extract.json_records.records import Records
 from processes.extract.json_records.scanner import Scanner, too_deep_error
 from processes.extract.json_records.settings import JsonSettings
@@ -23,9 +23,8 @@ CHUNK_CHARACTERS = 2 * 1024**2
 def read(source: Source, layout: JsonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     columns = Columns(layout, limits)
     with closing(utf8_blocks(source, layout)) as blocks:
-        for index, records in enumerate(
-            _in_chunks(Records(Scanner(blocks, limits), layout, limits, is_json_lines(source)))
-        ):
+        found = Records(Scanner(blocks, limits), layout, limits, is_json_lines(source))
+        for index, records in enumerate(in_batches(found, lambda each: len(each[1]), CHUNK_RECORDS, CHUNK_CHARACTERS)):
             lines, texts, objects, rejects = [], [], [], []
             for line, raw, value in records:
                 if isinstance(value, str):
@@ -79,16 +78,3 @@ def wrapped_path(wrapper: dict[str, object]) -> str | None:
         if isinstance(value, dict) and (path := wrapped_path(value)):
             return f"{key}.{path}"
     return None
-
-
-def _in_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
-    """Group the records into lists, at least one."""
-    chunk: list[Record] = []
-    size = 0
-    for record in records:
-        if len(chunk) >= CHUNK_RECORDS or size >= CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-        chunk.append(record)
-        size += len(record[1])
-    yield chunk

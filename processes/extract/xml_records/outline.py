@@ -13,9 +13,11 @@ from processes.extract.xml_records.parsing import Parser, local_name, too_deep_e
 from processes.extract.xml_records.settings import XmlSettings
 
 SAMPLE_BYTES = 16 * 1024**2
-MOST_PATHS = 20_000
+MOST_PATHS, MOST_LISTED = 4096, 30
 # The entries and payments of ISO 20022 and the lines of UBL, which a small file has only one of.
 KNOWN_RECORDS = ("Ntry", "CdtTrfTxInf", "DrctDbtTxInf", "TxInfAndSts", "InvoiceLine", "CreditNoteLine", "OrderLine")
+# A bank's statement of a day with no bookings has no entry, and that is no fault.
+OPTIONAL_RECORDS = ("BkToCstmrStmt.Stmt.Ntry", "BkToCstmrAcctRpt.Rpt.Ntry", "BkToCstmrDbtCdtNtfctn.Ntfctn.Ntry")
 # Records within records are the rows if they hold this share of the values.
 INNER_SHARE = 0.4
 # A proposal leaves out what is beside the records and has more values than this. It is a table of its own.
@@ -88,22 +90,50 @@ def outline_of(source: Source, layout: TextSettings, limits: Limits, most_bytes:
     return next(iter(still_open[0].children.values()))
 
 
-def records_in(root: Outline) -> Outline:
-    """Choose the list with the most values, or the lines within its items if none is without them."""
+def plain_path(root: Outline) -> str:
+    """Find the records for a layout that names none: the one outermost list, so that each file gives the same."""
+    if known := _known_records(root):
+        return known.path
+    if not root.children:
+        return f"{root.path}.*"
+    lists = _lists(root)
+    outermost = [each for each in lists if not any(each.path.startswith(f"{other.path}.") for other in lists)]
+    if len(outermost) > 1:
+        paths = ", ".join(repr(each.path) for each in sorted(outermost, key=lambda each: -each.values)[:MOST_LISTED])
+        raise DataError(f"The document has several lists. Set `records_path` to one of {paths}.")
+    return (outermost[0] if outermost else _only_record(root)).path
+
+
+def _known_records(root: Outline) -> Outline | None:
+    """Find the records of a well-known kind of document. Refuses those that another record type reads."""
     if root.name == "Workbook" and "Worksheet" in root.children:
         raise WORKBOOK.refusal()
     if root.name.lower() == "html":
         raise DataError("This is a web page. To read a table in it, set `record_type` to excel.")
-    everything = root.below()
-    if known := next((each for each in everything if each.name in KNOWN_RECORDS), None):
-        return known
-    lists = [each for each in everything if each.is_listed and (each.children or each.attributes)]
-    if not lists:
-        # One record, in any number of wrappers, or else a list of plain values.
-        while len(root.children) == 1 and ((only := next(iter(root.children.values()))).children or only.attributes):
-            root = only
-        return everything[-1] if len(root.children) == 1 and everything[-1].is_listed else root
-    chosen = max(lists, key=lambda each: each.values)
+    for each in root.below():
+        if each.name in KNOWN_RECORDS:
+            return each
+        if f"{each.path}.Ntry".endswith(OPTIONAL_RECORDS):
+            return each.children.get("Ntry") or Outline(f"{each.path}.Ntry", "Ntry", each)
+    return None
+
+
+def _lists(root: Outline) -> list[Outline]:
+    return [each for each in root.below() if each.is_listed and (each.children or each.attributes)]
+
+
+def _only_record(outer: Outline) -> Outline:
+    """Where no list has records: the one record within any wrappers, or the items of a list of plain values."""
+    if len(outer.children) != 1:
+        return outer
+    [inner] = outer.children.values()
+    return _only_record(inner) if inner.children or inner.attributes or inner.is_listed else outer
+
+
+def _likely_records(root: Outline) -> Outline:
+    """Choose the list with the most values, or the lines within its items if none is without them."""
+    lists = _lists(root)
+    chosen = max(lists, key=lambda each: each.values, default=_only_record(root))
     while inner := [
         each
         for each in lists
@@ -117,7 +147,8 @@ def records_in(root: Outline) -> Outline:
 
 
 def propose_xml(source: Source, text: TextSettings, limits: Limits) -> XmlSettings:
-    records = step = records_in(outline_of(source, text, limits, SAMPLE_BYTES))
+    root = outline_of(source, text, limits, SAMPLE_BYTES)
+    records = step = _known_records(root) or _likely_records(root)
     tables: list[str] = []
     while step.parent:
         others = (each for each in step.parent.children.values() if each is not step)

@@ -1,20 +1,21 @@
 """Reads `xml`: a row for each element at `records_path`, with the values of all the elements around it."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing, suppress
 from functools import partial
 
 import pyarrow as pa
 
 from exports.common.errors import DataError
+from processes.extract.batching import in_batches
 from processes.extract.contract import NOT_ONE_RECORD, Cells, Chunk, Limits, Source, Summary
 from processes.extract.settings import TextSettings
 from processes.extract.spans import Spans
 from processes.extract.xml_records.columns import Columns
-from processes.extract.xml_records.outline import outline_of, records_in
+from processes.extract.xml_records.outline import outline_of, plain_path
 from processes.extract.xml_records.parsing import Parser, local_name, xml_blocks
-from processes.extract.xml_records.records import Record, Records
+from processes.extract.xml_records.records import Records
 from processes.extract.xml_records.settings import XmlSettings
 
 CHUNK_RECORDS, CHUNK_CHARACTERS = 4096, 4 * 1024**2
@@ -24,18 +25,19 @@ ATTRIBUTE = re.compile(rb"""([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 def read(source: Source, layout: XmlSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     path = _dotted(layout.records_path or "")
     if not path:
-        path = records_in(outline_of(source, layout, limits)).path
+        path = plain_path(outline_of(source, layout, limits))
         summary.notes.append(f"Read a row for each {path!r}. Set `records_path` to keep to that, or for other rows.")
     columns = Columns(layout, limits)
     blocks, text = xml_blocks(source, layout)
     with closing(blocks), closing(Records(path, columns, limits)) as records:
         records.gather(blocks, text)
+        records.check_found()
         holder, _, name = path.rpartition(".")
         if records.without_records:
             summary.notes.append(
                 f"Of the elements {holder!r}, {records.without_records:,} had no {name!r}, and so no row."
             )
-        for some in _in_chunks(records):
+        for some in in_batches(records, lambda each: len(each.text) + each.outer_size, CHUNK_RECORDS, CHUNK_CHARACTERS):
             yield Chunk(
                 source.name,
                 columns.batch([record.own for record in some], [record.outer for record in some]),
@@ -50,19 +52,6 @@ def read(source: Source, layout: XmlSettings, limits: Limits, summary: Summary) 
 def _dotted(path: str) -> str:
     """A path may also be written as in XPath or JSONPath, and with prefixes."""
     return re.sub(r"[^./:]+:|\[\*?\]", "", path.strip()).replace("/", ".").removeprefix("$").strip(".")
-
-
-def _in_chunks(records: Iterable[Record]) -> Iterator[list[Record]]:
-    """Group the records into lists, at least one."""
-    chunk: list[Record] = []
-    size = 0
-    for record in records:
-        if len(chunk) >= CHUNK_RECORDS or size >= CHUNK_CHARACTERS:
-            yield chunk
-            chunk, size = [], 0
-        chunk.append(record)
-        size += len(record.text) + record.outer_size
-    yield chunk
 
 
 def _reread(name: str, layout: XmlSettings, own_names: list[str], limits: Limits, line: int, text: str) -> Cells:

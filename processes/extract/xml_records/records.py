@@ -15,9 +15,9 @@ from processes.extract.settings import TextSettings
 from processes.extract.spool import Spool
 from processes.extract.xml_records.columns import Columns
 from processes.extract.xml_records.elements import SPACE, Members, add, members_of, value_of
+from processes.extract.xml_records.outline import MOST_LISTED, OPTIONAL_RECORDS
 from processes.extract.xml_records.parsing import Parser, local_name, too_deep_error
 
-MOST_LISTED = 30
 # The values around the records are repeated in each row. They may come to this, or to so many times the file's size.
 FREE_BYTES, MOST_REPEATS = 256 * 1024**2, 100
 ANCESTOR_ROOM = 256 * 1024
@@ -41,7 +41,6 @@ class _Ancestor:
     first: int
     # By path, the bytes of its children that are values.
     sizes: Counter[str] = field(default_factory=Counter)
-    has_children: bool = False
 
 
 class Records:
@@ -63,7 +62,8 @@ class Records:
         self._reached, self._beside = "", dict[str, None]()
         # The elements at the path's end but one that have no record.
         self.without_records = 0
-        self._has_empty_list = False
+        # Whether those have values, and so are rather the records than an empty list of them.
+        self._are_filled = False
 
     def close(self) -> None:
         self._records.close()
@@ -78,7 +78,11 @@ class Records:
                 raise DataError(f"The text on line {self._parser.line:,} is longer than the limit of a record.")
         if self._carried.total() > max(FREE_BYTES, MOST_REPEATS * done):
             raise _too_much_to_carry(self._carried)
-        if not self._count and (self._beside or not self._has_empty_list):
+
+    def check_found(self) -> None:
+        """Refuse a path that led to no record, unless it led to a list that is plainly empty."""
+        may_be_empty = not (self._beside or self._are_filled) or self._path.endswith(OPTIONAL_RECORDS)
+        if not self._count and not (self.without_records and may_be_empty):
             raise self._nothing_found()
 
     def __iter__(self) -> Iterator[Record]:
@@ -106,7 +110,6 @@ class Records:
         parent, pieces = self._ancestors[-1] if self._ancestors else None, self._pieces
         path = f"{parent.path}.{name}" if parent else name
         if parent:
-            parent.has_children = True
             while len(pieces) > parent.mark and not pieces[-1].strip(SPACE):
                 pieces.pop()
         if self._reached == (parent.path if parent else "") and len(self._beside) < MOST_LISTED:
@@ -167,7 +170,7 @@ class Records:
             self._carried.update({path: size * count for path, size in ancestor.sizes.items()})
         elif ancestor.path == self._path.rpartition(".")[0]:
             self.without_records += 1
-            self._has_empty_list |= not ancestor.has_children
+            self._are_filled |= isinstance(value, str) or (bool(value) and self.without_records > 1)
 
     def _nothing_found(self) -> DataError:
         found = f"{self._reached!r} holds" if self._reached else "The document's root is"

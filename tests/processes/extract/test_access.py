@@ -4,7 +4,8 @@ from datetime import date, datetime
 from decimal import Decimal
 
 import pytest
-from pyopenvba.access import ColumnSpec
+from pyopenvba.access import AccessDatabase, ColumnSpec
+from pyopenvba.access._complex import Attachment
 
 from exports.common.errors import DataError
 from exports.writers.access.database import blank
@@ -58,3 +59,20 @@ def test_a_damaged_file_fails(two_tables):
     ):
         with pytest.raises(DataError, match=message):
             read(content, "a.mdb", table="Shops")
+
+
+def test_several_values_and_attachments_are_json(tmp_path):
+    database = AccessDatabase.create_new(tmp_path / "a.accdb")
+    table = database.create_table("Shops", [ColumnSpec("name", "text")])
+    table.add_complex_column("tags", "Text")
+    database.table("Shops").add_complex_column("files", "attachment")
+    table = database.table("Shops")
+    table.insert_row({"name": "A"})
+    table.insert_row({"name": "B"})
+    key = next(table.rows())["tags"]
+    table.set_multi_values("tags", key, ["x", "y"])
+    table.set_attachments("files", key, [Attachment(name="a.txt", data=b"hi")])
+    assert read(database.to_bytes(), "a.accdb", table="Shops").rows == [
+        ("A", '["x","y"]', '[{"name":"a.txt","data":"6869"}]'),
+        ("B", None, None),
+    ]

@@ -155,6 +155,7 @@ def test_a_document_that_is_cut_short_anywhere_fails():
     [
         (ORDERS, "Orders.Order.Lines", r"'Orders.Order' holds 'Line', 'Customer'\. Did you mean 'Line'\?"),
         (ORDERS, "Order.Line", "The document's root is 'Orders'"),
+        ('<a><g r="1"/><g r="2"/></a>', "a.g.r", "'a.g' holds no element"),
         ("<a><g/><g><q/></g></a>", "a.g.r", "'a.g' holds 'q'"),
         ("<a>\n<r>AT&T x</r></a>", "a.r", "Line 2 is not valid XML.*AT&T"),
         (b"<a>\n<r>K\xf6ln</r></a>", "a.r", "Line 2 cannot be read.*`encoding`"),
@@ -166,7 +167,7 @@ def test_a_document_that_is_cut_short_anywhere_fails():
         ("<a><r>" + "".join(f"<c{n}>1</c{n}>" for n in range(1100)) + "</r></a>", "a.r", "1,024"),
         ("<Workbook><Worksheet/></Workbook>", None, "set `record_type` to excel"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_fault_is_named(content, path, message):
     with pytest.raises(DataError, match=message):
@@ -174,9 +175,20 @@ def test_a_fault_is_named(content, path, message):
 
 
 def test_an_empty_list_has_no_rows_and_an_ancestor_with_no_records_is_noted():
-    assert rows("<a>\n</a>") == []
+    assert rows("<a>\n</a>") == rows('<a day="1"/>', None) == []
     [file] = read("<a><g><r>1</r></g><g><n>2</n></g></a>", "in.xml", records_path="a.g.r").files
     assert file.notes == ("Of the elements 'a.g', 1 had no 'r', and so no row.",)
+
+
+def test_a_statement_with_no_entries_has_no_rows():
+    text = f"<Document><BkToCstmrStmt><Stmt>{'<Bal><Amt>1</Amt></Bal>' * 2}</Stmt></BkToCstmrStmt></Document>"
+    assert rows(text, None) == rows(text, "Document.BkToCstmrStmt.Stmt.Ntry", fields={"Amt": "decimal"}) == []
+
+
+def test_with_no_path_the_outermost_list_is_read_and_several_are_listed():
+    assert [row["@id"] for row in rows(ORDERS, None)] == ["1", "2"]
+    with pytest.raises(DataError, match=r"several lists\. Set `records_path` to one of 'a\.y', 'a\.x'\."):
+        rows('<a><x n="1"/><x n="2"/><y n="1" m="1"/><y n="2"/></a>', None)
 
 
 def test_entities_reach_no_file_or_address(tmp_path):

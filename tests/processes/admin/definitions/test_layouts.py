@@ -10,6 +10,7 @@ from processes.admin.definitions.pages import url_of
 from processes.definitions.files import dump_data
 from processes.models import Layout, Process, Run
 from processes.support import isolated_calls
+from tests.support.binary_files import dbase
 
 ORDERS = b"id;amount;day\n007;2,50;31.01.2027\n008;<b>;01.02.2027\n"
 SALES = b"id,amount\n1,2.50\n2,3.75\n"
@@ -73,6 +74,13 @@ def test_a_workbook_is_proposed_and_previewed(designer):
 
     assert sheet.fields["path"] == ["inbox/dias/Días *.XLSX"]
     assert sheet.send(to=PREVIEW).rows("data") == [["2", "7", "2027-01-31"]]
+
+
+def test_a_table_with_types_is_previewed_as_rows_and_not_as_bytes(designer):
+    preview = start_from(designer, "a.dbf", dbase([("CODE", "C", 1, 0)], b" 7")).send(to=PREVIEW)
+
+    assert preview.rows("data") == [["1", "7"]]
+    assert "ruler" not in preview.html
 
 
 def test_the_preview_shows_rows_and_rejects_for_settings_that_are_not_saved(site, designer):
