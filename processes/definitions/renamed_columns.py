@@ -1,0 +1,61 @@
+"""Lets a project follow when a column of its layout gets another name."""
+
+from dataclasses import replace
+
+from processes.definitions.shapes import ExportDef, ProjectDef
+from processes.transform.renaming import Rename
+from processes.transform.settings import SortKey, Summary, Transform
+
+
+def with_rename(project: ProjectDef, rename: Rename) -> ProjectDef:
+    """Change each place that names the column, up to the step at which the name comes to mean another."""
+    checks = tuple(map(rename.check, project.checks))
+    transform = project.transform
+    if transform:
+        transform, rename = _transform(transform, rename)
+    return replace(
+        project, checks=checks, transform=transform, exports=tuple(_export(e, rename) for e in project.exports)
+    )
+
+
+def _transform(transform: Transform, rename: Rename) -> tuple[Transform, Rename]:
+    summary, later = _summary(transform.summary, rename)
+    formulas = {
+        rename.name(name): replace(formula, expression=rename.expression(formula.expression))
+        for name, formula in transform.formulas.items()
+    }
+    where = transform.where and rename.expression(transform.where)
+    sort = tuple(_sort_key(key, later) for key in transform.sort)
+    return replace(transform, formulas=formulas, where=where, summary=summary, sort=sort), later
+
+
+def _sort_key(key: str, rename: Rename) -> str:
+    column = SortKey.parse(key).column
+    return key if rename.name(column) == column else rename.new + " ".join(key.split())[len(column) :]
+
+
+def _summary(summary: Summary | None, rename: Rename) -> tuple[Summary | None, Rename]:
+    """Also gives the rename for later steps. Behind a summary only the columns of `by` are still the layout's."""
+    if summary is None:
+        return None, rename
+    totals = {name: rename.expression(text, aggregate=True) for name, text in summary.totals.items()}
+    by = rename.names(summary.by)
+    return replace(summary, by=by, totals=totals), replace(rename, in_rows=by != summary.by)
+
+
+def _export(export: ExportDef, rename: Rename) -> ExportDef:
+    """A column that an export renames keeps that name in the destination, and so among its keys."""
+    summary, later = _summary(export.summary, rename)
+    entries = (export.columns,) if isinstance(export.columns, dict) else export.columns
+    columns = tuple(
+        later.name(each) if isinstance(each, str) else {later.name(old): new for old, new in each.items()}
+        for each in entries
+    )
+    given = {new for each in entries if isinstance(each, dict) for new in each.values()}
+    return replace(
+        export,
+        where=export.where and rename.expression(export.where),
+        summary=summary,
+        columns=export.columns if columns == entries else columns,
+        keys=tuple(key if key in given else later.name(key) for key in export.keys),
+    )
