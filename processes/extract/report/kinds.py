@@ -64,6 +64,8 @@ def plain_lines(lines: Iterable[str]) -> tuple[list[str], int]:
     plain = [line[:LONGEST_LINE].rpartition("\f")[2].rstrip() for line in lines]
     firsts = [line[0] for line in plain if line]
     has_control = set(firsts) <= set(" 01+-") and firsts[:1] in (["1"], ["0"]) and " " in firsts
+    # A page starts with a title. A number there, such as 100, starts a row.
+    has_control = has_control and not re.match(r"\d+\s", next(filter(None, plain))[1:])
     return ([line and f" {line[1:]}".rstrip() for line in plain], 1) if has_control else (plain, 0)
 
 

@@ -1,7 +1,7 @@
 """The numbered lines of a text file, or of a PDF as it is printed."""
 
-from collections.abc import Iterator
-from dataclasses import fields
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, fields
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits, Source
@@ -17,11 +17,20 @@ BLOCK_CHARACTERS = 256 * 1024
 END_OF_FILE, EBCDIC_NEW_LINE = "\x1a", "\x85"
 
 
+@dataclass(frozen=True)
+class KeptLines(Source):
+    """A file whose lines are in memory, for the designer, which reads it again after each click."""
+
+    lines: Sequence[Line]
+
+
 def numbered_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterator[Line]:
     """Yield a file's lines, numbered from 1. Bytes that are not in its encoding stand as INVALID.
 
     A PDF is laid out by the layout's `pages`, `password` and `characters_per_inch`, if it has such keys.
     """
+    if isinstance(source, KeptLines):
+        return iter(source.lines)
     if not is_pdf(source):
         return _text_lines(source, layout, limits)
     from processes.extract.pdf.grid import printed_lines

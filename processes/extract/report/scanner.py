@@ -74,7 +74,7 @@ class Scanner:
 
     def scan(self, lines: Iterator[Line]) -> Iterator[TemplateMatch]:
         """Yield each row, footer and unmatched line. A row with fewer lines than the detail has is incomplete."""
-        self.lines = _split_at_pages(lines)
+        self.lines = split_at_pages(lines)
         while line := self.ahead.popleft() if self.ahead else next(self.lines, None):
             self._take(*line)
             if self.found:
@@ -188,7 +188,7 @@ class Scanner:
             self.row = None
 
 
-def _split_at_pages(lines: Iterator[Line]) -> Iterator[Line]:
+def split_at_pages(lines: Iterator[Line]) -> Iterator[Line]:
     """Start a new line at each form feed, wherever it stands. The parts keep their line's number."""
     for number, text in lines:
         if FORM_FEED in text:
