@@ -1,8 +1,9 @@
 """A layout's page, with its proposal and its preview."""
 
+from dataclasses import dataclass
 from typing import Any, cast
 
-from django.contrib import admin
+from django.contrib import admin, messages
 from django.db.models import Count, OuterRef, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -10,20 +11,31 @@ from django.template.loader import render_to_string
 
 from exports.common.errors import AutomatorError
 from processes.admin.access import require, user_of
-from processes.admin.definitions import proposals, samples, trying
+from processes.admin.definitions import designing, proposals, samples, trying
 from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE, PROPOSED_LAYOUT
 from processes.admin.definitions.forms.rows import NamedRows
+from processes.admin.definitions.offered_columns import slips_in
 from processes.admin.definitions.pages import TEMPLATES, WRITE, fragment, url_of
-from processes.admin.definitions.previews import asks_for_encoding, preview_of
+from processes.admin.definitions.previews import asks_for_encoding, encodings_of, preview_of
 from processes.admin.definitions.projects import crumbs_to, place_of_project
+from processes.definitions.editing import Edit
 from processes.definitions.shapes import NamedLayout
 from processes.definitions.unsaved import unsaved_reading
 from processes.extract import layout as shapes
 from processes.extract.binary.record_type import BINARY
 from processes.models import Layout, Project
 from processes.permissions import Permission, visible
+from processes.pipeline.design.draft import Design
+
+
+@dataclass(frozen=True)
+class Designed:
+    """What a layout's page saves: the layout, and what the designer has for its projects."""
+
+    layout: object
+    design: Design
 
 
 @admin.register(Layout)
@@ -32,6 +44,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         "sample": ("sample/", WRITE),
         "preview": ("preview/", WRITE),
         "propose": ("propose/", WRITE),
+        "design": ("design/", WRITE),
         "try": ("try/", WRITE),
     }
     spec = LAYOUT_PAGE
@@ -66,8 +79,22 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
     def page_after(self, request: HttpRequest, row: Layout) -> str:
         return url_of(row.projects.get()) if _is_own(row) else super().page_after(request, row)
 
+    def definition_in(self, form: Group) -> Designed:
+        return Designed(super().definition_in(form), designing.posted_design(form.post))
+
+    def write(self, edit: Edit, row: Layout, definition: object) -> Place:
+        assert isinstance(definition, Designed)
+        place = super().write(edit, row, definition.layout)
+        designing.write_to_projects(edit, row, definition.design)
+        return place
+
     def after_save(self, request: HttpRequest, row: Layout) -> None:
         samples.remember(request, row, request.POST.get("_sample", ""))
+        for project in (
+            designing.projects_of(row, user_of(request)) if row.record_type in designing.DESIGNED_TYPES else ()
+        ):
+            for slip in slips_in(project):
+                messages.warning(request, f"Look at the project {project} again before it runs. {slip}")
 
     def page_context(self, request: HttpRequest, row: Layout) -> dict[str, object]:
         projects = visible(request.user, Project.objects.exclude(input_path=""))
@@ -79,6 +106,10 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
                 choices[token] = sample.name
                 chosen = chosen or (token if samples.is_newer_than_runs(sample, row) else "")
         context: dict[str, object] = {"samples": choices, "sample": chosen, "carried": request.POST.get("_proposal")}
+        # A proposal brings columns of its own, which are no renamed ones.
+        is_resent = request.method == "POST" and "_propose" not in request.POST
+        design = designing.posted_design(request.POST) if is_resent else designing.stored_design(row, user_of(request))
+        context |= designing.page_context(design)
         if _is_own(row):
             project = row.projects.get()
             context |= {
@@ -171,9 +202,18 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         _, form = self._tried_form(request)
         try:
             with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
+                if "_designing" in request.POST:
+                    return fragment("preview", **encodings_of(form, source))
                 return fragment("preview", **preview_of(form, source, is_by_hand=bool(request.POST.get("_proposal"))))
         except AutomatorError as error:
             return fragment("preview", error=str(error))
+
+    def design_view(self, request: HttpRequest) -> HttpResponse:
+        """Answers the designer."""
+        require(request, Permission.CHANGE, Layout)
+        row = self.row_or_404(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
+        sent, shown = lambda: self._tried_form(request)[1], lambda data: self._form_with(request, row, data)
+        return JsonResponse(designing.answer(request, row, sent, shown))
 
     def try_view(self, request: HttpRequest) -> HttpResponse:
         """Rehearses the projects that read with the layout. One that none uses is tried alone, on the sample."""
@@ -183,7 +223,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         owner = row.projects.get().name if _is_own(row) else None
         changes = trying.unsaved_form(self, request, row, form)
         if changes == []:
-            changes = [unsaved_reading(cast(NamedLayout, self.definition_in(form)))]
+            changes = [unsaved_reading(cast(NamedLayout, self.definition_in(form).layout))]
         elif changes and owner:
             changes = [each.only(owner) for each in changes]
         return trying.answer(request, form, changes)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from itertools import islice
 
 from django.conf import settings
 
@@ -19,14 +18,11 @@ from processes.extract.settings import codec_name
 from processes.support.isolated_calls import isolated
 
 ROWS_SHOWN = 30
-LINES_SHOWN = 120
 CELL_LENGTH = 200
 LINE_LENGTH = 400
 BYTES_SHOWN = 64 * 1024
 # Until a width is given.
 RECORD_WIDTH = 80
-# The style sheet has one colour for detail lines, and these many for headings and footers.
-COLOURS = 4
 NEEDS_COPYBOOK = "This looks like a mainframe file, which does not tell its columns. It needs its copybook."
 ENCODING_LABELS = {
     "utf-8": "Unicode",
@@ -40,7 +36,7 @@ ENCODING_LABELS = {
 
 
 def preview_of(form: Group, source: Source, *, is_by_hand: bool = False) -> dict[str, object]:
-    """The sample's lines and first rows. After an error, it gives that with whatever was read before it.
+    """The sample's first rows. After an error, it gives that with whatever was read before it.
 
     A binary file's records are shown only `is_by_hand`, where no copybook has told the offsets.
     """
@@ -55,15 +51,15 @@ def preview_of(form: Group, source: Source, *, is_by_hand: bool = False) -> dict
             shown |= _encodings(source, encoding)
         elif is_by_hand and record_type is BINARY:
             shown |= _records(source, encoding, number_in(form.children["record_width"].value) or RECORD_WIDTH)
-        if record_type and record_type.has_ruler:
-            shown |= _lines(source, encoding)
-        layout = try_settings.checked_definition(form)
-        if layout.record_type == "report":
-            shown["lines"] = _coloured_lines(source, layout)
-        shown |= _rows(source, layout)
+        shown |= _rows(source, try_settings.checked_definition(form))
     except AutomatorError as error:
         shown["error"] = str(error)
     return shown
+
+
+def encodings_of(form: Group, source: Source) -> dict[str, object]:
+    """All that is left of a preview above the designer: the choice of an encoding, where one is needed."""
+    return _encodings(source, form.children["encoding"].value or "utf-8")
 
 
 def needs_copybook(source: Source) -> bool:
@@ -91,14 +87,6 @@ def _encodings(source: Source, chosen: str) -> dict[str, object]:
     return {"encodings": choices, "encoding": chosen}
 
 
-def _lines(source: Source, encoding: str) -> dict[str, object]:
-    """The file's first lines, under a ruler of offsets."""
-    from processes.extract.report.lines import numbered_lines
-
-    numbered = islice(numbered_lines(source, Layout(encoding=encoding), settings.LIMITS), LINES_SHOWN)
-    return _under_ruler(numbered)
-
-
 def _records(source: Source, encoding: str, width: int) -> dict[str, object]:
     """A binary file's first bytes as characters, cut into records of this width. They line up once it is right."""
     from processes.extract.archives import members, open_bytes
@@ -118,24 +106,6 @@ def _under_ruler(numbered: Iterable[tuple[int, str]]) -> dict[str, object]:
         "lines": [{"number": number, "text": text} for number, text in lines.items()],
         "ruler": "".join(f"{offset:<10}" for offset in range(0, width + 1, 10)),
     }
-
-
-def _coloured_lines(source: Source, layout: Layout) -> list[dict[str, object]]:
-    """A report's first lines, each with the name and colour of the template that it matches."""
-    from processes.extract.report.reader import label_lines
-
-    labelled = isolated(label_lines, source, layout, settings.LIMITS, LINES_SHOWN)
-    others = dict.fromkeys((line.kind, line.template) for line in labelled if line.kind in ("carry", "footer"))
-    colours = {template: 1 + index % COLOURS for index, template in enumerate(others)}
-    return [
-        {
-            "number": line.number,
-            "text": _cut(line.text, LINE_LENGTH),
-            "label": line.template or ("" if line.kind == "blank" else line.kind),
-            "colour": 0 if line.kind == "detail" else colours.get((line.kind, line.template), "none"),
-        }
-        for line in labelled
-    ]
 
 
 def _rows(source: Source, layout: Layout) -> dict[str, object]:

@@ -21,6 +21,7 @@ from processes.admin.definitions.forms.control import default_of
 from processes.extract.contract import Source
 from processes.extract.field import Field
 from processes.extract.layout import Layout
+from processes.extract.record_types import RECORD_TYPES
 from processes.extract.settings import TextSettings
 from processes.support.isolated_calls import isolated
 
@@ -79,6 +80,9 @@ def from_sample(source: Source, shown: Data, untouched: Data) -> Proposal:
     # The preview says these itself, and stops when they are mended.
     repeated = (*tried.notes, *map(str, tried.rejects))
     notes = [note for note in notes if not note.endswith(repeated) and "`encoding`" not in note]
+    if (kind := RECORD_TYPES.get(layout.record_type or "")) and kind.has_ruler:
+        # The designer shows which lines are taken.
+        notes = [note for note in notes if note != kind.proposal_note]
     proposed = dump(layout)
     if layout.num_trailer_lines == "auto" and "num_trailer_lines" not in typed:
         notes.append("A notice below the table is left out. If it holds rows, set `num_trailer_lines` to 0.")

@@ -19,7 +19,7 @@ from exports.common.errors import AutomatorError, SettingError
 from exports.common.shapes import dump, load, setting
 from exports.models import Location
 from processes.admin.access import user_of
-from processes.admin.definitions import proposals, samples, try_settings
+from processes.admin.definitions import designing, proposals, samples, try_settings
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import PROPOSED_LAYOUT
 from processes.admin.definitions.forms.spec import FormSpec, Part, When
@@ -119,11 +119,12 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
             _check_destination(form)
         if "_run" in request.POST and not any(form.faulty()):
             _check_readable(form, sample)
-        if not any(form.faulty()) and (row := _create(request, form)):
+        if not any(form.faulty()) and (row := _create(request, form, sample)):
             if layout := row.projects.get().layout:
                 samples.remember(request, layout, token)
             return _first_run(request, row, load(Start, form.value), sample)
     context = {"form": form, "faults": list(form.faulty()), "sample": token, "notes": notes, "carried": carried}
+    context |= designing.page_context(designing.posted_design(request.POST))
     return pages.render(request, "wizard", title=TITLE, own_file=OWN_FILE, is_editable=True, **context)
 
 
@@ -177,12 +178,13 @@ def _check_readable(form: Group, sample: Source) -> None:
         form.report(SettingError("The sample cannot be run yet. The preview says why.", "layout"))
 
 
-def _create(request: HttpRequest, form: Group) -> Process | None:
+def _create(request: HttpRequest, form: Group, sample: Source) -> Process | None:
     """Saves the form as a process. If that is refused, it puts the error on the form and gives None."""
     given, starts = form.value, form.children["starts"].typed
     project = {
         "input": {"path": given["path"], "location": given.get("location")},
         "layout": given["layout"],
+        "checks": dump(designing.checks_for_new_project(request.POST, sample, given["layout"])),
         "exports": [given["export"]],
         "after": [{"move": "input", "to": given["archive"]}] if given.get("archive") else [],
     }

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import islice, takewhile
+from itertools import islice
 
 import pyarrow as pa
 
@@ -27,7 +27,6 @@ from processes.extract.report.lines import numbered_lines, shown
 from processes.extract.report.scanner import Scanner, TemplateMatch
 from processes.extract.report.settings import Detail, Footer, ReportSettings
 from processes.extract.report.templates import CUT, TemplateMatcher, Values, cut_fault
-from processes.extract.settings import CommonSettings
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 8192, 4 * 1024**2
 # Checks see the last so many lines of footers.
@@ -38,33 +37,6 @@ UNMATCHED = (
     "No template takes this line. If it is a row, widen the rule of `detail`. If it is none, add a rule to "
     "`ignore`, or set `unmatched_lines` to skip."
 )
-
-
-@dataclass(frozen=True)
-class LabelledLine:
-    """A line of a report, with what the layout takes it for."""
-
-    number: int
-    text: str
-    # detail, carry, footer, section (its start or end), outside (the section), blank, rule, ignored or unmatched.
-    kind: str
-    # The name of the template that took it, if one did.
-    template: str
-
-
-def label_lines(source: Source, layout: CommonSettings, limits: Limits, count: int = 200) -> list[LabelledLine]:
-    """Tell which template takes each of the first `count` lines, for a preview."""
-    labelled: list[LabelledLine] = []
-    settings = layout.narrowed_to(ReportSettings)
-    scanner = Scanner(
-        settings,
-        limits,
-        lambda n, text, *taker: labelled.append(LabelledLine(n, shown(text), *taker)),
-        tells_of_details=True,
-    )
-    tallest = max(matcher.height for matcher in [scanner.detail, *scanner.others])
-    deque(scanner.scan(takewhile(lambda line: line[0] < count + tallest, numbered_lines(source, settings, limits))), 0)
-    return [line for line in labelled if line.number <= count]
 
 
 def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:

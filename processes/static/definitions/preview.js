@@ -10,16 +10,29 @@ export function watchPreview(form) {
   const sample = form.querySelector("[name=_sample]");
   const propose = card.querySelector("[name=_propose]");
   const prefix = form.elements._prefix ? `${form.elements._prefix.value}_` : "";
+  const settings = form.querySelector(prefix ? `#id_${prefix.slice(0, -1)}` : "[data-settings]");
+  const designer = card.querySelector(".designer");
+  let redesign;
 
   async function refresh() {
     if (!sample.value) return;
-    await ask(preview, card.dataset.preview, { method: "POST", body: new FormData(form) });
+    const body = new FormData(form);
+    const isDesigned = designer.dataset.types.split(" ").includes(body.get(`${prefix}record_type`));
+    if (isDesigned && designer.hidden) preview.replaceChildren();
+    designer.hidden = !isDesigned;
+    form.classList.toggle("designing", isDesigned);
+    if (isDesigned) {
+      body.set("_designing", "");
+      redesign ??= import("./designer/designer.js").then(({ startDesigner }) => startDesigner(form, designer, settings, linkSettings));
+      await (await redesign)();
+    }
+    await ask(preview, card.dataset.preview, { method: "POST", body });
     linkSettings();
   }
 
   // A message names a setting by its key. Here it gets the page's label, and leads to the control.
   function linkSettings() {
-    for (const code of form.querySelectorAll(":is(.preview, [data-notes]) code")) {
+    for (const code of form.querySelectorAll(":is(.preview, .designer, [data-notes]) code")) {
       const key = code.textContent;
       const column = code.closest("tr")?.cells[1].textContent;
       const field = fieldsIn(form).find((row) => controlOf(row, "name").value === column);
@@ -47,7 +60,7 @@ export function watchPreview(form) {
   }
 
   const refreshSoon = patiently(refresh, 300);
-  watchProposal(form, card, prefix, refreshSoon);
+  watchProposal(form, card, settings, refreshSoon);
   refresh();
   preview.addEventListener("click", ({ target }) => {
     const encoding = target.closest("[data-encoding]")?.dataset.encoding;
@@ -57,7 +70,7 @@ export function watchPreview(form) {
     input.dispatchEvent(new Event("input", { bubbles: true }));
   });
   form.addEventListener("input", ({ target }) => {
-    if (target.type !== "file" && card.parentElement.checkVisibility()) refreshSoon();
+    if (target.type !== "file" && target.name !== "_design" && card.parentElement.checkVisibility()) refreshSoon();
   });
   card.addEventListener("change", ({ target }) => {
     if (!target.files?.length) return;

@@ -20,7 +20,7 @@ function trail(settings, control) {
 }
 
 // Replaces the controls, and leaves what is unfolded and the cursor as they were.
-function replace(settings, html) {
+export function replaceSettings(settings, html) {
   const active = document.activeElement;
   const findActive = settings.contains(active) ? trail(settings, active) : () => null;
   const findUnfolded = [...settings.querySelectorAll("[data-more][aria-expanded=true]")].map((button) => trail(settings, button));
@@ -43,8 +43,7 @@ function replace(settings, html) {
   twin.setSelectionRange(active.selectionStart, active.selectionEnd);
 }
 
-export function watchProposal(form, card, prefix, onChange) {
-  const settings = form.querySelector(prefix ? `#id_${prefix.slice(0, -1)}` : "[data-settings]");
+export function watchProposal(form, card, settings, onChange) {
   const { _proposal: carried, _sample: sample } = form.elements;
   const addedRows = () => fieldsIn(settings).filter(isAdded);
   let edits = 0;
@@ -62,7 +61,7 @@ export function watchProposal(form, card, prefix, onChange) {
     isDue = false;
     carried.value = answer.carried;
     form.querySelector("[data-notes]").innerHTML = answer.notes;
-    if (answer.settings) replace(settings, answer.settings);
+    if (answer.settings) replaceSettings(settings, answer.settings);
     applyConditions(form);
     if (answer.settings || answer.notes) onChange();
   }

@@ -20,6 +20,7 @@ export function watchTabs(form) {
   function reveal(control) {
     const tab = tabs.find((each) => panelOf(each).contains(control));
     if (tab) select(tab);
+    if (control.closest("[data-designed]") && !control.closest("[data-designed]").checkVisibility()) form.querySelector("[data-do=settings]")?.click();
     for (let fold = control.closest("details"); fold; fold = fold.parentElement.closest("details")) fold.open = true;
     control.closest(".more[hidden]")?.parentElement.querySelector("[data-more]").click();
     control.scrollIntoView({ block: "center" });

@@ -3,7 +3,7 @@
 import functools
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -70,6 +70,7 @@ class DrawnPart:
     lines: list[Line]
     is_folded: bool
     leader: Control | None
+    is_designed: bool
 
     @property
     def controls(self) -> list[Control]:
@@ -216,11 +217,13 @@ class Group(Control):
         text = " ".join(line for part in parts for line in part.lines if line[0] not in "#@")
         placed = {*(line for part in parts for line in part.lines), *(slot[0] for slot in SLOT.findall(text))}
         first = tuple(name for name in ("on", "kind") if name in self.children and name not in placed)
-        parts[0] = Part(parts[0].title, first + parts[0].lines, parts[0].is_folded, parts[0].goes_with)
+        parts[0] = replace(parts[0], lines=first + parts[0].lines)
         if rest := tuple(name for name in keys_of(self.shape) if name in self.children and name not in placed):
             parts.append(Part(MORE, rest, is_folded=True, goes_with="" if not self.spec.switch else rest[0]))
         return [
-            DrawnPart(part.title, list(self._lines(part)), part.is_folded, self.children.get(part.goes_with))
+            DrawnPart(
+                part.title, list(self._lines(part)), part.is_folded, self.children.get(part.goes_with), part.is_designed
+            )
             for part in parts
         ]
 

@@ -18,6 +18,8 @@ class Part:
     is_folded: bool = False
     # Shown only where this key applies.
     goes_with: str = ""
+    # The designer shows these settings, so they are out of sight while it is open.
+    is_designed: bool = False
 
 
 @dataclass(frozen=True)

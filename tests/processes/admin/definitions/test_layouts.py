@@ -97,29 +97,6 @@ def test_the_preview_shows_rows_and_rejects_for_settings_that_are_not_saved(site
     assert invalid.text.startswith("Encoding: 'klingon' is not an encoding.")
 
 
-def test_the_lines_of_a_report_are_coloured_by_template(site, designer):
-    site.apply(r"""
-        layouts:
-          - name: report
-            record_type: report
-            detail: {name: sale, pattern: '^ (?P<item>\d+)'}
-            carry: [{name: branch, pattern: '^BRANCH (?P<branch>\w+)'}]
-    """)
-    sheet = designer.open(Layout.objects.get())
-    token = upload(designer, "r.txt", b"Title\nBRANCH North\n 12\n")
-
-    def lines(**changes):
-        found = sheet.send(to=PREVIEW, _sample=token, **changes).tree.xpath("//div[@class='report']/div")[1:]
-        return [(line.get("class"), line.findtext("i"), line.findtext("span")) for line in found]
-
-    assert lines() == [
-        ("colour-none", "unmatched", "Title"),
-        ("colour-1", "branch", "BRANCH North"),
-        ("colour-0", "sale", " 12"),
-    ]
-    assert [text for _, _, text in lines(detail_pattern="(")] == ["Title", "BRANCH North", " 12"]
-
-
 def test_a_pattern_that_never_ends_costs_only_its_own_preview(site, designer, monkeypatch):
     site.apply("layouts: [{name: report, record_type: report, detail: '(?P<a>a+)'}]")
     sheet, token = designer.open(Layout.objects.get()), upload(designer, "r.txt", b"a" * 80 + b"!\n")

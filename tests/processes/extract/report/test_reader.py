@@ -3,10 +3,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from exports.common.errors import DataError, SettingError
-from exports.common.shapes import dump, load
-from processes.extract.contract import Limits, Source
-from processes.extract.layout import Layout
-from processes.extract.report.reader import label_lines
+from processes.extract.contract import Limits
 from tests.processes.extract.positional import SEEDED, reader_of
 from tests.support import reading
 
@@ -62,16 +59,6 @@ def test_footers_go_to_checks_and_untaken_lines_are_counted(read):
 
 def test_a_heading_repeated_on_a_new_page_clears_nothing(read):
     assert read("Region: A\nRep: Bo\nRegion: A\n  1\n", **LAYOUT).rows == [(None, "A", "Bo", "1", "", None)]
-
-
-def test_the_preview_tells_which_template_took_each_line(tmp_path):
-    (tmp_path / "sales").write_text(SALES)
-    layout = load(Layout, dump(load(Layout, {"record_type": "report", **LAYOUT})))
-    lines = label_lines(Source(tmp_path / "sales", "sales"), layout, Limits(), 10)
-    assert [line.template or line.kind for line in lines] == [
-        *("page", "carry 2", "carry 3", "unmatched", "detail"),
-        *("page", "detail", "footer 1", "carry 2", "blank"),
-    ]
 
 
 def test_a_row_of_several_lines_goes_on_across_a_page(read):
