@@ -4,6 +4,7 @@ from msgspec import Struct
 
 # Stands for a sign whose font does not say which character it is.
 UNKNOWN = "\ufffd"
+UNREADABLE = "It holds a sign for which the PDF's font names no character. Ask for a PDF from which text can be copied."
 # The place across, and where it starts and ends.
 Rule = tuple[float, float, float]
 

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
-from processes.extract.settings import CommonSettings
+from processes.extract.settings import CommonSettings, TableSettings
 
 _PAGE = r"([1-9][0-9]{0,8}|last(?:-[1-9][0-9]{0,8})?)"
 PAGE_RANGE = re.compile(rf"{_PAGE}(?:(-){_PAGE}?)?")
@@ -29,6 +30,13 @@ class PrintedSettings(PdfSettings):
 
     characters_per_inch: float | None = setting(
         None, minimum=2, maximum=200, help="How many offsets an inch of a PDF's page has; if empty, its font decides."
+    )
+
+
+@dataclass(frozen=True, kw_only=True)
+class PdfTableSettings(PdfSettings, TableSettings):
+    stray_text: Literal["reject", "skip"] = setting(
+        "reject", help="What becomes of text that stands among a PDF's rows and is no row, such as a group's heading."
     )
 
 

@@ -1,0 +1,317 @@
+"""Follows one table through a PDF's pages, and accounts for all the text around it."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import chain, islice
+
+from exports.common.errors import DataError
+from processes.extract.headers import declared_names, fold
+from processes.extract.pdf.blocks import Block, blocks_of
+from processes.extract.pdf.columns import ALIGNED, Columns
+from processes.extract.pdf.furniture import furniture_of
+from processes.extract.pdf.kinds import is_total, values_in
+from processes.extract.pdf.left_out import LeftOut
+from processes.extract.pdf.naming import names_of
+from processes.extract.pdf.page import Line, Page
+from processes.extract.pdf.rows import Group, Habits, goes_on_overleaf, groups_of
+from processes.extract.pdf.settings import PdfTableSettings
+
+# The table is looked for on so many pages.
+FIRST_PAGES = 25
+STRAY = (
+    "This text stands among the table's rows, but is no row. Set `stray_text` to skip to leave such text out. "
+    "If it is a heading that the rows need, read the file as a printed report."
+)
+OTHER_HEADER = (
+    "This row stands under a header that is like the table's, but not the same: {}. "
+    "Set `pages` to read one of the two tables."
+)
+MISFIT = "This looks like a row, but does not fit the table's columns. If it is none, set `stray_text` to skip."
+
+
+@dataclass(frozen=True)
+class Record:
+    """A row with its cells, or with no cells some text that is rejected."""
+
+    page: int
+    cells: list[str] | None
+    text: str = ""
+    reason: str = ""
+
+
+@dataclass
+class Table:
+    """A table as far as it has been seen. `block` is the one that last showed its columns."""
+
+    block: Block
+    names: list[str]
+    habits: Habits = field(default_factory=Habits)
+    rows: int = 0
+
+    @property
+    def columns(self) -> Columns:
+        return self.block.columns
+
+
+def find_table(
+    pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut
+) -> tuple[list[str], Iterator[Record]]:
+    """Give the names in the table's header, and its records.
+
+    It is the table that has the layout's columns, or else the first that is not much shorter than any other.
+    """
+    paged = _paged_blocks(pages, layout, left_out)
+    first = list(islice(paged, FIRST_PAGES))
+    tables: list[Table] = []
+    current = None
+    for block in chain.from_iterable(first):
+        if not (current and _continues(block, current)) and block.rows and len(block.columns) > 1:
+            names = names_of(block, block.columns)
+            same = next((each for each in tables if block.header and _is_same_header(names, each.names)), None)
+            if not same and (block.header or len(block.rows) > 1 or block.rules):
+                tables.append(same := Table(block, names))
+            current = same or current
+        if current and (current.block is block or block.header or _continues(block, current)):
+            current.rows += len(block.rows) * len(current.columns)
+    wanted = {fold(name) for name in declared_names(layout)} if not layout.headers else set()
+    fitting = [table for table in tables if wanted and wanted <= set(map(fold, table.names))]
+    if not fitting and (names := _lone_header(first, wanted)):
+        for block in chain.from_iterable(chain(first, paged)):
+            left_out.add_lines(block.page.number, block.header + block.lines)
+        return names, iter(())
+    if not tables:
+        raise DataError(
+            "No table was found" + f" on the first {FIRST_PAGES} pages" * (len(first) == FIRST_PAGES) + ". "
+            "Set `pages` to where it is, or read the file as a printed report, with `record_type: report`."
+        )
+    shared = max(len(wanted.intersection(map(fold, table.names))) for table in tables)
+    tables = [table for table in tables if len(wanted.intersection(map(fold, table.names))) == shared]
+    longest = max(table.rows for table in tables)
+    chosen = next(table for table in tables if fitting or table.rows * 2 >= longest)
+    return chosen.names, _Follower(chosen, layout, left_out).records(chain(first, paged))
+
+
+def _paged_blocks(pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut) -> Iterator[list[Block]]:
+    """Yield the blocks of each page that has text."""
+    before = page = None
+    for after in chain(filter(left_out.has_text, pages), [None]):
+        if page:
+            furniture = furniture_of(page, [each for each in (before, after) if each])
+            left_out.add_furniture(page, furniture)
+            blocks = blocks_of(page, furniture)
+            yield [_headless(block) for block in blocks] if layout.num_header_lines == 0 else blocks
+        before, page = page, after
+
+
+def _headless(block: Block) -> Block:
+    return replace(block, header=[], lines=block.header + block.lines, rows=block.rows or block.header)
+
+
+def _lone_header(paged: list[list[Block]], wanted: set[str]) -> list[str]:
+    """Find the layout's names in a header under which there is nothing like a row, as in a month with no entries."""
+    for number, blocks in enumerate(paged if len(wanted) > 1 else ()):
+        lines = [line for block in blocks for line in block.header + block.lines]
+        for at, line in enumerate(lines):
+            names = [phrase.text for phrase in line.phrases]
+            later = lines[at + 1 :] + [each for page in paged[number + 1 :] for block in page for each in block.lines]
+            if wanted <= set(map(fold, names)) and not any(
+                len(each.phrases) > 1 and not is_total(each) for each in later
+            ):
+                return names
+    return []
+
+
+def _is_same_header(names: list[str], known: list[str]) -> bool:
+    """The first name may differ, since it often says what the rows below it are."""
+    own, other = [fold(name) for name in names], [fold(name) for name in known]
+    return own == other or (len(own) > 3 and own[1:] == other[1:])
+
+
+def _repeats_header(block: Block, table: Table) -> bool:
+    """Whether a block has the table's header, in the same place."""
+    if not block.header or block.words != table.block.words:
+        return False
+    own, known = ([phrase.left for line in each.header for phrase in line.phrases] for each in (block, table.block))
+    return len(own) == len(known) and all(abs(a - b) < ALIGNED for a, b in zip(own, known, strict=True))
+
+
+def _is_in_place(block: Block, table: Table) -> bool:
+    """Whether a block's rows stand in the table's columns."""
+    if block.rules and table.block.rules:
+        known = table.block.rules[1:-1]
+        own = block.rules[1:-1]
+        is_among = all(any(abs(a - b) < 3 for b in known) for a in own)
+        return is_among and (
+            len(own) == len(known) or any(map(table.columns.is_like_row, block.rows)) or any(map(is_total, block.lines))
+        )
+    rows = block.rows or [line for line in block.lines if len(line.phrases) > 1]
+    fitting = sum(
+        table.columns.is_like_row(line) or (is_total(line) and table.columns.place(line) is not None) for line in rows
+    )
+    return bool(rows) and fitting * 2 >= len(rows)
+
+
+def _continues(block: Block, table: Table) -> bool:
+    if _repeats_header(block, table):
+        return True
+    if not block.header:
+        return _is_in_place(block, table) or (len(block.rows) > 1 and block.columns.is_like(table.columns))
+    # In a table of text, the first row of a page cannot be told from a header.
+    return (
+        not table.columns.has_values
+        and block.words != table.block.words
+        and _is_in_place(_headless(block), table)
+        and block.columns.is_like(table.columns)
+    )
+
+
+class _Follower:
+    """Goes through the blocks, and gives the records of one table."""
+
+    def __init__(self, table: Table, layout: PdfTableSettings, left_out: LeftOut) -> None:
+        self.first_block, self.table, self.layout, self.left_out = table.block, table, layout, left_out
+        self.has_started = False
+        # Another table that has started since, and the reason for rejecting its rows if it is like this one.
+        self.other: Table | None = None
+        self.other_reason = ""
+        # The last row, which may go on overleaf.
+        self.last: Group | None = None
+        # The text that has come since, each with whether the header or a row stands above it on its page.
+        self.since: list[tuple[Group, bool]] = []
+
+    def records(self, paged: Iterable[list[Block]]) -> Iterator[Record]:
+        for block in chain.from_iterable(paged):
+            yield from self._take(block)
+        yield from self._close()
+
+    def _take(self, block: Block) -> Iterator[Record]:
+        table, page = self.table, block.page.number
+        if block is self.first_block or _repeats_header(block, table):
+            self.has_started, self.other = True, None
+        elif self.other and _continues(block, self.other) and not (block.header and self._is_own(block)):
+            yield from self._take_other(block)
+            return
+        elif self.has_started and not self.other and _continues(block, table):
+            block = _headless(block)
+            if not _is_in_place(block, table):
+                table.block = replace(block, header=table.block.header)
+                table.block.columns = block.columns
+        elif block.header and self._is_own(block):
+            table.block, self.has_started, self.other = block, True, None
+        elif block.header and block.rows:
+            yield from self._close()
+            self.other = Table(block, names_of(block, block.columns))
+            self.other_reason = OTHER_HEADER.format(", ".join(self.other.names)[:200]) if self._is_alike(block) else ""
+            if not self.other_reason:
+                self.left_out.add_table(page, self.other.names)
+            yield from self._take_other(block)
+            return
+        else:
+            yield from self._take_loose(block)
+            return
+        self.left_out.count += len(block.header)
+        yield from self._take_groups(block, groups_of(block, table.columns, table.habits, not self.layout.as_stored))
+
+    def _is_own(self, block: Block) -> bool:
+        return bool(block.rows) and _is_same_header(names_of(block, block.columns), self.table.names)
+
+    def _is_alike(self, block: Block) -> bool:
+        """Whether another header may be the table's own after all, so that leaving its rows out would lose some."""
+        shared = sum((block.words & self.first_block.words).values())
+        if shared * 3 > 2 * max(block.words.total(), self.first_block.words.total()):
+            return True
+        return len(block.columns) == len(self.table.columns) and _is_in_place(block, self.table)
+
+    def _take_other(self, block: Block) -> Iterator[Record]:
+        if self.other_reason:
+            yield from (Record(block.page.number, None, line.text, self.other_reason) for line in block.rows)
+        self.left_out.count += len(block.header) + len(block.lines) - len(block.rows) * bool(self.other_reason)
+
+    def _take_loose(self, block: Block) -> Iterator[Record]:
+        """Take text that is no piece of a table. A row or its wrapped text may be among it all the same."""
+        if not self.has_started or self.other:
+            if not self.has_started and _is_in_place(block, self.table) and len(block.rows) > 1:
+                yield from (Record(block.page.number, None, line.text, MISFIT) for line in block.rows)
+                block = replace(block, lines=[line for line in block.lines if line not in block.rows])
+            self.left_out.add_lines(block.page.number, block.header + block.lines, is_above=not self.has_started)
+            return
+        block = _headless(block)
+        habits = replace(self.table.habits, has_row_rules=self.table.habits.has_row_rules and bool(block.rules))
+        yield from self._take_groups(block, groups_of(block, self.table.columns, habits, False), is_loose=True)
+
+    def _take_groups(self, block: Block, groups: list[Group], is_loose: bool = False) -> Iterator[Record]:
+        columns = self.table.columns
+        is_inside = not is_loose and bool(block.header or block.rules)
+        is_outside_grid = columns.is_ruled and not block.rules
+        for at, group in enumerate(groups):
+            is_inside = is_inside and not group.is_apart
+            is_first = at == 0 and self.last is not None and self.last.page < group.page and not is_outside_grid
+            may_go_on = is_inside or (not group.has_core and self._is_near_rows(groups)) or group.has_core
+            if self.last and is_first and may_go_on and goes_on_overleaf(self.last, group, columns):
+                self.last.entries += group.entries
+            elif self._is_row(group, is_inside) or (is_inside and group is groups[-1] and self._may_be_half(group)):
+                yield from self._close(before=group)
+                self.last, is_inside = group, not is_outside_grid
+            elif block.rules and not is_loose:
+                yield from self._close(before=group)
+                yield from self._stray(group, STRAY)
+            else:
+                is_below_row = self.last is not None and self.last.page == group.page
+                self.since.append((group, bool(block.header) or is_below_row))
+        if len(self.since) > 1000:
+            yield from self._close()
+
+    def _is_near_rows(self, groups: list[Group]) -> bool:
+        """Whether the first group of a page stands directly above a row, so that it is no title."""
+        return len(groups) > 1 and groups[1].has_core and not groups[1].is_apart
+
+    def _may_be_half(self, group: Group) -> bool:
+        cells = group.cells()
+        return bool(cells and not cells[0] and self.table.columns.is_ruled)
+
+    def _is_row(self, group: Group, is_inside: bool) -> bool:
+        """Within the table, any line that fills its cells is a row. Elsewhere it has to have the usual values."""
+        columns, cells = self.table.columns, group.cells()
+        if cells is None:
+            return False
+        lines = [entry.line for entry in group.entries]
+        if is_inside and (group.has_core or sum(map(bool, cells)) > 1):
+            return True
+        placed = [entry.placed for entry in group.entries if entry.placed]
+        matches = sum(map(columns.matches, placed))
+        if is_inside and matches:
+            return True
+        is_sum = matches > 0 and (any(map(is_total, lines)) or matches == sum(map(bool, cells)) > 1)
+        return is_sum or any(map(columns.is_like_row, lines))
+
+    def _close(self, before: Group | None = None) -> Iterator[Record]:
+        """Give the last row, and settle the text since. It is among the rows if both are on its page."""
+        last, since = self.last, self.since
+        self.last, self.since = None, []
+        cells = last.cells() if last else None
+        if last and cells == self.table.names:
+            self.left_out.count += len(last.entries)
+        elif last and (last.has_core or self._is_row(last, True)):
+            yield Record(last.page, cells)
+        elif last:
+            yield from self._stray(last, STRAY)
+        for group, is_below_table in since:
+            lines = [entry.line for entry in group.entries]
+            if any(map(self._could_be_row, lines)):
+                yield from self._stray(group, MISFIT)
+            elif before and before.page == group.page and is_below_table:
+                yield from self._stray(group, STRAY)
+            else:
+                self.left_out.add_lines(group.page, lines, is_above=False)
+        if before:
+            self.left_out.trailer.clear()
+
+    def _could_be_row(self, line: Line) -> bool:
+        columns = self.table.columns
+        return values_in(line) >= max(columns.usual, 1) and len(line.phrases) * 3 >= max(len(columns) * 2, 7)
+
+    def _stray(self, group: Group, reason: str) -> Iterator[Record]:
+        if self.layout.stray_text == "reject":
+            yield Record(group.page, None, group.text, reason)
+        else:
+            self.left_out.add_lines(group.page, [entry.line for entry in group.entries])
