@@ -61,6 +61,18 @@ class Command(BaseCommand):
             self.stdout.write("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
 
 
+def add_password_argument(parser: argparse.ArgumentParser) -> None:
+    """The option names a variable, since others on the machine can see a command's arguments."""
+
+    def value_of(name: str) -> str:
+        if not os.environ.get(name):
+            raise argparse.ArgumentTypeError("there is no environment variable of that name")
+        return os.environ[name]
+
+    help = "the environment variable that holds a PDF's password"
+    parser.add_argument("--password-env", metavar="NAME", dest="password", type=value_of, help=help)
+
+
 def existing_file(text: str) -> Path:
     path = Path(text)
     if not path.is_file():

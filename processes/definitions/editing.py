@@ -91,7 +91,7 @@ class Edit:
 
     def save(self, row: Any, definition: Any) -> None:
         """Writes a definition into a row. Passwords and secrets in it are stored apart, and never as they are."""
-        if isinstance(row, Connection | Process | Project):
+        if isinstance(row, Connection | Layout | Process | Project):
             definition = self._with_references(row, definition)
         elif isinstance(row, Location):
             refuse_pasted_key(dump(definition), data_of(row))
@@ -110,12 +110,13 @@ class Edit:
             row.save(update_fields=["encrypted_value"])
             self.new_passwords.add(("secrets", row.pk))
 
-    def _with_references(self, row: Connection | Process | Project, definition: Any) -> Any:
+    def _with_references(self, row: Connection | Layout | Process | Project, definition: Any) -> Any:
         data = dump(definition)
         refuse_hidden(data)
         if isinstance(row, Connection) and definition.odbc not in ("", row.odbc):
             check_syntax(definition.odbc)
-        owner = row.process.name if isinstance(row, Project) else definition.name
+        reader = row.projects.first() if isinstance(row, Layout) and row.pk and not row.name else row
+        owner = reader.process.name if isinstance(reader, Project) else definition.name
         if not literals_in(owner, data):
             return definition
         settled = {pk for section, pk in self.before if section == "secrets"}

@@ -8,7 +8,9 @@ from django.contrib.auth.models import User
 
 from exports.common.errors import SettingError
 from processes.definitions.shapes import ActionDef, AlertDef, InputDef, PrerequisiteDef, ProjectDef
+from processes.definitions.shapes.document import NamedLayout
 from processes.definitions.shapes.project import MOMENTS
+from processes.extract.layout import Layout
 from processes.macros.naming import macros_in
 from processes.permissions import Permission, Subject, may, role_needed
 
@@ -17,6 +19,8 @@ from processes.permissions import Permission, Subject, may, role_needed
 PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
     AlertDef: {"webhook": ("headers",)},
     InputDef: {"query": ("connection",)},
+    Layout: {"password": ()},
+    NamedLayout: {"password": ()},
     ProjectDef: {"handler": ("data",)},
     PrerequisiteDef: {"command": ()},
     ActionDef: {"command": (), "sql": ("connection", "per_row"), "webhook": ("headers", "data"), "handler": ("data",)},
@@ -26,6 +30,7 @@ NOUNS = {
     "sql": "an SQL statement or its connection",
     "query": "a query or its connection",
     "webhook": "a webhook",
+    "password": "the password of a PDF",
     "handler": "a handler or its data",
 }
 Data = dict[str, Any]
@@ -45,7 +50,7 @@ def check_privileges(
     if not may(user, permission, subject):
         role = role_needed(permission, subject).label
         raise SettingError(f"Only {'an' if role[0] in 'AO' else 'a'} {role} can change {section}.")
-    if section == "processes" and after and not may(user, Permission.SET_PRIVILEGED_KEYS, subject):
+    if section in ("processes", "layouts") and after and not may(user, Permission.SET_PRIVILEGED_KEYS, subject):
         granted = Counter(signature for _, signature in _privileged_settings(before or {}))
         for place, signature in _privileged_settings(after):
             if not granted[signature]:
@@ -68,12 +73,20 @@ def _privileged_settings(process: Data) -> Iterator[tuple[Place, str]]:
 
 
 def _holders(process: Data) -> Iterator[tuple[Place, type, Data, Data]]:
-    """Each part of a process that can hold a privileged key: its place, shape and data, and its project."""
+    """Each part of a process that can hold a privileged key: its place, shape and data, and its project.
+
+    A named layout is its own only part.
+    """
+    yield (), Layout, process, process
     for index, alert in enumerate(process.get("alerts", ())):
         yield ("alerts", index), AlertDef, alert, process
     for number, project in enumerate(process.get("projects", ())):
         yield ("projects", number), ProjectDef, project, project
         yield ("projects", number, "input"), InputDef, project.get("input", {}), project
+        joins = enumerate((project.get("transform") or {}).get("joins", ()))
+        for place, reader in [((), project), *((("transform", "joins", index), join) for index, join in joins)]:
+            if isinstance(reader.get("layout"), dict):
+                yield ("projects", number, *place, "layout"), Layout, reader["layout"], project
         for key, shape in {"prerequisites": PrerequisiteDef, **dict.fromkeys(MOMENTS, ActionDef)}.items():
             for index, part in enumerate(project.get(key, ())):
                 yield ("projects", number, key, index), shape, part, project

@@ -17,6 +17,7 @@ from exports.models import Connection, Location, Secret
 from processes.definitions.placeholders import secret_references
 from processes.definitions.places import address_of, database_of, password_of
 from processes.definitions.records import SECTIONS, SHAPES, children, data_of, named_row
+from processes.definitions.secrets.layout_passwords import unlocked
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, Definitions, ProcessDef, ProjectDef, Timing
 from processes.definitions.shapes.project import MOMENTS
@@ -57,7 +58,8 @@ class LoadedSnapshot:
         return self.identities["queues"][next(filter(None, (*names, self.process.queue)), DEFAULT)]
 
     def layout(self, layout: str | Layout | None) -> Layout:
-        return self.named("layouts", layout) if isinstance(layout, str) else layout or found_layout()
+        found = self.named("layouts", layout) if isinstance(layout, str) else layout or found_layout()
+        return unlocked(found, self.secrets())
 
     def timetable(self, timing: Timing) -> Timetable:
         return timing.timetable(self.named("calendars", timing.calendar) if timing.calendar else None)

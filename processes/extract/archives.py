@@ -7,8 +7,8 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from contextlib import AbstractContextManager, closing, contextmanager
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -70,7 +70,9 @@ class _UnpackLimit:
 
 def members(source: Source, limits: Limits) -> Generator[Source, None, None]:
     """Yield the file itself, or the files in it if it is an archive. Each can be read only until the next is taken."""
-    return _members(source, _UnpackLimit(limits.unpacked_bytes), 0)
+    with closing(_members(source, _UnpackLimit(limits.unpacked_bytes), 0)) as files:
+        for file in files:
+            yield file if file.password == source.password else replace(file, password=source.password)
 
 
 def inner_name(source: Source) -> str:
@@ -99,7 +101,7 @@ def on_disk(source: Source, scratch: Path | None = None) -> Iterator[Source]:
         path = Path(folder, f"member{suffix if suffix[1:].isalnum() else ''}")
         with source.opener() as packed, path.open("wb") as plain:
             shutil.copyfileobj(packed, plain)
-        yield Source(path, source.inner_name, beside=source.beside)
+        yield Source(path, source.inner_name, beside=source.beside, password=source.password)
 
 
 def _members(source: Source, allowance: _UnpackLimit, depth: int) -> Generator[Source, None, None]:

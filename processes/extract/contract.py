@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
@@ -49,6 +50,8 @@ class Source:
     sieve: Sieve | None = field(default=None, kw_only=True, compare=False)
     # Gets an ending, and gives the file of the same name with it, such as a table's memos, if they came together.
     beside: Callable[[str], Source | None] = field(default=_came_alone, kw_only=True, compare=False)
+    # Opens a sample, in the place of the layout's `password`.
+    password: str | None = field(default=None, kw_only=True, compare=False, repr=False)
 
     @classmethod
     def in_its_folder(cls, path: Path) -> Source:
@@ -121,6 +124,17 @@ class Chunk:
     salvage: Callable[[int], Cells | None] | None = None
     # For a trace: gets a record's text and its values, and gives where each column starts and ends. None for JSON.
     spans: Callable[[str, Mapping[str, object]], Mapping[str, tuple[int, int]]] | None = None
+    # Where lines are counted through pages: the position at which each page starts, as far as the file is read.
+    page_starts: Sequence[int] = ()
+
+
+def page_at(page_starts: Sequence[int], position: int) -> int | None:
+    return bisect_right(page_starts, position) or None
+
+
+def on_page(reason: str, page_starts: Sequence[int], position: int) -> str:
+    """Add the page to a reject's reason, if the file has pages that its position does not tell."""
+    return f"{reason} It is on page {page:,}." if (page := page_at(page_starts, position)) else reason
 
 
 class Sieve(Protocol):

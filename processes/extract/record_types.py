@@ -14,7 +14,8 @@ from processes.extract.xml_records.record_type import XML
 
 # By name, in the order in which a form offers them.
 RECORD_TYPES = {
-    each.name: each for each in (DELIMITED, JSON, BINARY, FIXED_TEXT, EXCEL, PDF_TABLE, REPORT, XML, PARQUET, DBASE, ACCESS)
+    each.name: each
+    for each in (DELIMITED, JSON, BINARY, FIXED_TEXT, EXCEL, PDF_TABLE, REPORT, XML, PARQUET, DBASE, ACCESS)
 }
 # Those that a file can turn out to be, where its layout names none.
 PICKED_BY_EXTENSION = {name: each for name, each in RECORD_TYPES.items() if each.extensions}

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from processes.extract.column_matching import ColumnMatcher
-from processes.extract.contract import Chunk, Reject
+from processes.extract.contract import Chunk, Reject, on_page
 from processes.extract.field import NUMBERS, Field
 from processes.extract.headers import WHITESPACE, repeats_of_header
 from processes.extract.layout import Layout
@@ -132,6 +132,8 @@ class Shaper:
         if may_repeat_header:
             faults |= dict.fromkeys(repeats_of_header(chunk.rows), REPEATED_HEADER)
         positions, rejects = chunk.positions, chunk.rejects
+        for row, (name, reason) in faults.items() if chunk.page_starts else ():
+            faults[row] = name, on_page(reason, chunk.page_starts, positions[row].as_py())
         if faults:
             places = positions.to_numpy()
             rejects = rejects + [
@@ -151,7 +153,14 @@ class Shaper:
         # A batch of no columns can still count its rows.
         rows = pa.record_batch(columns) if columns else pa.record_batch({"": positions}).select([])
         shaped = Chunk(
-            chunk.file, rows, positions, chunk.unit, rejects, has_semicolons=chunk.has_semicolons, skipped=len(skipped)
+            chunk.file,
+            rows,
+            positions,
+            chunk.unit,
+            rejects,
+            has_semicolons=chunk.has_semicolons,
+            skipped=len(skipped),
+            page_starts=chunk.page_starts,
         )
         return finish(chunk, shaped, faults, skipped) if finish else shaped
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
-from contextlib import closing, suppress
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from operator import attrgetter
 
@@ -18,9 +18,11 @@ from processes.extract.encodings import lines_by_encoding, looks_like_mainframe_
 from processes.extract.field import FILE, POSITION, Field
 from processes.extract.headers import POSITIONAL, fold
 from processes.extract.layout import Layout, found_layout
+from processes.extract.pdf.signature import is_pdf
 from processes.extract.reading import check_kind, naming, record_type_of
 from processes.extract.record_type import Proposer, RecordType
 from processes.extract.record_types import RECORD_TYPES
+from processes.extract.report.record_type import REPORT
 from processes.extract.sample import SAMPLE_RECORDS, Sample, read_sample
 from processes.extract.settings import TableSettings, TextSettings
 from processes.extract.values.proposing import Mark, decimal_mark, field_of_type, propose
@@ -52,7 +54,7 @@ def suggest_with_notes(
                 notes: list[str] = []
                 settings = layout_settings(copybook, sample, notes, str(stated.get("encoding", "cp037")))
                 return load(Layout, {**settings, **stated}), notes
-            return _proposal(sample, stated, limits)
+            return (_pdf_proposal if is_pdf(sample) else _proposal)(sample, stated, limits)
 
 
 def suggest_checks(source: Source, layout: Layout, limits: Limits) -> list[dict[str, object]]:
@@ -99,6 +101,22 @@ def _proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, l
         raise
     is_undivided = len(layout.fields) <= 1 and not is_delimited
     return (other_proposal(attrgetter("propose")) if is_undivided else None) or (layout, notes)
+
+
+def _pdf_proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, list[str]]:
+    """A PDF is a table. It is a report if it has none, or text among its rows, and reads well as a report."""
+    from processes.extract.pdf.proposing import as_report, is_plain_table, sample_of
+
+    sample = sample_of(source, stated)
+    if stated.get("record_type") not in (None, "", REPORT.name):
+        return _proposal(sample, stated, limits)
+    if stated.get("record_type") or not is_plain_table(sample):
+        with suppress(DataError, SettingError) if not stated.get("record_type") else nullcontext():
+            printed, grid = as_report(sample)
+            layout, notes = _proposal(printed, {**stated, "record_type": REPORT.name, **grid}, limits)
+            if stated.get("record_type") or not read_sample(printed, layout, limits).rejects:
+                return layout, notes
+    return _proposal(sample, stated, limits)
 
 
 def _likely_type(source: Source) -> str:

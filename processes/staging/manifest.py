@@ -52,6 +52,8 @@ class StagedFile:
     dismissed: int = 0
     # For each row that a person has mended: the number of the edit, and the row's place among the file's as read.
     repaired: tuple[tuple[int, int], ...] = ()
+    # Of a report in a PDF, the line at which each page starts.
+    page_starts: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -91,7 +93,9 @@ class Manifest:
 
 
 def _staged_file(data: dict[str, Any]) -> StagedFile:
-    lists = {key: tuple(data.get(key, ())) for key in ("header_lines", "trailer_lines", "notes", "columns")}
+    lists = {
+        key: tuple(data.get(key, ())) for key in ("header_lines", "trailer_lines", "notes", "columns", "page_starts")
+    }
     data.update(lists, footers=tuple(map(GroupFooter._make, data.get("footers", ()))))
     data.update(repaired=tuple(map(tuple, data.get("repaired", ()))))
     return StagedFile(**data)

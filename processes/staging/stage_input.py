@@ -1,6 +1,6 @@
 """Stages an input, and accounts for each of its records."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -92,6 +92,7 @@ class _InputStager:
         staged, rejected, skipped, unit = 0, 0, 0, "row"
         summary, record_type = stream.summary, stream.record_type
         mender = None
+        page_starts: Sequence[int] = ()
         if source and source.mending:
             mender = Mender(source.mending, stream.name.removeprefix(source.name), self._shaper)
         sieve = source.sieve if source else None
@@ -104,7 +105,7 @@ class _InputStager:
             self._writer.write(pa.RecordBatch.from_arrays(columns, [*chunk.rows.schema.names, FILE, POSITION]))
             self._writer.reject(chunk.rejects)
             staged, rejected, unit = staged + len(index), rejected + len(chunk.rejects), chunk.unit
-            skipped += chunk.skipped
+            skipped, page_starts = skipped + chunk.skipped, chunk.page_starts
             self._progress(self._read + staged + rejected + summary.filtered)
         dismissed = mender.dismissed if mender else 0
         file = StagedFile(
@@ -124,6 +125,7 @@ class _InputStager:
             columns=self._shaper.columns,
             columns_may_vary=record_type is not None and RECORD_TYPES[record_type].has_keyed_records,
             dismissed=dismissed,
+            page_starts=tuple(page_starts),
             repaired=tuple(mender.repaired) if mender else (),
         )
         self.files.append(file)

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from exports.common.errors import DataError
-from processes.extract.contract import Reject
+from processes.extract.contract import Reject, on_page
 from processes.staging import FILE, POSITION, StagedFile
 from processes.staging.rejects import encode_rejects
 from processes.transform.columns import ColumnScope, empty_batch, find_column, with_column
@@ -113,7 +113,11 @@ class RowSteps:
             self.rejected[index] += 1
             file = self.scope.stage.files[index]
             raw = json.dumps(values, default=str, ensure_ascii=False)[:LONGEST_RAW]
-            yield index, position, Reject(file.name, position, file.unit, raw, column, reason)
+            yield (
+                index,
+                position,
+                Reject(file.name, position, file.unit, raw, column, on_page(reason, file.page_starts, position)),
+            )
 
 
 def _count_by_file(indexes: pa.Array) -> Counter[int]:

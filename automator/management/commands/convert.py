@@ -3,6 +3,7 @@ import secrets
 import sys
 from argparse import ArgumentParser
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,6 +37,7 @@ class Command(base.Command):
         parser.add_argument("--layout", metavar="FILE", type=base.existing_file, help="one layout, in YAML")
         parser.add_argument("--max-rejects", metavar="N", default="0", help="bad rows to allow: a number, or 2%%")
         parser.add_argument("--rejects", metavar="FILE", type=Path, help="where to list the bad rows")
+        base.add_password_argument(parser)
 
     def handle(
         self,
@@ -45,6 +47,7 @@ class Command(base.Command):
         layout: Path | None,
         max_rejects: str,
         rejects: Path | None,
+        password: str | None,
         **options: object,
     ) -> None:
         from processes.pipeline.prepare import Files, Steps, prepare, temporary_workspace
@@ -57,7 +60,7 @@ class Command(base.Command):
         allowed_rejects(max_rejects, 0)
         steps = Steps(_layout_in(layout) if layout else found_layout(), None, partial(allowed_rejects, max_rejects))
         with temporary_workspace(limits()) as workspace:
-            prepared = prepare(Files([Source.in_its_folder(input)]), steps, workspace)
+            prepared = prepare(Files([replace(Source.in_its_folder(input), password=password)]), steps, workspace)
             stage = prepared.stage
             if rejects and rejects_format:
                 _write(rejects, rejects_format, rejects_as_rows(prepared.rejects, stage.rejected), True)

@@ -1,4 +1,5 @@
 from argparse import ArgumentParser
+from dataclasses import replace
 from pathlib import Path
 
 from automator.environment import limits
@@ -18,13 +19,21 @@ class Command(base.Command):
         parser.add_argument("--encoding", metavar="NAME", help="the sample's character set, such as windows-1252")
         parser.add_argument("--table", metavar="NAME", help="the table of an Access database")
         parser.add_argument("--records-path", metavar="PATH", help="where the records are in JSON or XML")
+        parser.add_argument("--pages", metavar="PAGES", help="the pages of a PDF, such as 2-5")
+        parser.add_argument("--record-type", metavar="NAME", help="the kind of layout, such as report")
+        base.add_password_argument(parser)
 
-    def handle(self, *, input: Path, copybook: Path | None, **options: object) -> None:
+    def handle(self, *, input: Path, copybook: Path | None, password: str | None, **options: object) -> None:
         from processes.extract.suggest import suggest_with_notes
 
         text = copybook.read_text(encoding="utf-8-sig", errors="replace") if copybook else None
-        stated = {key: options[key] for key in ("encoding", "table", "records_path") if options.get(key)}
-        layout, notes = suggest_with_notes(Source.in_its_folder(input), limits(), text, stated)
+        stated = {
+            key: options[key]
+            for key in ("encoding", "table", "records_path", "pages", "record_type")
+            if options.get(key)
+        }
+        source = replace(Source.in_its_folder(input), password=password)
+        layout, notes = suggest_with_notes(source, limits(), text, stated)
         self.stdout.write(format_yaml(dump(layout)), ending="")
         for note in notes:
             self.stderr.write(note, style_func=str)

@@ -81,7 +81,8 @@ def _lines(row: TracedRow) -> Iterator[str]:
 def _place(row: TracedRow) -> str:
     if row.line is None:
         return f"A summary of load{'s' * (len(row.loads) > 1)} {', '.join(map(str, row.loads))}, {row.date}"
-    return f"Load {row.load}, {row.date}: {row.file}, {row.unit} {row.line}"
+    page = f", on page {row.page}" if row.page and row.unit != "page" else ""
+    return f"Load {row.load}, {row.date}: {row.file}, {row.unit} {row.line}{page}"
 
 
 def _record(row: TracedRow) -> Iterator[tuple[str, str]]:

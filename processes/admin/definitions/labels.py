@@ -38,6 +38,7 @@ LABELS = {
     "trust_quotes": "Let quotes span whole records",
     "record_suffix": "Mark at a record's end",
     "ignore": "Lines to ignore",
+    "stray_text": {"reject": "Reject it", "skip": "Skip it"},
     "unmatched_lines": "Any other line",
     "abuts": "May touch the text beside it",
     "parents": "Parent records",

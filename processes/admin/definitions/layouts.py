@@ -137,7 +137,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
             if copybook := request.FILES.get("_copybook"):
                 proposal = proposals.from_copybook(copybook, token, user_of(request))
             else:
-                with samples.opened(token, user_of(request)) as source:
+                with samples.posted(request, row) as source:
                     # No sample tells its encoding, so a stored one counts as typed where one is needed.
                     if is_undecoded := asks_for_encoding(source):
                         untouched.pop("encoding", None)
@@ -163,7 +163,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
             sent = proposals.on_page(form)
             added = cast(NamedRows, form.children["fields"]).added_names
             shown = proposals.with_columns_of(added, sent)
-            with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
+            with samples.posted(request, row) as source:
                 # The columns of a binary file say their own types.
                 if untouched is None or shown.get("record_type") == BINARY.name:
                     proposal = proposals.in_place(source, shown, added)
@@ -199,9 +199,9 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
 
     def preview_view(self, request: HttpRequest) -> HttpResponse:
         """Reads the sample with the layout as it is on the page."""
-        _, form = self._tried_form(request)
+        row, form = self._tried_form(request)
         try:
-            with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
+            with samples.posted(request, row) as source:
                 if "_designing" in request.POST:
                     return fragment("preview", **encodings_of(form, source))
                 return fragment("preview", **preview_of(form, source, is_by_hand=bool(request.POST.get("_proposal"))))

@@ -13,6 +13,8 @@ from processes.admin.definitions.forms import Group
 from processes.admin.definitions.forms.rows import Rows
 from processes.definitions.editing import load_row
 from processes.definitions.records import named_row
+from processes.definitions.secrets.layout_passwords import unlocked
+from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import InputDef, ProjectDef
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.contract import Source
@@ -37,7 +39,8 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
 
     def layout_of(given: str | Layout | None) -> Layout:
         with contextlib.suppress(AutomatorError):
-            return load_row(named_row(LayoutRow, given, user)) if isinstance(given, str) else given or found_layout()
+            found = load_row(named_row(LayoutRow, given, user)) if isinstance(given, str) else given
+            return unlocked(found or found_layout(), Secrets())
         return found_layout()
 
     macros = try_settings.macros_for(row if row.pk else None)

@@ -1,6 +1,7 @@
 """The files that layouts are tried on: an upload, or what a project's input matches now."""
 
 import contextlib
+import dataclasses
 import re
 import secrets
 import shutil
@@ -19,14 +20,16 @@ from exports.common.errors import DataError
 from exports.models import Delivery, Location
 from processes.admin.access import user_of
 from processes.admin.definitions import try_settings
+from processes.admin.definitions.forms import Group
 from processes.admin.definitions.pages import number_in
 from processes.definitions.editing import load_row
+from processes.definitions.secrets.values import Secrets
 from processes.extract.contract import Source
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import file_name_text
 from processes.models import Job, Layout, Project, Run
 from processes.models.states import FAILED_JOBS
-from processes.permissions import visible
+from processes.permissions import Permission, may, visible
 
 LARGEST_SAMPLE = 256 * 1024**2
 KEPT_SECONDS = 24 * 3600
@@ -84,6 +87,21 @@ def opened(token: str, user: User) -> Iterator[Source]:
         yield sample
     else:
         raise DataError("Upload a sample file. One is kept for a day.")
+
+
+@contextlib.contextmanager
+def posted(request: HttpRequest, row: Layout) -> Iterator[Source]:
+    """The sample of a layout's page, with the password on that page. Who may not set one gets the stored one."""
+    user, prefix = user_of(request), request.POST.get("_prefix", "")
+    password = row.options.get("password", "")
+    if may(user, Permission.SET_PRIVILEGED_KEYS, row):
+        password = request.POST.get(Group.name_within(prefix, "password"), "")
+    with opened(request.POST.get("_sample", ""), user) as source:
+        yield with_password(source, password)
+
+
+def with_password(source: Source, password: str | None) -> Source:
+    return dataclasses.replace(source, password=Secrets().fill(password)) if password else source
 
 
 def remember(request: HttpRequest, layout: Layout, token: str) -> None:

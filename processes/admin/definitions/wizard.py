@@ -173,7 +173,7 @@ def _check_destination(form: Group) -> None:
 
 
 def _check_readable(form: Group, sample: Source) -> None:
-    shown = preview_of(form.group("layout"), sample)
+    shown = preview_of(form.group("layout"), samples.with_password(sample, form.value["layout"].get("password")))
     if "error" in shown or cast("Preview", shown["result"]).rejected:
         form.report(SettingError("The sample cannot be run yet. The preview says why.", "layout"))
 

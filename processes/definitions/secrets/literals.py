@@ -15,7 +15,7 @@ from processes.definitions.connection_strings import Setting, settings_in
 from processes.definitions.secrets.harmless import HEADERS, is_harmless_option, is_harmless_setting
 from processes.definitions.secrets.recognising import marks_secret
 from processes.definitions.shapes.project import MOMENTS
-from processes.macros.secrets import reference
+from processes.macros.secrets import reference, secrets_in
 from processes.macros.values import PLACEHOLDER
 
 Data = dict[str, Any]
@@ -37,15 +37,18 @@ LIBPQ_SETTING = re.compile(r"(\w+)\s*=\s*('(?:\\.|[^'\\])*'|\S*)")
 
 
 def holders_in(data: Data) -> Iterator[Data]:
-    """A connection, a process or a project, and each of its parts that can hold a secret."""
+    """A connection, a layout, a process or a project, and each of its parts that can hold a secret."""
     yield data
     for key in ("alerts", "projects", "prerequisites", *MOMENTS):
         for part in data.get(key, ()):
             yield from holders_in(part)
+    for reader in (data, *(data.get("transform") or {}).get("joins", ())):
+        if isinstance(reader.get("layout"), dict):
+            yield reader["layout"]
 
 
 def with_references(data: Data, keep: Keep) -> Data:
-    """A copy of a connection, a process or a project, in which each literal secret has been given to `keep`."""
+    """A copy of a connection, a layout, a process or a project, in which each literal secret has been given to `keep`."""
     data = copy.deepcopy(data)
     for holder in holders_in(data):
         holder |= own_references(holder, keep)
@@ -54,7 +57,9 @@ def with_references(data: Data, keep: Keep) -> Data:
 
 def own_references(holder: Data, keep: Keep) -> Data:
     """The keys of one holder that take secrets, with references in place of the literal ones."""
-    return {key: move(holder[key], keep) for key, move in MOVERS.items() if holder.get(key)}
+    # A connection's own password is stored with it.
+    own = {"password"} if "odbc" in holder or "kafka" in holder else set()
+    return {key: move(holder[key], keep) for key, move in MOVERS.items() if holder.get(key) and key not in own}
 
 
 def _webhook(address: str, keep: Keep) -> str:
@@ -120,6 +125,10 @@ def _options(options: dict[str, str], keep: Keep) -> dict[str, str]:
     return {
         name: value if is_harmless_option(name, value) else _moved(value, name, keep) for name, value in options.items()
     }
+
+
+def _password(password: str, keep: Keep) -> str:
+    return password if secrets_in(password) else reference(keep("password", password))
 
 
 def _named_values(text: str, *, is_one_value: bool) -> Iterator[Span]:
@@ -188,4 +197,5 @@ MOVERS: dict[str, Callable[[Any, Keep], Any]] = {
     "data": _data,
     "odbc": _odbc,
     "options": _options,
+    "password": _password,
 }

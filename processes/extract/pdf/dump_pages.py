@@ -37,8 +37,8 @@ class Refusal(Exception):
     """Why the file cannot be read."""
 
 
-def pages(path: str, password: str | None, ranges: list[tuple[int, int]]) -> Iterator[Page]:
-    """Yield the pages within the ranges, whose ends count from the last page if they are negative."""
+def pages(path: str, password: str | None, ranges: list[tuple[int, int]], skip: int) -> Iterator[Page]:
+    """Yield the pages within the ranges, but for the first `skip`. A negative end counts from the last page."""
     with Path(path).open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
         # PDFium would read what there is, and the missing pages as blank.
         if b"%%EOF" not in data[-65536:].rstrip(b"\0 \r\n")[-1024:]:
@@ -50,7 +50,7 @@ def pages(path: str, password: str | None, ranges: list[tuple[int, int]]) -> Ite
     if not wanted:
         raise Refusal(f"`pages` names none of the PDF's pages, of which it has {count:,}.")
     stationery: set[int] = set()
-    for done, number in enumerate(wanted, 1):
+    for done, number in enumerate(wanted[skip:], 1):
         yield _page(document, number, stationery)
         if done % PAGES_PER_OPENING == 0:
             function("FPDF_CloseDocument", "ip")(document)

@@ -17,6 +17,8 @@ from processes.extract.contract import Source
 from processes.extract.decoding import INVALID
 from processes.extract.pdf.opening import read_pages
 from processes.extract.pdf.page import UNKNOWN, Line, Page, Phrase
+from processes.extract.pdf.reports import Paginated
+from processes.extract.pdf.sample import PdfSample
 from processes.extract.pdf.settings import PrintedSettings
 
 FORM_FEED = "\f"
@@ -40,6 +42,8 @@ WHOLE_NUMBER = re.compile(r"[-−(]?[$€£]?\d+[-)%]?")
 def printed_lines(source: Source, settings: PrintedSettings) -> Iterator[tuple[int, str]]:
     """Yield a PDF's lines, numbered from 1. Each page after the first starts with a form feed, also an unread one."""
     number, last_page = 1, 1
+    source, starts = (source.file, source.page_starts) if isinstance(source, Paginated) else (source, [])
+    settings = source.settings if isinstance(source, PdfSample) else settings
     with closing(read_pages(source, settings)) as all_pages:
         pages = (page for page in all_pages if page.lines)
         first = list(islice(pages, FIRST_PAGES))
@@ -49,6 +53,7 @@ def printed_lines(source: Source, settings: PrintedSettings) -> Iterator[tuple[i
         for page in chain(first, pages):
             lines = [text.replace(UNKNOWN, INVALID) for text in grid.lay_out(page)]
             lines[0] = FORM_FEED * (page.number - last_page) + lines[0]
+            starts += [number] * (page.number - len(starts))
             yield from enumerate(lines, number)
             number, last_page = number + len(lines), page.number
 

@@ -11,7 +11,8 @@ Kind = Literal["number", "date", "text"]
 
 _SIGN = r"(?:[A-Z]{0,2}[$€£¥₹]|[A-Z]{3} |kr\.? ?)"
 NUMBER = re.compile(
-    rf"[-−–+(]? ?{_SIGN}? ?[-−–(]?(?:\d[\d.,'’]*(?: \d{{3}})*(?:[.,]\d+)?|[.,]\d+)\)? ?(?:[-%$€£)]|[CD][RrB]|[A-Z]{{3}}|kr|zł)?"
+    rf"[-−–+(]? ?{_SIGN}? ?[-−–(]?(?:\d[\d.,'’]*(?: \d{{3}})*(?:[.,]\d+)?|[.,]\d+)\)?"
+    r" ?(?:[-%$€£)]|[CD][RrB]|[A-Z]{3}|kr|zł)?"
 )
 _MONTH = r"(?:jan|feb|f[ée]v|m[aä]r|apr|avr|ma[iy]|ju[nli]|aug|ao[uû]|sep|o[ck]t|nov|d[eé][czs])[^\W\d]*\.?"
 DATE = re.compile(

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Generator
-from contextlib import suppress
+from contextlib import closing, suppress
+from itertools import chain
 from pathlib import Path
 
 import msgspec
@@ -19,20 +20,47 @@ import psutil
 from exports.common.errors import DataError
 from processes.extract.contract import Source
 from processes.extract.pdf.page import End, Page
-from processes.extract.pdf.settings import PdfSettings, page_ranges
+from processes.extract.pdf.sample import PdfSample
+from processes.extract.pdf.settings import PdfSettings, page_ranges, value_of
 from processes.extract.pdf.signature import is_pdf
 
 PROGRAM = "processes.extract.pdf.dump_pages"
 ROOT = Path(__file__).parents[3]
 MOST_MEMORY, CPU_SECONDS_PER_PAGE = 1024**3, 60
 WATCH_SECONDS = 0.05
+# Of a sample, which is read several times.
+KEPT_PAGES = 400
 
 
 def read_pages(source: Source, settings: PdfSettings) -> Generator[Page, None, None]:
     """Yield the pages that the settings name. A page or a file that cannot be read is a DataError."""
+    if not isinstance(source, PdfSample):
+        yield from _read(source, settings, 0)
+        return
+    count = 0
+    while count < len(source.kept):
+        if isinstance(kept := source.kept[count], End):
+            return
+        count += 1
+        yield kept
+    with closing(_read(source, source.settings, count)) as pages:
+        for page in chain(pages, [End()]):
+            if count == len(source.kept) < KEPT_PAGES:
+                source.kept.append(page)
+            count += 1
+            if isinstance(page, Page):
+                yield page
+
+
+def _read(source: Source, settings: PdfSettings, skip: int) -> Generator[Page, None, None]:
     if not is_pdf(source):
         raise DataError("This is not a PDF." if source.path.stat().st_size else "The file is empty.")
-    request = {"path": str(source.path), "password": settings.password, "ranges": page_ranges(settings.pages)}
+    request = {
+        "path": str(source.path),
+        "password": source.password or value_of(settings.password),
+        "ranges": page_ranges(settings.pages),
+        "skip": skip,
+    }
     paths = os.pathsep.join(filter(None, [str(ROOT), os.environ.get("PYTHONPATH")]))
     with subprocess.Popen(
         [sys.executable, "-P", "-m", PROGRAM],

@@ -4,12 +4,20 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from exports.common.errors import SettingError
-from exports.common.shapes import setting
+from exports.common.errors import DataError, SettingError
+from exports.common.shapes import SECRETS, setting
 from processes.extract.settings import CommonSettings, TableSettings
 
 _PAGE = r"([1-9][0-9]{0,8}|last(?:-[1-9][0-9]{0,8})?)"
 PAGE_RANGE = re.compile(rf"{_PAGE}(?:(-){_PAGE}?)?")
+
+
+class Password(str):
+    """A `password` as it is written, which is all that shows of it, with the value that it stands for."""
+
+    value = ""
+    # Why it has none.
+    fault = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,7 +25,11 @@ class PdfSettings(CommonSettings):
     """Which pages of a PDF are read, and how it is opened."""
 
     pages: str | None = setting(None, help="The pages of a PDF to read, such as 2-5, 8 or 2-last; all if empty.")
-    password: str | None = setting(None, help="The password of a PDF, as ${secrets.NAME}.")
+    password: str | None = setting(
+        None,
+        help="The password of a PDF, as ${secrets.NAME}. One that is typed here moves into a secret.",
+        fills=SECRETS,
+    )
 
     def __post_init__(self) -> None:
         page_ranges(self.pages)
@@ -38,6 +50,15 @@ class PdfTableSettings(PdfSettings, TableSettings):
     stray_text: Literal["reject", "skip"] = setting(
         "reject", help="What becomes of text that stands among a PDF's rows and is no row, such as a group's heading."
     )
+
+
+def value_of(password: str | None) -> str | None:
+    if isinstance(password, Password):
+        if password.fault:
+            raise DataError(f"The layout's `password` has no value. {password.fault}")
+        return password.value
+    # Without a server there are no secrets. The file may well open without one.
+    return None if password and password.startswith("${secrets.") else password
 
 
 def page_ranges(text: str | None) -> list[tuple[int, int]]:

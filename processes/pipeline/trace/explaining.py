@@ -14,6 +14,7 @@ import pyarrow as pa
 from msgspec import structs
 
 from exports.common.errors import DataError
+from processes.extract.contract import page_at
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.settings import codec_name
@@ -104,6 +105,8 @@ class _Remaking:
     def _fill(self, row: TracedRow, made: pa.RecordBatch) -> None:
         record = msgspec.json.decode(made[RECORD][0].as_py(), type=Record)
         row.raw, row.fields = record.raw, sorted(_fields(record, self.layout, row.unit), key=lambda each: each.start)
+        starts = self.stage.files[made[FILE][0].as_py()].page_starts
+        row.page = row.line if row.unit == "page" else page_at(starts, row.line or 0)
         row.repair = repair_of(self.making, row)
         known = dict.fromkeys(row.values) | self._further(made) | record.values
         for number, (join, stage) in enumerate(zip(self.transform.joins, self.references.stages, strict=True)):

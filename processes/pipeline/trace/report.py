@@ -145,10 +145,12 @@ class TracedRow:
     project: str
     date: str
     file: str | None
-    # What `line` counts: line, row or offset.
+    # What `line` counts: line, row, page or offset.
     unit: str | None
     line: int | None
     values: Values
+    # Of a record in a PDF.
+    page: int | None = None
     raw: str | None = None
     fields: list[FieldPlace] = field(default_factory=list)
     repair: RowRepair | None = None

@@ -137,7 +137,11 @@ class Group(Control):
         return child
 
     def _name_of(self, key: str) -> str:
-        return f"{self.name}{'' if self.name[-1:] in ('', '-') else '_'}{key}"
+        return self.name_within(self.name, key)
+
+    @staticmethod
+    def name_within(group: str, key: str) -> str:
+        return f"{group}{'' if group[-1:] in ('', '-') else '_'}{key}"
 
     def _kind(self, disabled_choices: set[str]) -> Control:
         spec = self.spec

@@ -1,0 +1,20 @@
+"""Gives a layout's `password` its value, for a reader that knows nothing of secrets."""
+
+from dataclasses import replace
+
+from exports.common.errors import AutomatorError
+from processes.definitions.secrets.values import Secrets
+from processes.extract.layout import Layout
+from processes.extract.pdf.settings import Password
+
+
+def unlocked(layout: Layout, secrets: Secrets) -> Layout:
+    """The layout still shows, and compares as, the reference. A secret with no value is a fault only once it is used."""
+    if not layout.password:
+        return layout
+    password = Password(layout.password)
+    try:
+        password.value = secrets.fill(layout.password)
+    except AutomatorError as error:
+        password.fault = str(error)
+    return replace(layout, password=password)
