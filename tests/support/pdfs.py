@@ -81,6 +81,11 @@ def typeset(text, font="Helvetica", size=9, margin=36):
 
 def write_pdf(path, sheets, password=None):
     """Write the sheets to `path`, and give it back."""
+    Path(path).write_bytes(pdf_of(sheets, password))
+    return Path(path)
+
+
+def pdf_of(sheets, password=None):
     fonts = "".join(f"/{name}<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>" for name in FONTS)
     fonts += (
         f"/{UNMAPPED}<</Type/Font/Subtype/Type0/BaseFont/X/Encoding/Identity-H/DescendantFonts[<</Type/Font/DW 550"
@@ -107,8 +112,7 @@ def write_pdf(path, sheets, password=None):
         table.append(f"{len(body):010} 00000 n \n")
         body += b"%d 0 obj\n%s\nendobj\n" % (number, each)
     trailer = f"trailer\n<</Size {len(table)}/Root 1 0 R{encryption}>>\nstartxref\n{len(body)}\n%%EOF\n"
-    Path(path).write_bytes(body + f"xref\n0 {len(table)}\n{''.join(table)}{trailer}".encode())
-    return Path(path)
+    return bytes(body) + f"xref\n0 {len(table)}\n{''.join(table)}{trailer}".encode()
 
 
 def width_of(text, font, size):

@@ -48,7 +48,7 @@ def holders_in(data: Data) -> Iterator[Data]:
 
 
 def with_references(data: Data, keep: Keep) -> Data:
-    """A copy of a connection, a layout, a process or a project, in which each literal secret has been given to `keep`."""
+    """A copy of a connection, a layout, a process or a project, whose literal secrets have been given to `keep`."""
     data = copy.deepcopy(data)
     for holder in holders_in(data):
         holder |= own_references(holder, keep)
@@ -57,8 +57,8 @@ def with_references(data: Data, keep: Keep) -> Data:
 
 def own_references(holder: Data, keep: Keep) -> Data:
     """The keys of one holder that take secrets, with references in place of the literal ones."""
-    # A connection's own password is stored with it.
-    own = {"password"} if "odbc" in holder or "kafka" in holder else set()
+    # A connection's own password is stored with it, and a layout's `headers` are the names of its columns.
+    own = ["password"] * ("odbc" in holder or "kafka" in holder) + ["headers"] * isinstance(holder.get("headers"), list)
     return {key: move(holder[key], keep) for key, move in MOVERS.items() if holder.get(key) and key not in own}
 
 

@@ -17,6 +17,8 @@ from processes.extract.pdf.page import Line, Page, Rule
 HEADER_LINES = 12
 # The lines of one cell are no further apart than so many ems.
 LINE_STEP = 1.45
+# Lines that are nearer than so many ems overlap, so they are of neighbouring cells that are centred in one row.
+STAGGERED = 0.8
 DRAWN = "-=_—–─ +|"
 
 
@@ -144,14 +146,14 @@ def _ruled(page: Page, lines: list[Line], rules: list[float], before: Block | No
     if len({columns.reach(phrase).start for line in header for phrase in line.phrases}) < 2:
         header = []
     body = lines[len(header) :]
-    above = before.lines[-1] if before and before.lines and not before.rules and not header else None
+    outer = before.lines[-1] if before and before.lines and not before.rules and not header else None
     if (
         before
-        and above
-        and lines[0].y - above.y < 2.5 * above.size
-        and len(above.phrases) * 3 >= len(columns) * 2
-        and columns.place(above)
-        and _is_names([above], columns)
+        and outer
+        and lines[0].y - outer.y < 2.5 * outer.size
+        and len(outer.phrases) * 3 >= len(columns) * 2
+        and columns.place(outer)
+        and _is_names([outer], columns)
     ):
         header = [before.lines.pop()]
     return Block(page, header, body, [line for line in body if values_in(line)] or body, rules)
@@ -233,7 +235,7 @@ def _headers(page: Page, lines: list[Line], rows: list[int]) -> Iterator[range]:
         below = [lines[at] for at in rows[number : number + 4]]
         candidates = range(row - 1, max(previous, floor - 1, row - HEADER_LINES), -1)
         around = below + [lines[at] for at in rows[max(number - 2, 0) : number] if line_up(lines[at], below[0])]
-        found = next((at for at in candidates if _heads(lines[at], below[0], around)), None)
+        found = next((at for at in candidates if _heads(_with_staggered(lines, at), below[0], around)), None)
         if found is None and _names_dates(lines[row], below[1:]):
             found, row = row, rows[number + 1]
         if found is None:
@@ -245,6 +247,14 @@ def _headers(page: Page, lines: list[Line], rows: list[int]) -> Iterator[range]:
             seen.append(lines[found].text)
             floor = header.stop
             yield header
+
+
+def _with_staggered(lines: list[Line], at: int) -> Line:
+    """Add the phrases half a line above one, as a name of two lines has beside a name of one."""
+    line = lines[at]
+    if at and len(line.phrases) > 1 and line.y - lines[at - 1].y < STAGGERED * line.size:
+        return Line(line.y, line.size, line.phrases + lines[at - 1].phrases)
+    return line
 
 
 def _heads(line: Line, row: Line, around: list[Line]) -> bool:
@@ -295,7 +305,7 @@ def _whole_header(page: Page, lines: list[Line], found: int, room: range, below:
         )
         if is_title or any(phrase.text.endswith(":") for phrase in line.phrases):
             return False
-        if gap < step - 0.5:
+        if gap < max(step - 0.5, STAGGERED * line.size):
             return True
         if at > beside:
             return _heads(Line(line.y, line.size, line.phrases * 3), below[0], below)

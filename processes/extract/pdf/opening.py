@@ -44,7 +44,7 @@ def read_pages(source: Source, settings: PdfSettings) -> Generator[Page, None, N
         count += 1
         yield kept
     with closing(_read(source, source.settings, count)) as pages:
-        for page in chain(pages, [End()]):
+        for page in chain[Page | End](pages, [End()]):
             if count == len(source.kept) < KEPT_PAGES:
                 source.kept.append(page)
             count += 1

@@ -8,8 +8,8 @@ from exports.common.errors import DataError
 from processes.extract.headers import declared_names, fold
 from processes.extract.pdf.blocks import Block, blocks_of
 from processes.extract.pdf.columns import ALIGNED, Columns
-from processes.extract.pdf.furniture import furniture_of
-from processes.extract.pdf.kinds import is_total, values_in
+from processes.extract.pdf.furniture import Mark, furniture_of, mark_of
+from processes.extract.pdf.kinds import is_total, kind_of, values_in
 from processes.extract.pdf.left_out import LeftOut
 from processes.extract.pdf.naming import names_of
 from processes.extract.pdf.page import Line, Page
@@ -26,6 +26,7 @@ OTHER_HEADER = (
     "This row stands under a header that is like the table's, but not the same: {}. "
     "Set `pages` to read one of the two tables."
 )
+ELSEWHERE = "This fits the table's columns, but does not stand under its header. Set `pages` to leave it out."
 MISFIT = "This looks like a row, but does not fit the table's columns. If it is none, set `stray_text` to skip."
 
 
@@ -94,9 +95,11 @@ def find_table(
 def _paged_blocks(pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut) -> Iterator[list[Block]]:
     """Yield the blocks of each page that has text."""
     before = page = None
-    for after in chain(filter(left_out.has_text, pages), [None]):
+    known: list[Mark] = []
+    for after in chain((each for each in pages if left_out.has_text(each)), [None]):
         if page:
-            furniture = furniture_of(page, [each for each in (before, after) if each])
+            furniture = furniture_of(page, [each for each in (before, after) if each], known)
+            known = [mark_of(page.lines[at]) for at in furniture]
             left_out.add_furniture(page, furniture)
             blocks = blocks_of(page, furniture)
             yield [_headless(block) for block in blocks] if layout.num_header_lines == 0 else blocks
@@ -223,17 +226,18 @@ class _Follower:
         return len(block.columns) == len(self.table.columns) and _is_in_place(block, self.table)
 
     def _take_other(self, block: Block) -> Iterator[Record]:
-        if self.other_reason:
-            yield from (Record(block.page.number, None, line.text, self.other_reason) for line in block.rows)
-        self.left_out.count += len(block.header) + len(block.lines) - len(block.rows) * bool(self.other_reason)
+        rows = block.rows if self.other_reason else list(filter(self._fits, block.lines))
+        yield from (Record(block.page.number, None, line.text, self.other_reason or ELSEWHERE) for line in rows)
+        self.left_out.count += len(block.header) + len(block.lines) - len(rows)
 
     def _take_loose(self, block: Block) -> Iterator[Record]:
         """Take text that is no piece of a table. A row or its wrapped text may be among it all the same."""
         if not self.has_started or self.other:
-            if not self.has_started and _is_in_place(block, self.table) and len(block.rows) > 1:
-                yield from (Record(block.page.number, None, line.text, MISFIT) for line in block.rows)
-                block = replace(block, lines=[line for line in block.lines if line not in block.rows])
-            self.left_out.add_lines(block.page.number, block.header + block.lines, is_above=not self.has_started)
+            is_piece = len(block.rows) > 1 and _is_in_place(block, self.table)
+            rows = block.rows if is_piece else list(filter(self._fits, block.lines))
+            yield from (Record(block.page.number, None, line.text, ELSEWHERE) for line in rows)
+            rest = block.header + [line for line in block.lines if line not in rows]
+            self.left_out.add_lines(block.page.number, rest, is_above=not self.has_started)
             return
         block = _headless(block)
         habits = replace(self.table.habits, has_row_rules=self.table.habits.has_row_rules and bool(block.rules))
@@ -282,7 +286,8 @@ class _Follower:
         if is_inside and matches:
             return True
         is_sum = matches > 0 and (any(map(is_total, lines)) or matches == sum(map(bool, cells)) > 1)
-        return is_sum or any(map(columns.is_like_row, lines))
+        whole = Line(lines[0].y, lines[0].size, [phrase for line in lines for phrase in line.phrases])
+        return is_sum or any(map(columns.is_like_row, [*lines, whole]))
 
     def _close(self, before: Group | None = None) -> Iterator[Record]:
         """Give the last row, and settle the text since. It is among the rows if both are on its page."""
@@ -299,12 +304,21 @@ class _Follower:
             lines = [entry.line for entry in group.entries]
             if any(map(self._could_be_row, lines)):
                 yield from self._stray(group, MISFIT)
-            elif before and before.page == group.page and is_below_table:
+            elif before and before.page == group.page and (is_below_table or (group.has_core and not before.is_apart)):
                 yield from self._stray(group, STRAY)
             else:
                 self.left_out.add_lines(group.page, lines, is_above=False)
         if before:
             self.left_out.trailer.clear()
+
+    def _fits(self, line: Line) -> bool:
+        """Whether a line outside the table has all that its rows have, in the same places."""
+        columns = self.table.columns
+        placed = columns.place(line) if columns.has_values and self._could_be_row(line) else None
+        if not placed or is_total(line) or max(map(len, placed)) > 1:
+            return False
+        kinds = [(column.kind, kind_of(cell[0].text)) for column, cell in zip(columns.all, placed, strict=True) if cell]
+        return all(usual in (None, own) for usual, own in kinds)
 
     def _could_be_row(self, line: Line) -> bool:
         columns = self.table.columns

@@ -81,7 +81,7 @@ def test_loading_a_layout_imports_no_reader():
         ("fields", ()),
         ("sheet", ("excel",)),
         ("columns", ("fixed_width_binary", "fixed_width_text")),
-        ("num_header_lines", ("delimited", "excel", "fixed_width_text")),
+        ("num_header_lines", ("delimited", "excel", "fixed_width_text", "pdf_table")),
     ],
 )
 def test_a_setting_is_for_the_record_types_that_inherit_it(key, record_types):

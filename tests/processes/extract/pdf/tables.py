@@ -6,25 +6,8 @@ from html import escape
 
 from tests.support.pdfs import Sheet, width_of
 
-WORDS = [
-    "steel",
-    "bolts",
-    "office",
-    "chair",
-    "freight",
-    "repair",
-    "of",
-    "the",
-    "north",
-    "wing",
-    "paper",
-    "toner",
-    "annual",
-    "licence",
-    "for",
-    "fittings",
-    "oil",
-]
+WORDS = ["steel", "bolts", "office", "chair", "freight", "repair", "of", "the", "north", "wing", "paper", "toner"]
+WORDS += ["annual", "licence", "for", "fittings", "oil"]
 NAMES = ["Acme Ltd", "Hill & Little", "Müller GmbH", "Oslo Marine", "Bay Bread", "Iyer", "W. M. Wood Corp"]
 
 
@@ -42,6 +25,7 @@ COLUMNS = {
     "Discount": (8, "right", lambda chance: _amount(chance) if chance.random() < 0.2 else ""),
     "Net amount in euros": (8, "right", _amount),
 }
+STOPS = [(40, "left"), (110, "left"), (350, "right"), (430, "right")]
 
 
 @dataclass
@@ -128,6 +112,16 @@ def typeset_table(names, rows, style=None):
                 draw(names)
         draw(row, number)
     return sheets
+
+
+def sheet_of(text, font="Helvetica", step=12):
+    """Give a page with a line for each of the text's. Bars part the cells, and the last two stand to the right."""
+    sheet = Sheet()
+    for number, line in enumerate(text.split("\n")):
+        for (x, align), cell in zip(STOPS, line.split("|"), strict=False):
+            if cell.strip():
+                sheet.text(x, 60 + step * number, cell.strip(), font, align=align)
+    return sheet
 
 
 def as_html(names, rows, css=""):
