@@ -81,6 +81,7 @@ def checks_for_new_project(post: Mapping[str, Any], sample: Source, layout: Data
     from processes.pipeline.design.verdicts import balancing_checks
 
     with contextlib.suppress(AutomatorError):
+        sample = samples.with_password(sample, layout.get("password"))
         return balancing_checks(sample, settings.LIMITS, proposals.normalised(layout), isolated)
     return ()
 
@@ -91,7 +92,7 @@ def answer(request: HttpRequest, row: Layout, sent: Callable[[], Group], shown: 
 
     question = _json_in(request.POST.get("_question"))
     try:
-        with samples.opened(request.POST.get("_sample", ""), user_of(request)) as source:
+        with samples.posted(request, row, _mapping(question.get("layout"))) as source:
             if question.get("want") == "outline":
                 return _outline(request, source, question, sent(), shown)
             layout = proposals.normalised(_mapping(question.pop("layout", None)))

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -90,12 +90,15 @@ def opened(token: str, user: User) -> Iterator[Source]:
 
 
 @contextlib.contextmanager
-def posted(request: HttpRequest, row: Layout) -> Iterator[Source]:
-    """The sample of a layout's page, with the password on that page. Who may not set one gets the stored one."""
+def posted(request: HttpRequest, row: Layout, layout: Mapping[str, object] | None = None) -> Iterator[Source]:
+    """The sample of a layout's page, with the password on that page. Who may not set one gets the stored one.
+
+    `layout` has the page's settings, where it has sent those and not its form.
+    """
     user, prefix = user_of(request), request.POST.get("_prefix", "")
     password = row.options.get("password", "")
     if may(user, Permission.SET_PRIVILEGED_KEYS, row):
-        password = request.POST.get(Group.name_within(prefix, "password"), "")
+        password = request.POST.get(Group.name_within(prefix, "password")) or str((layout or {}).get("password", ""))
     with opened(request.POST.get("_sample", ""), user) as source:
         yield with_password(source, password)
 

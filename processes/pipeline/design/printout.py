@@ -17,7 +17,8 @@ SAMPLES_KEPT = 3
 # The settings on which a file's lines depend.
 LINE_KEYS = ("record_type", "encoding", "replace_invalid_characters", "pages", "password", "characters_per_inch")
 
-_kept: dict[str, "Printout"] = {}
+# By digest and password, so that only who can open a file gets its lines.
+_kept: dict[tuple[str, str | None], "Printout"] = {}
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,8 @@ def printout_of(source: Source, layout: Layout, limits: Limits) -> Printout:
     with source.path.open("rb") as file:
         digest = hashlib.file_digest(file, "sha256")
     digest.update(repr([source.name, *(getattr(layout, key) for key in LINE_KEYS)]).encode())
-    key = digest.hexdigest()
-    _kept[key] = _kept.pop(key) if key in _kept else _read(key, source, layout, limits)
+    key = digest.hexdigest(), source.password
+    _kept[key] = _kept.pop(key) if key in _kept else _read(key[0], source, layout, limits)
     for oldest in list(_kept)[:-SAMPLES_KEPT]:
         del _kept[oldest]
     # A file from a server is fetched to another place each time.
