@@ -18,6 +18,7 @@ from processes.extract.encodings import lines_by_encoding, looks_like_mainframe_
 from processes.extract.field import FILE, POSITION, Field
 from processes.extract.headers import POSITIONAL, fold
 from processes.extract.layout import Layout, found_layout
+from processes.extract.pdf.record_type import PDF_TABLE
 from processes.extract.pdf.signature import is_pdf
 from processes.extract.reading import check_kind, naming, record_type_of
 from processes.extract.record_type import Proposer, RecordType
@@ -137,7 +138,9 @@ def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits)
     """Add a field for each column of the sample, and note what stays in doubt or would be rejected."""
     record_type = RECORD_TYPES[record_type_of(source, layout)]
     sample = None
-    if issubclass(record_type.settings, TableSettings) and "num_trailer_lines" not in stated:
+    # The text below a PDF's table is left out anyway.
+    may_have_notice = issubclass(record_type.settings, TableSettings) and record_type is not PDF_TABLE
+    if may_have_notice and "num_trailer_lines" not in stated:
         sample = _lenient_sample(source, replace(layout, num_trailer_lines="auto"), limits)
         layout = replace(layout, num_trailer_lines="auto" if sample.summary.trailer_lines else None)
     sample = sample or _lenient_sample(source, layout, limits)

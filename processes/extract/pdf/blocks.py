@@ -231,17 +231,19 @@ def _headers(page: Page, lines: list[Line], rows: list[int]) -> Iterator[range]:
     for number, row in enumerate(rows):
         if row < floor:
             continue
-        previous = rows[number - 1] if number else -1
+        previous = _staggered(lines, rows[number - 1]).stop - 1 if number else -1
+        own = _staggered(lines, row)
         below = [lines[at] for at in rows[number : number + 4]]
-        candidates = range(row - 1, max(previous, floor - 1, row - HEADER_LINES), -1)
+        candidates = range(own.start - 1, max(previous, floor - 1, row - HEADER_LINES), -1)
         around = below + [lines[at] for at in rows[max(number - 2, 0) : number] if line_up(lines[at], below[0])]
+        around += lines[own.start : own.stop]
         found = next((at for at in candidates if _heads(_with_staggered(lines, at), below[0], around)), None)
         if found is None and _names_dates(lines[row], below[1:]):
-            found, row = row, rows[number + 1]
+            found, own = row, _staggered(lines, rows[number + 1])
         if found is None:
             continue
-        header = _whole_header(page, lines, found, range(max(previous + 1, floor), row), below, step)
-        is_among_rows = previous >= 0 and line_up(lines[previous], below[0])
+        header = _whole_header(page, lines, found, range(max(previous + 1, floor), own.start), below, step)
+        is_among_rows = previous >= 0 and line_up(lines[rows[number - 1]], below[0])
         is_apart = not is_among_rows or lines[header.start].y - lines[previous].y > 1.4 * step
         if is_apart or lines[found].text in seen:
             seen.append(lines[found].text)
@@ -249,12 +251,20 @@ def _headers(page: Page, lines: list[Line], rows: list[int]) -> Iterator[range]:
             yield header
 
 
+def _staggered(lines: list[Line], at: int) -> range:
+    """Find the lines that overlap one in height, as those of a cell of two lines do beside a cell of one."""
+    start, stop, reach = at, at + 1, STAGGERED * lines[at].size
+    while start > max(at - HEADER_LINES, 0) and lines[start].y - lines[start - 1].y < reach:
+        start -= 1
+    while stop < min(at + HEADER_LINES, len(lines)) and lines[stop].y - lines[stop - 1].y < reach:
+        stop += 1
+    return range(start, stop)
+
+
 def _with_staggered(lines: list[Line], at: int) -> Line:
-    """Add the phrases half a line above one, as a name of two lines has beside a name of one."""
     line = lines[at]
-    if at and len(line.phrases) > 1 and line.y - lines[at - 1].y < STAGGERED * line.size:
-        return Line(line.y, line.size, line.phrases + lines[at - 1].phrases)
-    return line
+    above = lines[_staggered(lines, at).start : at] if len(line.phrases) > 1 else []
+    return Line(line.y, line.size, line.phrases + [phrase for each in above[-1:] for phrase in each.phrases])
 
 
 def _heads(line: Line, row: Line, around: list[Line]) -> bool:

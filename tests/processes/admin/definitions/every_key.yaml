@@ -63,7 +63,7 @@ layouts:
       - {pattern: "^49,", headers: [null, account_total]}
   - {name: messages, record_type: json, records_path: data.items, include_columns: [id]}
   - {name: workbook, record_type: excel, sheet: "2", range: "A5:F", encoding: cp1252, num_header_lines: 2}
-  - {name: statement, record_type: pdf_table, pages: 2-last, stray_text: skip}
+  - {name: pdf, record_type: pdf_table, pages: 2-last, stray_text: skip}
   - {name: months, record_type: excel, sheet: [Jan, "2026-*"], num_trailer_lines: auto}
   - name: settlement
     record_type: fixed_width_binary
