@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby, pairwise
+from itertools import groupby, pairwise, takewhile
 from statistics import median
 
 from processes.extract.pdf.columns import Columns, are_aligned
@@ -31,6 +31,8 @@ class Block:
     rows: list[Line]
     # The places of the rules between and beside its columns, if it has them.
     rules: list[float]
+    # The page's running heads and footers, which come as its last block.
+    furniture: Sequence[Line] = ()
 
     @cached_property
     def columns(self) -> Columns:
@@ -56,7 +58,7 @@ def blocks_of(page: Page, furniture: Collection[int]) -> list[Block]:
         if index is None:
             blocks += _unruled(page, list(run))
         else:
-            blocks.append(_ruled(page, list(run), grids[index][2], blocks[-1] if blocks else None))
+            blocks += _ruled(page, list(run), grids[index][2], blocks[-1] if blocks else None)
     return blocks
 
 
@@ -122,8 +124,8 @@ def _is_header_alone(own: list[Line], lines: list[Line]) -> bool:
     return len(own) < 4 and is_close and not any(map(values_in, own)) and _is_row(below[0])
 
 
-def _ruled(page: Page, lines: list[Line], rules: list[float], before: Block | None) -> Block:
-    """The header is the first row of the grid, or the first two if the upper one groups the columns."""
+def _ruled(page: Page, lines: list[Line], rules: list[float], before: Block | None) -> Iterator[Block]:
+    """The header is the grid's first row below any titles, or the first two if the upper one groups the columns."""
     width = rules[-1] - rules[0]
     bands = [[lines[0]]]
     for above, line in pairwise(lines):
@@ -136,6 +138,12 @@ def _ruled(page: Page, lines: list[Line], rules: list[float], before: Block | No
         bands = [band for band in (lines[:first], lines[first:]) if band]
     rest = [line for band in bands[1:] for line in band]
     columns = Columns.between(rules, [line for line in rest if values_in(line)] or rest)
+    titles = list(takewhile(lambda band: all(line.phrases[-1].left < rules[1] for line in band), bands))
+    if columns.has_values and 0 < len(titles) < len(bands) - 1 and not any(map(values_in, bands[len(titles)])):
+        count = sum(map(len, titles))
+        if any(len(line.phrases) > 2 for line in bands[len(titles)]):
+            yield Block(page, [], lines[:count], [], [])
+            lines, bands, before = lines[count:], bands[len(titles) :], None
     header: list[Line] = []
     for band in bands[:3]:
         phrases = [phrase for line in band for phrase in line.phrases]
@@ -156,7 +164,7 @@ def _ruled(page: Page, lines: list[Line], rules: list[float], before: Block | No
         and _is_names([outer], columns)
     ):
         header = [before.lines.pop()]
-    return Block(page, header, body, [line for line in body if values_in(line)] or body, rules)
+    yield Block(page, header, body, [line for line in body if values_in(line)] or body, rules)
 
 
 def _is_names(band: list[Line], columns: Columns) -> bool:
@@ -302,11 +310,14 @@ def _whole_header(page: Page, lines: list[Line], found: int, room: range, below:
     def belongs(at: int, beside: int, own: range) -> bool:
         line, (upper, lower) = lines[at], sorted((lines[at], lines[beside]), key=lambda each: each.y)
         gap = lower.y - upper.y
-        if gap > LINE_STEP * line.size or abs(line.size - lines[found].size) > line.size / 4:
+        names = [phrase for index in own for phrase in lines[index].phrases]
+        # The upper of two rows of a header has the name of a column that is in no group.
+        is_upper_row = at < beside and gap < 1.1 * step and len(line.phrases) > 1
+        is_upper_row = is_upper_row and line.phrases[0].left < first_column < min(name.left for name in names)
+        if (gap > LINE_STEP * line.size and not is_upper_row) or abs(line.size - lines[found].size) > line.size / 4:
             return False
         if any(end - start > 0.9 * width for _, start, end in rules_between(page.across, upper, lower)):
             return False
-        names = [phrase for index in own for phrase in lines[index].phrases]
         aligned = [phrase for phrase in line.phrases if any(are_aligned(phrase, name) for name in names)]
         is_title = any(
             sum(phrase.left < name.right and name.left < phrase.right for name in lines[found].phrases) > 1
@@ -317,6 +328,9 @@ def _whole_header(page: Page, lines: list[Line], found: int, room: range, below:
             return False
         if gap < max(step - 0.5, STAGGERED * line.size):
             return True
+        if at > beside and line.phrases[-1].left < first_column and line.text[0].isupper():
+            # It is as likely the heading of the first rows.
+            return False
         if at > beside:
             return _heads(Line(line.y, line.size, line.phrases * 3), below[0], below)
         return any(phrase.left > first_column for phrase in aligned) or (

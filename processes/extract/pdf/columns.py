@@ -32,6 +32,12 @@ class Column:
     # Where most of its cells start.
     start: float = 0
 
+    def has_its_like(self, phrase: Phrase) -> bool:
+        kind = kind_of(phrase.text)
+        if self.kind == "text" or (self.kind is None and kind == "text"):
+            return abs(phrase.left - self.start) < ALIGNED
+        return self.kind in (kind, None) and phrase.right > self.left and phrase.left < self.right
+
     def take(self, other: "Column") -> None:
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)
         self.phrases += other.phrases
@@ -126,6 +132,15 @@ class Columns:
         if not self.has_values:
             return sum(map(bool, placed)) * 3 >= max(len(self) * 2, 6)
         return self.matches(placed) * 2 > self.usual and sum(map(bool, placed)) > 1
+
+    def is_in_line(self, line: Line) -> bool:
+        """Whether each phrase stands where the cells of a column do, and is of their kind."""
+        placed = self.place(line)
+        return placed is not None and all(
+            len(cell) == 1 and column.has_its_like(cell[0])
+            for column, cell in zip(self.all, placed, strict=True)
+            if cell
+        )
 
     def is_like(self, other: "Columns") -> bool:
         """Whether the other columns are as many, and hold the same kinds."""

@@ -110,8 +110,10 @@ def _phrases(all: Characters) -> list[tuple[float, Phrase]]:
         (gap > widest) | is_raised | (has_space & (np.diff(all.left) > 0.42 * em) & (gap > -0.1) & _leans(all))
     )
     is_space = np.where(has_space, gap < np.where(is_one_run, WIDE_SPACE, SPACE), is_raised & (gap < GAP))
-    if (has_space & is_space & is_word_end).sum() * 50 <= is_word_end.sum():
-        is_space |= (gap > UNDRAWN_SPACE[0]) & (gap < UNDRAWN_SPACE[1])
+    draws_no_spaces = (has_space & is_space & is_word_end).sum() * 50 <= is_word_end.sum()
+    # Where each character is drawn alone, as browsers do in some fonts, PDFium drops the spaces.
+    is_alone = np.bincount(all.run)[all.run] == 1
+    is_space |= (draws_no_spaces | (is_alone[1:] & is_alone[:-1])) & (gap > UNDRAWN_SPACE[0]) & (gap < UNDRAWN_SPACE[1])
     is_phrase_end = ~goes_on | (is_word_end & ~is_space)
     starts = np.flatnonzero(np.r_[True, is_phrase_end | is_word_end])
     ends = np.r_[starts[1:], len(all)]

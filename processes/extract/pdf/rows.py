@@ -5,7 +5,7 @@ lines around it are its wrapped text if they stand closer to it than the rows do
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from statistics import median_low
@@ -15,8 +15,8 @@ from processes.extract.pdf.columns import Columns, Placed, text_of
 from processes.extract.pdf.kinds import is_total, kind_of
 from processes.extract.pdf.page import Line, Page
 
-# Steps that differ by less than so many points are the same.
-SAME_STEP = 0.8
+# Steps that differ by less than so many points are the same. Where nothing is rounded to pixels, less tells them apart.
+SAME_STEP, SAME_EXACT_STEP = 0.8, 0.3
 # A column must be so many ems wide for text to wrap in it unnoticed.
 WRAPPING_WIDTH = 7
 AMOUNT = re.compile(r".*\d[.,]\d.*")
@@ -53,6 +53,12 @@ class Group:
     def text(self) -> str:
         return "\n".join(entry.line.text for entry in self.entries)
 
+    @property
+    def is_overprinted(self) -> bool:
+        """Whether two texts lie on top of each other in one cell, so that one is probably of another row."""
+        cells = (cell for entry in self.entries for cell in entry.placed or () if len(cell) > 1)
+        return any(b.left < a.right - a.size for cell in cells for a, b in pairwise(cell))
+
     def cells(self) -> list[str] | None:
         lines = [entry.placed for entry in self.entries if entry.placed is not None]
         if len(lines) < len(self.entries):
@@ -67,6 +73,7 @@ class Habits:
 
     # From a row's last line to the next row's first.
     step: float = 0
+    tolerance: float = SAME_STEP
     has_row_rules: bool = False
     # Cells stand at the bottom of their row, so that wrapped text comes before the core.
     stands_low: bool | None = None
@@ -86,9 +93,18 @@ def groups_of(block: Block, columns: Columns, habits: Habits, fills_merged: bool
         return []
     gaps = [below.line.y - above.line.y for above, below in pairwise(entries)]
     is_ruled = _ruled_gaps(block, columns, entries)
+    spread = list(_spread_rows(entries, gaps, is_ruled, columns))
+    for first, last in spread:
+        entries[first].is_core, entries[last].is_core = False, True
+    # Amounts end their rows, unless text is left over before a line that starts one.
+    if spread and not any(not a.valued and b.placed and b.placed[0] for a, b in pairwise(entries)):
+        habits.stands_low = True
     cores = [at for at, entry in enumerate(entries) if entry.is_core]
     if len(cores) > 1:
-        habits.step = median_low(max(gaps[a:b]) for a, b in pairwise(cores))
+        steps = [max(gaps[a:b]) for a, b in pairwise(cores)]
+        habits.step = median_low(steps)
+        if len(steps) > 7:
+            habits.tolerance = SAME_EXACT_STEP if min(steps) > habits.step - SAME_EXACT_STEP else SAME_STEP
         parted = sum(any(is_ruled[a:b]) for a, b in pairwise(cores))
         if len(cores) > 3 or parted == len(cores) - 1:
             habits.has_row_rules = parted * (2.5 if columns.is_ruled else 1.5) >= len(cores) - 1
@@ -99,6 +115,9 @@ def groups_of(block: Block, columns: Columns, habits: Habits, fills_merged: bool
     if habits.stands_low is None and block.header and cores:
         habits.stands_low = cores[0] > 0 and _goes_on(entries[cores[0] - 1], entries[cores[0]], columns, False)
     joins = _joins(entries, gaps, is_ruled, columns, habits)
+    for first, last in spread:
+        joins[first:last] = [True] * (last - first)
+        joins[max(first - 1, 0) : first] = [False] * bool(first)
     groups = [Group(block.page.number, entries[:1])]
     for entry, gap, is_joined in zip(entries[1:], gaps, joins, strict=True):
         if is_joined:
@@ -134,6 +153,23 @@ def _entry(line: Line, columns: Columns) -> Entry:
     return Entry(line, placed, valued, is_core or (bool(valued) and is_total(line)))
 
 
+def _spread_rows(
+    entries: list[Entry], gaps: list[float], is_ruled: list[bool], columns: Columns
+) -> Iterator[tuple[int, int]]:
+    """Find the first and the last line of each row that has its date on the one, and its amounts on the other."""
+    for first, last in pairwise(at for at, entry in enumerate(entries) if entry.valued):
+        if (
+            all(kind_of(text_of((entries[first].placed or [])[at])) == "date" for at in entries[first].valued)
+            and _complete_each_other(entries[first : first + 1], entries[first + 1 : last + 1])
+            and not is_total(entries[last].line)
+            and all(
+                entries[at + 1].placed and not is_ruled[at] and gaps[at] <= LINE_STEP * entries[at].line.size
+                for at in range(first, last)
+            )
+        ):
+            yield first, last
+
+
 def _ruled_gaps(block: Block, columns: Columns, entries: list[Entry]) -> list[bool]:
     """Tell for each gap between two lines whether a rule, or the edge of a shade, runs through it."""
     half = (columns.rights[-1] - columns.lefts[0]) / 2
@@ -160,12 +196,12 @@ def _joins(
             is_enclosed = columns.is_ruled or (any(is_ruled[:at]) and any(is_ruled[at:]))
             if habits.has_row_rules and (is_enclosed or is_line_step):
                 joins[at] = True
-            elif gaps[at] < habits.step - SAME_STEP:
+            elif gaps[at] < habits.step - habits.tolerance:
                 joins[at] = is_line_step
             elif (
                 is_line_step
                 and gaps[at] < habits.step + SAME_STEP
-                and all(gaps[each] > habits.step - SAME_STEP for each in run)
+                and all(gaps[each] > habits.step - habits.tolerance for each in run)
             ):
                 # All lines are evenly spaced, so the text has to tell.
                 half, other = (above, below) if habits.stands_low else (below, above)
@@ -175,7 +211,7 @@ def _joins(
                 )
         is_one_row = habits.has_row_rules and is_between and not _are_twins(entries[start], entries[end])
         if is_between and not is_one_row and all(joins[at] for at in run):
-            joins[max(run, key=lambda at: (round(gaps[at] / SAME_STEP), at))] = False
+            joins[max(run, key=lambda at: (round(gaps[at] / habits.tolerance), at))] = False
     return joins
 
 

@@ -1,5 +1,6 @@
 """Follows one table through a PDF's pages, and accounts for all the text around it."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
@@ -18,6 +19,8 @@ from processes.extract.pdf.settings import PdfTableSettings
 
 # The table is looked for on so many pages.
 FIRST_PAGES = 25
+# So few rows with no header are the details of a document, such as its account and period, if it has another table.
+DETAILS = 12
 STRAY = (
     "This text stands among the table's rows, but is no row. Set `stray_text` to skip to leave such text out. "
     "If it is a heading that the rows need, read the file as a printed report."
@@ -27,6 +30,10 @@ OTHER_HEADER = (
     "Set `pages` to read one of the two tables."
 )
 ELSEWHERE = "This fits the table's columns, but does not stand under its header. Set `pages` to leave it out."
+OVERPRINTED = "Two texts are printed on top of each other in one cell. Ask for a PDF whose rows are high enough."
+SHORT = "This stands in the table's columns, but lacks what its rows have. If it is no row, set `stray_text` to skip."
+# A footnote or a sentence.
+NOTE = re.compile(r"^\W|:|\w{4}\.$|continued", re.IGNORECASE)
 MISFIT = "This looks like a row, but does not fit the table's columns. If it is none, set `stray_text` to skip."
 
 
@@ -47,7 +54,7 @@ class Table:
     block: Block
     names: list[str]
     habits: Habits = field(default_factory=Habits)
-    rows: int = 0
+    cells: int = 0
 
     @property
     def columns(self) -> Columns:
@@ -73,7 +80,7 @@ def find_table(
                 tables.append(same := Table(block, names))
             current = same or current
         if current and (current.block is block or block.header or _continues(block, current)):
-            current.rows += len(block.rows) * len(current.columns)
+            current.cells += len(block.rows) * len(current.columns)
     wanted = {fold(name) for name in declared_names(layout)} if not layout.headers else set()
     fitting = [table for table in tables if wanted and wanted <= set(map(fold, table.names))]
     if not fitting and (names := _lone_header(first, wanted)):
@@ -87,8 +94,9 @@ def find_table(
         )
     shared = max(len(wanted.intersection(map(fold, table.names))) for table in tables)
     tables = [table for table in tables if len(wanted.intersection(map(fold, table.names))) == shared]
-    longest = max(table.rows for table in tables)
-    chosen = next(table for table in tables if fitting or table.rows * 2 >= longest)
+    tables = [each for each in tables if each.block.header or each.cells > DETAILS * len(each.names)] or tables
+    longest = max(table.cells for table in tables)
+    chosen = next(table for table in tables if fitting or table.cells * 2 >= longest)
     return chosen.names, _Follower(chosen, layout, left_out).records(chain(first, paged))
 
 
@@ -102,7 +110,8 @@ def _paged_blocks(pages: Iterable[Page], layout: PdfTableSettings, left_out: Lef
             known = [mark_of(page.lines[at]) for at in furniture]
             left_out.add_furniture(page, furniture)
             blocks = blocks_of(page, furniture)
-            yield [_headless(block) for block in blocks] if layout.num_header_lines == 0 else blocks
+            blocks = [_headless(block) for block in blocks] if layout.num_header_lines == 0 else blocks
+            yield [*blocks, Block(page, [], [], [], [], [page.lines[at] for at in sorted(furniture)])]
         before, page = page, after
 
 
@@ -189,6 +198,13 @@ class _Follower:
 
     def _take(self, block: Block) -> Iterator[Record]:
         table, page = self.table, block.page.number
+        if not (block.header or block.lines):
+            for line in filter(self._fits, block.furniture):
+                yield from self._close()
+                self.left_out.count -= 1
+                yield Record(page, None, line.text, ELSEWHERE)
+            return
+        block = self._with_lone_header(block)
         if block is self.first_block or _repeats_header(block, table):
             self.has_started, self.other = True, None
         elif self.other and _continues(block, self.other) and not (block.header and self._is_own(block)):
@@ -215,6 +231,17 @@ class _Follower:
         self.left_out.count += len(block.header)
         yield from self._take_groups(block, groups_of(block, table.columns, table.habits, not self.layout.as_stored))
 
+    def _with_lone_header(self, block: Block) -> Block:
+        """Find the table's header where no row follows it, but only the end of one."""
+        header = self.table.block.header
+        for at in range(len(block.lines)) if header and not block.header and self.has_started else ():
+            if block.lines[at].text == header[0].text:
+                found = replace(block, header=block.lines[at : at + len(header)], lines=block.lines[at + len(header) :])
+                if _repeats_header(found, self.table) and not any(map(self._could_be_row, block.lines[:at])):
+                    self.left_out.add_lines(block.page.number, block.lines[:at])
+                    return found
+        return block
+
     def _is_own(self, block: Block) -> bool:
         return bool(block.rows) and _is_same_header(names_of(block, block.columns), self.table.names)
 
@@ -234,7 +261,8 @@ class _Follower:
         """Take text that is no piece of a table. A row or its wrapped text may be among it all the same."""
         if not self.has_started or self.other:
             is_piece = len(block.rows) > 1 and _is_in_place(block, self.table)
-            rows = block.rows if is_piece else list(filter(self._fits, block.lines))
+            in_line = list(filter(self.table.columns.is_in_line, block.rows)) if is_piece else []
+            rows = [line for line in block.lines if line in in_line or self._fits(line)]
             yield from (Record(block.page.number, None, line.text, ELSEWHERE) for line in rows)
             rest = block.header + [line for line in block.lines if line not in rows]
             self.left_out.add_lines(block.page.number, rest, is_above=not self.has_started)
@@ -250,7 +278,10 @@ class _Follower:
         for at, group in enumerate(groups):
             is_inside = is_inside and not group.is_apart
             is_first = at == 0 and self.last is not None and self.last.page < group.page and not is_outside_grid
-            may_go_on = is_inside or (not group.has_core and self._is_near_rows(groups)) or group.has_core
+            if at == 0 and not is_inside and not is_outside_grid and self._is_near_rows(groups):
+                is_inside = self._is_in_line(group)
+            is_wrapped = is_first and self._is_in_line(group) and not (group.cells() or [""])[0]
+            may_go_on = is_inside or is_wrapped or group.has_core or self._is_near_rows(groups)
             if self.last and is_first and may_go_on and goes_on_overleaf(self.last, group, columns):
                 self.last.entries += group.entries
             elif self._is_row(group, is_inside) or (is_inside and group is groups[-1] and self._may_be_half(group)):
@@ -267,7 +298,13 @@ class _Follower:
 
     def _is_near_rows(self, groups: list[Group]) -> bool:
         """Whether the first group of a page stands directly above a row, so that it is no title."""
-        return len(groups) > 1 and groups[1].has_core and not groups[1].is_apart
+        for group in groups[1:]:
+            if group.is_apart or group.has_core or not self._is_in_line(group):
+                return group.has_core and not group.is_apart
+        return False
+
+    def _is_in_line(self, group: Group) -> bool:
+        return all(self.table.columns.is_in_line(entry.line) for entry in group.entries)
 
     def _may_be_half(self, group: Group) -> bool:
         cells = group.cells()
@@ -296,14 +333,19 @@ class _Follower:
         cells = last.cells() if last else None
         if last and cells == self.table.names:
             self.left_out.count += len(last.entries)
+        elif last and last.is_overprinted:
+            yield Record(last.page, None, last.text, OVERPRINTED)
         elif last and (last.has_core or self._is_row(last, True)):
             yield Record(last.page, cells)
         elif last:
             yield from self._stray(last, STRAY)
-        for group, is_below_table in since:
+        for at, (group, is_below_table) in enumerate(since):
             lines = [entry.line for entry in group.entries]
+            is_next_line = not at and is_below_table and not group.is_apart
             if any(map(self._could_be_row, lines)):
                 yield from self._stray(group, MISFIT)
+            elif self._could_be_short_row(group, is_next_line):
+                yield from self._stray(group, SHORT)
             elif before and before.page == group.page and (is_below_table or (group.has_core and not before.is_apart)):
                 yield from self._stray(group, STRAY)
             else:
@@ -323,6 +365,15 @@ class _Follower:
     def _could_be_row(self, line: Line) -> bool:
         columns = self.table.columns
         return values_in(line) >= max(columns.usual, 1) and len(line.phrases) * 3 >= max(len(columns) * 2, 7)
+
+    def _could_be_short_row(self, group: Group, is_next_line: bool) -> bool:
+        """Whether text stands in the columns, and has a value beside another cell or comes right after a row."""
+        columns = self.table.columns
+        if columns.is_ruled or not self._is_in_line(group):
+            return False
+        if sum(map(bool, group.cells() or ())) > 1:
+            return not columns.has_values or any(entry.valued for entry in group.entries)
+        return is_next_line and not NOTE.search(group.text)
 
     def _stray(self, group: Group, reason: str) -> Iterator[Record]:
         if self.layout.stray_text == "reject":
