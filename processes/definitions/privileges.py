@@ -13,6 +13,7 @@ from processes.definitions.shapes.project import MOMENTS
 from processes.extract.layout import Layout
 from processes.macros.naming import macros_in
 from processes.permissions import Permission, Subject, may, role_needed
+from processes.transform.settings import JoinInput, references_in
 
 # By shape, each key that reaches the machine, with the keys that settle where and how it does.
 # Every key of a process that takes secrets is among them, so nobody else can send a secret anywhere.
@@ -21,6 +22,7 @@ PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
     InputDef: {"query": ("connection",)},
     Layout: {"password": ()},
     NamedLayout: {"password": ()},
+    JoinInput: {"query": ("connection",)},
     ProjectDef: {"handler": ("data",)},
     PrerequisiteDef: {"command": ()},
     ActionDef: {"command": (), "sql": ("connection", "per_row"), "webhook": ("headers", "data"), "handler": ("data",)},
@@ -83,8 +85,10 @@ def _holders(process: Data) -> Iterator[tuple[Place, type, Data, Data]]:
     for number, project in enumerate(process.get("projects", ())):
         yield ("projects", number), ProjectDef, project, project
         yield ("projects", number, "input"), InputDef, project.get("input", {}), project
-        joins = enumerate((project.get("transform") or {}).get("joins", ()))
-        for place, reader in [((), project), *((("transform", "joins", index), join) for index, join in joins)]:
+        steps = {("transform", *place): step for place, step in references_in(project.get("transform") or {}).items()}
+        for place, step in steps.items():
+            yield ("projects", number, *place, "input"), JoinInput, step.get("input", {}), project
+        for place, reader in [((), project), *steps.items()]:
             if isinstance(reader.get("layout"), dict):
                 yield ("projects", number, *place, "layout"), Layout, reader["layout"], project
         for key, shape in {"prerequisites": PrerequisiteDef, **dict.fromkeys(MOMENTS, ActionDef)}.items():

@@ -4,18 +4,34 @@ from dataclasses import replace
 
 from processes.definitions.shapes import ExportDef, ProjectDef
 from processes.transform.renaming import Rename
-from processes.transform.settings import SortKey, Summary, Transform
+from processes.transform.settings import OTHER, Pass, SortKey, Summary, Transform
 
 
 def with_rename(project: ProjectDef, rename: Rename) -> ProjectDef:
     """Change each place that names the column, up to the step at which the name comes to mean another."""
-    checks = tuple(map(rename.check, project.checks))
+    project = replace(project, checks=tuple(map(rename.check, project.checks)))
+    transform = project.transform
+    # A pass names a column of both sides, so it can follow only where one layout reads both.
+    if (
+        transform
+        and transform.reconcile
+        and isinstance(project.layout, str)
+        and transform.reconcile.layout == project.layout
+    ):
+        passes = tuple(
+            Pass(keys=rename.names(each.keys), within={rename.name(name): text for name, text in each.within.items()})
+            for each in transform.reconcile.passes
+        )
+        project = replace(project, transform=replace(transform, reconcile=replace(transform.reconcile, passes=passes)))
+        project = _from_formulas_on(project, replace(rename, old=OTHER + rename.old, new=OTHER + rename.new))
+    return _from_formulas_on(project, rename)
+
+
+def _from_formulas_on(project: ProjectDef, rename: Rename) -> ProjectDef:
     transform = project.transform
     if transform:
         transform, rename = _transform(transform, rename)
-    return replace(
-        project, checks=checks, transform=transform, exports=tuple(_export(e, rename) for e in project.exports)
-    )
+    return replace(project, transform=transform, exports=tuple(_export(e, rename) for e in project.exports))
 
 
 def _transform(transform: Transform, rename: Rename) -> tuple[Transform, Rename]:
@@ -39,8 +55,8 @@ def _summary(summary: Summary | None, rename: Rename) -> tuple[Summary | None, R
     if summary is None:
         return None, rename
     totals = {name: rename.expression(text, aggregate=True) for name, text in summary.totals.items()}
-    by = rename.names(summary.by)
-    return replace(summary, by=by, totals=totals), replace(rename, in_rows=by != summary.by)
+    by, across = rename.names(summary.by), summary.across and rename.name(summary.across)
+    return replace(summary, by=by, totals=totals, across=across), replace(rename, in_rows=by != summary.by)
 
 
 def _export(export: ExportDef, rename: Rename) -> ExportDef:

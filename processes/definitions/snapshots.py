@@ -189,6 +189,6 @@ def references(process: ProcessDef) -> Iterator[tuple[str, str, tuple[str | int,
         for key in ("exports", "prerequisites", *MOMENTS):
             for index, part in enumerate(getattr(project, key)):
                 yield from refer(part, "projects", number, key, index)
-        for index, join in enumerate(project.transform.joins if project.transform else ()):
-            yield from refer(join, "projects", number, "transform", "joins", index)
-            yield from refer(join.input, "projects", number, "transform", "joins", index, "input")
+        for place, step in project.references.items():
+            yield from refer(step, "projects", number, "transform", *place)
+            yield from refer(step.input, "projects", number, "transform", *place, "input")

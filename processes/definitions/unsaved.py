@@ -113,7 +113,7 @@ def _reading_with(unsaved: Unsaved, layouts: set[int]) -> Unsaved:
     names = [name for name, pk in unsaved.snapshot.identities["layouts"].items() if pk in layouts]
 
     def reads_with(project: ProjectDef) -> bool:
-        joins = project.transform.joins if project.transform else ()
+        joins = project.references.values()
         return any(layout in names for layout in (project.layout, *(join.layout for join in joins)))
 
     return unsaved.narrowed(reads_with)

@@ -23,6 +23,7 @@ from processes.macros.naming import (
     INPUT_MACROS,
     MACRO,
     PER_JOB_MACROS,
+    check_macros,
     example_macros,
     has_business_date,
     macros_in,
@@ -109,6 +110,7 @@ def _programs(project: ProjectDef) -> Iterator[tuple[Place, str]]:
 def _check_connections(snapshot: LoadedSnapshot, project: ProjectDef) -> None:
     users: list[tuple[Place, object]] = [(("input",), project.input)]
     users += [((key, index), part) for key in ("exports", *MOMENTS) for index, part in enumerate(getattr(project, key))]
+    users += [(("transform", *place, "input"), step.input) for place, step in project.references.items()]
     for place, user in users:
         name = getattr(user, "connection", None)
         if name and bool(snapshot.named("connections", name).kafka) != bool(getattr(user, "topic", "")):
@@ -125,15 +127,16 @@ def _check_expressions(project: ProjectDef) -> None:
     if project.transform:
         with at("transform"):
             validate_transform(project.transform)
-            for index, join in enumerate(project.transform.joins):
-                check_path(join.input.path, "joins", index, "input", "path")
+            for place, step in project.references.items():
+                check_path(step.input.path, *place, "input", "path")
+                check_macros(step.input.query, *place, "input", "query")
     for index, check in enumerate(project.checks):
         with at("checks", index):
             validate_check(check)
             check_path((check.equals and check.equals.file) or "", "equals", "file")
     if test:
         with at("batches", "test", "every_row"):
-            validate_expression(test.every_row)
+            validate_expression(test.every_row, sees_all_rows=False)
     for index, export in enumerate(project.exports):
         if export.where:
             with at("exports", index, "where"):

@@ -89,10 +89,9 @@ def _add(removal: Removal, output: Output, going: set[int], own: Collection[int]
         return
     project, export = export_of(output)
     is_cut_short = delivery.state != DeliveryState.DONE
-    is_summed = bool(export.summary or (project.transform and project.transform.summary))
     removal.is_whole = output.mode == "overwrite" and not _has_later_rows(output, going, own)
     # These cannot be divided: all of it goes, and what is to stay is written again.
-    taken = there if removal.is_whole or is_cut_short or is_summed else there & going
+    taken = there if removal.is_whole or is_cut_short or project.needs_all_rows(export) else there & going
     removal.portions.append(Portion(output, taken))
     removal.shares += Share.objects.filter(output=output, load__in=taken)
     if taken & staying and not is_cut_short:

@@ -13,6 +13,7 @@ from processes.models.findings import ColumnChange, Finding
 from processes.models.progress import Sighting
 from processes.models.recipes import KeptFile, Recipe
 from processes.models.runs import ROW_COUNTS
+from processes.transform.balances import Balance
 
 VERSION = 2
 
@@ -150,6 +151,8 @@ class Checkpoint(_Part, tag_field="version", tag=VERSION):
     # How its files were read, if they had rejects or mends. Once it goes on with repairs, it reads those very bytes.
     rejected_in: Recipe | None = None
     is_repaired: bool = False
+    # By project, how its reconciliation came out.
+    balances: dict[str, Balance] = {}
     # The stopped jobs whose loads it has taken over or replaced.
     relieves: list[int] = []
     # For a handler's job: whether it has made its sub-tasks or batches, and the retry policy of its action.

@@ -28,7 +28,7 @@ class Recipe(Struct, omit_defaults=True, forbid_unknown_fields=True):
     is_only_new: bool = False
     # For a query or a topic, which cannot be asked again: the files of its stage as it was read.
     as_read: list[KeptFile] = []
-    # The reference files of each join.
+    # For each join, and then for a reconciliation: its files, or those of its query's stage.
     references: list[list[KeptFile]] = []
     # The business date of each load's rows, unless all have that of `macros`.
     dates: list[date] = []

@@ -123,6 +123,7 @@ def _afresh(jobs: Sequence[Job], run: Run) -> dict[str, object]:
     job.checkpoint.findings, job.checkpoint.is_repaired = [], False
     if not job.checkpoint.of(job.project).is_done:
         job.checkpoint.projects.pop(job.project, None)
+        job.checkpoint.balances.pop(job.project, None)
     return {
         "snapshot_id": snapshot_id,
         "checkpoint": job.checkpoint,

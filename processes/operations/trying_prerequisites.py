@@ -29,8 +29,8 @@ def try_prerequisites(snapshot: LoadedSnapshot, process_id: int, project: Projec
 
 def _other_files(project: ProjectDef) -> Iterator[tuple[str, str, str]]:
     """What each file is to the job, its location and its path."""
-    for join in project.transform.joins if project.transform else ():
-        yield "reference file", join.input.location, join.input.path
+    for source in (step.input for step in project.references.values() if step.input.path):
+        yield "reference file", source.location, source.path
     for path in dict.fromkeys(check.equals.file for check in project.checks if check.equals):
         if path and project.input:
             yield "control file", project.input.location, path

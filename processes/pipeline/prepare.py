@@ -18,8 +18,9 @@ from processes.extract.contract import Limits, Reject, Source
 from processes.extract.counts import RowCounts
 from processes.extract.layout import Layout
 from processes.staging import Stage, Stream, read_rejects, stage_files, stage_streams
+from processes.transform.balances import Balance
 from processes.transform.context import ExpressionContext
-from processes.transform.settings import Check, Join, Transform
+from processes.transform.settings import Check, Reference, Transform
 
 if TYPE_CHECKING:
     from processes.transform.checks import CheckResult
@@ -44,9 +45,9 @@ Input = Files | Streams | Stage
 
 
 class References(Protocol):
-    """The other files that a transform and checks read."""
+    """The other files and queries that a transform and checks read."""
 
-    def joined(self, join: Join) -> Stage: ...
+    def joined(self, step: Reference) -> Stage: ...
 
     def control_text(self, path: str, input_name: str) -> str | None: ...
 
@@ -89,6 +90,11 @@ class Prepared:
     @property
     def counts(self) -> RowCounts:
         return RowCounts.total(self.stage.files)
+
+    @property
+    def balance(self) -> Balance | None:
+        """That of the transform's reconciliation, if it has one."""
+        return Balance.load(self.stage.folder)
 
     def rejects(self) -> Iterator[Reject]:
         return read_rejects(self.stage.rejects_path)
@@ -138,7 +144,7 @@ def _transform(as_read: Stage, steps: Steps, workspace: Workspace) -> Stage:
         return as_read
     from processes.transform.apply import apply_transform
 
-    joined = [_references(steps).joined(join) for join in steps.transform.joins]
+    joined = [_references(steps).joined(step) for step in steps.transform.references.values()]
     folder = workspace.new_folder()
     return apply_transform(as_read, steps.transform, joined, folder, workspace.expressions(), workspace.progress)
 

@@ -1,22 +1,24 @@
-"""The other files that a job reads: those that its transform joins, and the control files of its checks."""
+"""What else a job reads: the other sides of its joins and its reconciliation, and the control files of its checks."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from exports.common.errors import DataError
 from exports.locations import Store, clean_path
 from processes.extract.contract import Source
 from processes.extract.layout import Layout
+from processes.loads.keeping import is_at_hand
 from processes.macros.naming import MacroValues
 from processes.matching.patterns import pattern_for, reference_files
 from processes.models import Load
 from processes.models.recipes import KeptFile
 from processes.pipeline.context import ProjectContext
-from processes.pipeline.prepare import Files, Steps, Workspace, prepare
+from processes.pipeline.prepare import Files, Workspace
+from processes.pipeline.reference_rows import ask, read_answer, read_kept, read_reference
 from processes.pipeline.sources.contract import RowSource
-from processes.staging import FileError, Stage
-from processes.transform.settings import Join
+from processes.staging import Stage
+from processes.transform.settings import JoinInput, Reference
 
 LONGEST_CONTROL_FILE = 1024**2
 
@@ -27,16 +29,31 @@ class JobReferences:
     source: RowSource
     workspace: Workspace
     loads: Callable[[], list[Load]]
-    # The files of each join so far.
+    # What was kept of each reference when the job accepted its rows, if it has.
+    accepted: Sequence[list[KeptFile]] = ()
+    # The files of each reference so far.
     kept: list[list[KeptFile]] = field(default_factory=list)
     # The control files that were looked for: see `Recipe`.
     controls: dict[str, dict[str, str | None]] = field(default_factory=dict)
 
-    def joined(self, join: Join) -> Stage:
-        """Reads a join's reference files, which must be whole and must not change meanwhile."""
+    def joined(self, step: Reference) -> Stage:
+        """Reads a step's other side, and keeps it. Once the job's rows are accepted, it is the same on each try."""
+        context, layout = self.context, self.context.snapshot.layout(step.layout)
+        kept = self.accepted[len(self.kept)] if self.accepted else []
+        if kept and all(is_at_hand(file.sha256) for file in kept):
+            self.kept.append(kept)
+            return read_kept(step.input, kept, layout, self.workspace)
+        if not step.input.query:
+            return self._read_files(step.input, layout)
+        answer = ask(context.snapshot, step.input, context.macros(), self.workspace)
+        self.kept.append([context.keeper.keep(self.loads(), path, path.name) for path in answer.paths])
+        return read_answer(answer, layout, self.workspace)
+
+    def _read_files(self, source: JoinInput, layout: Layout) -> Stage:
+        """They must be whole, and must not change meanwhile."""
         context = self.context
-        store = context.store(join.input.location)
-        files = reference_files(store, join.input.path, join.input.location, context.macros())
+        store = context.store(source.location)
+        files = reference_files(store, source.path, source.location, context.macros())
         fetched = [
             Source(context.stack.enter_context(store.fetch(each.path, context.scratch)), each.path) for each in files
         ]
@@ -46,7 +63,7 @@ class JobReferences:
                 if (now := store.stat(file.path)) is None or now.version != file.version:
                     raise DataError(f"The reference file {file.path} changed while it was read.")
 
-        stage = read_reference(fetched, context.snapshot.layout(join.layout), self.workspace, refuse_changed)
+        stage = read_reference(Files(fetched), layout, self.workspace, refuse_changed)
         self.kept.append([context.keeper.keep(self.loads(), each.path, each.name) for each in fetched])
         return stage
 
@@ -62,21 +79,6 @@ class JobReferences:
         store = context.store(context.input.location)
         macros = context.macros(self.source.item_of(input_name) or input_name)
         return control_text_in(store, path, macros, context.scratch)
-
-
-def read_reference(
-    sources: Sequence[Source], layout: Layout, workspace: Workspace, after_read: Callable[[], None] = lambda: None
-) -> Stage:
-    """Reads a join's files. Raises DataError if any record of theirs is rejected."""
-    try:
-        prepared = prepare(Files(sources), Steps(layout), replace(workspace, progress=lambda done: None))
-    except FileError as error:
-        # It is not one of the job's items, which could be quarantined.
-        raise DataError(str(error)) from None
-    after_read()
-    if prepared.has_too_many_rejects:
-        raise DataError(f"A reference file must be whole. {next(prepared.rejects())}")
-    return prepared.stage
 
 
 def control_text_in(store: Store, path: str, macros: MacroValues, scratch: Path) -> str | None:

@@ -23,10 +23,6 @@ def texts_of(rows: pa.Table | pa.RecordBatch) -> list[dict[str, str | None]]:
     return shown
 
 
-def is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind) or pa.types.is_floating(kind))
-
-
 def type_name(kind: pa.DataType) -> str:
     """Names a type as a field does."""
     if pa.types.is_decimal(kind):

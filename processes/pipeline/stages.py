@@ -72,8 +72,8 @@ class Stages:
     def _recipe(self, part: str, known: StagedRows) -> Recipe | None:
         context = self.context
         loads, files = self.source.loads_in(part), self.source.files_in(part)
-        joins = context.project.transform.joins if context.project.transform else ()
-        if not loads or not (known.as_read or len(files) == len(loads)) or len(known.references) != len(joins):
+        has_references = len(known.references) == len(context.project.references)
+        if not (loads and (known.as_read or len(files) == len(loads)) and has_references):
             return None
         numbers, is_only_new = [load.pk for load in loads], part in context.checkpoint.only_new
         dates = [context.date_of(load) for load in loads]
@@ -111,7 +111,9 @@ class Stages:
             lambda: replace(context.expressions, loads=file_loads),
             context.attempt.progress,
         )
-        references = JobReferences(context, source, workspace, lambda: source.loads_in(part))
+        whole = context.checkpoint.stages.get(WHOLE)
+        accepted = whole.references if whole else ()
+        references = JobReferences(context, source, workspace, lambda: source.loads_in(part), accepted)
         steps = Steps(context.layout, context.project.transform, source.allowed_rejects, checks, references)
         steps = replace(steps, usual=lambda total: usual_totals(context.project_key, context.parameters, total))
         self._as_read, self._references = [], references.kept

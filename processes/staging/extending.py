@@ -4,6 +4,7 @@ from collections.abc import Callable
 from itertools import chain
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 
 from exports.common.groups import in_groups
@@ -22,3 +23,8 @@ def extended(stage: Stage, columns: Callable[[pa.RecordBatch, int], dict[str, pa
         for rejects in in_groups(read_rejects(stage.rejects_path)):
             writer.reject(rejects)
         return writer.finish(stage.files)
+
+
+def numbered(stage: Stage, name: str, folder: Path) -> Stage:
+    """Copy a stage with a column that counts its rows from 0."""
+    return extended(stage, lambda batch, start: {name: pa.array(np.arange(start, start + len(batch)))}, folder)

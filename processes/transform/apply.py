@@ -1,4 +1,4 @@
-"""Applies a transform to a stage: joins, formulas, where, summary, sort."""
+"""Applies a transform to a stage: joins, reconcile, formulas, where, summary, sort."""
 
 import contextlib
 import heapq
@@ -15,12 +15,13 @@ from processes.staging import Stage, StagedFile, StageWriter, read_rejects
 from processes.transform.columns import ColumnScope
 from processes.transform.context import ExpressionContext, Progress
 from processes.transform.engine import Engine
-from processes.transform.formulas import RowSteps
+from processes.transform.formulas import RowSteps, in_rounds
 from processes.transform.glimpses import note_glimpse
 from processes.transform.grouping import sort, summarise
 from processes.transform.joins import join_rows
+from processes.transform.reconciling import Reconciliation
 from processes.transform.sandbox import run_sandboxed
-from processes.transform.settings import Transform
+from processes.transform.settings import Join, Transform
 
 REJECTS_AT_ONCE = 1000
 
@@ -35,8 +36,8 @@ def apply_transform(
 ) -> Stage:
     """Transform a stage into a new one in `folder`, whose counts and rejects include those of `stage`.
 
-    An empty transform gives `stage` itself. `joined` has a stage for each join. `progress` gets the rows done, which
-    start again from 0 with each step.
+    An empty transform gives `stage` itself. `joined` has a stage for each reference. `progress` gets the rows done,
+    which start again from 0 with each step.
     """
     if folder.resolve() == stage.folder.resolve():
         raise ValueError("A stage cannot be transformed into its own folder.")
@@ -54,23 +55,28 @@ def _transform(
     progress: Progress,
 ) -> Stage:
     """Do the steps in turn. It runs inside the sandbox."""
-    has_row_steps = bool(transform.formulas or transform.where)
-    count = len(transform.joins) + has_row_steps + bool(transform.summary) + bool(transform.sort)
+    rounds, balance = in_rounds(transform), None
+    count = len(transform.references) + len(rounds) + bool(transform.summary) + bool(transform.sort)
     chain = _StepRunner(
         stage, [*(context.scratch / f"step-{step}" for step in range(count - 1)), folder], context, progress
     )
     with contextlib.closing(Engine(context, stage.schema)) as engine:
-        for join, reference in zip(transform.joins, joined, strict=True):
-            chain.advance(
-                join_rows(engine, chain.scope, join, ColumnScope(reference, replace(context, loads=()), lambda _: None))
-            )
-            chain.glimpse("join")
-        if has_row_steps:
-            steps = RowSteps(engine, chain.scope, transform, chain.new_rejects)
+        for step, reference in zip(transform.references.values(), joined, strict=True):
+            other = ColumnScope(reference, replace(context, loads=()), lambda _: None)
+            if isinstance(step, Join):
+                chain.advance(join_rows(engine, chain.scope, step, other))
+                chain.glimpse("join")
+            else:
+                reconciliation = Reconciliation(engine, chain.scope, step, other)
+                chain.advance(reconciliation.batches())
+                balance = reconciliation.balance(chain.scope)
+                chain.glimpse("reconcile")
+        for each in rounds:
+            steps = RowSteps(engine, chain.scope, each, chain.new_rejects())
             chain.advance(steps.batches(), steps.files)
-            if transform.formulas:
+            if each.formulas and next(reversed(transform.formulas)) in each.formulas:
                 note_glimpse(context.glimpses, "formulas", steps.count, [steps.first], steps.first.schema)
-            if transform.where:
+            if each.where:
                 chain.glimpse("where")
         if transform.summary:
             chain.advance(summarise(engine, chain.scope, transform.summary))
@@ -78,6 +84,8 @@ def _transform(
         if transform.sort:
             chain.advance(sort(engine, chain.scope, transform.sort))
             chain.glimpse("sort")
+    if balance:
+        balance.save(folder)
     return chain.scope.stage
 
 
@@ -88,8 +96,12 @@ class _StepRunner:
         self.first = stage
         self.folders = folders
         self.scope = ColumnScope(stage, context, progress)
-        self.new_rejects = context.scratch / "rejects.jsonl"
-        self.new_rejects.touch()
+        self.reject_files = [stage.rejects_path]
+
+    def new_rejects(self) -> Path:
+        """Name a file for one step's rejects."""
+        self.reject_files.append(self.scope.context.scratch / f"rejects-{len(self.reject_files)}.jsonl")
+        return self.reject_files[-1]
 
     def advance(self, batches: Iterable[pa.RecordBatch], files: Callable[[], list[StagedFile]] | None = None) -> None:
         """Write one step's stage, and remove that of the step before. `files` gives the accounts, if they changed."""
@@ -113,5 +125,5 @@ class _StepRunner:
     def _rejects(self) -> Iterator[Reject]:
         """Merge the rejects of reading with those of the formulas, by file and position."""
         order = {file.name: index for index, file in enumerate(self.first.files)}
-        both = (read_rejects(self.first.rejects_path), read_rejects(self.new_rejects))
-        return iter(heapq.merge(*both, key=lambda reject: (order.get(reject.file, 0), reject.position)))
+        every = map(read_rejects, self.reject_files)
+        return iter(heapq.merge(*every, key=lambda reject: (order.get(reject.file, 0), reject.position)))

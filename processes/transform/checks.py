@@ -15,7 +15,15 @@ from processes.staging import FILE, POSITION, Stage
 from processes.transform.columns import ColumnScope, require_column
 from processes.transform.context import ExpressionContext, Progress
 from processes.transform.engine import Engine, errors_about
-from processes.transform.expressions import bind_condition, bind_total, bind_value, evaluate, explain, values_read
+from processes.transform.expressions import (
+    bind_condition,
+    bind_total,
+    bind_value,
+    evaluate,
+    explain,
+    values_read,
+    with_windows,
+)
 from processes.transform.group_checks import check_groups
 from processes.transform.grouping import find_repeats
 from processes.transform.sandbox import run_sandboxed
@@ -167,8 +175,8 @@ def _failing_rows(engine: Engine, scope: ColumnScope, condition: str) -> tuple[i
     """Count the failing rows, and describe the first. A condition that is null or cannot be worked out fails too."""
     expression = bind_condition(engine, condition, scope.sample())
     count, first, before = 0, "", 0
-    for batch in scope.batches():
-        inputs = scope.pick(batch, expression.columns)
+    for batch in with_windows(engine, scope, expression):
+        inputs = scope.pick(batch, expression.inputs)
         met = evaluate(engine, expression, inputs)[0].fill_null(False)
         if met.false_count and not count:
             index = pc.index(met, False).as_py()

@@ -61,6 +61,27 @@ def empty_batch(schema: pa.Schema) -> pa.RecordBatch:
     return pa.RecordBatch.from_pylist([], schema)
 
 
+class BatchQueue:
+    """Hands out a stream's rows in runs of any length, to lay them beside batches of other sizes."""
+
+    def __init__(self, batches: Iterator[pa.RecordBatch]) -> None:
+        self._batches = batches
+        self._waiting: pa.RecordBatch | None = None
+
+    def take(self, count: int) -> pa.RecordBatch:
+        parts = [next(self._batches) if self._waiting is None else self._waiting]
+        while sum(map(len, parts)) < count:
+            parts.append(next(self._batches))
+        beyond = sum(map(len, parts)) - count
+        last = parts.pop()
+        self._waiting = last.slice(len(last) - beyond)
+        return pa.concat_batches([*parts, last.slice(0, len(last) - beyond)])
+
+    def rest(self) -> Iterator[pa.RecordBatch]:
+        yield from () if self._waiting is None else [self._waiting]
+        yield from self._batches
+
+
 class ColumnScope:
     """A stage's rows as expressions see them. Columns such as `_file` are made only when they are asked for."""
 
@@ -119,6 +140,9 @@ class ColumnScope:
     def _column(self, batch: pa.RecordBatch, name: str) -> pa.Array:
         if name in batch.schema.names:
             return batch[name]
+        if name in ("_load", "_business_date") and name in self._by_file:
+            # A row that only the other side of a reconciliation has counts as the last load's.
+            return self._by_file[name].take(batch[FILE].fill_null(len(self.stage.files) - 1))
         if name in self._by_file:
             return self._by_file[name].take(batch[FILE])
         return batch[POSITION] if name == "_line" else pa.repeat(self._constants[name], len(batch))

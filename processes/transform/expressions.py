@@ -1,7 +1,7 @@
 """Binds an expression to the columns at hand, and evaluates it so that a failing row costs only itself."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
@@ -9,17 +9,19 @@ import pyarrow as pa
 from exports.common.errors import DataError
 from processes.transform import syntax
 from processes.transform.column_names import lambda_variables
-from processes.transform.columns import ROW, find_column, require_column, show_values
+from processes.transform.columns import HIDDEN, ROW, BatchQueue, ColumnScope, find_column, require_column, show_values
 from processes.transform.decimal_arithmetic import DecimalArithmetic
 from processes.transform.engine import Engine, QueryError
 from processes.transform.result_types import as_result
 from processes.transform.settings import Formula
+from processes.transform.windows import with_settled_ties, without_windows
 
 # Their results depend on the order of the rows, which grouping on disk does not keep.
 ORDERED_AGGREGATES = {
     *("first", "last", "any_value", "arbitrary", "mode", "list", "array_agg", "string_agg", "group_concat", "listagg"),
     *("arg_max", "arg_min", "argmax", "argmin", "max_by", "min_by"),
 }
+WINDOW = f"{HIDDEN}window"
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,17 @@ class Expression:
     sql: str
     # The columns that it reads.
     columns: tuple[str, ...]
+    # The SQL of its window functions. It reads their values from the columns that `with_windows` adds.
+    windows: tuple[str, ...] = ()
+
+    @property
+    def window_columns(self) -> list[str]:
+        return [f"{WINDOW}{index}" for index in range(len(self.windows))]
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that it is evaluated on."""
+        return [*self.columns, *self.window_columns]
 
 
 def bind_value(engine: Engine, formula: Formula, sample: pa.RecordBatch) -> Expression:
@@ -41,7 +54,7 @@ def bind_condition(engine: Engine, text: str, sample: pa.RecordBatch) -> Express
     binder = _Binder(engine, text, sample)
     if binder.kind != "BOOLEAN":
         raise DataError(f"A condition must be true or false, like amount > 0, but this gives {binder.kind}.")
-    return Expression(binder.sql, tuple(binder.columns))
+    return Expression(binder.sql, tuple(binder.columns), tuple(binder.windows))
 
 
 def bind_total(
@@ -49,6 +62,28 @@ def bind_total(
 ) -> Expression:
     """Bind an aggregate to the sample's columns, for groups of the columns `by`."""
     return _Binder(engine, text, sample, by, empty_sum_is_zero).result(Formula(expression=text))
+
+
+def with_windows(engine: Engine, scope: ColumnScope, expression: Expression) -> Iterator[pa.RecordBatch]:
+    """Yield the stage's rows, with a further column for each of the expression's window functions."""
+    if not expression.windows:
+        yield from scope.batches()
+        return
+    outputs = [f"{sql} AS {name}" for sql, name in zip(expression.windows, expression.window_columns, strict=True)]
+    query = f"SELECT {', '.join(outputs)} FROM rows ORDER BY {ROW}"
+    with contextlib.closing(engine.stream(query, rows=scope.numbered(expression.columns))) as found:
+        waiting = BatchQueue(found)
+        for batch in filter(len, scope.batches()):
+            values = waiting.take(len(batch))
+            yield pa.RecordBatch.from_arrays(batch.columns + values.columns, batch.schema.names + values.schema.names)
+
+
+def no_values(engine: Engine, expression: Expression, sample: pa.RecordBatch) -> pa.Array:
+    """Give an array of no rows, of the expression's type."""
+    rows = pa.record_batch({name: sample[name] for name in expression.columns} | {ROW: pa.array([], pa.int64())})
+    for sql, name in zip(expression.windows, expression.window_columns, strict=True):
+        rows = rows.append_column(name, engine.evaluate(sql, rows))
+    return engine.evaluate(expression.sql, rows)
 
 
 def evaluate(engine: Engine, expression: Expression, inputs: pa.RecordBatch) -> tuple[pa.Array, pa.Array | None]:
@@ -94,11 +129,20 @@ class _Binder:
         self.sample = pa.record_batch({name: sample[name] for name in names} | {ROW: pa.array([], pa.int64())})
         self.grouping = f"GROUP BY {', '.join(map(syntax.quote, by))}" if by else ""
         self.arithmetic = DecimalArithmetic(self._type_of_part)
-        self.sql = syntax.to_sql(self._rewrite(tree))
-        self.kind = engine.type_of(self.sql, self.sample, self.grouping)
+        tree = self._rewrite(tree)
+        self.kind = engine.type_of(syntax.to_sql(tree), self.sample, self.grouping)
+        self.windows: list[str] = []
+        self.sql = syntax.to_sql(without_windows(tree, self._window_column))
 
     def result(self, wanted: Formula) -> Expression:
-        return Expression(as_result(self.sql, self.kind, wanted, self.arithmetic.has_divided), tuple(self.columns))
+        sql = as_result(self.sql, self.kind, wanted, self.arithmetic.has_divided)
+        return Expression(sql, tuple(self.columns), tuple(self.windows))
+
+    def _window_column(self, sql: str) -> str:
+        if sql not in self.windows:
+            self.windows.append(sql)
+        # On its way through Arrow a value may change its type.
+        return f"CAST({WINDOW}{self.windows.index(sql)} AS {self.engine.type_of(sql, self.sample)})"
 
     def _type_of_part(self, sql: str) -> str:
         for clause in dict.fromkeys(["", self.grouping]):
@@ -113,9 +157,11 @@ class _Binder:
 
     def _rewrite(self, tree: syntax.Node) -> syntax.Node:
         node: syntax.Node = {key: self._rewrite_part(part) for key, part in tree.items()}
-        if node.get("class") != "FUNCTION":
+        if node.get("class") not in ("FUNCTION", "WINDOW"):
             return node
         name = node["function_name"].lower()
+        if node["class"] == "WINDOW":
+            return self.arithmetic.rewrite(with_settled_ties(node, name in ORDERED_AGGREGATES))
         if name in ORDERED_AGGREGATES and node["arguments"]:
             return _in_order(node)
         if name == "sum" and self.empty_sum_is_zero:

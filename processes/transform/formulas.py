@@ -16,24 +16,50 @@ from processes.staging import FILE, POSITION, StagedFile
 from processes.staging.rejects import encode_rejects
 from processes.transform.columns import ColumnScope, empty_batch, find_column, with_column
 from processes.transform.engine import Engine, errors_about
-from processes.transform.expressions import Expression, bind_condition, bind_value, evaluate, explain, values_read
+from processes.transform.expressions import (
+    WINDOW,
+    Expression,
+    bind_condition,
+    bind_value,
+    evaluate,
+    explain,
+    no_values,
+    values_read,
+    with_windows,
+)
 from processes.transform.settings import Transform
+from processes.transform.syntax import has_window
 
 # DuckDB gives a reason only for a query of that row alone. Further rejects show the values.
 EXPLAINED_REJECTS = 1000
 LONGEST_RAW = 2000
 
 
-class RowSteps:
-    """Applies a transform's formulas and `where`, and writes the rows on which they fail to the file `rejects`.
+def in_rounds(transform: Transform) -> list[Transform]:
+    """Part the formulas and `where` before each that has a window function, which needs all the rows so far."""
+    start = Transform(reconcile=transform.reconcile)
+    rounds: list[Transform] = []
+    for name, formula in transform.formulas.items():
+        last = start if not rounds or has_window(formula.expression) else rounds.pop()
+        rounds.append(dataclasses.replace(last, formulas=last.formulas | {name: formula}))
+    if transform.where:
+        last = start if not rounds or has_window(transform.where) else rounds.pop()
+        rounds.append(dataclasses.replace(last, where=transform.where))
+    return rounds
 
-    Rows that come from no file cannot be rejected, so they fail the whole.
+
+class RowSteps:
+    """Applies one round's formulas and `where`, and writes the rows on which they fail to the file `rejects`.
+
+    Rows that come from no file cannot be rejected, so they fail the whole. So do those of a reconciliation, where a
+    reject would take the other side's row with it.
     """
 
     def __init__(self, engine: Engine, scope: ColumnScope, transform: Transform, rejects: Path) -> None:
         self.engine = engine
         self.scope = scope
         self.rejects = rejects
+        self.may_reject = transform.reconcile is None
         self.filtered: Counter[int] = Counter()
         self.rejected: Counter[int] = Counter()
         self.explained: Counter[str] = Counter()
@@ -44,7 +70,7 @@ class RowSteps:
             with errors_about(f"The formula {name!r}"):
                 sample = scope.sample(self.empty)
                 expression = bind_value(engine, formula, sample)
-                values = engine.evaluate(expression.sql, scope.pick(sample, expression.columns))
+                values = no_values(engine, expression, sample)
             column = find_column(name, self.empty.schema.names) or name
             self.formulas.append((column, expression))
             self.empty = with_column(self.empty, column, values)
@@ -58,7 +84,7 @@ class RowSteps:
         """Yield the rows that are kept. The first batch has none, so that the columns are always known."""
         yield self.empty
         with self.rejects.open("wb") as file:
-            for batch in self.scope.batches():
+            for batch in self._with_windows():
                 rejects: list[list[tuple[int, int, Reject]]] = []
                 for name, expression in self.formulas:
                     batch, values = self._apply(expression, batch, name, rejects)
@@ -70,7 +96,14 @@ class RowSteps:
                     self.filtered += _count_by_file(batch[FILE].filter(pc.invert(kept)))
                     batch = batch.filter(kept)
                 file.write(encode_rejects(entry[2] for entry in heapq.merge(*rejects, key=lambda entry: entry[:2])))
-                yield batch
+                yield batch.select(self.empty.schema.names)
+
+    def _with_windows(self) -> Iterator[pa.RecordBatch]:
+        """Only the round's first expression can have any."""
+        name, first = self.formulas[0] if self.formulas else ("", self.where)
+        assert first is not None
+        with errors_about(f"The formula {name!r}" if name else "The condition"):
+            yield from with_windows(self.engine, self.scope, first)
 
     def files(self) -> list[StagedFile]:
         """Give the files' new accounts. They are complete once the last batch has been taken."""
@@ -88,7 +121,7 @@ class RowSteps:
         self, expression: Expression, batch: pa.RecordBatch, column: str, rejects: list[list[tuple[int, int, Reject]]]
     ) -> tuple[pa.RecordBatch, pa.Array]:
         """Evaluate an expression. Gives the batch and the values without the failed rows, which go to `rejects`."""
-        inputs = self.scope.pick(batch, expression.columns)
+        inputs = self.scope.pick(batch, expression.inputs)
         with errors_about(f"The formula {column!r}" if column else "The condition"):
             values, failed = evaluate(self.engine, expression, inputs)
         if failed is None:
@@ -100,7 +133,9 @@ class RowSteps:
     def _reject(
         self, expression: Expression, rows: pa.RecordBatch, inputs: pa.RecordBatch, column: str
     ) -> Iterator[tuple[int, int, Reject]]:
-        for number, values in enumerate(rows.to_pylist()):
+        for number, values in enumerate(
+            rows.drop_columns([each for each in rows.schema.names if each.startswith(WINDOW)]).to_pylist()
+        ):
             row = inputs.slice(number, 1)
             read = f" for {values_read(expression, row)}" if expression.columns else ""
             reason = f"The {'formula' if column else 'condition'} cannot be worked out{read}."
@@ -108,10 +143,13 @@ class RowSteps:
             if self.explained[column] <= EXPLAINED_REJECTS:
                 reason = f"{reason} {explain(self.engine, expression, row)}".strip()
             index, position = values.pop(FILE), values.pop(POSITION)
+            subject = f"{column}: " if column and not self.may_reject else ""
             if index is None:
-                raise DataError(reason)
-            self.rejected[index] += 1
+                raise DataError(f"{subject}{reason}")
             file = self.scope.stage.files[index]
+            if not self.may_reject:
+                raise DataError(f"{file.name}, {file.unit} {position}, {subject}{reason}")
+            self.rejected[index] += 1
             raw = json.dumps(values, default=str, ensure_ascii=False)[:LONGEST_RAW]
             yield (
                 index,

@@ -13,7 +13,7 @@ ROWS = 6
 
 @dataclass(frozen=True)
 class Glimpse:
-    # join, formulas, where, summary or sort.
+    # join, reconcile, formulas, where, summary or sort.
     step: str
     count: int
     rows: pa.Table

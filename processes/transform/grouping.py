@@ -8,6 +8,7 @@ import pyarrow as pa
 from processes.transform.columns import ROW, ColumnScope, empty_batch, find_column, require_column, show_values
 from processes.transform.engine import Engine, errors_about
 from processes.transform.expressions import bind_total, refuse_case_clashes
+from processes.transform.pivots import pivot
 from processes.transform.settings import SortKey, Summary
 from processes.transform.syntax import quote
 
@@ -17,11 +18,12 @@ def summarise(engine: Engine, scope: ColumnScope, summary: Summary) -> Iterator[
     sample = scope.sample()
     with errors_about("The summary"):
         by = [require_column(name, sample.schema.names) for name in summary.by]
+        across = [require_column(summary.across, sample.schema.names)] if summary.across else []
     totals = []
     for name, text in summary.totals.items():
         with errors_about(f"The total {name!r}"):
             totals.append(bind_total(engine, text, sample, by))
-    names = list(dict.fromkeys([*by, *(name for total in totals for name in total.columns)]))
+    names = list(dict.fromkeys([*by, *across, *(name for total in totals for name in total.columns)]))
     keys = [quote(name) for name in by]
     values = [*keys, *(total.sql for total in totals)]
     outputs = ", ".join(f"{sql} AS {ROW}_{index}" for index, sql in enumerate(values))
@@ -32,6 +34,9 @@ def summarise(engine: Engine, scope: ColumnScope, summary: Summary) -> Iterator[
         found = engine.schema_of(query, next(scope.numbered(names)))
         types = [*(sample[name].type for name in by), *found.types[len(by) :]]
         schema = pa.schema(zip([*by, *summary.totals], types, strict=True))
+        if across:
+            yield from pivot(engine, scope, names, across[0], [total.sql for total in totals], schema)
+            return
         yield empty_batch(schema)
         for batch in engine.stream(query, rows=scope.numbered(names)):
             yield batch.rename_columns(schema.names).cast(schema)

@@ -93,7 +93,7 @@ def run_sandboxed(
 def out_of_memory(limit: int) -> DataError:
     return DataError(
         f"The expressions need more than their {limit // 1024**2:,} MB of memory. "
-        "Look for one that makes very long text or lists."
+        "Look for one that makes very long text or lists, or for a reconciliation of millions of rows."
     )
 
 

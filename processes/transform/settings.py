@@ -2,37 +2,105 @@
 
 import re
 from dataclasses import dataclass
+from datetime import timedelta
 from decimal import Decimal
-from typing import Literal
+from typing import Any, Literal
 
+from exports.common.durations import parse_duration
 from exports.common.errors import SettingError
 from exports.common.shapes import MACROS, setting
 from processes.extract.layout import Layout
+from processes.transform.syntax import has_window
 
 FormulaType = Literal["text", "integer", "decimal", "float", "boolean", "date", "datetime", "time"]
 PERCENTAGE = re.compile(r"([0-9]{1,5}(?:\.[0-9]{1,5})?) ?%")
+TOLERANCE = re.compile(r"[0-9]{1,20}(\.[0-9]{1,18})?|\.[0-9]{1,18}")
+# The columns that a reconciliation adds, and how the names of the other side's begin.
+MATCH, MATCH_PASS, OTHER = "match", "match_pass", "other_"
+BOTH, INPUT_ONLY, OTHER_ONLY = "both", "input_only", "other_only"
 SORT_ENDING = re.compile(r"(?:\s+(asc|desc))?(?:\s+nulls\s+(first|last))?$", re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class JoinInput:
+    """The other side of a join or a reconciliation: a file, or a query."""
+
     shorthand = "path"
 
-    path: str = setting(help="The file to look values up in.", fills=MACROS)
-    location: str = setting("default", help="The location that holds it.")
+    path: str = setting("", help="The file that has the rows, such as ref/regions.csv.", fills=MACROS)
+    location: str = setting("default", help="The location that holds it.", only=("path",))
+    connection: str | None = setting(None, help="The database to read from.", only=("query",))
+    query: str = setting("", help="Or the SELECT statement that gives the rows.", fills=MACROS)
+
+    def __post_init__(self) -> None:
+        _require_one(self, "path", "query")
+        if self.query and not self.connection:
+            raise SettingError("Say which connection to read from.", "connection")
+        if self.path and self.connection:
+            raise SettingError("This is for query, not for path.", "connection")
+        if self.query and self.location != "default":
+            raise SettingError("This is for path, not for query.", "location")
+
+    @property
+    def name(self) -> str:
+        return self.path or f"the query on {self.connection}"
 
 
 @dataclass(frozen=True, kw_only=True)
 class Join:
-    """A reference file whose columns are added to the rows that share its keys."""
+    """A reference file or a query whose columns are added to the rows that share its keys."""
 
-    input: JoinInput = setting(help="The reference file.")
+    input: JoinInput = setting(help="The rows to look values up in.")
     layout: str | Layout | None = setting(None, help="How to read it; if empty, its columns are found.")
     keys: tuple[str, ...] = setting(help="The columns that both sides share.")
 
     def __post_init__(self) -> None:
         if not self.keys:
             raise SettingError("Name at least one column.", "keys")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pass:
+    """One try at pairing the rows that earlier passes have left."""
+
+    keys: tuple[str, ...] = setting((), help="The columns that must be equal on both sides.")
+    within: dict[str, str] = setting({}, help="The columns that may differ. The first decides which pair is closest.")
+
+    def __post_init__(self) -> None:
+        if not self.keys and not self.within:
+            raise SettingError("Name at least one column.", "keys")
+        _refuse_repeats([("keys", name) for name in self.keys] + [("within", name) for name in self.within])
+        for name, text in self.within.items():
+            try:
+                _tolerance(text)
+            except SettingError:
+                reason = f"{text!r} is no tolerance. Give a number such as 0.05, or a duration such as 2d or 30m."
+                raise SettingError(reason, "within", name) from None
+
+    @property
+    def tolerances(self) -> dict[str, Decimal | timedelta]:
+        return {name: _tolerance(text) for name, text in self.within.items()}
+
+    @property
+    def label(self) -> str:
+        return ", ".join([*self.keys, *(f"{name} within {text}" for name, text in self.within.items())])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reconcile:
+    """Another side, whose rows are paired with the input's. Each row of either comes out once."""
+
+    input: JoinInput = setting(help="The rows to compare the input with.")
+    layout: str | Layout | None = setting(None, help="How to read them; if empty, their columns are found.")
+    passes: tuple[Pass, ...] = setting((), help="Each pairs the rows that those before it have left.")
+
+    def __post_init__(self) -> None:
+        if not self.passes:
+            raise SettingError("Give at least one pass, with the columns that must be equal.", "passes")
+
+
+# A step that reads rows from elsewhere.
+Reference = Join | Reconcile
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,11 +130,15 @@ class Summary:
 
     by: tuple[str, ...] = setting((), help="One row is made for each combination of these columns.")
     totals: dict[str, str] = setting({}, help="The new columns, each an aggregate such as sum(amount).")
+    across: str | None = setting(None, help="For a pivot: each value of this column gets its own column of totals.")
 
     def __post_init__(self) -> None:
         if not self.by and not self.totals:
             raise SettingError("Give columns to group by, or at least one total.", "totals")
+        if self.across and not self.totals:
+            raise SettingError("Give a total to spread across the columns.", "totals")
         _refuse_repeats([("by", name) for name in self.by] + [("totals", name) for name in self.totals])
+        _refuse_repeats([("by", name) for name in self.by] + ([("across", self.across)] if self.across else []))
 
 
 @dataclass(frozen=True)
@@ -90,7 +162,8 @@ class SortKey:
 class Transform:
     """What is done to the rows between reading and delivery, in the order of these fields."""
 
-    joins: tuple[Join, ...] = setting((), help="Reference files whose columns are added to the rows.")
+    joins: tuple[Join, ...] = setting((), help="Reference files or queries whose columns are added to the rows.")
+    reconcile: Reconcile | None = setting(None, help="Pair the rows one to one with those of another file or a query.")
     formulas: dict[str, Formula] = setting({}, help="New or replaced columns; each may use those before it.")
     where: str | None = setting(None, help="Only rows for which this is true are kept.")
     summary: Summary | None = setting(None, help="Totals in place of the rows.")
@@ -104,7 +177,24 @@ class Transform:
 
     @property
     def is_empty(self) -> bool:
-        return not (self.joins or self.formulas or self.where or self.summary or self.sort)
+        return not (self.references or self.formulas or self.where or self.summary or self.sort)
+
+    @property
+    def references(self) -> dict[tuple[str | int, ...], Reference]:
+        """The steps that read rows from elsewhere, in order, by their places in the definition."""
+        steps: dict[tuple[str | int, ...], Reference] = {("joins", at): join for at, join in enumerate(self.joins)}
+        return steps | ({("reconcile",): self.reconcile} if self.reconcile else {})
+
+    @property
+    def relates_rows(self) -> bool:
+        """Whether what becomes of a row depends on other rows, before any summary."""
+        texts = [self.where, *(formula.expression for formula in self.formulas.values())]
+        return bool(self.reconcile) or any(map(has_window, texts))
+
+    @property
+    def needs_all_rows(self) -> bool:
+        """Whether some of the input's rows would give anything but a part of the result."""
+        return bool(self.summary) or self.relates_rows
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -175,6 +265,18 @@ class Check:
         if self.by:
             return f"{self.total} by {', '.join(self.by)}"
         return self.total or self.value or f"unique: {', '.join(self.unique)}"
+
+
+def references_in(transform: dict[str, Any]) -> dict[tuple[str | int, ...], dict[str, Any]]:
+    """Give `Transform.references` of a transform that is plain data."""
+    steps: dict[tuple[str | int, ...], Any] = {
+        ("joins", at): join for at, join in enumerate(transform.get("joins", ()))
+    }
+    return steps | ({("reconcile",): transform["reconcile"]} if transform.get("reconcile") else {})
+
+
+def _tolerance(text: str) -> Decimal | timedelta:
+    return Decimal(text) if TOLERANCE.fullmatch(text.strip()) else parse_duration(text)
 
 
 def _require_one(settings: object, *keys: str) -> None:

@@ -28,7 +28,6 @@ RESTRICTED_CONFIG = {
 }
 REFUSED_CLASSES = {
     "SUBQUERY": "An expression cannot hold a query. To look values up in another file, use a join.",
-    "WINDOW": "An expression sees one row at a time, so OVER cannot be used. For totals, use a summary.",
     "STAR": "Name each column: * and COLUMNS cannot be used.",
     "PARAMETER": 'Put a name like $0 in double quotes: "$0".',
     "POSITIONAL_REFERENCE": "Refer to a column by its name.",
@@ -44,13 +43,17 @@ FORBIDDEN_FUNCTIONS = re.compile(
     r"|sleep_ms|write_log|stats|vector_type|error|assert_true|get_block_size|format_type|in_search_path|index_key"
     r"|finalize|combine(_aggr)?|to_aggregate_state|unnest|unlist|generate_subscripts|regexp_split_to_table"
 )
+WINDOW_FUNCTIONS = {
+    *("row_number", "rank", "dense_rank", "rank_dense", "percent_rank", "cume_dist", "ntile"),
+    *("lag", "lead", "first_value", "last_value", "nth_value", "fill"),
+}
 AGGREGATE_MACROS = {"geomean", "geometric_mean", "wavg", "weighted_avg", "json_group_array", "json_group_object"}
 
 _parser_lock = threading.Lock()
 
 
 def parse(text: str, aggregate: bool = False) -> Node:
-    """Parse and check one expression: over a row, or with `aggregate` over many. Raises SettingError."""
+    """Parse and check one expression: for a row, or with `aggregate` for many. Raises SettingError."""
     if not text.strip():
         raise SettingError("The expression is empty.")
     if len(text) > LONGEST_EXPRESSION:
@@ -61,15 +64,33 @@ def parse(text: str, aggregate: bool = False) -> Node:
             _check_node(node)
     except RecursionError:
         raise SettingError("The expression is nested too deeply. Split it into formulas.") from None
+    windows = [node for node in walk(tree) if node["class"] == "WINDOW"]
+    if windows and aggregate:
+        raise SettingError("A total cannot use OVER. Work the window out in a formula, and name its column here.")
+    if any(inner["class"] == "WINDOW" for window in windows for inner in walk(list(window.values()))):
+        raise SettingError("One window function cannot stand inside another. Give the inner one a formula of its own.")
     totals = [node for node in walk(tree) if is_aggregate(node)]
     if totals and not aggregate:
         name = totals[0]["function_name"].removesuffix("_star")
-        raise SettingError(f"{name}() works on many rows, but this expression sees one. Use it in a total.")
+        raise SettingError(
+            f"{name}() works on many rows, but this expression sees one. Use it in a total, or add OVER ()."
+        )
     if aggregate and not totals:
         raise SettingError("A total needs an aggregate, such as sum(amount) or count(*).")
     if any(is_aggregate(inner) for total in totals for inner in walk(list(total.values()))):
         raise SettingError("One aggregate cannot stand inside another.")
     return tree
+
+
+@functools.lru_cache(maxsize=1000)
+def has_window(text: str | None) -> bool:
+    """Whether an expression has a window function. DuckDB is opened only for one that may."""
+    if not (text and re.search(r"\bover\b", text, re.IGNORECASE)):
+        return False
+    try:
+        return any(node["class"] == "WINDOW" for node in walk(parse(text)))
+    except SettingError:
+        return False
 
 
 def parse_trusted(sql: str) -> Node:
@@ -140,17 +161,23 @@ def _check_node(node: Node) -> None:
     """Refuse a node that could reach beyond the rows, or differ when a job is tried again."""
     if node["class"] in REFUSED_CLASSES:
         raise SettingError(REFUSED_CLASSES[node["class"]])
-    if node["class"] != "FUNCTION":
+    if node["class"] not in ("FUNCTION", "WINDOW"):
         return
     name = node["function_name"].lower()
+    if name in WINDOW_FUNCTIONS and node["class"] == "WINDOW":
+        return
+    if name in WINDOW_FUNCTIONS:
+        raise SettingError(f"{name}() looks at other rows, so it needs OVER, as in OVER (ORDER BY day).")
     if CLOCK_FUNCTIONS.fullmatch(name) or (name == "age" and len(node["arguments"]) < 2):
         raise clock_error(f"{name}()")
     if RANDOM_FUNCTIONS.fullmatch(name):
         raise SettingError(f"{name}() would differ when a job is tried again. For a key, use md5(_path || _line).")
-    if FORBIDDEN_FUNCTIONS.fullmatch(name) or node["export_state"]:
+    if FORBIDDEN_FUNCTIONS.fullmatch(name) or node.get("export_state"):
         raise SettingError(f"{name}() cannot be used: an expression makes one value from the rows alone.")
+    if node["class"] == "WINDOW" and _functions().get(name) is False:
+        raise SettingError(f"{name}() works on one row, so it takes no OVER.")
     if name not in _functions():
-        hint = nearest(name, _functions())
+        hint = nearest(name, [*_functions(), *WINDOW_FUNCTIONS])
         raise SettingError(f"There is no function {name}() for rows. {hint if hint.endswith('?') else ''}".strip())
 
 

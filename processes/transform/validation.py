@@ -9,7 +9,9 @@ from processes.transform import syntax
 from processes.transform.settings import Check, Summary, Transform
 
 
-def validate_expression(text: str, aggregate: bool = False) -> None:
+def validate_expression(text: str, aggregate: bool = False, *, sees_all_rows: bool = True) -> None:
+    if not sees_all_rows and syntax.has_window(text):
+        raise SettingError("OVER needs all the rows at once, which this expression does not see.")
     for node in syntax.walk(syntax.parse(text, aggregate)):
         # These keywords are parsed as columns. Others, like `today`, may well be columns.
         name = node["column_names"][0] if node["class"] == "COLUMN_REF" else ""
@@ -42,7 +44,7 @@ def validate_check(check: Check) -> None:
     for key in ("value", "every_row"):
         if expression := getattr(check, key):
             with _errors_at(key):
-                validate_expression(expression)
+                validate_expression(expression, sees_all_rows=key == "every_row")
     for key in ("header", "trailer", "pattern"):
         if pattern := getattr(check.equals, key, None):
             with _errors_at("equals", key):

@@ -54,7 +54,9 @@ def _lines(row: TracedRow) -> Iterator[str]:
         parts += [("", f"{each.column or 'the record'}: {each.before} → {each.after}") for each in repair.changes]
     for each in row.references:
         found = f"{each.file}, line {each.line}: {_listed(each.values)}" if each.line else f"{each.file} has no row"
-        parts.append(("Joined", f"{found} (for {_listed(each.keys)})"))
+        found += f" (for {_listed(each.keys)})" if each.keys else ""
+        match = f"{each.match}{f', by pass {each.match_pass}' if each.match_pass else ''}"
+        parts.append(("Match", f"{match}: {found}") if each.match else ("Joined", found))
     for formula in row.formulas:
         inputs = f", with {_listed(formula.inputs)}" if formula.inputs else ""
         parts.append(("Formula", f"{formula.name} = {formula.expression} = {formula.value or 'empty'}{inputs}"))
@@ -79,10 +81,11 @@ def _lines(row: TracedRow) -> Iterator[str]:
 
 
 def _place(row: TracedRow) -> str:
-    if row.line is None:
+    if row.by is not None:
         return f"A summary of load{'s' * (len(row.loads) > 1)} {', '.join(map(str, row.loads))}, {row.date}"
     page = f", on page {row.page}" if row.page and row.unit != "page" else ""
-    return f"Load {row.load}, {row.date}: {row.file}, {row.unit} {row.line}{page}"
+    place = "the other side" if row.line is None else f"{row.file}, {row.unit} {row.line}{page}"
+    return f"Load {row.load}, {row.date}: {place}"
 
 
 def _record(row: TracedRow) -> Iterator[tuple[str, str]]:

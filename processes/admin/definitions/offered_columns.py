@@ -23,7 +23,7 @@ from processes.models import Layout as LayoutRow
 from processes.models import Project
 from processes.pipeline.rehearsal.doubts import slips_of
 from processes.pipeline.rehearsal.known_columns import KnownColumn, Places, known_columns
-from processes.transform.settings import Join, Transform
+from processes.transform.settings import Join, Reconcile, Transform
 
 
 def offered(form: Group, row: Project, user: User, sample: Source | None) -> dict[str, object]:
@@ -31,10 +31,13 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
     transform = form.group("transform")
     joins = filter(None, (_valid(Join, each.value) for each in cast(Rows, transform.children["joins"]).rows.values()))
     layout = form.children["layout"].value
+    # Its columns are offered before there is a valid pass.
+    other = transform.children["reconcile"].value
+    reconcile = _valid(Reconcile, other | {"passes": [{"keys": ["any"]}]}) if other else None
     project = ProjectDef(
         input=_valid(InputDef, form.children["input"].value) or InputDef(path="none"),
         layout=layout if isinstance(layout, str | None) else _valid(Layout, layout),
-        transform=Transform(joins=tuple(joins)),
+        transform=Transform(joins=tuple(joins), reconcile=reconcile),
     )
 
     def layout_of(given: str | Layout | None) -> Layout:
@@ -48,12 +51,14 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
     known = known_columns(project, places, reads_files=True, sample=sample)
     formulas = [each.children["name"].typed for each in cast(Rows, transform.children["formulas"]).rows.values()]
     summary = transform.children["summary"].value or {}
+    totals = () if summary.get("across") else summary.get("totals", ())
     parameters = load_snapshot(row.process.snapshot_id).process.parameters if row.process.snapshot_id else {}
     steps = {
         "read": known.read,
         "joined": known.joined,
+        "reconciled": known.reconciled,
         "formulas": [KnownColumn(name.strip(), "formula") for name in formulas],
-        "summary": [KnownColumn(name, "summary") for name in (*_listed(summary.get("by")), *summary.get("totals", ()))],
+        "summary": [KnownColumn(name, "summary") for name in (*_listed(summary.get("by")), *totals)],
         "parameters": [KnownColumn(f"_params.{name}", each.type) for name, each in parameters.items()],
     }
     return {step: list(map(asdict, columns)) for step, columns in steps.items()}

@@ -102,6 +102,7 @@ def job_page(request: HttpRequest, pk: int) -> HttpResponse:
         else job_buttons(job),
         rows=job.rows,
         checks=[(job, check) for check in job.checks],
+        balances=[(job, *each) for each in job.checkpoint.balances.items()],
         rejects=None if has_all else first_rejects_among(request, family if job.rows_rejected else own),
         grids=grids,
         repairs=repairs,

@@ -80,6 +80,7 @@ def run_page(request: HttpRequest, pk: int) -> HttpResponse:
         late=_lateness(run),
         buttons=without_suggestion(run_buttons(run)) if needs_decision else run_buttons(run),
         held_inputs=held_inputs,
+        balances=[(job, *each) for job in jobs.rows for each in job.checkpoint.balances.items()],
         rows=rows,
         jobs=jobs,
         job_lines=[

@@ -17,6 +17,7 @@ from processes.definitions.secrets.recognising import marks_secret
 from processes.definitions.shapes.project import MOMENTS
 from processes.macros.secrets import reference, secrets_in
 from processes.macros.values import PLACEHOLDER
+from processes.transform.settings import references_in
 
 Data = dict[str, Any]
 # Takes a word for what a value is, and the value. Gives the name of the secret that has it.
@@ -42,7 +43,7 @@ def holders_in(data: Data) -> Iterator[Data]:
     for key in ("alerts", "projects", "prerequisites", *MOMENTS):
         for part in data.get(key, ()):
             yield from holders_in(part)
-    for reader in (data, *(data.get("transform") or {}).get("joins", ())):
+    for reader in (data, *references_in(data.get("transform") or {}).values()):
         if isinstance(reader.get("layout"), dict):
             yield reader["layout"]
 

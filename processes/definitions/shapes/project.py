@@ -23,7 +23,8 @@ from processes.definitions.shapes.rules import (
 from processes.extract.layout import Layout
 from processes.extract.tolerance import allowed_rejects
 from processes.macros.naming import BUSINESS_DATE, has_business_date
-from processes.transform.settings import Check, Transform
+from processes.transform.settings import Check, Reference, Transform
+from processes.transform.syntax import has_window
 
 MOMENTS = ("before", "after", "on_failure")
 READING = ("input",)
@@ -106,7 +107,7 @@ class ProjectDef:
         if self.batches:
             self._check_batches()
         if self.input and self.input.on_correction == "add_new" and self.appends_totals:
-            reason = "Totals of only the new rows would not be the file's totals. Choose replace."
+            reason = "Totals, pairs or windows of only the new rows would not be those of the file. Choose replace."
             raise SettingError(reason, "input", "on_correction")
 
     def _check_action(self, action: ActionDef, moment: str, index: int) -> None:
@@ -127,7 +128,9 @@ class ProjectDef:
             raise SettingError("Batches need a database query as their input.", "batches")
         if len(self.exports) != 1 or not self.exports[0].connection:
             raise SettingError("Batches need exactly one export, to a database table.", "batches")
-        if self.checks or self.exports[0].summary or (self.transform and self.transform.summary):
+        if self.relates_rows(self.exports[0]):
+            raise SettingError("A reconciliation or a window function needs all rows at once.", "batches")
+        if self.checks or self.needs_all_rows(self.exports[0]):
             raise SettingError("A summary or a check needs all rows at once. Use the batches' test.", "batches")
         if self.input.hash_name or self.input.items_per_run:
             raise SettingError("Batches take every row: leave out hash_name and items_per_run.", "batches")
@@ -146,8 +149,21 @@ class ProjectDef:
 
     @property
     def appends_totals(self) -> bool:
-        is_summed = bool(self.transform and self.transform.summary)
-        return any(export.mode == "append" and (is_summed or export.summary) for export in self.exports)
+        """Whether it appends what cannot be made from only some of the rows."""
+        return any(export.mode == "append" and self.needs_all_rows(export) for export in self.exports)
+
+    @property
+    def references(self) -> dict[tuple[str | int, ...], Reference]:
+        """Its joins and its reconciliation, by their places in the transform."""
+        return self.transform.references if self.transform else {}
+
+    def relates_rows(self, export: ExportDef) -> bool:
+        """Whether a reconciliation or a window function lets one row change what the export gets of another."""
+        return bool(self.transform and self.transform.relates_rows) or has_window(export.where)
+
+    def needs_all_rows(self, export: ExportDef) -> bool:
+        """Whether the export's rows cannot be divided by the input rows that they came from."""
+        return bool(export.summary or (self.transform and self.transform.summary)) or self.relates_rows(export)
 
     @cached_property
     def needs_one_date(self) -> bool:

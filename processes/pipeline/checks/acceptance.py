@@ -10,6 +10,7 @@ from processes.pipeline.context import ProjectContext
 from processes.pipeline.prepare import Prepared
 from processes.pipeline.sources.contract import RowSource
 from processes.queue.attachments import REJECTS, attach
+from processes.queue.attempt import Attempt
 from processes.queue.outcomes import HeldError
 
 if TYPE_CHECKING:
@@ -20,6 +21,7 @@ MOST_QUOTED = 10
 
 def accept(context: ProjectContext, source: RowSource, prepared: Prepared) -> None:
     _record_counts(context, prepared)
+    record_balance(context.attempt, context.project.name, prepared)
     if prepared.stage.rejected:
         _judge_rejects(context, source, prepared)
     if context.project.checks:
@@ -29,6 +31,12 @@ def accept(context: ProjectContext, source: RowSource, prepared: Prepared) -> No
 def result_report(result: "CheckResult", project: str) -> dict[str, object]:
     """Gives a check's result as a job stores it."""
     return {"label": result.label, "passed": result.passed, "message": result.message, "project": project}
+
+
+def record_balance(attempt: Attempt, project: str, prepared: Prepared) -> None:
+    if balance := prepared.balance:
+        attempt.job.checkpoint.balances[project] = balance
+        attempt.log(str(balance))
 
 
 def _record_counts(context: ProjectContext, prepared: Prepared) -> None:

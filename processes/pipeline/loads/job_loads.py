@@ -289,11 +289,14 @@ class JobLoads:
             totals(staged, self._as_read[1], name) if staged and self._as_read else Counter()
             for name in ("staged", "rejected")
         )
+        # An empty input that is reconciled still delivers the other side's rows, which must not be delivered twice.
+        transform = context.project.transform
+        has_others = bool(transform and transform.reconcile and staged and staged.count and not rows.total())
         for number, each in enumerate(self.newcomers, sequence + 1):
             load = each.load
             load.state, load.sequence = LoadState.PARTIAL, number
             load.rows, load.rejected = rows[load.pk], rejected[load.pk]
-            load.has_rows = bool(load.rows or load.left_out) or staged is None
+            load.has_rows = bool(load.rows or load.left_out) or staged is None or has_others
             save_fields(load, "state", "sequence", "rows", "rejected", "has_rows")
             for earlier in each.replaces:
                 self._relieve(earlier)

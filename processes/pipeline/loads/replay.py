@@ -13,7 +13,6 @@ from exports.common.errors import DataError
 from exports.common.rows import Rows
 from processes.definitions.shapes import ExportDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
-from processes.extract.contract import Source
 from processes.extract.mends import Mending
 from processes.loads import keeping
 from processes.loads.keeping import NotKeptError
@@ -24,12 +23,14 @@ from processes.loads.usual import usual_totals
 from processes.models import Load, Output
 from processes.models.recipes import KeptFile, Recipe
 from processes.pipeline.expression_values import expression_context
+from processes.pipeline.loads.kept_inputs import kept_files, restore_stage
 from processes.pipeline.loads.repaired_rows import only_repaired, with_keys_of
 from processes.pipeline.loads.staged_loads import leave_out, owners_of, rows_of
-from processes.pipeline.prepare import Files, Input, Prepared, Steps, Workspace, prepare
+from processes.pipeline.prepare import Input, Prepared, Steps, Workspace, prepare
+from processes.pipeline.reference_rows import read_kept
 from processes.staging import Stage
 from processes.transform.context import ExpressionContext, FileLoad
-from processes.transform.settings import Join
+from processes.transform.settings import Reference
 
 
 def shaped(rows: Rows, export: ExportDef, expressions: Callable[[], ExpressionContext]) -> Rows:
@@ -39,15 +40,6 @@ def shaped(rows: Rows, export: ExportDef, expressions: Callable[[], ExpressionCo
     from processes.transform.shaping import shape_rows
 
     return shape_rows(rows, export.renames, export.where, export.summary, expressions())
-
-
-def restore_stage(files: Sequence[KeptFile], folder: Path) -> Stage:
-    for file in files:
-        keeping.restore(file.sha256, "The input's rows", folder).rename(folder / file.name)
-    stage = Stage.open(folder)
-    if stage is None:
-        raise NotKeptError("The input's rows were kept by a version that staged them differently.")
-    return stage
 
 
 def only_new(as_read: Stage, owners: Sequence[int], new_folder: Callable[[], Path]) -> Stage:
@@ -114,7 +106,7 @@ class Replay:
 
     def _rows(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Rows:
         project, export = export_of(output)
-        if project.transform and project.transform.summary:
+        if project.transform and project.transform.needs_all_rows:
             some = [load for load in recipe.loads if load in loads]
             rows = self.prepared(output.snapshot_id, output.project, recipe, some).stage.rows()
         else:
@@ -147,10 +139,8 @@ class Replay:
             lambda: replace(self._expressions(recipe), loads=file_loads),
             self.progress,
         )
-        joins = project.transform.joins if project.transform else ()
-        references = _KeptReferences(
-            snapshot, workspace, list(zip(joins, recipe.references, strict=True)), recipe.controls
-        )
+        kept = list(zip(project.references.values(), recipe.references, strict=True))
+        references = _KeptReferences(snapshot, workspace, kept, recipe.controls)
         checks = project.checks if with_checks else ()
         steps = Steps(snapshot.layout(project.layout), project.transform, lambda read: read, checks, references)
         steps = replace(steps, usual=lambda total: _usual(loads[0], total))
@@ -175,13 +165,12 @@ class Replay:
 class _KeptReferences:
     snapshot: LoadedSnapshot
     workspace: Workspace
-    joins: list[tuple[Join, list[KeptFile]]]
+    kept: list[tuple[Reference, list[KeptFile]]]
     controls: Mapping[str, Mapping[str, str | None]]
 
-    def joined(self, join: Join) -> Stage:
-        files = next(files for each, files in self.joins if each is join)
-        given = kept_files(files, self.workspace.new_folder())
-        return prepare(given, Steps(self.snapshot.layout(join.layout)), self.workspace).stage
+    def joined(self, step: Reference) -> Stage:
+        files = next(files for each, files in self.kept if each is step)
+        return read_kept(step.input, files, self.snapshot.layout(step.layout), self.workspace)
 
     def control_text(self, path: str, input_name: str) -> str | None:
         return self.controls.get(path, {}).get(input_name)
@@ -190,12 +179,3 @@ class _KeptReferences:
 def _usual(number: int, total: str) -> list[Decimal]:
     load = Load.objects.get(pk=number)
     return usual_totals(load.project_key, load.parameters, total)
-
-
-def kept_files(files: Sequence[KeptFile], folder: Path, mendings: Sequence[Mending | None] = ()) -> Files:
-    return Files(
-        [
-            Source(keeping.restore(file.sha256, file.name, folder), file.name, mending=mending)
-            for file, mending in zip(files, mendings or [None] * len(files), strict=True)
-        ]
-    )

@@ -18,9 +18,10 @@ from processes.extract.values.text import as_text, to_mask
 from processes.loads.multisets import partners
 from processes.loads.row_hashes import NONE, Hashes
 from processes.pipeline.rehearsal.report import ColumnChange, ExportChange, RowExample, Total
-from processes.pipeline.shown_values import is_number, own_names, texts_of, type_name
+from processes.pipeline.shown_values import own_names, texts_of, type_name
 from processes.staging.batch_file import BatchFile, read_batches
 from processes.transform.columns import HIDDEN
+from processes.transform.comparisons import is_number
 from processes.transform.glimpses import first_rows
 
 # What makes a row the same one on both sides, and the line that it came from.

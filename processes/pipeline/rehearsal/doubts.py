@@ -34,7 +34,7 @@ def slips_of(snapshot: LoadedSnapshot, project: ProjectDef, *, reads_files: bool
 
 def missing_references(project: ProjectDef, places: Places) -> Iterator[str]:
     """A file whose name changes from run to run may rightly not be there yet."""
-    for join in project.transform.joins if project.transform else ():
+    for join in (step for step in project.references.values() if step.input.path):
         try:
             if not macros_in(join.input.path) and (store := places.open(join.input.location)):
                 with store:
@@ -65,7 +65,13 @@ def unknown_columns(project: ProjectDef, known: KnownColumns) -> Iterator[str]:
         yield from scope.unknown(f"The check {check.label}", [*names, *_in_totals([check.total])])
     scope = _Scope([*scope.names, *(each.name for each in known.joined)], scope.is_whole and known.has_all_joined)
     for join in transform.joins:
-        yield from scope.unknown(f"The join with {join.input.path}", join.keys)
+        yield from scope.unknown(f"The join with {join.input.name}", join.keys)
+    if reconcile := transform.reconcile:
+        other = _Scope([each.name for each in known.other], known.has_all_other)
+        for number, each in enumerate(reconcile.passes, 1):
+            yield from scope.unknown(f"Pass {number}, in the input", [*each.keys, *each.within])
+            yield from other.unknown(f"Pass {number}, on the other side", [*each.keys, *each.within])
+        scope = _Scope([*scope.names, *(each.name for each in known.reconciled)], scope.is_whole and other.is_whole)
     for name, formula in transform.formulas.items():
         yield from scope.unknown(f"The formula {name!r}", columns_named(formula.expression))
         scope.names.append(name)
@@ -96,8 +102,10 @@ class _Scope:
         if where:
             yield from self.unknown(f"{start} condition {where!r}", columns_named(where))
         if summary:
-            yield from self.unknown(f"{start} summary", [*summary.by, *_in_totals(summary.totals.values())])
-            self.names, self.is_whole = [*(name.strip('"') for name in summary.by), *summary.totals], True
+            read = [*summary.by, *filter(None, [summary.across]), *_in_totals(summary.totals.values())]
+            yield from self.unknown(f"{start} summary", read)
+            self.names = [*(name.strip('"') for name in summary.by), *(() if summary.across else summary.totals)]
+            self.is_whole = not summary.across
 
 
 def _in_totals(totals: Iterable[str | None]) -> list[str]:

@@ -20,6 +20,8 @@ from processes.transform.shaping import shape_rows
 
 # Tells apart the records that share a position.
 RECORD = f"{HIDDEN}record"
+# Numbers the rows of a reconciliation's other side, which is all that tells those with no partner apart.
+OTHER_ROW = f"{HIDDEN}other_row"
 POSITION_BITS = np.uint64(44)
 
 
@@ -85,7 +87,10 @@ def _with_places(stage: Stage, files: Sequence[str]) -> Rows:
         for batch in stage.traced():
             places = starts[batch[FILE].fill_null(0).to_numpy()] + _words(batch[POSITION].fill_null(0))
             if RECORD in batch.schema.names:
-                places += mix(_words(batch[RECORD]).copy())
+                places += mix(_words(batch[RECORD].fill_null(0)).copy())
+            if OTHER_ROW in batch.schema.names:
+                is_alone = batch[FILE].is_null().to_numpy(zero_copy_only=False)
+                places = np.where(is_alone, ~_words(batch[OTHER_ROW].fill_null(0)), places)
             yield _identified(batch.select(stage.schema.names), places, batch[POSITION])
 
     return Rows(_with_identity(stage.schema), stage.count, batches)

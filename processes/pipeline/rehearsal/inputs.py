@@ -18,7 +18,7 @@ from processes.loads.mends import mending_of
 from processes.macros.naming import MacroValues
 from processes.models import Keeping, Load, LoadState, Output
 from processes.models.recipes import KeptFile, Recipe
-from processes.pipeline.loads.replay import kept_files, restore_stage
+from processes.pipeline.loads.kept_inputs import kept_files, restore_stage
 from processes.pipeline.prepare import Files, Input, Streams
 from processes.staging import POSITION, Stage, Stream
 from processes.transform.settings import JoinInput
@@ -82,7 +82,7 @@ def _kept_case(load: Load) -> Case | None:
 
 
 def _references(project: ProjectDef, recipe: Recipe) -> dict[JoinInput, list[KeptFile]]:
-    joins = zip(project.transform.joins if project.transform else (), recipe.references, strict=True)
+    joins = zip(project.references.values(), recipe.references, strict=True)
     return {join.input: files for join, files in joins if keeping.are_kept(file.sha256 for file in files)}
 
 

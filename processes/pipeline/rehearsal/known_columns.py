@@ -4,7 +4,7 @@ import contextlib
 import json
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from django.conf import settings
@@ -25,7 +25,7 @@ from processes.matching.patterns import pattern_for
 from processes.models import Load
 from processes.models.loads import LISTED_LOADS
 from processes.support.isolated_calls import isolated
-from processes.transform.settings import Join
+from processes.transform.settings import MATCH, MATCH_PASS, OTHER, Reference
 
 # A larger file is not fetched or unpacked while a person waits.
 LARGEST_FILE = 32 * 1024**2
@@ -46,6 +46,10 @@ class KnownColumns:
     # False if the rows may well have others.
     has_all_read: bool = False
     has_all_joined: bool = True
+    # Of a reconciliation: the other side's own, and those that it adds to the rows.
+    other: list[KnownColumn] = field(default_factory=list)
+    reconciled: list[KnownColumn] = field(default_factory=list)
+    has_all_other: bool = True
 
 
 @dataclass(frozen=True)
@@ -86,6 +90,12 @@ def known_columns(
         found = _of_reference(join, layout, places) if reads_files else None
         known.joined += [each for each in found or _declared(layout, []) if each.name.lower() not in keys]
         known.has_all_joined &= bool(found)
+    if reconcile := project.transform and project.transform.reconcile:
+        layout = places.layout(reconcile.layout)
+        found = _of_reference(reconcile, layout, places) if reads_files else None
+        known.other, known.has_all_other = found or _declared(layout, []), bool(found)
+        known.reconciled = [KnownColumn(MATCH, "text", "both"), KnownColumn(MATCH_PASS, "integer", "1")]
+        known.reconciled += [replace(each, name=f"{OTHER}{each.name}") for each in known.other]
     return known
 
 
@@ -119,7 +129,10 @@ def _of_input(project: ProjectDef, layout: Layout, places: Places, sample: Sourc
     return None
 
 
-def _of_reference(join: Join, layout: Layout, places: Places) -> list[KnownColumn] | None:
+def _of_reference(join: Reference, layout: Layout, places: Places) -> list[KnownColumn] | None:
+    """A query is not asked while a person waits."""
+    if join.input.query:
+        return None
     with contextlib.suppress(AutomatorError, OSError):
         return _of_newest(InputDef(path=join.input.path, location=join.input.location), layout, places)
     return None

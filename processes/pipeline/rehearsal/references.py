@@ -1,4 +1,4 @@
-"""The other files that a rehearsal reads: those that a load kept, and else those that lie there now."""
+"""The other files and queries that a rehearsal reads: as a load kept them, and else as they are now."""
 
 import contextlib
 from collections.abc import Mapping, Sequence
@@ -8,14 +8,17 @@ from exports.common.errors import DataError
 from processes.definitions.shapes import InputDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.extract.contract import Source
-from processes.loads import keeping
 from processes.macros.naming import MacroValues
+from processes.macros.sql import bind_macros
 from processes.matching.patterns import reference_files
 from processes.models.recipes import KeptFile
-from processes.pipeline.prepare import Workspace
-from processes.pipeline.references import control_text_in, read_reference
+from processes.pipeline.prepare import Files, Workspace
+from processes.pipeline.reference_rows import ask, read_answer, read_kept, read_reference
+from processes.pipeline.references import control_text_in
+from processes.pipeline.rehearsal.identities import OTHER_ROW
 from processes.staging import Stage
-from processes.transform.settings import Join, JoinInput
+from processes.staging.extending import numbered
+from processes.transform.settings import JoinInput, Reconcile, Reference
 
 
 @dataclass
@@ -25,19 +28,28 @@ class ReferenceStages:
     workspace: Workspace
     _stages: dict[str, Stage] = field(default_factory=dict)
 
-    def stage(self, snapshot: LoadedSnapshot, join: Join, macros: MacroValues, kept: Sequence[KeptFile]) -> Stage:
-        layout, location = snapshot.layout(join.layout), snapshot.named("locations", join.input.location)
-        key = repr((layout, kept or (location, macros.in_path(join.input.path))))
+    def stage(self, snapshot: LoadedSnapshot, step: Reference, macros: MacroValues, kept: Sequence[KeptFile]) -> Stage:
+        layout, source = snapshot.layout(step.layout), step.input
+        if source.query:
+            place: object = snapshot.named("connections", source.connection or ""), bind_macros(source.query, macros)
+        else:
+            place = snapshot.named("locations", source.location), macros.in_path(source.path)
+        key = repr((type(step), layout, kept or place))
         if key not in self._stages:
-            folder = self.workspace.new_folder()
-            with contextlib.ExitStack() as stack:
-                sources = [Source(keeping.restore(file.sha256, file.name, folder), file.name) for file in kept]
-                if not kept:
-                    store = stack.enter_context(snapshot.open(join.input.location))
-                    files = reference_files(store, join.input.path, join.input.location, macros)
-                    sources = [Source(stack.enter_context(store.fetch(each.path, folder)), each.path) for each in files]
-                self._stages[key] = read_reference(sources, layout, self.workspace)
+            stage = read_kept(source, kept, layout, self.workspace) if kept else self._as_now(snapshot, step, macros)
+            is_told_apart = isinstance(step, Reconcile)
+            self._stages[key] = numbered(stage, OTHER_ROW, self.workspace.new_folder()) if is_told_apart else stage
         return self._stages[key]
+
+    def _as_now(self, snapshot: LoadedSnapshot, step: Reference, macros: MacroValues) -> Stage:
+        layout, source, folder = snapshot.layout(step.layout), step.input, self.workspace.new_folder()
+        if source.query:
+            return read_answer(ask(snapshot, source, macros, self.workspace), layout, self.workspace)
+        with contextlib.ExitStack() as stack:
+            store = stack.enter_context(snapshot.open(source.location))
+            files = reference_files(store, source.path, source.location, macros)
+            sources = [Source(stack.enter_context(store.fetch(each.path, folder)), each.path) for each in files]
+            return read_reference(Files(sources), layout, self.workspace)
 
 
 @dataclass(frozen=True)
@@ -48,8 +60,8 @@ class RehearsalReferences:
     macros: MacroValues
     kept: Mapping[JoinInput, Sequence[KeptFile]]
 
-    def joined(self, join: Join) -> Stage:
-        return self.stages.stage(self.snapshot, join, self.macros, self.kept.get(join.input, ()))
+    def joined(self, step: Reference) -> Stage:
+        return self.stages.stage(self.snapshot, step, self.macros, self.kept.get(step.input, ()))
 
     def control_text(self, path: str, input_name: str) -> str | None:
         macros = replace(self.macros, input=self.macros.input or input_name)

@@ -124,13 +124,20 @@ class Side:
             made, totals = [name for name in own_names(rows.schema) if name not in known], transform.summary
             if glimpse.step == "join":
                 join = next(joins)
-                name, detail = "Join", f"{join.input.path}, by {', '.join(join.keys)}"
+                name, detail = "Join", f"{join.input.name}, by {', '.join(join.keys)}"
+            elif glimpse.step == "reconcile" and (other := transform.reconcile):
+                name, detail = (
+                    "Reconcile",
+                    f"{other.input.name}, by {'; then '.join(each.label for each in other.passes)}",
+                )
             elif glimpse.step == "formulas":
                 name, formulas = "Formulas", transform.formulas
                 detail = "; ".join(f"{column} = {formula.expression}" for column, formula in formulas.items())
                 made = [column for column in rows.schema.names if column.lower() in map(str.lower, formulas)]
             elif glimpse.step == "summary" and totals:
-                name, detail, made = "Summary", f"by {', '.join(totals.by)}" if totals.by else "", list(totals.totals)
+                name, made = "Summary", own_names(rows.schema)[len(totals.by) :]
+                parts = {"by": ", ".join(totals.by), "across": totals.across}
+                detail = ", ".join(f"{word} {columns}" for word, columns in parts.items() if columns)
             else:
                 name, detail = (
                     ("Sort", ", ".join(transform.sort)) if glimpse.step == "sort" else ("Filter", transform.where or "")

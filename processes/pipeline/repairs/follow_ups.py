@@ -60,7 +60,7 @@ class Planner:
         whole = replace(base.recipe, repairs=base.recipe.repairs | {self.load.pk: self.cut}, follows=[])
         later, there = later_than(base), loads_in(base)
         is_overwritten = any(each.mode == "overwrite" for each in later)
-        is_summed = bool(export.summary or (project.transform and project.transform.summary))
+        is_summed = project.needs_all_rows(export)
         if is_overwritten and base.mode != "overwrite":
             return None
         follows, loads, taken_back = new, {self.load.pk}, None
@@ -70,7 +70,7 @@ class Planner:
             is_gone = not (is_overwritten or is_summed) and self._is_gone(base, new)
             follows = new if is_gone else [*base.recipe.follows, *new] if base.recipe.follows else []
             mode, loads = "overwrite", there
-        elif export.keys:
+        elif export.keys and not project.relates_rows(export):
             loads = there
         elif is_summed:
             shares = list(Share.objects.filter(output=base, load__in=there))

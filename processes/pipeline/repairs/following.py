@@ -23,7 +23,7 @@ from processes.loads.outputs import export_of
 from processes.loads.states import end_repair
 from processes.loads.usual import note_totals
 from processes.models import HeldFor, Job, JobState, Load, LoadState, Output
-from processes.pipeline.checks.acceptance import MOST_QUOTED, result_report
+from processes.pipeline.checks.acceptance import MOST_QUOTED, record_balance, result_report
 from processes.pipeline.delivery.writing import Writer, account_of
 from processes.pipeline.folders import clear_folder, folder_maker
 from processes.pipeline.loads.keeper import Keeper
@@ -182,6 +182,7 @@ class _Following:
         load, attempt = self.load, self.attempt
         account = Account.of(load, before, now, self._owners(basis, now))
         done = {"repaired": account.repaired - load.repaired, "dismissed": account.dismissed - load.dismissed}
+        record_balance(attempt, basis.project_name, now)
         for each in overwritten:
             attempt.log(f"{each.base} has been overwritten since, so no row follows there.")
         attempt.log(f"Repaired: {done['repaired']:,}; dismissed: {done['dismissed']:,}; left: {account.rejected:,}.")

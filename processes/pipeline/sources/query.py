@@ -7,7 +7,7 @@ from processes.extract.contract import Summary
 from processes.loads.keeping import is_at_hand
 from processes.loads.outputs import reach_of
 from processes.models import Load, LoadState
-from processes.pipeline.loads.replay import restore_stage
+from processes.pipeline.loads.kept_inputs import restore_stage
 from processes.pipeline.prepare import Input
 from processes.pipeline.sources.contract import WHOLE, NothingNewError, RowSource
 from processes.pipeline.sources.query_rows import QUERY, Query, as_input, unfiltered

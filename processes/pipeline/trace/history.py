@@ -14,7 +14,7 @@ MOST_EDITS = 50
 def version_of(making: Making) -> Version | None:
     """Finds the last edit that gave the process, or a layout of the project, the form that it had for these rows."""
     output, snapshot, project = next(iter(making.outputs)), making.snapshot, making.project
-    layouts = (project.layout, *(join.layout for join in (project.transform.joins if project.transform else ())))
+    layouts = (project.layout, *(step.layout for step in project.references.values()))
     parts: list[tuple[str, int, object]] = [("processes", output.process_id, snapshot.process)]
     parts += [
         ("layouts", snapshot.identities["layouts"][name], snapshot.layout(name))

@@ -35,6 +35,12 @@ class Making:
     def project(self) -> ProjectDef:
         return self.snapshot.process.project(self.project_name)
 
+    @cached_property
+    def loads_read(self) -> list[int]:
+        """Rows that depend on each other are made of the loads that still count. Others are told apart by file."""
+        standing, transform = set().union(*self.outputs.values()), self.project.transform
+        return [load for load in self.recipe.loads if load in standing or not (transform and transform.needs_all_rows)]
+
     def load(self, number: int) -> Load:
         return self.loads.get(number) or Load.objects.get(pk=number)
 

@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from processes.extract.values.text import Mask, as_text, to_mask
-from processes.pipeline.shown_values import is_number
 from processes.transform.columns import HIDDEN
+from processes.transform.comparisons import is_number
 from processes.transform.control_figures import readings
 
 # A row's place in its index.

@@ -39,6 +39,8 @@ class RecordSieve:
     mending: Mending | None
     # It passes over what it can, so a value may be read otherwise than among all the others.
     is_hasty: bool
+    # The other rows go on too, with no record, since the wanted ones depend on them.
+    keeps_all: bool = False
 
     def before(self, chunks: Iterable[Chunk]) -> Iterator[Chunk]:
         """In haste, keeps the first rows, which tell how numbers are written, and those around the wanted ones."""
@@ -69,8 +71,8 @@ class RecordSieve:
             spans = chunk.spans(raw, read) if chunk.spans else json_spans(raw)
             own = {name: spans[source] for name, source in sources.items() if source in spans}
             records.append(_encoded(Record(raw, own, values)))
-        rows = rows.append_column(RECORD, pa.array(records, pa.string()))
-        return replace(shaped, rows=rows, positions=positions, rejects=[])
+        rows = _with_records(shaped.rows, is_wanted, records, self.keeps_all)
+        return replace(shaped, rows=rows, positions=shaped.positions if self.keeps_all else positions, rejects=[])
 
     def _records(
         self, chunk: Chunk, shaped: Chunk, wanted: pa.Array
@@ -95,16 +97,23 @@ class RecordSieve:
         return found
 
 
-def sieved_stage(as_read: Stage, places: Places, folder: Path) -> Stage:
+def sieved_stage(as_read: Stage, places: Places, folder: Path, keeps_all: bool) -> Stage:
     """Does the same for the kept rows of a query or a topic, whose record is their values as JSON."""
     with StageWriter(folder) as writer:
         writer.write(pa.RecordBatch.from_pylist([], as_read.traced_schema.append(pa.field(RECORD, pa.string()))))
         for batch in filter(len, as_read.traced()):
             wanted = places.get(as_read.files[batch[FILE][0].as_py()].name, [])
-            rows = batch.filter(pc.is_in(batch[POSITION], pa.array(wanted, pa.int64())))
+            is_wanted = pc.is_in(batch[POSITION], pa.array(wanted, pa.int64()))
+            rows = batch.filter(is_wanted)
             records = [_encoded(Record(raw := _encoded(each), json_spans(raw), each)) for each in texts_of(rows)]
-            writer.write(rows.append_column(RECORD, pa.array(records, pa.string())))
+            writer.write(_with_records(batch, is_wanted, records, keeps_all))
         return writer.finish(as_read.files)
+
+
+def _with_records(rows: pa.RecordBatch, is_wanted: pa.Array, records: list[str], keeps_all: bool) -> pa.RecordBatch:
+    column = pc.replace_with_mask(pa.nulls(len(rows), pa.string()), is_wanted, pa.array(records, pa.string()))
+    rows = rows.append_column(RECORD, column)
+    return rows if keeps_all else rows.filter(is_wanted)
 
 
 def _part(chunk: Chunk, start: int, end: int) -> Chunk:

@@ -74,12 +74,15 @@ class FieldPlace:
 
 @dataclass(frozen=True)
 class ReferenceRow:
-    """The row that a join found. With no `line`, it found none."""
+    """The row that a join or a reconciliation found. With no `line`, it found none."""
 
     file: str
     keys: Values
     line: int | None
     values: Values
+    # For a reconciliation: both, input_only or other_only, and the pass that made the pair.
+    match: str | None = None
+    match_pass: int | None = None
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,12 @@
 
 import contextlib
 import functools
+import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
@@ -27,7 +29,7 @@ from processes.transform.columns import HIDDEN, find_column, require_column
 from processes.transform.glimpses import first_rows
 from processes.transform.settings import Formula, Summary
 from processes.transform.shaping import shape_rows
-from processes.transform.syntax import quote
+from processes.transform.syntax import has_window, quote
 
 # The rows' origins go through an export's `where` under these names.
 CARRIED = {FILE: f"{HIDDEN}file", POSITION: f"{HIDDEN}position"}
@@ -49,9 +51,10 @@ class Search:
     def __init__(self, making: Making, replay: Replay) -> None:
         self.making, self.replay = making, replay
         self.summary = making.project.transform.summary if making.project.transform else None
-        standing = set().union(*making.outputs.values())
-        # A summary is of the loads that still count. Other rows are told apart by their files.
-        self._loads = [load for load in making.recipe.loads if load in standing or not self.summary]
+        self._loads = making.loads_read
+        # By export: the numbers of the rows that a `where` with a window lets through, and a pivot's rows.
+        self._passed: dict[str, pa.Array] = {}
+        self._pivots: dict[str, Rows | None] = {}
         self.index = self._index(is_summed=True)
         names = {output.export for output in making.outputs}
         self.exports = [export for export in making.project.exports if export.name in names]
@@ -97,7 +100,12 @@ class Search:
     def _sources(self, export: ExportDef) -> dict[str, str]:
         """By each name that an export's rows go by, its column before they are renamed."""
         names = own_names(self.index.schema)
-        if export.summary:
+        if export.summary and export.summary.across:
+            pivot = self._pivot(export)
+            if pivot is None:
+                return {}
+            names = pivot.schema.names
+        elif export.summary:
             names = [*(require_column(name, names) for name in export.summary.by), *export.summary.totals]
         renamed = {new: require_column(old, names) for new, old in export.renames.items()}
         return renamed | {name: name for name in names if find_column(name, list(renamed)) is None}
@@ -113,7 +121,8 @@ class Search:
         """Yields the matching rows of some loads, by default of those that are wanted."""
         loads, owners = set(self.making.loads if loads is None else loads), self._owners(index)
         if not (loads.issuperset(owners) or (self.summary and index is self.index)):
-            wanted = [*wanted, Wanted((FILE,), tuple(str(at) for at, owner in enumerate(owners) if owner in loads))]
+            files = [str(at) for at, owner in enumerate(owners) if owner in loads]
+            wanted = [*wanted, Wanted((FILE,), (*files, *[None] * (owners[-1] in loads)))]
         return index.matching(wanted)
 
     def _shaped(self, batches: Iterator[pa.RecordBatch], where: str | None, summary: Summary | None) -> Rows | None:
@@ -133,9 +142,29 @@ class Search:
     def _passing(self, export: ExportDef, batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if not export.where:
             yield from batches
+        elif has_window(export.where):
+            yield from (batch.filter(pc.is_in(batch[NUMBER], self._passed_by(export))) for batch in batches)
         elif rows := self._shaped(batches, export.where, None):
             for batch in rows.batches():
                 yield pa.record_batch(batch.columns, self.index.schema)
+
+    def _given_to(self, export: ExportDef, wanted: Sequence[Wanted] = ()) -> Iterator[pa.RecordBatch]:
+        """Yields the matching rows of the loads that the export still has."""
+        output = next(output for output in self.making.outputs if output.export == export.name)
+        return self._own(self.index, wanted, self.making.outputs[output])
+
+    def _passed_by(self, export: ExportDef) -> pa.Array:
+        if export.name not in self._passed:
+            rows = self._shaped(self._given_to(export), export.where, None)
+            numbers = [batch[NUMBER] for batch in rows.batches()] if rows else []
+            self._passed[export.name] = pa.chunked_array(numbers, pa.int64()).combine_chunks()
+        return self._passed[export.name]
+
+    def _pivot(self, export: ExportDef) -> Rows | None:
+        """Its columns follow from all the rows."""
+        if export.name not in self._pivots:
+            self._pivots[export.name] = self._shaped(self._given_to(export), export.where, export.summary)
+        return self._pivots[export.name]
 
     def _first(self, batches: Iterator[pa.RecordBatch], most: int) -> pa.Table:
         return first_rows(batches, self.index.schema, most)
@@ -146,7 +175,8 @@ class Search:
         outputs = [output for output in self.making.outputs if output.export == export.name]
         loads = self.making.outputs[outputs[0]]
         on_groups = [each for each in wanted if set(each.columns) <= set(by)]
-        rows = self._shaped(self._own(self.index, on_groups, loads), export.where, summary)
+        given = self._given_to(export, () if has_window(export.where) else on_groups)
+        rows = self._pivot(export) if summary.across else self._shaped(given, export.where, summary)
         if rows is None:
             return
         matching = (batch.filter(pa.array(meeting(batch, wanted))) for batch in rows.batches())
@@ -182,7 +212,9 @@ class Search:
         owners, making = self._owners(index), self.making
         for number, values in enumerate(texts_of(rows)):
             file, position = rows[FILE][number].as_py(), rows[POSITION][number].as_py()
-            (name, unit), load = index.files[file], making.load(owners[file])
+            # A row that only the other side of a reconciliation has counts as the last load's.
+            name, unit = (None, None) if file is None else index.files[file]
+            load = making.load(owners[-1 if file is None else file])
             row = TracedRow(load.pk, making.project_name, load.date.isoformat(), name, unit, position, values)
             yield Hit(row, staged=rows.slice(number, 1))
 
@@ -200,7 +232,9 @@ class Search:
 
     def _summary_row(self, values: Values, summary: Summary, by: list[str], loads: list[int]) -> TracedRow:
         load = self.making.load(max(loads))
-        totals = [Working(name, expression, {}, values[name]) for name, expression in summary.totals.items()]
+        # A pivot has all the totals, in their order, for each of its values.
+        cells = zip(list(values)[len(by) :], itertools.cycle(summary.totals.values()))
+        totals = [Working(name, expression, {}, values[name]) for name, expression in cells]
         place = load.pk, self.making.project_name, load.date.isoformat(), load.file if len(loads) == 1 else None
         return TracedRow(*place, None, None, values, formulas=totals, by=by, loads=loads)
 

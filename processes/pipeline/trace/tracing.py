@@ -92,7 +92,7 @@ def _merged(hits: Sequence[Hit], rows: dict[str, TracedRow], limit: int, report:
     for hit in hits:
         row = hit.row
         key = repr((row.load, row.loads, row.file, row.line, row.values, row.formulas))
-        copies[key] += bool(row.line is not None)
+        copies[key] += hit.staged is not None
         key += str(copies[key])
         if key in rows:
             rows[key].destinations += row.destinations

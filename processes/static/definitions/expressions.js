@@ -6,7 +6,7 @@ const KINDS = [
   [/(where|every_row)$/, "condition"],
   [/(checks-\w+-total|totals-\w+-value)$/, "total"],
   [/checks-\w+-value$/, "value"],
-  [/(^transform|^checks|^exports|^summary).*[-_](keys|by|unique|sort)$/, "names"],
+  [/(^transform|^checks|^exports|^summary).*[-_](keys|by|across|unique|sort|within-\w+-name)$/, "names"],
 ];
 // N, T and D stand for a column of numbers, of text and of dates.
 const EXAMPLES = {
@@ -16,6 +16,7 @@ const EXAMPLES = {
     ["coalesce(N, 0)", "A value in place of none"],
     ["CASE WHEN N < 0 THEN 'credit' ELSE 'debit' END", "A choice"],
     ["strftime(D, '%Y-%m')", "The month of a date"],
+    ["sum(N) OVER (ORDER BY D)", "A running balance"],
   ],
   condition: [
     ["N > 0", "Compare a number"],
@@ -64,11 +65,12 @@ export function watchExpressions(form) {
 
   // Checks see the rows as they were read. A formula sees those above it, and what follows a summary only that.
   function columnsFor({ name }) {
-    const { read = [], joined = [], formulas = [], summary = [], parameters = [] } = known;
+    const { read = [], joined = [], reconciled = [], formulas = [], summary = [], parameters = [] } = known;
     const isExport = name.startsWith("exports") || "export" in form.dataset;
     const formulaFields = [...form.querySelectorAll("[name*=formulas-][name$=expression]")];
     const above = formulaFields.includes(field) ? formulas.slice(0, formulaFields.indexOf(field)) : formulas;
-    let own = name.startsWith("checks") || name.includes("joins") ? read : [...read, ...joined, ...above];
+    let own = name.startsWith("checks") || name.includes("joins") ? read : [...read, ...joined, ...reconciled, ...above];
+    if (name.includes("reconcile")) own = [...read, ...joined];
     if (summary.length && (isExport || name.endsWith("sort"))) own = summary;
     const further = kindOf(field) === "names" ? [] : [...[...DATES, ...(isExport ? [] : ORIGINS)].map(([name, type]) => ({ name, type })), ...parameters];
     return [...new Map([...own, ...further].filter((each) => each.name).map((each) => [each.name, each])).values()];

@@ -80,7 +80,16 @@ def test_the_command_tells_a_rows_whole_story_as_it_was_then(site):
         ("amount", 4, 4, "10.00"),
         ("note", 9, 17, 'Köln, "Süd"'),
     ]
-    assert row["references"] == [{"file": "shops.csv", "keys": {"shop": "A"}, "line": 3, "values": {"rate": "2"}}]
+    assert row["references"] == [
+        {
+            "file": "shops.csv",
+            "keys": {"shop": "A"},
+            "line": 3,
+            "values": {"rate": "2"},
+            "match": None,
+            "match_pass": None,
+        }
+    ]
     assert [(each["name"], each["inputs"], each["value"]) for each in row["formulas"]] == [
         ("amount", {"amount": "10.00", "rate": "2"}, "20.00"),
         ("tag", {"_file": "a.csv", "amount": "20.00"}, "a.csv20.00"),

@@ -26,6 +26,12 @@ PAIRS = {
         labels={"name": "Column", "value": "Aggregate"},
         helps={"name": "The new column's name.", "value": "Such as sum(amount) or count(*)."},
     ),
+    "within": FormSpec(
+        style="cells",
+        noun="tolerance",
+        labels={"name": "Column", "value": "May differ by"},
+        helps={"name": "A column of numbers or dates that both sides have.", "value": "Such as 0.05, 2d or 30m."},
+    ),
     "number_formats": FormSpec(
         style="cells",
         noun="number format",
@@ -176,14 +182,29 @@ PROJECT_SPECS: dict[type, FormSpec] = {
     transform.Join: FormSpec(
         noun="join", parts=one_part("input", "keys", "layout"), controls={"layout": key_controls.JoinLayout}
     ),
-    transform.JoinInput: FormSpec(labels={"path": "File"}),
+    transform.JoinInput: FormSpec(
+        kinds={"path": "A file", "query": "A database query"},
+        kind_label="Read from",
+        kind_help="Where the other rows come from.",
+        parts=one_part("path", "location", "connection", "query"),
+        required=("connection",),
+        labels={"path": "File"},
+        helps={"query": "The SELECT statement that gives the rows."},
+    ),
+    transform.Reconcile: FormSpec(
+        switch="Reconcile",
+        labels={"input": "The other side"},
+        controls={"layout": key_controls.JoinLayout},
+        new_values={"passes": [{}]},
+    ),
+    transform.Pass: FormSpec(noun="pass", labels={"keys": "Equal columns", "within": "Near columns"}),
     transform.Formula: FormSpec(
         style="cells",
         noun="formula",
         parts=one_part("name", "expression", "type"),
         when=dict.fromkeys(("scale", "precision"), When("type", ("", "decimal"))),
     ),
-    transform.Summary: FormSpec(switch="Summarise", labels={"by": "Group by"}),
+    transform.Summary: FormSpec(switch="Summarise", labels={"by": "Group by", "across": "Spread across"}),
     transform.Check: FormSpec(
         noun="check",
         kinds={"total": "A total", "value": "A value of the file", "every_row": "Every row", "unique": "No repeats"},

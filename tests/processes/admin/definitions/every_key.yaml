@@ -186,11 +186,15 @@ processes:
           joins:
             - {input: {path: stores.csv, location: share}, layout: {record_type: delimited, fields: {store: integer}}, keys: [store]}
             - {input: products.xlsx, layout: workbook, keys: [product]}
+          reconcile:
+            input: {connection: warehouse, query: SELECT * FROM ledger}
+            layout: workbook
+            passes: [{keys: [order_id], within: {day: 2d, amount: 0.05}}, {keys: [amount, day]}]
           formulas:
             gross: {expression: amount * 1.19, type: decimal, scale: 2, precision: 14}
             label: upper(order_id)
           where: "amount > 0\nAND store > 0"
-          summary: {by: [store], totals: {total: sum(gross)}}
+          summary: {by: [store], totals: {total: sum(gross)}, across: label}
           sort: [total desc]
         checks:
           - {total: count(*), at_least: 1, at_most: 1000.50}
