@@ -71,5 +71,5 @@ def _rejects(user: AnyUser) -> dict[str, object]:
 
 
 def _deliveries(user: AnyUser) -> list[Delivery]:
-    done = visible(user, Delivery.objects.filter(state=DeliveryState.DONE, moment="export"))
+    done = visible(user, Delivery.objects.filter(state=DeliveryState.DONE, moment="export", group=""))
     return list(done.order_by("-id")[:DELIVERIES_SHOWN])

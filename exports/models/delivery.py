@@ -31,6 +31,8 @@ class Delivery(models.Model):
     # "export", or when the action is done: "before", "after" or "on_failure".
     moment = models.CharField(max_length=10, default="export")
     name = models.CharField(max_length=100)
+    # Of a split export, or of mail for each of its groups: stands for one group. The delivery with none comes last.
+    group = models.CharField(max_length=32, blank=True, default="")
     # False once its job has started afresh. It is then only a record.
     is_current = models.BooleanField(default=True)
     state = models.CharField(max_length=10, choices=DeliveryState, default=DeliveryState.PENDING)
@@ -50,7 +52,7 @@ class Delivery(models.Model):
         verbose_name_plural = "deliveries"
         constraints = [
             models.UniqueConstraint(
-                fields=["job_number", "project", "moment", "name"],
+                fields=["job_number", "project", "moment", "name", "group"],
                 condition=models.Q(is_current=True),
                 name="one_current_delivery_per_step",
             )

@@ -9,7 +9,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, keys_of, nearest
-from processes.macros.naming import is_macro, parameter_in
+from processes.definitions.shapes import ProjectDef
+from processes.macros.naming import group_column_in, is_macro, parameter_in
 from processes.macros.values import PLACEHOLDER, secret_in
 
 Place = tuple[str | int, ...]
@@ -50,6 +51,20 @@ def refuse_unknown_parameters(definition: object, names: Collection[str]) -> Non
         name = parameter_in(found["macro"] or "")
         if name and name not in known and key.name not in FREE_TEXT:
             raise SettingError(f"The process has no parameter {name!r}. {nearest(name, names)}", *place)
+
+
+def refuse_stray_groups(project: ProjectDef) -> None:
+    """Refuses &[group.COLUMN] where there is no group."""
+    places = {("exports", index, key) for index in range(len(project.exports)) for key in ("path", "table")}
+    places |= {
+        ("after", index, key)
+        for index, each in enumerate(project.after)
+        if each.for_each
+        for key in ("subject", "body")
+    }
+    for place, key, found in _placeholders(project):
+        if group_column_in(found["macro"] or "") and place not in places and key.name not in (*FREE_TEXT, "for_each"):
+            raise SettingError(f"{found[0]} is for the name of a split export, and for mail to each group.", *place)
 
 
 def _unfilled(definition: object) -> Iterator[tuple[Place, Key, re.Match[str], str]]:

@@ -9,7 +9,7 @@ from pathlib import PurePosixPath
 from exports.common.errors import DataError, SettingError
 from exports.locations import FileInfo, clean_path, is_remote
 from processes.definitions.defaults import working_folder
-from processes.definitions.placeholders import refuse_unfilled, refuse_unknown_parameters
+from processes.definitions.placeholders import refuse_stray_groups, refuse_unfilled, refuse_unknown_parameters
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.secrets.hiding import program_in
@@ -25,6 +25,7 @@ from processes.macros.naming import (
     PER_JOB_MACROS,
     check_macros,
     example_macros,
+    group_column_in,
     has_business_date,
     macros_in,
 )
@@ -46,6 +47,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
     refuse_unknown_parameters(process, process.parameters)
     for number, project in enumerate(process.projects):
         with at("projects", number):
+            refuse_stray_groups(project)
             _check_connections(snapshot, project)
             _check_expressions(project)
             _check_input_is_used(row, snapshot, project)
@@ -200,7 +202,8 @@ def _check_table_name(row: Process, process: ProcessDef, project: ProjectDef, ex
 
         program, rule = "Excel", "1 to 31 characters, with none of \\ / ? * [ ] : and no apostrophe at either end"
         rule += ". The name History is reserved"
-    name = example_macros(process.name, project.name).in_text(export.table)
+    ungrouped = MACRO.sub(lambda macro: "a" if group_column_in(macro[1]) else macro[0], export.table)
+    name = example_macros(process.name, project.name).in_text(ungrouped)
     if name == legal_name(name) and not (export.kind in ACCESS and name.lower().startswith("msys")):
         return
     stored = load_snapshot(row.snapshot_id).process.projects if row.snapshot_id else ()

@@ -31,6 +31,9 @@ class Reach:
     done: set[str] = field(default_factory=set)
     # Begun and not done: the output that was cut short.
     cut_short: dict[str, int] = field(default_factory=dict)
+    # A split export is done when its tally is. Until then these have the outputs of its groups that have begun.
+    groups: dict[str, set[int]] = field(default_factory=lambda: defaultdict(set))
+    groups_cut_short: set[int] = field(default_factory=set)
     is_in_doubt: bool = False
 
     def has(self, destination: str) -> bool:
@@ -60,18 +63,22 @@ def reach_of(loads: Iterable[Load], today: LoadedSnapshot) -> dict[int, Reach]:
         return {key, *(other for other, address in addresses if address == _address(snapshot, export))}
 
     written = ("output__destination", "output__snapshot", "output__project", "output__export")
-    columns = ("load", "output", "output__delivery__state", "taken_back_by__state", *written)
+    columns = ("load", "output", "output__delivery__state", "taken_back_by__state", "output__group", *written)
     for group in in_groups(reaches):
         shares = Share.objects.filter(load__in=group).in_place()
-        for load, output, state, taking_back, *export in shares.values_list(*columns):
+        for load, output, state, taking_back, of_group, *export in shares.values_list(*columns):
             reach, destinations = reaches[load], keys_today(*export)
             reach.is_in_doubt |= state == DeliveryState.IN_DOUBT
-            if state == DeliveryState.DONE:
+            # Its first rows may be gone by now, so it cannot go on from them.
+            reach.is_in_doubt |= state != DeliveryState.DONE and taking_back == DeliveryState.PREPARED
+            if of_group:
+                for destination in destinations:
+                    reach.groups[destination].add(output)
+                reach.groups_cut_short |= set() if state == DeliveryState.DONE else {output}
+            elif state == DeliveryState.DONE:
                 reach.done |= destinations
             else:
                 reach.cut_short |= dict.fromkeys(destinations, output)
-                # Its first rows may be gone by now, so it cannot go on from them.
-                reach.is_in_doubt |= taking_back == DeliveryState.PREPARED
     return reaches
 
 

@@ -64,7 +64,7 @@ def _removal(outputs: dict[Output, list[Share]], going: set[int], own: Collectio
     last_overwrite = overwrites.order_by("-delivery__finished_at", "-pk").first()
     for output, shares in outputs.items():
         is_there = last_overwrite is None or time_of(output) >= time_of(last_overwrite)
-        if is_there and not output.delivery.result.get("skipped"):
+        if is_there and not (output.is_tally or output.delivery.result.get("skipped")):
             _add(removal, output, going, own)
         else:
             removal.shares += shares

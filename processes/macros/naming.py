@@ -3,7 +3,7 @@
 import calendar
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import PurePosixPath
 
@@ -43,9 +43,17 @@ PER_JOB_MACROS = INPUT_MACROS | {"job"}
 BUSINESS_DATE = "business_date"
 # Stands for every &[params.NAME] among the names that `macros_in` gives.
 PARAMS = "params"
-FIXED_MACROS = frozenset({"process", "project", PARAMS})
+# And this for every &[group.COLUMN].
+GROUP = "group"
+# What a group with no value is called.
+BLANK = "(blank)"
+FIXED_MACROS = frozenset({"process", "project", PARAMS, GROUP})
 NAMED_MACROS = PER_JOB_MACROS | FIXED_MACROS | {"run"}
 NOT_IN_FILE_NAMES = re.compile(r'[/\\:*?"<>|\x00-\x1f]')
+NOT_IN_SHEET_NAMES = re.compile(r"[/\\:*?\[\]]")
+# A dot at the start hides a file or leaves its folder, ~$ marks a lock, and Windows drops a dot at the end.
+AT_THE_ENDS = re.compile(r"^[.~]+|\.+$")
+DEVICE = re.compile(r"(?i)^(con|prn|aux|nul|com\d|lpt\d)(?= *(\.|$))")
 
 
 @dataclass(frozen=True)
@@ -71,9 +79,15 @@ class MacroValues:
             raise SettingError(f"The parameter {name!r} has no value here. Only Run now, or a default, gives it one.")
         return self.parameters[name]
 
+    def of_group(self, column: str) -> str:
+        """With no group, it stands for them all."""
+        return f"{{{column}}}"
+
     def value(self, macro: str) -> str:
         if parameter := parameter_in(macro):
             return self.parameter(parameter).text
+        if column := group_column_in(macro):
+            return self.of_group(column)
         input_path = PurePosixPath(self.input)
         named = {
             "process": self.process,
@@ -94,6 +108,22 @@ class MacroValues:
         return self.in_text(path, file_name_text)
 
 
+@dataclass(frozen=True)
+class GroupMacros(MacroValues):
+    """The values for one group of a split export."""
+
+    # By the columns' names in lower case.
+    group: dict[str, str] = field(default_factory=dict)
+
+    def of_group(self, column: str) -> str:
+        return self.group[column] or BLANK
+
+    def in_path(self, path: str) -> str:
+        """A group's values come from the rows, so they are also kept from being `..`, a hidden file or a device."""
+        tamed = {column: _as_file_name(text) for column, text in self.group.items()}
+        return replace(self, group=tamed).in_text(path, file_name_text)
+
+
 class _Examples(MacroValues):
     def parameter(self, name: str) -> Parameter:
         return Parameter("text", name)
@@ -108,8 +138,25 @@ def file_name_text(value: str) -> str:
     return NOT_IN_FILE_NAMES.sub("_", value)
 
 
+def sheet_name_text(value: str) -> str:
+    return NOT_IN_SHEET_NAMES.sub("_", _printable(value)) or BLANK
+
+
 def macros_in(text: str) -> set[str]:
-    return {PARAMS if parameter_in(name) else name.strip().lower() for name in MACRO.findall(text)}
+    return {
+        PARAMS if parameter_in(name) else GROUP if group_column_in(name) else name.strip().lower()
+        for name in MACRO.findall(text)
+    }
+
+
+def group_column_in(macro: str) -> str:
+    """Gives the column that a macro takes from a group, in lower case. It is empty for any other macro."""
+    start, _, name = macro.strip().lower().partition(".")
+    return name if start == GROUP else ""
+
+
+def group_columns_in(text: str) -> list[str]:
+    return [column for column in map(group_column_in, MACRO.findall(text)) if column]
 
 
 def parameter_in(macro: str) -> str:
@@ -144,13 +191,22 @@ def check_macros(text: str, *place: str | int) -> None:
         raise error.within(*place) from None
 
 
+def _printable(value: str) -> str:
+    return "".join(each if each.isprintable() else " " if each.isspace() else "_" for each in value).strip()
+
+
+def _as_file_name(value: str) -> str:
+    return DEVICE.sub(r"\1_", AT_THE_ENDS.sub(lambda found: "_" * len(found[0]), _printable(value)))
+
+
 def _time_value(macro: str, time: datetime, business_date: date) -> str:
     found = TIMED.fullmatch(macro)
     part = found["part"].lower() if found else macro
     if part == BUSINESS_DATE:
         part, time = "date", datetime.combine(business_date, datetime.min.time())
     if not found or (part != "date" and (part not in TIME_PARTS or found["format"])):
-        names = [*TIME_PARTS, "date", BUSINESS_DATE, *sorted(NAMED_MACROS - {PARAMS}), f"{PARAMS}.NAME"]
+        names = [*TIME_PARTS, "date", BUSINESS_DATE, *sorted(NAMED_MACROS - {PARAMS, GROUP})]
+        names += [f"{PARAMS}.NAME", f"{GROUP}.COLUMN"]
         raise SettingError(f"&[{macro}] is not a macro. {nearest(macro, names)}")
     if found["amount"]:
         time = _shifted(time, int(found["amount"]), found["unit"].lower())

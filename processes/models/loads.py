@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from exports.models import DataField, Delivery, DeliveryState, StructField
-from processes.models.recipes import KeptFile, Recipe
+from processes.models.recipes import KeptFile, OutputGroup, Recipe
 
 
 class LoadState(models.TextChoices):
@@ -165,12 +165,23 @@ class Output(models.Model):
     recipe: StructField[Recipe | None] = StructField(Recipe, lambda: None, null=True)
     # The rows that a keyed mode changed or deleted, in parts, by the position of each part's first delivered row.
     displaced: StructField[dict[int, KeptFile]] = StructField(dict[int, KeptFile], dict)
+    # For a split export: stands for the targets of all its groups, which an overwrite replaces together.
+    split = models.CharField(max_length=32, blank=True, default="")
+    group: StructField[OutputGroup | None] = StructField(OutputGroup, lambda: None, null=True)
 
     class Meta:
-        indexes = [models.Index(fields=["target", "date", "run_number"], name="outputs_by_target")]
+        indexes = [
+            models.Index(fields=["target", "date", "run_number"], name="outputs_by_target"),
+            models.Index(fields=["split"], name="outputs_by_split"),
+        ]
 
     def __str__(self) -> str:
         return str(self.delivery)
+
+    @property
+    def is_tally(self) -> bool:
+        """Whether it only records that every group of a split export has been delivered. It is in no file."""
+        return bool(self.split) and self.group is None
 
 
 class ShareQuerySet(models.QuerySet["Share"]):

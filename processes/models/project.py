@@ -72,6 +72,7 @@ class Export(Positioned):
     columns = DataField(default=list, blank=True)
     where = models.TextField(blank=True)
     summary = DataField(null=True, blank=True)
+    split_by = DataField(default=list, blank=True)
     queue = models.ForeignKey("Queue", models.PROTECT, null=True, blank=True, related_name="+")
     # The keys that have no column: those of the format.
     options = DataField(default=dict, blank=True)
@@ -127,6 +128,7 @@ class Action(Positioned, RetryColumns):
     email = DataField(default=list, blank=True)
     subject = models.CharField(max_length=1000, blank=True)
     body = models.TextField(blank=True)
+    for_each = models.CharField(max_length=100, blank=True)
     attach = models.CharField(max_length=10, choices=FILES, blank=True)
     sql = models.TextField(blank=True)
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True, related_name="+")

@@ -3,6 +3,7 @@
 This is stored, so a change to it needs a migration.
 """
 
+import hashlib
 from datetime import date
 
 from msgspec import Struct
@@ -13,6 +14,20 @@ from processes.macros.naming import MacroValues
 class KeptFile(Struct, array_like=True, frozen=True):
     name: str
     sha256: str
+
+
+class OutputGroup(Struct, frozen=True, eq=False, forbid_unknown_fields=True):
+    """The group of a split export that an output is for."""
+
+    # The text of each column of `split_by`. Empty where the output empties the place of a group that has vanished.
+    key: tuple[str, ...]
+    # The values of its &[group.COLUMN] macros.
+    names: dict[str, str]
+
+    @property
+    def digest(self) -> str:
+        """Tells its delivery from the others of its export."""
+        return hashlib.sha256(ascii(self.key or self.names).encode()).hexdigest()[:32]
 
 
 class Recipe(Struct, omit_defaults=True, forbid_unknown_fields=True):

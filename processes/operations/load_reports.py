@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any, TypedDict
 
-from django.db.models import Case, Count, F, Max, OuterRef, QuerySet, Subquery, When
+from django.db.models import Case, Count, F, Max, OuterRef, Q, QuerySet, Subquery, When
 
 from exports.common.groups import in_groups
 from exports.models import DeliveryState
@@ -103,6 +103,7 @@ def export_reports(loads: Sequence[Load]) -> dict[int, list[ExportReport]]:
     shares: list[Share] = []
     for group in in_groups((load.pk for load in loads), 500):
         begun = Share.objects.filter(load__in=group).exclude(output__delivery__state=DeliveryState.PENDING)
+        begun = begun.filter(Q(output__split="") | Q(output__group__isnull=False))
         # A repair is no run's, and adds to what was there.
         repair = Case(When(output__delivery__run_number=None, output__delivery__moment="export", then="output"))
         alike = begun.values("load", "output__target", "output__export", repair=repair)

@@ -130,7 +130,7 @@ def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
     preview = Preview(lasting=_lasting_effects(loads))
     with temporary_workspace(settings.LIMITS) as workspace, contextlib.ExitStack() as stack:
         taking_back = TakingBack(Replay(workspace.new_folder), stack)
-        for removal in removals_for(loads, own).values():
+        for removal in (each for each in removals_for(loads, own).values() if not each.output.is_tally):
             label = str(removal.output)
             try:
                 change = taking_back.check(removal)

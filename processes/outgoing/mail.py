@@ -15,6 +15,8 @@ from email.mime.multipart import MIMEMultipart
 from email.mime.text import MIMEText
 
 from django.conf import settings
+from django.core.exceptions import ValidationError
+from django.core.validators import validate_email
 
 from exports.common.errors import AutomatorError, InDoubtError, ServerAwayError, UnavailableError
 
@@ -24,6 +26,16 @@ LONGEST_LINE = 998
 IMPLICIT_TLS_PORT = 465
 HANGING_UP = 421
 THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
+# Nothing in it can be read as a second address, a name, a route or an encoded word.
+PLAIN_ADDRESS = re.compile(r"[A-Za-z0-9#$&'*+/=^_`{|}~.-]+@[A-Za-z0-9.-]+")
+
+
+class RecipientsError(UnavailableError):
+    """The server works, and has refused a message's recipients."""
+
+
+class RecipientsPutOffError(RecipientsError, ServerAwayError):
+    """It may take them later."""
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,15 @@ class Sent:
     put_off: dict[str, str] = field(default_factory=dict)
 
 
+def is_plain_address(text: str) -> bool:
+    """Whether text from the rows is exactly one address."""
+    try:
+        validate_email(text)
+        return bool(PLAIN_ADDRESS.fullmatch(_in_ascii(text)))
+    except (ValidationError, UnicodeError):
+        return False
+
+
 def refusals(reasons: dict[str, str]) -> str:
     return " ".join(f"The mail server refused {address}: {reason}" for address, reason in reasons.items())
 
@@ -108,7 +129,7 @@ def send_mail(mail: Mail, on_start: Callable[[], None] = lambda: None) -> Sent:
         with contextlib.suppress(OSError):
             session.quit()
     if not sent.reached:
-        raise (ServerAwayError if sent.put_off else UnavailableError)(refusals(sent.put_off | sent.refused))
+        raise (RecipientsPutOffError if sent.put_off else RecipientsError)(refusals(sent.put_off | sent.refused))
     return sent
 
 

@@ -134,9 +134,10 @@ class ProjectContext:
             self._stores[location] = self.stack.enter_context(self.snapshot.open(location))
         return self._stores[location]
 
-    def journal(self, name: str, moment: str = "export") -> Journal:
-        """Gives the journal of one export or action, and makes its delivery if that is new."""
+    def journal(self, name: str, moment: str = "export", group: str = "") -> Journal:
+        """Gives the journal of one export or action, or of one of its groups, and makes its delivery if that is new."""
         step = {"job_number": self.job.pk, "project": self.project.name, "moment": moment, "name": name}
+        step["group"] = group
         with self.attempt.fenced():
             delivery = DELIVERIES.first(**step, is_current=True)
             if delivery is None:

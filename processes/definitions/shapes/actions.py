@@ -22,6 +22,7 @@ from processes.macros.naming import check_macros
 KINDS = ("move", "copy", "delete", "email", "sql", "command", "webhook", "handler")
 TRANSFERS = ("move", "copy")
 UNCLOSED_VALUE = re.compile(r"(?<!\$)\$\{(?![^{}]*\})")
+GROUP_VALUE = re.compile(r"\$\{\s*group\.[^{}]+\}", re.I)
 Files = Literal["input", "output"]
 
 
@@ -35,7 +36,10 @@ class ActionDef:
     delete: Files | None = setting(None, help="The files to delete.")
     to: str = setting("", help="The folder that takes them, such as archive/&[yyyy]/.", only=TRANSFERS, fills=VALUES)
     location: str | None = setting(None, help="The folder's location; if empty, the files' own.", only=TRANSFERS)
-    email: tuple[str, ...] = setting((), help="The addresses to write to.")
+    email: tuple[str, ...] = setting((), help="The addresses to write to.", fills=("values",))
+    for_each: str = setting(
+        "", help="A split export's name: each group gets its own mail, to such as ${group.manager}.", only=("email",)
+    )
     subject: str = setting(
         "", help="The subject; macros and ${...} values are filled in.", only=("email",), fills=VALUES
     )
@@ -69,7 +73,7 @@ class ActionDef:
             check_headers(self.headers)
         if self.command and "${" in self.command[0]:
             raise SettingError("The program itself cannot come from a ${...} value.", "command", 0)
-        check_addresses(self.email, "email")
+        self._check_recipients()
         for key in ("subject", "body", "sql", "webhook"):
             check_macros(getattr(self, key), key)
         for index, argument in enumerate(self.command):
@@ -78,6 +82,19 @@ class ActionDef:
             check_macros(value, "headers", name)
         for key in ("to", "subject", "body", "sql", "webhook", "headers", "command", "data"):
             _check_values(getattr(self, key), key)
+
+    def _check_recipients(self) -> None:
+        for index, address in enumerate(self.email):
+            if GROUP_VALUE.search(address) and not self.for_each:
+                raise SettingError("${group.COLUMN} needs a mail for each group. Name the split export.", "for_each")
+            if "${" in GROUP_VALUE.sub("", address):
+                raise SettingError("An address takes no value but ${group.COLUMN}.", "email", index)
+        examples = (
+            "a@example.com" if GROUP_VALUE.fullmatch(each) else GROUP_VALUE.sub("a", each) for each in self.email
+        )
+        check_addresses(list(examples), "email")
+        if self.for_each and self.attach == "input":
+            raise SettingError("The input has the rows of every group. Attach the output.", "attach")
 
     @property
     def kind(self) -> str:

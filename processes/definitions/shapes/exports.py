@@ -1,5 +1,5 @@
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
@@ -16,7 +16,7 @@ from processes.definitions.shapes.rules import (
     one_of,
     require,
 )
-from processes.macros.naming import MACRO, check_macros, example_macros
+from processes.macros.naming import MACRO, check_macros, example_macros, group_columns_in
 from processes.transform.settings import Summary
 
 KEYED_MODES = ("update", "upsert", "replace")
@@ -50,6 +50,9 @@ class ExportDef(FormatOptions):
     )
     where: str | None = setting(None, help="Only rows for which this is true.")
     summary: Summary | None = setting(None, help="Totals in place of the rows.")
+    split_by: tuple[str, ...] = setting(
+        (), help="A file or a sheet for each value of these columns; put &[group.COLUMN] in its name."
+    )
     queue: str | None = setting(None, help="The queue in which this export is delivered.")
 
     def __post_init__(self) -> None:
@@ -71,6 +74,24 @@ class ExportDef(FormatOptions):
             raise SettingError("Update, upsert and replace need keys, and the other modes take none.", "keys")
         if len(self.renames) != len(self._column_pairs):
             raise SettingError("Two columns would have the same name.", "columns")
+        self._check_split()
+
+    def _check_split(self) -> None:
+        if not self.split_by:
+            if group_columns_in(self.destination):
+                raise SettingError("&[group.COLUMN] needs the columns to split by.", "split_by")
+            return
+        if self.connection or (self.kind in ACCESS and group_columns_in(self.table)):
+            raise SettingError("Rows are split into files or sheets, not into tables.", "split_by")
+        if self.keys:
+            reason = "A key that moved to another group would be in two files. Choose overwrite or append."
+            raise SettingError(reason, "if_exists")
+        if len({name.lower() for name in self.split_by}) < len(self.split_by):
+            raise SettingError("A column is named twice.", "split_by")
+        if not group_columns_in(self.destination):
+            sheet = ", or in the sheet's" if self.kind in WORKBOOKS else ""
+            reason = f"Each group needs a name of its own. Put &[group.{self.split_by[0]}] in the file's name{sheet}."
+            raise SettingError(reason, "path")
 
     def _check_file(self) -> None:
         check_path(self.path, "path")
@@ -96,6 +117,15 @@ class ExportDef(FormatOptions):
         return f"{self.path} {self.table}".strip()
 
     @property
+    def summary_of_all(self) -> Summary | None:
+        """The summary that gives the totals of all its groups at once."""
+        if not (self.summary and self.split_by):
+            return self.summary
+        own = {name.strip('"').lower() for name in self.summary.by}
+        more = tuple(name for name in self.split_by if name.strip('"').lower() not in own)
+        return replace(self.summary, by=more + self.summary.by)
+
+    @property
     def renames(self) -> dict[str, str]:
         """The source of each output column."""
         return {new: old for old, new in self._column_pairs}
@@ -107,4 +137,5 @@ class ExportDef(FormatOptions):
 
     def proposed_name(self) -> str:
         file_name = re.sub(r"[-_ .]+\.", ".", PurePosixPath(MACRO.sub("", self.path)).name)
-        return " ".join(filter(None, [self.connection or file_name.strip("._- "), self.table])) or self.kind
+        name = " ".join(filter(None, [self.connection or file_name.strip("._- "), self.table])) or self.kind
+        return f"{file_name.strip('._- ') or self.kind} by {', '.join(self.split_by)}" if self.split_by else name

@@ -5,7 +5,7 @@ from typing import Any
 
 from exports.common.durations import parse_keeping
 from exports.common.errors import SettingError
-from exports.common.shapes import MACROS, SECRETS, dump, setting
+from exports.common.shapes import MACROS, SECRETS, dump, nearest, setting
 from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef
@@ -22,7 +22,7 @@ from processes.definitions.shapes.rules import (
 )
 from processes.extract.layout import Layout
 from processes.extract.tolerance import allowed_rejects
-from processes.macros.naming import BUSINESS_DATE, has_business_date
+from processes.macros.naming import BUSINESS_DATE, group_columns_in, has_business_date
 from processes.transform.settings import Check, Reference, Transform
 from processes.transform.syntax import has_window
 
@@ -122,6 +122,20 @@ class ProjectDef:
             reason = "per_row needs the rows of a finished job: it is for after, with an input and without batches."
         if reason:
             raise SettingError(reason, moment, index)
+        if action.for_each:
+            with at(moment, index):
+                self._check_for_each(action, moment)
+
+    def _check_for_each(self, action: ActionDef, moment: str) -> None:
+        split = {export.name: export for export in self.exports if export.split_by}
+        if moment != "after":
+            raise SettingError("The groups are known once they are delivered. Put this under after.", "for_each")
+        if action.for_each not in split:
+            hint = nearest(action.for_each, split) if split else "Give an export columns to split by."
+            raise SettingError(f"No export named {action.for_each!r} is split. {hint}", "for_each")
+        if action.attach and not group_columns_in(split[action.for_each].path):
+            reason = "All the groups are in one workbook, so each would get the others' sheets. Split into files."
+            raise SettingError(reason, "attach")
 
     def _check_batches(self) -> None:
         if not (self.input and self.input.query):

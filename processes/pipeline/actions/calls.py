@@ -1,4 +1,4 @@
-"""The actions that call on somebody else: mail, commands, webhooks and handlers."""
+"""The actions that call on somebody else: commands, webhooks and handlers."""
 
 import shlex
 from collections.abc import Iterator
@@ -6,68 +6,20 @@ from itertools import chain
 from pathlib import PurePosixPath
 from urllib.parse import quote
 
-from django.conf import settings
-
-from exports.common.errors import AutomatorError, DataError, InDoubtError, ServerAwayError
-from exports.models import DeliveryState
+from exports.common.errors import AutomatorError, InDoubtError
 from processes.definitions.secrets.hiding import program_in
 from processes.definitions.secrets.job_data import marked
 from processes.definitions.secrets.values import Secrets
 from processes.macros.secrets import fill_secrets, reference
 from processes.macros.values import as_json
-from processes.models import Event
 from processes.outgoing.chats import for_receiver
-from processes.outgoing.mail import Mail, refusals, send_mail
 from processes.outgoing.programs import as_argument, as_no_option, run_program
 from processes.outgoing.webhook import checked_address, host_of, post
-from processes.pipeline.actions.files import files_of, is_unchanged, miss
-from processes.pipeline.actions.message import done_deliveries
+from processes.pipeline.actions.message import USUAL_BODY, USUAL_SUBJECT, done_deliveries
 from processes.pipeline.actions.step import Step
 from processes.pipeline.sub_tasks import run_handler
 
-USUAL_SUBJECT = "&[process]: run &[run]"
-USUAL_BODY = "${job.error}\n\nRows read: ${rows.read}\n${run.url}"
 QUOTED_OUTPUT = 500
-
-
-def email(step: Step) -> None:
-    action, to = step.action, ", ".join(step.action.email)
-    with step.at_most_once(f"sending mail to {to}") as start:
-        subject = step.values.in_text(action.subject or USUAL_SUBJECT)
-        body = step.values.in_text(action.body) if action.body else step.values.in_text(USUAL_BODY).strip()
-        delivery = step.journal.delivery
-        mail = Mail(action.email, subject, body, delivery.key, _attachments(step), delivery.result.get("to", ()))
-        sent = send_mail(mail, start)
-    if sent.refused:
-        step.log(refusals(sent.refused), Event.Level.WARNING)
-    account = f"Sent mail to {', '.join(sent.reached)}."
-    if sent.put_off:
-        step.journal.record(DeliveryState.PENDING, result={"to": sent.reached})
-        raise ServerAwayError(f"{account} {refusals(sent.put_off)}")
-    step.finish(account, to=sent.reached, message_id=mail.message_id)
-
-
-def _attachments(step: Step) -> list[tuple[str, bytes]]:
-    context, files = step.context, files_of(step)
-    if (size := sum(file.size for file in files)) > settings.MAIL_LIMIT:
-        raise DataError(
-            f"The attachments have {size:,} bytes, and a mail may have {settings.MAIL_LIMIT:,}. "
-            "Send a link in their place, or raise AUTOMATOR_MAX_MAIL_MB."
-        )
-    attachments = []
-    for file in files:
-        content = None
-        try:
-            if is_unchanged(step, file):
-                with context.store(file.location).fetch(file.path, context.scratch) as local:
-                    content = local.read_bytes()
-        except OSError as error:
-            raise AutomatorError(f"Cannot read {file.path}: {error.strerror}.") from None
-        if content is not None and is_unchanged(step, file):
-            attachments.append((PurePosixPath(file.path).name, content))
-        else:
-            miss(step, file.path)
-    return attachments
 
 
 def command(step: Step) -> None:

@@ -20,8 +20,9 @@ def files_of(step: Step) -> list[File]:
     context, kind = step.context, step.action.files
     if kind is None:
         return []
-    moves = [each.result for each in done_deliveries(context) if each.moment != "export" and each.result.get("moved")]
-    files = _inputs(context) if kind == "input" else _outputs(context)
+    actions = done_deliveries(context).filter(group="").exclude(moment="export")
+    moves = [each.result for each in actions if each.result.get("moved")]
+    files = _inputs(context) if kind == "input" else _outputs(step)
     for move in moves:
         places = {(each["from_location"], each["from"]): (each["location"], each["path"]) for each in move["files"]}
         files = [_now_at(context, file, places.get((file.location, file.path))) for file in files]
@@ -77,9 +78,15 @@ def _inputs(context: ProjectContext) -> list[File]:
     ]
 
 
-def _outputs(context: ProjectContext) -> list[File]:
-    """Lists the files that the job wrote. Several exports may share one workbook, which is then one file."""
+def _outputs(step: Step) -> list[File]:
+    """Lists the files that the job wrote. Several exports may share one workbook, which is then one file.
+
+    A group's mail has only that group's file of the export that it is for.
+    """
+    context = step.context
     exports = done_deliveries(context).filter(moment="export").exclude(path="")
+    if step.action.for_each:
+        exports = exports.filter(name=step.action.for_each, group=step.journal.delivery.group)
     written = {(each.location, each.path): each for each in exports if not each.result.get("skipped")}
     files = []
     for (location, path), delivery in written.items():

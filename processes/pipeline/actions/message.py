@@ -1,7 +1,9 @@
 """The job's message: what ${a.b.c} walks into, and what a webhook is sent."""
 
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import PurePosixPath
+from typing import cast
 
 from django.db.models import QuerySet
 
@@ -13,6 +15,9 @@ from processes.models import Item
 from processes.models.runs import ROW_COUNTS
 from processes.outgoing.links import link_to
 from processes.pipeline.context import ProjectContext
+
+USUAL_SUBJECT = "&[process]: run &[run]"
+USUAL_BODY = "${job.error}\n\nRows read: ${rows.read}\n${run.url}"
 
 
 def done_deliveries(context: ProjectContext) -> QuerySet[Delivery]:
@@ -56,11 +61,21 @@ def message_of(context: ProjectContext) -> dict[str, object]:
         "item": _the_item(items, "" if job is context.job else job.item_at_fault),
         "items": items,
         "rows": {name: getattr(counts, name) for name in ROW_COUNTS},
-        "outputs": [_output(context, each) for each in deliveries if each.moment == "export"],
+        "outputs": _outputs(context, [each for each in deliveries if each.moment == "export"]),
         "results": {
-            each.name: each.result.get("returned", each.result) for each in deliveries if each.moment != "export"
+            each.name: each.result.get("returned", each.result)
+            for each in deliveries
+            if each.moment != "export" and not each.group
         },
     }
+
+
+def for_group(context: ProjectContext, message: Mapping[str, object], delivery: Delivery) -> dict[str, object]:
+    """Gives the message of one group's mail. It has that group's output, and names no other group."""
+    own = _output(context, delivery)
+    outputs = cast(list[dict[str, object]], message["outputs"])
+    others = (own if each["name"] == own["name"] else each for each in outputs)
+    return {**message, "output": own, "outputs": [each for each in others if "groups" not in each]}
 
 
 def _the_item(items: list[dict[str, object]], at_fault: str) -> dict[str, object] | Absent:
@@ -80,6 +95,15 @@ def _item(context: ProjectContext, item: Item) -> dict[str, object]:
         "modified_at": datetime(1970, 1, 1, tzinfo=UTC) + timedelta(seconds=item.modified_ns // 10**9),
         "sha256": item.sha256 or None,
     } | _place(context, context.input.location, item.path)
+
+
+def _outputs(context: ProjectContext, deliveries: Sequence[Delivery]) -> list[dict[str, object]]:
+    """Gives an entry for each export. That of a split export lists its groups."""
+    outputs = {each.name: _output(context, each) for each in deliveries if not each.group}
+    for export in (each for each in context.project.exports if each.split_by and each.name in outputs):
+        groups = (each for each in deliveries if each.group and each.name == export.name)
+        outputs[export.name]["groups"] = [_output(context, each) for each in groups]
+    return list(outputs.values())
 
 
 def _output(context: ProjectContext, delivery: Delivery) -> dict[str, object]:

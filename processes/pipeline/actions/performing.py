@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from exports.common.errors import DataError
 from processes.definitions.validation import IDLE_DELETION, idle_deletion
-from processes.pipeline.actions import calls, statements, transfers
+from processes.pipeline.actions import calls, mailing, statements, transfers
 from processes.pipeline.actions.step import Step
 from processes.pipeline.context import ProjectContext
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from processes.staging import Stage
 
 
-def run_actions(context: ProjectContext, moment: str, stage: "Callable[[], Stage] | None" = None) -> None:
+def run_actions(context: ProjectContext, moment: str, stage: "Callable[..., Stage] | None" = None) -> None:
     actions = getattr(context.project, moment)
     # Saving refuses such a project, but one may be stored. It fails before it reads, so that a restart starts afresh.
     if (moment == "before" or any(action.delete for action in actions)) and idle_deletion(context.project):
@@ -45,7 +45,7 @@ def _perform(step: Step) -> None:
         case "delete":
             transfers.delete(step)
         case "email":
-            calls.email(step)
+            mailing.email(step)
         case "sql":
             statements.run_sql(step)
         case "command":

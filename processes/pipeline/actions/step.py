@@ -26,7 +26,7 @@ class Step:
     action: ActionDef
     journal: Journal
     title: str
-    stage: "Callable[[], Stage] | None"
+    stage: "Callable[..., Stage] | None"
 
     @cached_property
     def values(self) -> Values:

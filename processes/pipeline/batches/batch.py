@@ -22,7 +22,7 @@ from processes.pipeline.batches.parent import scope_of
 from processes.pipeline.checks.acceptance import accept
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.destinations import Change, TableDestination
-from processes.pipeline.delivery.exporting import new_output
+from processes.pipeline.delivery.pieces import new_output
 from processes.pipeline.delivery.writing import Record, Writer
 from processes.pipeline.folders import clear_folder
 from processes.pipeline.loads.replay import shaped

@@ -23,8 +23,8 @@ from processes.pipeline.actions.performing import run_actions
 from processes.pipeline.batches.take import accept_batches, take_over_batches
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.destinations import TableDestination
-from processes.pipeline.delivery.exporting import new_output
 from processes.pipeline.delivery.guards import guard
+from processes.pipeline.delivery.pieces import new_output
 from processes.pipeline.delivery.writing import Record, Writer, account_of
 from processes.pipeline.loads.job_loads import JobLoads
 from processes.pipeline.sources.query_rows import Query

@@ -26,7 +26,8 @@ from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs.lookups import digest_of
-from processes.macros.naming import MacroValues
+from processes.macros.naming import MacroValues, group_columns_in
+from processes.pipeline.delivery.group_names import folded, place_of
 
 ACE_FORMATS = ("accdb", "dbf", "mdb")
 ACE_DAO = "ace_dao"
@@ -146,15 +147,21 @@ class FileDestination(Destination):
         self, snapshot: LoadedSnapshot, export: ExportDef, macros: MacroValues, store: Store, scratch: Path
     ) -> None:
         self.export = export
-        self.location, self.path = export.location, clean_path(macros.in_path(export.path))
+        place = place_of(export, macros)
+        self.location, self.path = place.location, place.path
         refuse_program(self.path)
         self.file = FileTarget(store, snapshot.address(export.location), self.path, scratch)
         self.format = format_for(self.path, export.format)
-        self.table, self.template = macros.in_text(export.table), clean_path(macros.in_path(export.template))
-        self.identity, self.label = self.file.identity, f"{self.path} ({self.table})" if self.table else self.path
+        self.table, self.template = place.table, clean_path(macros.in_path(export.template))
+        self.identity, self.label = self.file.identity, str(place)
         behavior = snapshot.process.export_behavior
         wanted = settings.EXPORT_BEHAVIOR if behavior == "default" else behavior
         self.wants_ace_dao = wanted == ACE_DAO and self.format.name in ACE_FORMATS
+
+    @property
+    def target(self) -> str:
+        """A group's value may come in another case one day, and still names the same sheet."""
+        return digest_of(self.identity + folded(self.table)) if group_columns_in(self.export.table) else super().target
 
     def resources(self, change: Change) -> dict[str, str]:
         return {self.identity: self.path} | ({ACE_DAO: "the ACE DAO writer"} if self._is_bulk(change) else {})

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import itertools
 from collections.abc import Iterator, Sequence
 from datetime import timedelta
 from functools import cached_property
@@ -19,14 +20,17 @@ from processes.definitions.shapes import ExportDef
 from processes.loads import outputs
 from processes.loads.removals import Removal, removals_for
 from processes.loads.states import replaced_by
-from processes.models import Load, Output
+from processes.models import Event, Load, Output
+from processes.pipeline.actions.recipients import check_mail
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.begun import deliveries_of
-from processes.pipeline.delivery.destinations import Change, Destination, Observers, destination_of
+from processes.pipeline.delivery.destinations import Change, Destination, Observers
 from processes.pipeline.delivery.guards import guard
+from processes.pipeline.delivery.pieces import Piece, Pieces
+from processes.pipeline.delivery.splitting import row_among_all
 from processes.pipeline.delivery.writing import Record, Writer, account_of
 from processes.pipeline.loads.indexing import index_meanwhile
-from processes.pipeline.loads.replay import Replay, shaped
+from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.taking_back import TakingBack, naming
 from processes.pipeline.sources.contract import RowSource
 from processes.pipeline.stages import Stages
@@ -38,31 +42,16 @@ TAKE_BACK = "take_back"
 LOOK_AGAIN = timedelta(seconds=1)
 
 
-def new_output(context: ProjectContext, export: ExportDef) -> Output:
-    """Gives the unsaved record of what the job gives an export."""
-    assert context.job.snapshot_id is not None
-    return Output(
-        process_id=context.run.process_id,
-        snapshot_id=context.job.snapshot_id,
-        project=context.project.name,
-        export=export.name,
-        destination=outputs.destination_key(context.snapshot, export),
-        mode=export.mode,
-        date=context.date,
-        run_number=context.run.pk,
-    )
-
-
 class Exports:
     def __init__(self, context: ProjectContext, source: RowSource, stages: Stages) -> None:
         self.context, self.source, self.stages = context, source, stages
         self.writer = Writer(context.attempt, context.keeper, context.new_folder)
         self.taking_back = TakingBack(Replay(context.new_folder, context.attempt.progress), context.stack)
-        self._destinations: dict[str, Destination] = {}
+        self.pieces = Pieces(context, source, stages, self.taking_back.replay)
 
     def check(self) -> None:
         """Raises, before anything is delivered, what a later export or a taking back is known to raise."""
-        context, seen = self.context, set[str]()
+        context, seen = self.context, dict[str, ExportDef]()
         self._follow_tables()
         due = [
             (export, part)
@@ -75,19 +64,24 @@ class Exports:
             for target, removal in self._removals().items()
             if not any(share.taken_back_by_id in self._going_on for share in removal.shares)
         }
-        if context.checkpoint.is_checked or (len(due) < 2 and not removals):
+        is_split = any(export.split_by for export, _ in due)
+        if context.checkpoint.is_checked or (len(due) < 2 and not removals and not is_split):
             return
         context.enter("Checking that the rows fit")
+        if is_split:
+            self._check_groups()
         for export, part in due:
             # A destination that is away, or whose driver is on another node, cannot be asked.
-            with _unless_unknown(), self._blaming(export, part):
-                destination = self._destination(export)
-                change = self._change(export, part, removals.pop(destination.target, None))
-                guard(context, export, destination, self.source.loads_in(part), change.rows)
-                # The first finds out for itself, and a second export to one target depends on the first.
-                if (seen or removals) and destination.identity not in seen:
-                    destination.check(change)
-                seen.add(destination.identity)
+            with _unless_unknown(), self._refusing():
+                for piece in (each for each in self.pieces.of(export, part) if each.rows):
+                    destination = piece.destination
+                    with self._blaming(piece):
+                        change = self._change(piece, removals.pop(destination.target, None))
+                        guard(context, export, destination, piece.loads, change.rows)
+                        # The first finds out for itself, and a second export to one target depends on the first.
+                        if (seen or removals or piece.group) and seen.get(destination.identity, export) is export:
+                            destination.check(change)
+                    seen.setdefault(destination.identity, export)
         for removal in removals.values():
             with _unless_unknown():
                 self.taking_back.check(removal)
@@ -108,7 +102,7 @@ class Exports:
         for output in cut_short:
             self._finish(output)
         if journal and part is not None and not journal.is_done:
-            with self._blaming(export, part):
+            with self._refusing():
                 self._deliver(export, part, journal)
         self.source.delivered(export.name)
         context.checkpoint.exported.append(export.name)
@@ -121,29 +115,70 @@ class Exports:
             journal = context.journal(target, TAKE_BACK)
             if not journal.is_done:
                 self.taking_back.carry_out(removal, self.writer, journal)
-                context.log(f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}.")
+                if not removal.output.is_tally:
+                    context.log(
+                        f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}."
+                    )
 
     def _follow_tables(self) -> None:
         context = self.context
         for export in (each for each in context.project.exports if each.connection):
             with _unless_unknown():
-                key, table = outputs.destination_key(context.snapshot, export), self._destination(export)
+                key, table = outputs.destination_key(context.snapshot, export), self.pieces.destination(export)
                 outputs.follow_table(context.run.process_id, key, table.label, table.target)
 
+    def _check_groups(self) -> None:
+        context = self.context
+        with self._refusing():
+            self.pieces.refuse_shared_places()
+            for export in context.project.exports:
+                mails = [each for each in context.project.after if each.for_each == export.name]
+                if mails and not context.run.is_quiet and (groups := self.pieces.groups(export)):
+                    for action, group in itertools.product(mails, groups.by_key.values()):
+                        check_mail(action, group, context.macros())
+
     def _deliver(self, export: ExportDef, part: str, journal: Journal) -> None:
-        context, destination, loads = self.context, self._destination(export), self.source.loads_in(part)
-        removal = self._removals().get(destination.target)
-        change = self._change(export, part, removal)
-        output = new_output(context, export)
-        output.recipe = self.stages.recipe(part)
-        index_meanwhile(context, output, self.stages.get(part))
+        context, pieces, removals = self.context, self.pieces.of(export, part), self._removals()
+        for piece in pieces:
+            own = context.journal(export.name, group=piece.group.digest) if piece.group else journal
+            if not own.is_done:
+                with self._blaming(piece):
+                    self._deliver_piece(piece, own, removals.get(piece.destination.target))
+        if export.split_by:
+            self._tally(export, part, journal, sum(bool(each.group and each.group.key) for each in pieces))
+
+    def _deliver_piece(self, piece: Piece, journal: Journal, removal: Removal | None) -> None:
+        context, export, destination = self.context, piece.export, piece.destination
+        if piece.rows is None:
+            self.writer.record(destination, journal, Record())
+            journal.record(DeliveryState.DONE, result={"rows": 0})
+            context.log(f"{destination.label} has had its rows from an earlier job.")
+            return
+        change, output = self._change(piece, removal), self.pieces.output(export, piece.part, piece.group)
+        index_meanwhile(context, output, self.stages.get(piece.part))
         with context.attempt.holding(destination.resources(change)), _unmatched(context, export) as observers:
             # A prepared file has been settled by whoever came later. A prepared load may never have been committed.
             if journal.delivery.state == DeliveryState.PENDING or export.connection:
-                guard(context, export, destination, loads, change.rows)
-            self._write(
-                destination, journal, change, Record(output, loads, removal.shares if removal else ()), observers
-            )
+                guard(context, export, destination, piece.loads, change.rows)
+            record = Record(output, piece.loads, removal.shares if removal else ())
+            self._write(destination, journal, change, record, observers)
+        if piece.group and not piece.group.key:
+            context.log(f"{destination.label} is emptied, since its group has no rows now.", Event.Level.WARNING)
+
+    def _tally(self, export: ExportDef, part: str, journal: Journal, count: int) -> None:
+        """Records that every group has its rows. Only then do the loads count as having reached the export."""
+        context, destination, output = (
+            self.context,
+            self.pieces.destination(export),
+            self.pieces.output(export, part, None),
+        )
+        replaced = self._removals().get(output.split)
+        record = Record(output, self.source.loads_in(part), replaced.shares if replaced else ())
+        self.writer.record(destination, journal, record)
+        groups = deliveries_of(context.job).filter(project=context.project.name, moment="export", name=export.name)
+        rows = sum(result.get("rows", 0) for result in groups.values_list("result", flat=True))
+        label = f"{destination.label}, in {count:,} {'group' if count == 1 else 'groups'}"
+        journal.record(DeliveryState.DONE, label=label, result={"rows": rows})
 
     def _finish(self, output: Output) -> None:
         """Goes on with an earlier job's append that was cut short, under its key, so that only the rest is added."""
@@ -171,17 +206,10 @@ class Exports:
         for line in account_of(journal.delivery):
             self.context.log(line)
 
-    def _destination(self, export: ExportDef) -> Destination:
-        context = self.context
-        if export.name not in self._destinations:
-            self._destinations[export.name] = destination_of(
-                context.snapshot, export, context.macros(), context.store, lambda: context.scratch
-            )
-        return self._destinations[export.name]
-
-    def _change(self, export: ExportDef, part: str, removal: Removal | None) -> Change:
-        rows = shaped(self.stages.get(part).rows(), export, lambda: self.context.expressions)
-        change = Change(rows, export.mode, export.keys, export.allow_empty)
+    def _change(self, piece: Piece, removal: Removal | None) -> Change:
+        assert piece.rows is not None
+        export = piece.export
+        change = Change(piece.rows(), export.mode, export.keys, export.allow_empty or piece.allow_empty)
         return (
             change if export.mode == "overwrite" else dataclasses.replace(change, take_back=self._take_backs(removal))
         )
@@ -203,33 +231,43 @@ class Exports:
     @cached_property
     def _going_on(self) -> set[int]:
         """The numbers of the deliveries that earlier jobs left unfinished, of loads that this one took over."""
-        return {output for reach in self.source.loads.reaches.values() for output in reach.cut_short.values()}
+        reaches = self.source.loads.reaches.values()
+        return {output for reach in reaches for output in (*reach.cut_short.values(), *reach.groups_cut_short)}
 
     def _cut_short(self, export: ExportDef) -> Sequence[Output]:
         """Finds the appends to this export that earlier jobs left unfinished, of loads that this one took over."""
         destination = outputs.destination_key(self.context.snapshot, export)
-        numbers = {reach.cut_short.get(destination) for reach in self.source.loads.reaches.values()} - {None}
+        reaches = self.source.loads.reaches.values()
+        numbers = {reach.cut_short.get(destination) for reach in reaches} - {None}
+        numbers |= {each for reach in reaches for each in reach.groups_cut_short & reach.groups[destination]}
         if not numbers or export.mode != "append":
             return ()
         earlier = Output.objects.filter(pk__in=numbers, mode="append").select_related("delivery")
         return list(earlier.exclude(delivery__job_number=self.context.job.pk, delivery__is_current=True))
 
     @contextlib.contextmanager
-    def _blaming(self, export: ExportDef, part: str) -> Iterator[None]:
+    def _refusing(self) -> Iterator[None]:
+        try:
+            yield
+        except DataError:
+            self.context.checkpoint.was_refused = True
+            raise
+
+    @contextlib.contextmanager
+    def _blaming(self, piece: Piece) -> Iterator[None]:
         """Says where a value that does not fit came from."""
-        context = self.context
+        context, export = self.context, piece.export
         try:
             yield
         except MisfitError as error:
-            context.checkpoint.was_refused, came_from = True, ""
-            if not (export.where or export.summary):
-                place = self.stages.get(part).place_of(error.row)
+            came_from = ""
+            if not (export.where or export.summary) and len(piece.loads) == len(self.source.loads_in(piece.part)):
+                stage, group = self.stages.get(piece.part), piece.group
+                row = row_among_all(stage.rows(), export.split_by, group.key, error.row) if group else error.row
+                place = stage.place_of(row)
                 context.attempt.set(item_at_fault=self.source.item_at(place[0].name, place[1]) if place else "")
                 came_from = f" It came from {place[0].name}, {place[0].unit} {place[1]}." if place else ""
-            raise DataError(f"{self._destination(export).label} cannot take a value. {error}{came_from}") from error
-        except DataError:
-            context.checkpoint.was_refused = True
-            raise
+            raise DataError(f"{piece.destination.label} cannot take a value. {error}{came_from}") from error
 
 
 @contextlib.contextmanager

@@ -70,10 +70,14 @@ class Writer:
         delivery, output = journal.delivery, record.output
         where = {"target": destination.identity, "location": destination.location, "path": destination.path}
         where["label"] = destination.label
+        is_tally = bool(output and output.is_tally)
+        if is_tally:
+            where |= {"target": "", "location": "", "path": ""}
         is_fresh = delivery.state == DeliveryState.PENDING
         vars(delivery).update(where)
         if output:
-            output.delivery, output.target, output.written_at = delivery, destination.target, timezone.now()
+            output.delivery, output.written_at = delivery, timezone.now()
+            output.target = output.split if is_tally else destination.target
             if not is_fresh:
                 output.displaced = next(
                     iter(Output.objects.filter(pk=delivery.pk).values_list("displaced", flat=True)), {}
@@ -87,6 +91,7 @@ class Writer:
                 delivery.takes_back.clear()
             if output:
                 fields = ["snapshot", "destination", "target", "mode", "written_at", "recipe", "displaced"]
+                fields += ["split", "group"]
                 insert([output], unique=["delivery"], update=fields)
                 shares = [Share(load=load, output_id=delivery.pk) for load in dict.fromkeys(record.loads)]
                 insert(shares, unique=["load", "output"])

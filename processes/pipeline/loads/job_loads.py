@@ -121,6 +121,9 @@ class JobLoads:
             if each.mode == "append"
         }
         missing = {name for name, key in keys.items() if not reach.has(key) and key not in reach.cut_short}
+        if reach.load.state == LoadState.PARTIAL:
+            # Each group gets only what it lacks. The job needs them all, for the mail that is still to be sent.
+            missing |= {each.name for each in context.project.exports if each.split_by and each.name in keys}
         return (missing, set()) if fills_new or reach.load.state == LoadState.PARTIAL else (set(), missing)
 
     def is_busy(self, reach: Reach) -> bool:

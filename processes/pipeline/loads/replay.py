@@ -22,6 +22,7 @@ from processes.loads.stored_hashes import left_out_of
 from processes.loads.usual import usual_totals
 from processes.models import Load, Output
 from processes.models.recipes import KeptFile, Recipe
+from processes.pipeline.delivery.splitting import Group, Key, split
 from processes.pipeline.expression_values import expression_context
 from processes.pipeline.loads.kept_inputs import kept_files, restore_stage
 from processes.pipeline.loads.repaired_rows import only_repaired, with_keys_of
@@ -42,6 +43,31 @@ def shaped(rows: Rows, export: ExportDef, expressions: Callable[[], ExpressionCo
     return shape_rows(rows, export.renames, export.where, export.summary, expressions())
 
 
+@dataclass(frozen=True)
+class Groups:
+    """The groups of a split export."""
+
+    schema: pa.Schema
+    by_key: dict[Key, Group]
+    # What is left to do to each.
+    export: ExportDef
+    expressions: Callable[[], ExpressionContext]
+
+    def rows(self, key: Key) -> Rows:
+        """Gives one group's rows as the export takes them. A group that is not there has none, and no totals."""
+        if key in self.by_key:
+            return shaped(self.by_key[key].rows, self.export, self.expressions)
+        schema = shaped(Rows(self.schema, 0, lambda: iter(())), self.export, self.expressions).schema
+        return Rows(schema, 0, lambda: iter(()))
+
+
+def groups_of(rows: Rows, export: ExportDef, expressions: Callable[[], ExpressionContext], folder: Path) -> Groups:
+    """Splits the rows that pass an export's `where`."""
+    if export.where:
+        rows = shaped(rows, replace(export, columns=(), summary=None), expressions)
+    return Groups(rows.schema, split(rows, export.split_by, folder), replace(export, where=None), expressions)
+
+
 def only_new(as_read: Stage, owners: Sequence[int], new_folder: Callable[[], Path]) -> Stage:
     """Leaves out the rows that add_new found in earlier loads."""
     loads = [load for load in Load.objects.in_bulk(set(owners)).values() if load.left_out]
@@ -55,6 +81,8 @@ class Replay:
     progress: Callable[[int], None] = lambda done: None
     # The exports of one job mostly share a stage.
     _known: dict[str, Prepared] = field(default_factory=dict)
+    # And the outputs of a split export share its groups.
+    _groups: dict[str, Groups] = field(default_factory=dict)
 
     def rows(self, output: Output, loads: Collection[int]) -> Rows:
         """Gives the rows that these loads, which are some or all of those that it read, gave the output."""
@@ -105,14 +133,25 @@ class Replay:
         return Rows(next(batches()).schema, sum(map(len, batches())), batches)
 
     def _rows(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Rows:
-        project, export = export_of(output)
+        if output.group:
+            return self.groups(output, recipe, loads).rows(output.group.key)
+        return shaped(self._staged(output, recipe, loads), export_of(output)[1], lambda: self._expressions(recipe))
+
+    def groups(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Groups:
+        """Splits these loads' rows as the output's export does, once."""
+        key = f"{output.snapshot_id} {output.project} {output.export} {recipe} {sorted(loads)}"
+        if key not in self._groups:
+            rows, export = self._staged(output, recipe, loads), export_of(output)[1]
+            self._groups[key] = groups_of(rows, export, lambda: self._expressions(recipe), self.new_folder())
+        return self._groups[key]
+
+    def _staged(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Rows:
+        project = export_of(output)[0]
         if project.transform and project.transform.needs_all_rows:
             some = [load for load in recipe.loads if load in loads]
-            rows = self.prepared(output.snapshot_id, output.project, recipe, some).stage.rows()
-        else:
-            stage = self.prepared(output.snapshot_id, output.project, recipe).stage
-            rows = rows_of(stage, owners_of(stage, recipe.loads, [file.name for file in recipe.files]), loads)
-        return shaped(rows, export, lambda: self._expressions(recipe))
+            return self.prepared(output.snapshot_id, output.project, recipe, some).stage.rows()
+        stage = self.prepared(output.snapshot_id, output.project, recipe).stage
+        return rows_of(stage, owners_of(stage, recipe.loads, [file.name for file in recipe.files]), loads)
 
     def prepare(
         self,

@@ -19,6 +19,7 @@ from processes.loads.removals import Portion, Removal
 from processes.loads.row_hashes import Hashes, hash_batches
 from processes.models import Load, Output
 from processes.pipeline.delivery.destinations import Change, Destination, destination_of
+from processes.pipeline.delivery.group_names import with_group
 from processes.pipeline.delivery.writing import Record, Writer
 from processes.pipeline.loads.replay import Replay
 
@@ -36,7 +37,7 @@ class TakingBack:
         return destination_of(
             snapshot,
             export_of(output)[1],
-            output.recipe.macros,
+            with_group(output.recipe.macros, output.group),
             lambda location: self.stack.enter_context(snapshot.open(location)),
             self.replay.new_folder,
         )

@@ -43,7 +43,10 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
             if not journal.is_done:
                 writer = Writer(attempt, Keeper(attempt, export_of(removal.output)[0], new_folder), new_folder)
                 taking_back.carry_out(removal, writer, journal)
-                attempt.log(f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}.")
+                if not removal.output.is_tally:
+                    attempt.log(
+                        f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}."
+                    )
     clear_folder(job)
     replaced = [each.pk for each in replaced_by([load])]
     attempt.defer(lambda: Load.objects.filter(pk__in=replaced).update(state=LoadState.REPLACED))

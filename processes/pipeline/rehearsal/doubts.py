@@ -9,7 +9,7 @@ from exports.common.user_patterns import UserPattern
 from exports.locations import Store, is_remote
 from processes.definitions.shapes import ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
-from processes.macros.naming import macros_in
+from processes.macros.naming import group_columns_in, macros_in
 from processes.matching.patterns import reference_files
 from processes.pipeline.rehearsal.known_columns import KnownColumns, Places, known_columns
 from processes.transform.column_names import columns_named
@@ -21,7 +21,8 @@ LIKENESS = 0.8
 
 def slips_of(snapshot: LoadedSnapshot, project: ProjectDef, *, reads_files: bool = True) -> list[str]:
     """What would stop a project's next run. A server that may be slow to answer is not asked."""
-    if not (project.transform or project.checks or any(e.where or e.summary or e.columns for e in project.exports)):
+    names_columns = any(each.where or each.summary or each.columns or each.split_by for each in project.exports)
+    if not (project.transform or project.checks or names_columns):
         return []
 
     def open_local(name: str) -> Store | None:
@@ -81,6 +82,9 @@ def unknown_columns(project: ProjectDef, known: KnownColumns) -> Iterator[str]:
     )
     for export in project.exports:
         own = _Scope(scope.names, scope.is_whole)
+        yield from own.unknown(
+            f"The groups of {export.name!r}", [*export.split_by, *group_columns_in(export.destination)]
+        )
         yield from own.through(f"In the export {export.name!r}, the", export.where, export.summary)
         yield from own.unknown(f"The export {export.name!r}", export.renames.values())
 

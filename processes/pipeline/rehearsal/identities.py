@@ -46,7 +46,7 @@ def told_apart(stages: Sequence[Stage], new_folder: Callable[[], Path]) -> list[
 
 def grouping_of(project: ProjectDef, export: ExportDef) -> list[str] | None:
     """Names the columns that an export's rows are the totals of. None where they are no totals."""
-    summary = export.summary or (project.transform and project.transform.summary)
+    summary = export.summary_of_all or (project.transform and project.transform.summary)
     return sorted(name.strip('"').lower() for name in summary.by) if summary else None
 
 
@@ -54,13 +54,16 @@ def delivered_rows(
     stage: Stage, project: ProjectDef, export: ExportDef, files: Sequence[str], context: ExpressionContext
 ) -> Rows:
     """Gives the rows as the export takes them, with IDENTITY and LINE. `files` has the names of both sides' files."""
-    rows = shape_rows(_with_places(stage, files), None, export.where, export.summary, context)
-    if summary := export.summary or (project.transform and project.transform.summary):
+    rows = shape_rows(_with_places(stage, files), None, export.where, export.summary_of_all, context)
+    if summary := export.summary_of_all or (project.transform and project.transform.summary):
         rows = _with_groups(
             rows, sorted((require_column(name, rows.schema.names) for name in summary.by), key=str.lower)
         )
     if export.columns:
-        rows = shape_rows(rows, export.renames | {IDENTITY: IDENTITY, LINE: LINE}, None, None, context)
+        # A row that goes to another group has changed, even if the file does not show the group.
+        shown = {name.lower() for name in (*export.renames, *export.renames.values())}
+        groups = {name: name for name in export.split_by if name.lower() not in shown}
+        rows = shape_rows(rows, export.renames | groups | {IDENTITY: IDENTITY, LINE: LINE}, None, None, context)
     with errors_about("Its keys"):
         for key in export.keys:
             require_column(key, rows.schema.names)

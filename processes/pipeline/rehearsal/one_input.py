@@ -85,7 +85,9 @@ def _export_changes(before: Side | None, after: Side, new_folder: Callable[[], P
     # Exports that take the rows alike have the same differences.
     known: dict[str, ExportChange] = {}
     for old, new in _paired(before.project.exports if before else (), after.project.exports):
-        shapes = repr([each and (each.renames, each.where, each.summary, each.keys) for each in (old, new)])
+        shapes = repr(
+            [each and (each.renames, each.where, each.summary, each.keys, each.split_by) for each in (old, new)]
+        )
         if shapes not in known:
             can_pair = before and old and new and grouping_of(before.project, old) == grouping_of(after.project, new)
             rows = (

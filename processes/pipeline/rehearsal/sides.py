@@ -17,7 +17,10 @@ from processes.extract.layout import Layout, found_layout
 from processes.extract.tolerance import allowed_rejects
 from processes.loads.usual import usual_totals
 from processes.macros.naming import MacroValues, macros_in
+from processes.pipeline.actions.recipients import check_mail
+from processes.pipeline.delivery.group_names import named
 from processes.pipeline.expression_values import expression_context
+from processes.pipeline.loads.replay import groups_of
 from processes.pipeline.prepare import Prepared, Steps, Workspace, prepare
 from processes.pipeline.rehearsal.identities import delivered_rows
 from processes.pipeline.rehearsal.inputs import Case, is_shaping
@@ -28,6 +31,8 @@ from processes.staging import Stage
 from processes.transform.context import ExpressionContext, FileLoad
 from processes.transform.glimpses import first_rows, read_glimpses
 from processes.transform.settings import Check
+
+GROUPS_NAMED = 10
 
 
 @dataclass
@@ -46,6 +51,7 @@ class Side:
     prepared: Prepared | None = None
     # By the exports' names.
     delivered: dict[str, Rows] = field(default_factory=dict)
+    groups: dict[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.macros = self._macros()
@@ -93,10 +99,23 @@ class Side:
         for export in self.project.exports if self.prepared else ():
             assert self.prepared is not None
             try:
+                if export.split_by:
+                    self.groups[export.name] = self._try_groups(self.prepared.stage, export)
                 rows = delivered_rows(self.prepared.stage, self.project, export, files, self.expressions())
                 self.delivered[export.name] = rows
             except AutomatorError as error:
                 self.outcome.error = self.outcome.error or f"The export {export.name!r}: {error}"
+
+    def _try_groups(self, stage: Stage, export: ExportDef) -> str:
+        """Raises what the groups' names or mail would, and says where each would go."""
+        groups = groups_of(stage.rows(), export, self.expressions, self.new_folder()).by_key.values()
+        mails = [action for action in self.project.after if action.for_each == export.name]
+        lines = []
+        for group, place in zip(groups, named(export, self.macros, groups).values(), strict=True):
+            to = [address for action in mails for address in check_mail(action, group, self.macros)]
+            lines.append(f"{place} with {group.count:,} of the rows" + (f", mailed to {', '.join(to)}" if to else ""))
+        more = f"; and {len(lines) - GROUPS_NAMED:,} more" if len(lines) > GROUPS_NAMED else ""
+        return "; ".join(lines[:GROUPS_NAMED]) + more
 
     def target(self, export: ExportDef) -> str:
         """Says where an export's rows would go, and how."""
@@ -108,6 +127,7 @@ class Side:
             f"table {table} in {export.connection}" if export.connection else " › ".join(filter(None, [path, table]))
         )
         place += f" in {export.location}" if export.path and export.location != "default" else ""
+        place += f", split by {', '.join(export.split_by)}" if export.split_by else ""
         return f"{place} ({export.mode}{' by ' if export.keys else ''}{', '.join(export.keys)})"
 
     def steps(self) -> Iterator[Step]:
@@ -146,7 +166,8 @@ class Side:
         for export in (each for each in self.project.exports if each.name in self.delivered):
             delivered = self.delivered[export.name]
             first = first_rows(delivered.batches(), delivered.schema)
-            yield _step(f"Export {export.name}", self.target(export), delivered.count, first, [])
+            detail = ": ".join(filter(None, [self.target(export), self.groups.get(export.name)]))
+            yield _step(f"Export {export.name}", detail, delivered.count, first, [])
 
     def _can_be_made(self, check: Check, references: RehearsalReferences) -> bool:
         """Control files are not kept. One that has a fixed name is by now another load's."""

@@ -1,6 +1,8 @@
 """Works out what each export of a delivered load needs so that it has the repaired rows too."""
 
+import copy
 import dataclasses
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -11,8 +13,9 @@ from processes.loads.mends import newest_mends
 from processes.loads.outputs import after, export_of, loads_in, outputs_in_place, standing_outputs
 from processes.loads.removals import Portion, Removal
 from processes.models import Load, Mend, Output, Share
-from processes.models.recipes import Recipe
+from processes.models.recipes import OutputGroup, Recipe
 from processes.pipeline.delivery.destinations import Change
+from processes.pipeline.delivery.group_names import named, refuse_strangers
 from processes.pipeline.delivery.writing import Record
 from processes.pipeline.loads.staged_loads import owners_of
 from processes.pipeline.loads.taking_back import TakingBack
@@ -33,9 +36,10 @@ class FollowUp:
 
 
 def bases_of(load: Load) -> list[Output]:
-    """Gives, for each export, the newest output that is done and has the load's rows."""
+    """Gives, for each export and each of its groups, the newest output that is done and has the load's rows."""
     done = (each for each in reversed(outputs_in_place([load])) if each.delivery.state == DeliveryState.DONE)
-    return list({(each.export, each.destination): each for each in done}.values())
+    newest = {(each.export, each.destination, each.group and each.group.key): each for each in done}
+    return [each for (_, _, key), each in newest.items() if key != ()]
 
 
 def later_than(base: Output) -> list[Output]:
@@ -52,6 +56,32 @@ class Planner:
     cut: int
     taking_back: TakingBack
 
+    def bases(self) -> list[Output]:
+        """Gives the bases, and one made from a split export's tally for each group that only repaired rows have."""
+        bases = bases_of(self.load)
+        new = (each for tally in bases if tally.is_tally for each in self._new_groups(tally, bases))
+        return [*(each for each in bases if not each.is_tally), *new]
+
+    def _new_groups(self, tally: Output, bases: list[Output]) -> Iterator[Output]:
+        if tally.recipe is None or any(each.mode == "overwrite" for each in later_than(tally)):
+            return
+        known = {each.group.key for each in bases if each.group and each.destination == tally.destination}
+        whole = replace(tally.recipe, repairs=tally.recipe.repairs | {self.load.pk: self.cut})
+        groups = self.taking_back.replay.groups(tally, whole, loads_in(tally))
+        places = named(export_of(tally)[1], whole.macros, groups.by_key.values())
+        places = {group: place for group, place in places.items() if group.key not in known}
+
+        def base_for(group: OutputGroup) -> Output:
+            base = copy.copy(tally)
+            base.delivery, base.group = copy.copy(tally.delivery), group
+            destination = self.taking_back.destination(base)
+            base.delivery.label, base.target = destination.label, destination.target
+            return base
+
+        if tally.mode == "append":
+            refuse_strangers(tally.split, places, lambda group: self.taking_back.destination(base_for(group)).exists())
+        yield from map(base_for, places)
+
     def follow_up(self, base: Output) -> FollowUp | None:
         """None if the export lacks nothing."""
         if base.recipe is None or base.delivery.result.get("skipped") or not (new := self.repaired_since(base)):
@@ -61,7 +91,8 @@ class Planner:
         later, there = later_than(base), loads_in(base)
         is_overwritten = any(each.mode == "overwrite" for each in later)
         is_summed = project.needs_all_rows(export)
-        if is_overwritten and base.mode != "overwrite":
+        is_new_group = bool(base.group and not base.delivery.path)
+        if is_overwritten and (base.mode != "overwrite" or is_new_group):
             return None
         follows, loads, taken_back = new, {self.load.pk}, None
         mode = export.mode if export.keys else "append"
@@ -74,7 +105,8 @@ class Planner:
             loads = there
         elif is_summed:
             shares = list(Share.objects.filter(output=base, load__in=there))
-            follows, loads, taken_back = [], there, Removal(base, shares, [Portion(base, there)])
+            follows, loads = [], there
+            taken_back = None if is_new_group else Removal(base, shares, [Portion(base, there)])
         output = self._output(base, replace(whole, follows=follows), mode)
         rows, numbers = replay.rows(output, loads), [each.pk for each in later]
         if is_overwritten:
@@ -137,5 +169,6 @@ class Planner:
         stage = self.taking_back.replay.prepared(base.snapshot_id, base.project, recipe).stage
         same = ("process_id", "snapshot_id", "project", "export", "destination", "target", "date", "run_number")
         output = Output(**{name: getattr(base, name) for name in same}, mode=mode, delivery=base.delivery)
+        output.split, output.group = base.split, base.group
         output.recipe = replace(recipe, digest=stage.digest)
         return output

@@ -35,7 +35,7 @@ from processes.pipeline.prepare import Prepared
 from processes.pipeline.repairs.accounts import Account
 from processes.pipeline.repairs.basis import Basis, UnrepairableError, basis_of
 from processes.pipeline.repairs.doubles import refuse_doubles
-from processes.pipeline.repairs.follow_ups import FollowUp, Planner, bases_of, later_than
+from processes.pipeline.repairs.follow_ups import FollowUp, Planner, later_than
 from processes.pipeline.repairs.stamps import mends_to_try
 from processes.queue.attempt import Attempt
 from processes.queue.outcomes import HeldError, Wait
@@ -71,7 +71,7 @@ class _Following:
             self._begin()
         if not Delivery.objects.filter(job_number=self.job.pk).exclude(state=DeliveryState.PENDING).exists():
             self._check(basis, now)
-        overwritten = [each for base in bases_of(load) if (each := self._deliver(base)) and each.change is None]
+        overwritten = [each for base in self.planner.bases() if (each := self._deliver(base)) and each.change is None]
         return self._finish(basis, before, now, overwritten)
 
     def _basis(self) -> Basis:
@@ -106,7 +106,7 @@ class _Following:
         """Raises, before anything is delivered, whatever is known to stand in the way."""
         attempt, load, released = self.attempt, self.load, self.job.released
         attempt.save(phase="Checking the repaired rows")
-        follow_ups = [each for base in bases_of(load) if (each := self.planner.follow_up(base)) and each.change]
+        follow_ups = [each for base in self.planner.bases() if (each := self.planner.follow_up(base)) and each.change]
         if not follow_ups:
             return
         if (until := unknown_until(self.job, load.process_id)) and load.created_at < until:
@@ -161,6 +161,7 @@ class _Following:
     def _journal(self, follow_up: FollowUp) -> Journal:
         """Goes on with the export's delivery, unless that was of other rows, since another job came between."""
         step = {"job_number": self.job.pk, "project": self.load.project, "name": follow_up.base.export}
+        step["group"] = follow_up.base.group.digest if follow_up.base.group else ""
         with self.attempt.fenced():
             for tried in Output.objects.filter(delivery__in=Delivery.objects.filter(**step, is_current=True)):
                 if tried.recipe != follow_up.output.recipe or tried.delivery.state == DeliveryState.DONE:

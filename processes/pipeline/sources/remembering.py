@@ -104,7 +104,7 @@ class RememberingSource(RowSource):
         """Notes a delivery in the lookups, only once: doing it again could put old lookups over newer ones."""
         if delivery.state != DeliveryState.DONE:
             raise AutomatorError(
-                f"Job {job.pk} of run {job.run_id} stopped in the middle of delivering to {delivery.label}, so this "
+                f"Job {job.pk} of run {job.run_id} stopped in the middle of delivering to {delivery}, so this "
                 f"run cannot tell what is new. Restart that job, and then this one. If none of its rows arrived, you "
                 f"can instead delete the lookup {HOLDERS!r} with the key {item_lookups.project_key!r}."
             )
@@ -116,4 +116,5 @@ class RememberingSource(RowSource):
 
 def _begun(job: Job, project: str) -> QuerySet[Delivery]:
     deliveries = Delivery.objects.filter(job_number=job.pk, project=project, moment="export")
-    return deliveries.exclude(state=DeliveryState.PENDING)
+    # A split export has begun with its first group.
+    return deliveries.filter(group="", name__in=deliveries.exclude(state=DeliveryState.PENDING).values("name"))

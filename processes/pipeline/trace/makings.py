@@ -62,7 +62,7 @@ def makings_of(process: int, only: int | None = None) -> list[Making]:
     rewritten: set[tuple[int, str]] = set()
     for number, output in sorted(outputs.items(), reverse=True):
         wanted = {load for load in by_output[number] if (load, output.target) not in rewritten and only in (None, load)}
-        if not wanted or output.recipe is None or output.delivery.result.get("skipped"):
+        if not wanted or output.recipe is None or output.is_tally or output.delivery.result.get("skipped"):
             continue
         making = Making(output.snapshot_id, output.project, output.recipe)
         making = makings.setdefault(making.index_path(), making)

@@ -16,6 +16,7 @@ from processes.definitions.shapes import ExportDef
 from processes.loads import indexes
 from processes.loads.outputs import after
 from processes.models import Output
+from processes.pipeline.delivery.splitting import Key, keys_of
 from processes.pipeline.expression_values import expression_context
 from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.staged_loads import path_behind
@@ -68,8 +69,8 @@ class Search:
         """Gives so many of each export's, totals first."""
         totals, rows = list[Hit](), list[pa.Table]()
         for export, wanted in ((each, _wanted(conditions, self._sources(each))) for each in self.exports):
-            if wanted is not None and export.summary:
-                totals += self._totals(export, export.summary, wanted, most)
+            if wanted is not None and (summary := export.summary_of_all):
+                totals += self._totals(export, summary, wanted, most)
             elif wanted is not None:
                 rows.append(self._first(self._passing(export, self._own(self.index, wanted)), most))
         found = pa.concat_tables(rows) if rows else self.index.schema.empty_table()
@@ -105,8 +106,8 @@ class Search:
             if pivot is None:
                 return {}
             names = pivot.schema.names
-        elif export.summary:
-            names = [*(require_column(name, names) for name in export.summary.by), *export.summary.totals]
+        elif summary := export.summary_of_all:
+            names = [*(require_column(name, names) for name in summary.by), *summary.totals]
         renamed = {new: require_column(old, names) for new, old in export.renames.items()}
         return renamed | {name: name for name in names if find_column(name, list(renamed)) is None}
 
@@ -163,7 +164,7 @@ class Search:
     def _pivot(self, export: ExportDef) -> Rows | None:
         """Its columns follow from all the rows."""
         if export.name not in self._pivots:
-            self._pivots[export.name] = self._shaped(self._given_to(export), export.where, export.summary)
+            self._pivots[export.name] = self._shaped(self._given_to(export), export.where, export.summary_of_all)
         return self._pivots[export.name]
 
     def _first(self, batches: Iterator[pa.RecordBatch], most: int) -> pa.Table:
@@ -174,6 +175,8 @@ class Search:
         by = [require_column(name, self.index.schema.names) for name in summary.by]
         outputs = [output for output in self.making.outputs if output.export == export.name]
         loads = self.making.outputs[outputs[0]]
+        if export.split_by:
+            loads = set().union(*(self.making.outputs[output] for output in outputs))
         on_groups = [each for each in wanted if set(each.columns) <= set(by)]
         given = self._given_to(export, () if has_window(export.where) else on_groups)
         rows = self._pivot(export) if summary.across else self._shaped(given, export.where, summary)
@@ -186,9 +189,10 @@ class Search:
             count, first = _counted(self._passing(export, self._own(self.index, group, loads)), self.index, most)
             return count, self._staged_hits(first)
 
-        for values in texts_of(first_rows(matching, rows.schema, most)):
+        first = first_rows(matching, rows.schema, most)
+        for values, key in zip(texts_of(first), keys_of(first, export.split_by), strict=True):
             row = self._summary_row(values, summary, by, sorted(loads))
-            row.destinations = [_destination(output, export, values) for output in outputs]
+            row.destinations = [_destination(output, export, values) for output in outputs if _is_for(output, key)]
             yield Hit(row, members=functools.partial(members, values))
 
     def _staged_hits(self, rows: pa.Table) -> list[Hit]:
@@ -200,10 +204,13 @@ class Search:
             taken = {
                 each for batch in self._passing(export, iter(rows.to_batches())) for each in batch[NUMBER].to_pylist()
             }
+            numbers, keys = rows[NUMBER].to_pylist(), keys_of(rows, export.split_by)
             for output in (each for each in self.making.outputs if each.export == export.name):
+                if not any(_is_for(output, key) for key in keys):
+                    continue
                 place = _destination(output, export, {})
-                for hit, number in zip(hits, rows[NUMBER].to_pylist(), strict=True):
-                    if number in taken and hit.row.load in self.making.outputs[output]:
+                for hit, number, key in zip(hits, numbers, keys, strict=True):
+                    if number in taken and _is_for(output, key) and hit.row.load in self.making.outputs[output]:
                         values = None if export.summary else _as_delivered(export, hit.row.values)
                         hit.row.destinations.append(replace(place, values=values))
         return hits
@@ -268,6 +275,10 @@ def _unsummed(given: Input, steps: Steps, workspace: Workspace) -> tuple[Input, 
     return given, replace(
         steps, transform=replace(transform, formulas=transform.formulas | groups, summary=None, sort=())
     )
+
+
+def _is_for(output: Output, key: Key) -> bool:
+    return output.group is None or output.group.key == key
 
 
 def _as_delivered(export: ExportDef, values: Values) -> Values:

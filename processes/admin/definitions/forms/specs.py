@@ -81,9 +81,10 @@ EXPORT = FormSpec(
     parts=(
         Part("", ("path", "@macros", "location", "connection", "table", "if_exists", "keys", "@ending")),
         Part("Which columns and rows", ("columns", "where", "summary"), is_folded=True),
+        Part("A file or a sheet for each group", ("split_by",), is_folded=True, goes_with="path"),
         Part("File format", ("format", "template", *keys_of(FormatOptions)), is_folded=True, goes_with="path"),
     ),
-    when={"location": FILE, "format": FILE, "keys": When("if_exists", KEYED_MODES)},
+    when={"location": FILE, "format": FILE, "split_by": FILE, "keys": When("if_exists", KEYED_MODES)},
     labels={"path": "File"},
     helps={"connection": "The database to load.", "columns": "Only these columns, in this order; if none, all."},
     controls={
@@ -170,11 +171,11 @@ PROJECT_SPECS: dict[type, FormSpec] = {
         kind_label="Action",
         kind_help="In its text, ${run.id}, ${item.name} and the like are filled in.",
         parts=one_part(
-            *("move", "copy", "delete", "to", "location", "email", "subject", "body", "attach", "sql", "connection"),
-            *("per_row", "command", "webhook", "headers", "handler", "data"),
+            *("move", "copy", "delete", "to", "location", "email", "for_each", "subject", "body", "attach"),
+            *("sql", "connection", "per_row", "command", "webhook", "headers", "handler", "data"),
         ),
         required=("to", "connection"),
-        labels={"to": "To the folder", "per_row": "Once for each row"},
+        labels={"to": "To the folder", "per_row": "Once for each row", "for_each": "For each group of"},
     ),
     shapes.Batches: FormSpec(switch="Copy in batches", labels={"size": "Rows in a batch"}),
     shapes.BatchTest: FormSpec(labels={"every_row": "Test of every row"}),

@@ -132,6 +132,9 @@ processes:
         retry: {limit: 0}
         exports:
           - {path: out/stream.jsonl, if_exists: append, columns: {id: order_id}}
+          - {name: parts, path: "out/order &[group.id].csv", if_exists: append, split_by: [id]}
+        after:
+          - {email: ["${group.id}@example.com"], for_each: parts, attach: output}
   - name: daily-orders
     description: "Orders from the shop.\nAsk the finance team.\n"
     enabled: false

@@ -1,0 +1,178 @@
+"""Works out what a job gives each file or table. An export is one piece, and a split export a piece for each group."""
+
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from exports.common.errors import DataError
+from exports.common.rows import Rows
+from exports.locations import clean_path
+from processes.definitions.shapes import ExportDef
+from processes.inputs.lookups import digest_of
+from processes.loads import outputs
+from processes.loads.split_outputs import groups_given, left_with_rows
+from processes.models import Load, Output
+from processes.models.recipes import OutputGroup
+from processes.pipeline.context import ProjectContext
+from processes.pipeline.delivery.destinations import Destination, destination_of
+from processes.pipeline.delivery.group_names import ADVICE, Place, folded, named, place_of, refuse_strangers, with_group
+from processes.pipeline.delivery.splitting import label_of
+from processes.pipeline.loads.replay import Groups, Replay, groups_of, shaped
+from processes.pipeline.sources.contract import RowSource
+from processes.pipeline.stages import Stages
+
+
+@dataclass(frozen=True)
+class Piece:
+    """What one delivery writes."""
+
+    export: ExportDef
+    part: str
+    destination: Destination
+    # None for a group to which an earlier job, which was cut short, has given all that this one has.
+    rows: Callable[[], Rows] | None
+    loads: Sequence[Load]
+    group: OutputGroup | None = None
+    allow_empty: bool = False
+
+
+def new_output(context: ProjectContext, export: ExportDef) -> Output:
+    """Gives the unsaved record of what the job gives an export."""
+    assert context.job.snapshot_id is not None
+    return Output(
+        process_id=context.run.process_id,
+        snapshot_id=context.job.snapshot_id,
+        project=context.project.name,
+        export=export.name,
+        destination=outputs.destination_key(context.snapshot, export),
+        mode=export.mode,
+        date=context.date,
+        run_number=context.run.pk,
+    )
+
+
+class Pieces:
+    def __init__(self, context: ProjectContext, source: RowSource, stages: Stages, replay: Replay) -> None:
+        self.context, self.source, self.stages, self.replay = context, source, stages, replay
+        self._destinations: dict[str, Destination] = {}
+        self._groups: dict[str, Groups] = {}
+        self._places: dict[str, dict[OutputGroup, Place]] = {}
+
+    def of(self, export: ExportDef, part: str) -> list[Piece]:
+        if export.split_by:
+            return self._of_groups(export, part)
+
+        def rows() -> Rows:
+            return shaped(self.stages.get(part).rows(), export, lambda: self.context.expressions)
+
+        return [Piece(export, part, self.destination(export), rows, self.source.loads_in(part))]
+
+    def destination(self, export: ExportDef) -> Destination:
+        """That of a split export stands for those of all its groups, and is never written to."""
+        if export.name not in self._destinations:
+            self._destinations[export.name] = self._destination_of(export, None)
+        return self._destinations[export.name]
+
+    def output(self, export: ExportDef, part: str, group: OutputGroup | None) -> Output:
+        output = new_output(self.context, export)
+        output.recipe, output.group, output.split = self.stages.recipe(part), group, self._split(export)
+        return output
+
+    def groups(self, export: ExportDef) -> Groups | None:
+        """None if the job has nothing for this export."""
+        context = self.context
+        if (part := self.source.part_for(export.name)) is None:
+            return None
+        if export.name not in self._groups:
+            rows = self.stages.get(part).rows()
+            self._groups[export.name] = groups_of(rows, export, lambda: context.expressions, context.new_folder())
+        return self._groups[export.name]
+
+    def places(self, export: ExportDef) -> dict[OutputGroup, Place]:
+        if export.name not in self._places:
+            groups = self.groups(export)
+            self._places[export.name] = named(export, self.context.macros(), groups.by_key.values()) if groups else {}
+        return self._places[export.name]
+
+    def refuse_shared_places(self) -> None:
+        """Raises if a group would write where something else is, or would be mailed a file that is not all its own."""
+        project, macros = self.context.project, self.context.macros()
+        mailed = {action.for_each for action in project.after if action.attach}
+        sheets: dict[object, tuple[ExportDef, OutputGroup | None]] = {}
+        files: dict[object, list[OutputGroup | None]] = {}
+        for export in (each for each in project.exports if each.path):
+            places = self.places(export).items() if export.split_by else [(None, place_of(export, macros))]
+            for group, place in places:
+                other, theirs = sheets.setdefault(place.sheet, (export, group))
+                if (own := group or theirs) and _key(theirs) != _key(group):
+                    raise DataError(
+                        f"The exports {other.name!r} and {export.name!r} would share {place}, "
+                        f"because of {label_of(own.key)}. {ADVICE}"
+                    )
+                files.setdefault(place.file, []).append(group)
+        templates = {(each.location, folded(clean_path(macros.in_path(each.template)))) for each in project.exports}
+        for export in (each for each in project.exports if each.split_by):
+            for group, place in self.places(export).items():
+                if place.file in templates:
+                    raise DataError(f"{label_of(group.key)} would be written over the template {place.path}. {ADVICE}")
+                if export.name in mailed and any(_key(each) != group.key for each in files[place.file]):
+                    raise DataError(
+                        f"{place.path} would be mailed to {label_of(group.key)}, and has other rows than theirs too. "
+                        "Give each group a file of its own."
+                    )
+
+    def _of_groups(self, export: ExportDef, part: str) -> list[Piece]:
+        groups, loads, places = self.groups(export), self.source.loads_in(part), self.places(export)
+        assert groups is not None
+        destinations = {group: self._destination_of(export, group) for group in places}
+        if export.mode == "append":
+            refuse_strangers(self._split(export), places, lambda group: self._destination_of(export, group).exists())
+        pieces = list(self._vanished(export, part, {each.target for each in destinations.values()}))
+        given = self._given(export, loads)
+        for group, destination in destinations.items():
+            has = given.get(group.key, set()) | given.get(destination.target, set())
+            lacking = [load for load in loads if load.pk not in has]
+            source = groups
+            if has and lacking:
+                output = self.output(export, part, group)
+                assert output.recipe is not None
+                source = self.replay.groups(output, output.recipe, [load.pk for load in lacking])
+            has_all = has and not (lacking and group.key in source.by_key)
+            rows = None if has_all else functools.partial(source.rows, group.key)
+            pieces.append(Piece(export, part, destination, rows, lacking, group))
+        return pieces
+
+    def _given(self, export: ExportDef, loads: Sequence[Load]) -> dict[object, set[int]]:
+        """Finds what earlier jobs gave each group of the loads that this one has taken over."""
+        context = self.context
+        if export.mode == "overwrite" or not context.checkpoint.has_taken_over:
+            return {}
+        reaches = outputs.reach_of(loads, context.snapshot).values()
+        return groups_given(reaches, outputs.destination_key(context.snapshot, export))
+
+    def _vanished(self, export: ExportDef, part: str, present: set[str]) -> Iterator[Piece]:
+        """An overwrite empties the places of groups that are gone, whose rows may now be another group's."""
+        groups = self.groups(export)
+        assert groups is not None
+        nothing = functools.cache(functools.partial(groups.rows, ()))
+        for earlier in left_with_rows(self._split(export), present) if export.mode == "overwrite" else ():
+            assert earlier.group is not None
+            group = OutputGroup((), earlier.group.names)
+            if (destination := self._destination_of(export, group)).exists():
+                yield Piece(export, part, destination, nothing, self.source.loads_in(part), group, bool(present))
+
+    def _split(self, export: ExportDef) -> str:
+        context = self.context
+        if not export.split_by:
+            return ""
+        whose = context.project_key, context.parameters, [name.lower() for name in export.split_by]
+        return digest_of(f"{whose} {self.destination(export).target}")
+
+    def _destination_of(self, export: ExportDef, group: OutputGroup | None) -> Destination:
+        context = self.context
+        macros = with_group(context.macros(), group)
+        return destination_of(context.snapshot, export, macros, context.store, lambda: context.scratch)
+
+
+def _key(group: OutputGroup | None) -> tuple[str, ...] | None:
+    return group.key if group else None

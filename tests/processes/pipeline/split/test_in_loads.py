@@ -1,0 +1,193 @@
+"""What people do with a load that is split: cancel it, mend it, replace it, undo it and repair it."""
+
+import pytest
+
+from processes.operations.controls import release_job, restart_job
+from processes.operations.undoing import preview_undo
+from tests.processes.pipeline.split.test_splitting import SHEETS, sheets
+from tests.support.sources import connect
+
+SUMMED = {"summary": {"totals": {"amount": "sum(amount)"}}}
+
+
+@pytest.mark.parametrize("state", ["prepared", "done"])
+def test_after_a_cancel_each_group_gets_just_what_it_lacks(site, branches, state):
+    branches.define(if_exists="append")
+    branches.drop("a", "n:1 s:2 e:3")
+    site.start()
+    branches.cancel_at("out/s.csv", state)
+    assert branches.states() == ["partial"]
+    branches.drop("b", "e:4 s:5 n:6 w:7")
+
+    assert (branches.run().error, branches.parts()) == ("", {"n": "1 6", "s": "2 5", "e": "3 4", "w": "7"})
+    assert (branches.run().found_nothing, branches.states()) == (True, ["delivered", "delivered"])
+    assert (branches.undo(branches.load("a")).error, branches.parts()) == ("", {"n": "6", "s": "5", "e": "4", "w": "7"})
+
+
+def test_an_append_that_was_cut_short_in_a_group_is_finished_by_the_next_run(site, branches, monkeypatch):
+    branches.define(if_exists="append")
+    branches.drop("a", "n:1 s:2 e:3")
+    site.start()
+    monkeypatch.setattr("processes.pipeline.on_job_end._have_tidied_up", lambda job: None)
+    branches.cancel_at("out/s.csv", "done")
+
+    assert (branches.run().error, branches.parts()) == ("", {"n": "1", "s": "2", "e": "3"})
+
+
+def test_a_half_delivered_load_is_undone(site, branches):
+    branches.define(if_exists="append")
+    branches.drop("a", "n:1 s:2")
+    site.start()
+    branches.cancel_at("out/s.csv")
+
+    assert (branches.undo(branches.load("a")).error, branches.parts()) == ("", {"n": ""})
+
+
+@pytest.mark.parametrize("cancel_at", ["", "out/s.csv", "out/e.csv"])
+def test_replace_takes_the_rows_out_of_a_group_that_the_mended_file_lacks(branches, cancel_at):
+    branches.define(if_exists="append")
+    branches.drop("old", "n:90 e:91")
+    branches.run()
+    branches.drop("a", "n:1 s:2 n:3 e:4")
+    branches.run()
+    branches.drop("a", "n:1 s:2 n:3 w:4")
+    release_job(branches.run(), answer="replace")
+    if cancel_at:
+        branches.cancel_at(cancel_at)
+    branches.site.settle()
+    branches.run()
+
+    assert branches.parts() == {"n": "90 1 3", "s": "2", "e": "91", "w": "4"}
+    assert branches.states() == ["delivered", "replaced", "delivered"]
+    assert sorted((each.label, each.rows) for each in preview_undo(branches.load("a")).targets) == [
+        ("out/n.csv", 2),
+        ("out/s.csv", 1),
+        ("out/w.csv", 1),
+    ]
+
+
+def test_add_new_gives_each_group_its_new_rows(branches):
+    branches.define(if_exists="append")
+    branches.drop("a", "n:1 s:2")
+    branches.run()
+    branches.drop("a", "n:1 s:2 s:3 e:4")
+    branches.release(branches.run(), "add_new")
+
+    assert branches.parts() == {"n": "1", "s": "2 3", "e": "4"}
+
+
+@pytest.mark.parametrize("export", [{}, pytest.param(SUMMED, marks=pytest.mark.slow)])
+def test_an_overwrite_empties_a_group_that_has_vanished_and_its_undo_brings_it_back(site, branches, export):
+    branches.define(**export)
+    branches.drop("a", "n:1 e:2 gone:3")
+    branches.run()
+    (site.files / "out/gone.csv").unlink()
+    branches.drop("a", "n:1 w:2")
+
+    assert (branches.run().error, branches.parts()) == ("", {"n": "1", "e": "", "w": "2"})
+    assert (branches.undo(branches.load("a")).error, branches.parts()) == ("", {"n": "1", "e": "2", "w": ""})
+    branches.drop("a", "w:5")
+    assert (branches.run().error, branches.parts()) == ("", {"n": "", "e": "", "w": "5"})
+
+
+def test_a_group_whose_name_changes_leaves_no_rows_under_the_old_one(branches):
+    branches.define(path="out/&[group.manager].csv")
+    for manager in ("ann", "bob"):
+        branches.put([("n", manager, 1)])
+        branches.run()
+
+    assert branches.parts() == {"ann": "", "bob": "1"}
+
+
+def test_another_day_keeps_its_groups(branches):
+    branches.define(path="out/&[dd]&[group.branch].csv")
+    branches.drop("a", "n:1 e:2")
+    branches.run()
+    branches.next_day()
+    branches.drop("a", "n:3")
+    branches.run()
+
+    assert branches.parts() == {"04n": "1", "04e": "2", "05n": "3"}
+
+
+@pytest.mark.parametrize(("allow_empty", "left"), [(False, "1"), (True, "")])
+def test_no_rows_at_all_empty_the_groups_only_if_that_is_allowed(branches, allow_empty, left):
+    branches.define(allow_empty=allow_empty)
+    branches.drop("a", "n:1")
+    branches.run()
+    branches.drop("a", "")
+
+    assert (branches.run().state == "succeeded", branches.parts()) == (allow_empty, {"n": left})
+
+
+def test_an_older_job_does_not_go_over_the_groups_of_a_later_one(site, branches):
+    branches.define()
+    branches.drop("a", "n:1 s:2")
+    site.start()
+    job = branches.cancel_at("out/s.csv")
+    branches.take_away("a")
+    branches.drop("b", "e:3")
+    branches.run()
+    restart_job(job)
+    site.settle(job)
+
+    assert (job.held_for, branches.parts()) == ("superseded", {"n": "", "e": "3"})
+
+
+def test_sheets_are_replaced_and_undone(site, branches):
+    branches.define(**SHEETS, if_exists="append")
+    branches.drop("a", "n:1 s:2 n:3 e:4")
+    branches.run()
+    branches.drop("a", "n:1 s:2 n:3 E:5")
+    assert (branches.release(branches.run(), "replace").error, sheets(site)) == ("", {"n": [1, 3], "s": [2], "e": [5]})
+
+    assert (branches.undo(branches.load("a")).error, sheets(site)) == ("", {"n": [], "s": [], "e": []})
+
+
+@pytest.mark.parametrize(
+    ("export", "north"),
+    [
+        ({}, "1 3"),
+        ({"if_exists": "append"}, "1 3"),
+        pytest.param(SUMMED, "4", marks=pytest.mark.slow),
+        pytest.param({"if_exists": "append", **SUMMED}, "4", marks=pytest.mark.slow),
+    ],
+)
+def test_repaired_rows_reach_their_groups_and_make_new_ones(branches, export, north):
+    branches.define(**export, max_rejects="9")
+    branches.drop("a", "n:1 s:2 n:x e:x w:x")
+    branches.run()
+    load = branches.load("a")
+
+    assert branches.repair(load, line4="3", line5="4").error == ""
+    assert branches.repair(load, line6="5").error == ""
+
+    assert branches.parts() == {"n": north, "s": "2", "e": "4", "w": "5"}
+    assert (branches.undo(load).error, branches.parts()) == ("", dict.fromkeys("nsew", ""))
+
+
+def test_a_load_that_gave_no_group_any_rows_is_not_taken_to_lack_the_export(branches):
+    branches.define(if_exists="append", where="amount > 5")
+    branches.drop("a", "n:1")
+    branches.run()
+
+    assert list(branches.run().items.values_list("never_had", flat=True)) == [""]
+
+
+def test_a_query_that_remembers_its_rows_is_not_taken_again_while_some_groups_have_them(site, branches, sqlite):
+    connect(db=sqlite)
+    sqlite.execute("CREATE TABLE sales (id INTEGER, branch TEXT)")
+    sqlite.execute("INSERT INTO sales VALUES (1, 'n'), (2, 's')")
+    site.define(
+        input="{connection: db, query: 'SELECT branch, id FROM sales', key: [id], hash_name: sent}",
+        exports="[{path: 'out/&[group.branch].csv', split_by: [branch], if_exists: append}]",
+    )
+    site.start()
+    job = branches.cancel_at("out/s.csv")
+    assert "stopped in the middle of delivering to csv by branch" in branches.run().error
+
+    restart_job(job)
+    site.settle()
+    branches.run()
+
+    assert branches.parts() == {"n": "1", "s": "2"}

@@ -1,0 +1,150 @@
+"""A mail for each group."""
+
+import json
+
+import pytest
+
+from exports.delivery.journal import Journal
+from processes.operations.controls import resolve_doubt_job, restart_job
+from tests.processes.pipeline.split.conftest import mailed
+from tests.support.receivers import text_of
+from tests.support.steps import die, run_until_killed
+
+N, S, E = (("n@example.com", {"n.csv": "1 3"}), ("s@example.com", {"s.csv": "2"}), ("e@example.com", {"e.csv": "4"}))
+ROWS = "n:1 s:2 n:3 e:4"
+
+
+def test_each_gets_its_own_file_and_no_other(branches, smtp):
+    body = "${group.branch}: ${output.rows} of ${outputs.whole.rows} rows, in ${outputs.parts.file}"
+    branches.define({"subject": "For &[group.branch]", "body": body}, more=[{"name": "whole", "path": "whole.csv"}])
+    branches.drop("a", ROWS)
+
+    assert (branches.run().error, mailed(smtp)) == ("", [N, S, E])
+    assert (smtp.subjects[0], text_of(smtp.messages[0])) == ("For n", "n: 2 of 4 rows, in n.csv")
+    assert len({each["Message-ID"] for each in smtp.messages}) == 3
+
+
+def test_files_are_found_where_they_were_moved_and_a_plain_mail_has_them_all(site, branches, smtp):
+    each = {"email": ["${group.branch}@example.com"], "for_each": "parts", "attach": "output"}
+    all_ = {"email": ["a@example.com"], "attach": "output", "subject": "${outputs.0.rows} ${results.email.count}"}
+    site.define(
+        exports="[{name: parts, path: 'out/&[group.branch].csv', split_by: [branch], columns: [amount]}]",
+        after=json.dumps([{"move": "output", "to": "sent"}, each, all_]),
+    )
+    branches.drop("a", ROWS)
+    branches.run()
+
+    assert (mailed(smtp), smtp.subjects[-1]) == ([N, S, E, ("a@example.com", N[1] | S[1] | E[1])], "4 3")
+
+
+@pytest.mark.parametrize(
+    "manager",
+    [
+        "",
+        "s@example.com, x@example.com",
+        "s@example.com;x@example.com",
+        "s@example.com\r\nBcc: x@example.com",
+        "Sue <s@example.com>",
+        '"s,x"@example.com',
+        "x%example.org@example.com",
+        "=?utf-8?q?x=0A?=@example.com",
+    ],
+)
+def test_a_value_that_is_not_one_address_stops_the_job_before_anything_goes_out(site, branches, smtp, manager):
+    branches.define({})
+    branches.put([("n", "n@example.com", 1), ("s", manager, 2)])
+
+    assert branches.run().error.startswith("For 's', ${group.manager} is ")
+    assert (smtp.messages, site.names("out")) == ([], [])
+
+
+def test_a_value_adds_no_header(branches, smtp):
+    branches.define({"subject": "${group.branch}"})
+    branches.put([("n\r\nBcc: x@example.com", " n@example.com ", 1)])
+    branches.run()
+
+    assert (smtp.subjects, smtp.messages[0]["Bcc"]) == (["n Bcc: x@example.com"], None)
+    assert smtp.envelopes[0].rcpt_tos == ["n@example.com"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "error"),
+    [
+        ({"mail": {"body": "${group.amount}"}}, "The rows of 'n' differ in amount"),
+        ({"mail": {"subject": "${group.manger}"}}, "Did you mean 'manager'?"),
+        ({"mail": {"subject": "&[group.manger]"}}, "Did you mean 'manager'?"),
+        (
+            {"mail": {}, "path": "out/&[group.branch].xlsx", "more": [{"path": "out/e.xlsx", "table": "all"}]},
+            "out/e.xlsx would be mailed to 'e', and has other rows",
+        ),
+        (
+            {
+                "mail": {},
+                "path": "out/&[group.branch].xlsx",
+                "table": "&[group.amount]",
+                "split_by": ["branch", "amount"],
+            },
+            "out/n.xlsx would be mailed to 'n', '1', and has other rows",
+        ),
+    ],
+)
+def test_what_would_stop_or_misdirect_a_mail_is_found_first(site, branches, smtp, keys, error):
+    branches.define(**keys)
+    branches.drop("a", ROWS)
+
+    assert error in branches.run().error
+    assert (smtp.messages, site.names("out")) == ([], [])
+
+
+@pytest.mark.parametrize("answer", ["550 No such user", "452 Mailbox full"])
+def test_a_refused_address_holds_up_no_other_and_is_the_only_one_tried_again(site, branches, smtp, answer):
+    branches.define({})
+    branches.drop("a", ROWS)
+    smtp.refusals["s@example.com"] = answer
+    job = branches.run()
+    assert (mailed(smtp), job.state) == ([N, E], "suspended" if answer[0] == "5" else "waiting")
+
+    smtp.refusals.clear()
+    if job.state == "suspended":
+        restart_job(job)
+    site.pass_time(branches.clock, job, minutes=10)
+
+    assert (mailed(smtp), job.state) == ([N, E, S], "succeeded")
+
+
+@pytest.mark.parametrize(("it_happened", "mails"), [(True, [N, S, E]), (False, [N, S, S, E])])
+def test_only_the_mail_that_was_under_way_is_in_doubt(site, branches, steps, smtp, it_happened, mails):
+    branches.define({})
+    branches.drop("a", ROWS)
+    steps.before(Journal, "record", die, lambda journal, state: state == "done" and len(smtp.messages) == 2)
+    job = run_until_killed(site)
+    site.settle(job)
+    assert (job.held_for, "s@example.com" in job.error, mailed(smtp)) == ("doubt", True, [N, S])
+
+    resolve_doubt_job(job, it_happened=it_happened)
+    site.settle(job)
+
+    assert (job.state, mailed(smtp)) == ("succeeded", mails)
+
+
+@pytest.mark.parametrize(
+    ("mode", "at"),
+    [("overwrite", "out/s.csv"), ("append", "out/s.csv"), ("append", "whole.csv"), ("fail", "out/s.csv")],
+)
+def test_after_a_cancel_the_next_run_mails_every_group_once(site, branches, smtp, mode, at):
+    branches.define({}, if_exists=mode, more=["whole.csv"])
+    branches.drop("a", ROWS)
+    site.start()
+    branches.cancel_at(at)
+
+    assert (branches.run().error, mailed(smtp)) == ("", [N, S, E])
+
+
+def test_a_group_that_has_vanished_gets_no_mail(branches, smtp):
+    branches.define({})
+    branches.drop("a", "n:9 w:9")
+    branches.run()
+    branches.drop("a", ROWS)
+    branches.run()
+
+    assert mailed(smtp)[2:] == [N, S, E]
