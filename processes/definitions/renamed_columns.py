@@ -1,7 +1,9 @@
 """Lets a project follow when a column of its layout gets another name."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from exports.common.errors import SettingError
 from processes.definitions.shapes import ExportDef, ProjectDef
 from processes.transform.renaming import Rename
 from processes.transform.settings import OTHER, Pass, SortKey, Summary, Transform
@@ -29,9 +31,26 @@ def with_rename(project: ProjectDef, rename: Rename) -> ProjectDef:
 
 def _from_formulas_on(project: ProjectDef, rename: Rename) -> ProjectDef:
     transform = project.transform
+    formulas = {name.lower() for name in transform.formulas} if transform else set()
+    if rename.in_rows and rename.new.lower() in formulas - {rename.old.lower()}:
+        # The formula's values would take the column's place.
+        raise SettingError(
+            f"The project {project.name} has a formula called {rename.new}. Give the column another name."
+        )
     if transform:
         transform, rename = _transform(transform, rename)
     return replace(project, transform=transform, exports=tuple(_export(e, rename) for e in project.exports))
+
+
+def destinations_to_rename(project: ProjectDef, names: Sequence[str]) -> Iterator[str]:
+    """Tell of each export that brings one of these new names to a table or file which keeps its columns."""
+    for export in project.exports:
+        delivered = [name for name in names if not export.columns or name in export.renames]
+        if delivered and (export.connection or export.mode not in ("overwrite", "skip", "fail")):
+            yield (
+                f"The export {export.name!r} now delivers {', '.join(delivered)}. If {export.destination} exists, "
+                "rename the column there too, or give the old name under the export's Columns."
+            )
 
 
 def _transform(transform: Transform, rename: Rename) -> tuple[Transform, Rename]:

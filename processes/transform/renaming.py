@@ -47,6 +47,7 @@ class Rename:
         return replace(
             check,
             total=check.total and self.expression(check.total, aggregate=True),
+            value=check.value and self.expression(check.value),
             every_row=check.every_row and self.expression(check.every_row),
             by=self.names(check.by),
             unique=self.names(check.unique),

@@ -51,9 +51,9 @@ def test_a_report_is_designed_by_clicks_and_drags_and_its_rows_are_delivered(pag
     page.get_by_role("cell", name="Birch & Sons Joinery").last.click()
     expect(page.locator(".printed:has(.place)")).to_contain_text("Customer: 1175")
 
-    for count in (1, 2):
+    for verdict in ("1 check balances", "2 checks balance"):
         designer.press("Make it a check")
-        expect(page.get_by_text("Checked: balances")).to_have_count(count)
+        expect(page.get_by_text(verdict)).to_be_visible()
     press(page, "Next")
     field(page, "File").fill("out/invoices.csv")
     press(page, "Next")

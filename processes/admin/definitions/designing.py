@@ -1,8 +1,9 @@
 """The designer's part of a layout's page and of the wizard: its questions, and what it leaves for the projects."""
 
 import contextlib
+import functools
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -12,19 +13,21 @@ from django.http import HttpRequest
 from django.template.loader import render_to_string
 
 from exports.common.errors import AutomatorError
-from exports.common.shapes import dump, load
+from exports.common.shapes import dump, load, load_value
 from processes.admin.access import user_of
 from processes.admin.definitions import proposals, samples
 from processes.admin.definitions.forms import Group
+from processes.admin.definitions.offered_columns import slips_in
 from processes.admin.definitions.proposals import Data
 from processes.definitions.editing import Edit, load_row
-from processes.definitions.renamed_columns import with_rename
+from processes.definitions.renamed_columns import destinations_to_rename, with_rename
 from processes.extract.contract import Source
 from processes.extract.record_types import RECORD_TYPES
 from processes.models import Layout, Project
 from processes.permissions import Permission, may, visible
 from processes.pipeline.design.draft import Design
 from processes.support.isolated_calls import isolated
+from processes.transform.renaming import Rename
 from processes.transform.settings import Check
 
 DESIGNED_TYPES = [name for name, record_type in RECORD_TYPES.items() if record_type.has_ruler]
@@ -37,7 +40,10 @@ def page_context(design: Design) -> dict[str, object]:
 
 
 def posted_design(post: Mapping[str, Any] | None) -> Design:
-    return load(Design, _json_in((post or {}).get("_design")))
+    """`typed_renames` are those that were made in the form below the designer, since it last answered."""
+    data = _json_in((post or {}).get("_design"))
+    typed = load_value(tuple[Rename, ...], data.pop("typed_renames", []))
+    return functools.reduce(Design.after, typed, load(Design, data))
 
 
 def stored_design(row: Layout, user: User) -> Design:
@@ -70,6 +76,16 @@ def write_to_projects(edit: Edit, row: Layout, design: Design) -> None:
         if after != before:
             edit.touch(project)
             edit.save(project, after)
+
+
+def warnings_after_save(row: Layout, user: User, design: Design) -> Iterator[str]:
+    """Tell what would stop the next run of each of the layout's projects."""
+    names: list[str] = []
+    for rename in (each for each in design.renames if each.in_rows):
+        names = [*(name for name in names if name != rename.old), rename.new]
+    for project in projects_of(row, user) if row.record_type in DESIGNED_TYPES else ():
+        for slip in [*slips_in(project), *destinations_to_rename(load_row(project), names)]:
+            yield f"Look at the project {project} again before it runs. {slip}"
 
 
 def checks_for_new_project(post: Mapping[str, Any], sample: Source, layout: Data) -> Sequence[Check]:

@@ -16,7 +16,6 @@ from processes.admin.definitions.base import DefinitionAdmin, Place
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import LAYOUT_PAGE, PROPOSED_LAYOUT
 from processes.admin.definitions.forms.rows import NamedRows
-from processes.admin.definitions.offered_columns import slips_in
 from processes.admin.definitions.pages import TEMPLATES, WRITE, fragment, url_of
 from processes.admin.definitions.previews import asks_for_encoding, encodings_of, preview_of
 from processes.admin.definitions.projects import crumbs_to, place_of_project
@@ -90,11 +89,8 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
 
     def after_save(self, request: HttpRequest, row: Layout) -> None:
         samples.remember(request, row, request.POST.get("_sample", ""))
-        for project in (
-            designing.projects_of(row, user_of(request)) if row.record_type in designing.DESIGNED_TYPES else ()
-        ):
-            for slip in slips_in(project):
-                messages.warning(request, f"Look at the project {project} again before it runs. {slip}")
+        for warning in designing.warnings_after_save(row, user_of(request), designing.posted_design(request.POST)):
+            messages.warning(request, warning)
 
     def page_context(self, request: HttpRequest, row: Layout) -> dict[str, object]:
         projects = visible(request.user, Project.objects.exclude(input_path=""))

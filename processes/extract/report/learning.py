@@ -13,7 +13,7 @@ from processes.extract.headers import distinct
 from processes.extract.report.cells import cells_of
 from processes.extract.report.column_types import field_for
 from processes.extract.report.kind_templates import KindTemplates
-from processes.extract.report.kinds import Kind, sort_lines
+from processes.extract.report.kinds import Kind, Role, sort_lines
 from processes.extract.report.masks import ANY, BLANK, compile_masks, literally
 from processes.extract.report.settings import LineRule, ReportColumn
 
@@ -69,10 +69,11 @@ def learn_rule(lines: Sequence[str], like: Collection[int], unlike: Collection[i
     )
 
 
-def propose_columns(lines: Sequence[str], taken: Collection[int]) -> list[ProposedColumn]:
+def propose_columns(lines: Sequence[str], taken: Collection[int], role: Role | None = None) -> list[ProposedColumn]:
     """Propose columns for the lines that a rule takes, with room to grow, names from the sample, and types.
 
-    For rows of several lines, ask for each of their lines in turn, and set `line`.
+    For rows of several lines, ask for each of their lines in turn, and set `line`. A `role` is what a person has said
+    that the lines are.
     """
     chosen = sorted(number for number in taken if lines[number].strip())
     places = looked_at(lines, chosen[:1])
@@ -84,6 +85,11 @@ def propose_columns(lines: Sequence[str], taken: Collection[int]) -> list[Propos
     likest = max(templates.sorting.kinds, key=lambda kind: len(set(kind.numbers).intersection(own)), default=None)
     if likest is None or likest.numbers != own:
         likest = Kind(likest.role, own, likest.labels) if likest else Kind("unknown", own)
+    if role and role != likest.role:
+        # Words that are the same on each line label the values of a heading, and are values in a row.
+        words = set.intersection(*(set(templates.lines[place][templates.margin :].split()) for place in own))
+        labels = likest.labels or frozenset(word for word in words if not any(map(str.isdigit, word)))
+        likest = Kind(role, own, frozenset() if role == "row" else labels)
     found = templates.columns(likest)
     prefix = "Total " * (likest.role == "total")
     names = distinct([f"{prefix}{name or f'column_{place}'}" for place, (name, _) in enumerate(found, 1)])

@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from exports.common.errors import DataError
@@ -36,6 +36,9 @@ class Design:
     renames: tuple[Rename, ...] = ()
     # The columns whose type nobody has chosen, so that it follows their values.
     open_types: tuple[str, ...] = ()
+
+    def after(self, rename: Rename) -> "Design":
+        return replace(self, checks=tuple(map(rename.check, self.checks)), renames=(*self.renames, rename))
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """What a person says that lines are, and the other edits of rules."""
 
+import re
 from dataclasses import replace
 from typing import Literal
 
 from exports.common.errors import DataError
+from processes.extract.report.kinds import Role
 from processes.extract.report.learning import propose_columns
 from processes.extract.report.lines import shown
 from processes.pipeline.design import columns, fields, names
@@ -20,6 +22,7 @@ RIVALS = {
     "ignored": ("heading", "total", "row", "wrapped"),
     "wrapped": (),
 }
+ROLES: dict[str, Role] = {"row": "row", "heading": "heading", "total": "total"}
 MOST_LINES = 100
 
 
@@ -33,8 +36,6 @@ def mark(editor: Editor, kind: Kind, lines: tuple[int, ...], rule: str = "", cha
         raise DataError("Blank lines are passed over anyway.")
     if printed[-1] - printed[0] >= MOST_LINES:
         raise DataError(f"Select at most {MOST_LINES} lines.")
-    if kind == "wrapped" and not editor.draft.is_complete:
-        raise DataError("Say first which lines are rows.")
     marker = _Marker(editor, kind, editor.draft.rule(rule).data if rule else None, proposes_columns=not characters)
     if kind in ("row", "heading", "total"):
         marker.mark(list(range(printed[0], printed[-1] + 1)))
@@ -44,6 +45,8 @@ def mark(editor: Editor, kind: Kind, lines: tuple[int, ...], rule: str = "", cha
     taker = editor.labels().takers[printed[0]]
     if kind == "wrapped" and taker.kind != kind:
         raise DataError("A wrapped line goes on with the row just above it, and there is none above this line.")
+    if kind in ROLES and not taker.rule:
+        raise DataError("No rule can be made from this line. Start with one that has words or figures.")
     if characters and kind not in ("ignored", "none"):
         columns.add(editor, printed[0], *characters[:2])
     editor.touched.update(editor.draft.row_columns)
@@ -61,6 +64,8 @@ class _Marker:
             self._release(line, target)
         if self.kind == "none":
             return
+        if self.kind == "wrapped" and not self.draft.is_complete:
+            raise DataError("Say first which other lines are rows.")
         # A rule's id is its place in a list, which may have become shorter.
         target = next((each for each in self.draft.rules if target and each.data is target.data), None)
         if target is None:
@@ -106,7 +111,10 @@ class _Marker:
             rule.data["next_lines"] = rule.parts[1:] + [{"pattern": "^"} for _ in range(part + 1 - len(rule.parts))]
         own = [each for each in self.editor.labels().lines_of(rule.id, part) if texts[each] != texts[line]]
         is_sample = texts[line].rstrip() == rule.data.get("sample", "").rstrip()
-        stands_for_all = self.kind != "none" and (rule.kind != "row" or is_sample)
+        # A rule may have taken too much. A line that starts with other words than its sample may be just that.
+        has_its_label = _first_word(texts[line]) == _first_word(rule.data.get("sample") or texts[[*own, line][0]])
+        is_typical = is_sample or rule.kind in ("ignored", "wrapped") or (has_its_label and rule.kind != "row")
+        stands_for_all = self.kind != "none" and is_typical
         if not own or (stands_for_all and not self.refiner.unlike(line, own)):
             _remove(self.editor, rule)
         else:
@@ -160,7 +168,9 @@ class _Marker:
         taken = {part: labels.lines_of(rule.id, part) for part in parts}
         is_bare = STAND_IN in rule.columns
         for part, lines in taken.items():
-            for found in propose_columns(editor.printout.printed, lines) if self.proposes_columns else ():
+            for found in (
+                propose_columns(editor.printout.printed, lines, ROLES[rule.kind]) if self.proposes_columns else ()
+            ):
                 place = found.place
                 span = place.offset, place.offset + place.width if place.width else columns.OPEN
                 name = names.for_total(editor, lines[0], span) if rule.kind == "total" else shown(found.name)
@@ -237,6 +247,10 @@ def _remove(editor: Editor, rule: Rule) -> None:
     else:
         del (draft.data["detail"] if rule.kind == "wrapped" else draft.data)[key]
     columns.tidy(editor, removed)
+
+
+def _first_word(text: str) -> str:
+    return "".join(re.findall(r"[^\W\d_]+", text)[:1])
 
 
 def _shown_names(editor: Editor, rule: Rule) -> dict[str, str]:

@@ -41,7 +41,9 @@ def proposed(editor: Editor, rule: Rule, line: int, span: Span) -> str:
 def for_total(editor: Editor, line: int, span: Span) -> str:
     """Name a total line's figure for the line's label and the column above it, as in "Grand total Amount"."""
     draft, text = editor.draft, editor.printout.texts[line]
-    above = _detail_column_at(draft, span)
+    # The column has room on both sides, which may lie under other columns than its figure does.
+    end = span[0] + len(text[slice(*span)].rstrip())
+    above = _detail_column_at(draft, (max(end - 3, span[0]), end) if end > span[0] else span)
     same = [editor.printout.texts[each].split() for each in editor.labels().lines_of(editor.labels().takers[line].rule)]
     words = [word for word in text.split() if all(word in each for each in same[:20]) and word.strip(":*").isalpha()]
     label = " ".join(word.strip(":*") for word in words[:2]).capitalize().removesuffix(" for") or "Total"
@@ -86,6 +88,8 @@ def rename(editor: Editor, rule: str, name: str, to: str) -> None:
         return
     if not new or len(new) > LONGEST_NAME or not new.isprintable():
         raise DataError(f"Give the column a name of up to {LONGEST_NAME} characters.")
+    if new.startswith("_"):
+        raise DataError("Names that start with _ are kept for values such as _line and _file.")
     peers = [each for each in draft.rules if (each.is_in_rows if own.is_in_rows else each.kind == "total")]
     taken = [draft.shown_name(each, other) for each in peers for other in each.names if other != column]
     if fold(new) in map(fold, [*taken, *(each for each in draft.fields if own.is_in_rows and each != name)]):
@@ -107,8 +111,7 @@ def rename(editor: Editor, rule: str, name: str, to: str) -> None:
     change = Rename(old=name, new=new, in_rows=own.is_in_rows, in_totals=in_totals)
     design = draft.design
     open_types = tuple(new if each == column and own.is_in_rows and not stays else each for each in design.open_types)
-    checks = tuple(map(change.check, design.checks))
-    draft.design = replace(design, checks=checks, renames=(*design.renames, change), open_types=open_types)
+    draft.design = replace(design.after(change), open_types=open_types)
 
 
 def lists_of_columns(draft: Draft) -> Iterator[tuple[Data, str]]:

@@ -1,5 +1,5 @@
 // In a layout, a column with no field is still read. People take a field for its column, so here the two go together.
-const folded = (name) => name.replace(/[\s_]+/g, "").toLowerCase();
+export const folded = (name) => name.replace(/[\s_]+/g, "").toLowerCase();
 const linesOf = (area) => area.value.split("\n").filter(Boolean);
 
 export const isField = (row) => /fields-n?\d+-$/.test(row?.id);

@@ -1,4 +1,5 @@
 // Keeps a layout's preview in step with its settings.
+import { watchColumnNames } from "./column_names.js";
 import { controlOf, fieldsIn } from "./fields.js";
 import { watchProposal } from "./proposal.js";
 import { ask, patiently, uploadSample } from "./requests.js";
@@ -12,16 +13,16 @@ export function watchPreview(form) {
   const prefix = form.elements._prefix ? `${form.elements._prefix.value}_` : "";
   const settings = form.querySelector(prefix ? `#id_${prefix.slice(0, -1)}` : "[data-settings]");
   const designer = card.querySelector(".designer");
+  const isDesigned = () => designer.dataset.types.split(" ").includes(form.elements[`${prefix}record_type`].value);
   let redesign;
 
   async function refresh() {
     if (!sample.value) return;
     const body = new FormData(form);
-    const isDesigned = designer.dataset.types.split(" ").includes(body.get(`${prefix}record_type`));
-    if (isDesigned && designer.hidden) preview.replaceChildren();
-    designer.hidden = !isDesigned;
-    form.classList.toggle("designing", isDesigned);
-    if (isDesigned) {
+    if (isDesigned() && designer.hidden) preview.replaceChildren();
+    designer.hidden = !isDesigned();
+    form.classList.toggle("designing", isDesigned());
+    if (isDesigned()) {
       body.set("_designing", "");
       redesign ??= import("./designer/designer.js").then(({ startDesigner }) => startDesigner(form, designer, settings, linkSettings));
       await (await redesign)();
@@ -61,6 +62,7 @@ export function watchPreview(form) {
 
   const refreshSoon = patiently(refresh, 300);
   watchProposal(form, card, settings, refreshSoon);
+  watchColumnNames(form, settings, isDesigned);
   refresh();
   preview.addEventListener("click", ({ target }) => {
     const encoding = target.closest("[data-encoding]")?.dataset.encoding;

@@ -62,6 +62,30 @@ def test_ignored_lines_become_headings_and_a_missed_heading_joins_the_others(ope
     assert [(rule["kind"], rule["count"]) for rule in page.outline["rules"]] == [("heading", 3), ("row", 8)]
 
 
+def test_a_heading_that_has_taken_the_column_names_lets_go_of_those_alone(open_page):
+    text = "POLICY NO   INSURED\nAGENT 0417  HOLT AGENCY\n  1017   812.00\nAGENT 0522  IVERSON\n  1018   655.00\n"
+    carry = [{"sample": "AGENT 0417  HOLT AGENCY", "mask": ["@@@@@"], "columns": {"agent": {"offset": 12}}}]
+    page = open_page(text, detail={"mask": ["  ####"], "columns": {"id": {"offset": 2, "width": 4}}}, carry=carry)
+    page.mark("POLICY", "ignored")
+
+    assert page.kinds == "iHRHR"
+
+
+def test_a_value_at_the_top_of_each_page_goes_into_the_rows(open_page):
+    page = open_page(TEXT)
+    page.mark("70112", "row")
+    page.mark("Run 2027", "heading")
+
+    assert [row[:2] for row in page.table[:2]] == [["Run", "Invoice"], ["2027-03-31", "70112"]]
+
+
+def test_the_only_row_cannot_become_a_wrapped_line(open_page):
+    page = open_page(TEXT)
+    page.mark("70112", "row")
+    with pytest.raises(DataError, match="which other lines are rows"):
+        page.mark("70112", "wrapped")
+
+
 @pytest.mark.parametrize("starts_with_one_line", [False, True])
 def test_several_lines_make_one_row(open_page, starts_with_one_line):
     page = open_page("".join(f"10{n}  Name {name}    {n}.50\n       Tel 555-010{n}\n" for n, name in enumerate("ABC")))
@@ -113,8 +137,8 @@ def test_renaming_keeps_the_rows_and_leaves_regular_expressions_alone(open_page)
     assert page.table == [["Net", "region", "Sold by", "Order no"], *rows]
     assert page.layout["carry"][0] == {"pattern": "^Region: (?P<region>.+)", "clears": ["Sold by"]}
     assert page.layout["detail"] == {"pattern": r"^  (?P<id>\d{4}) ", "columns": {"Net": {"offset": 22}}}
-    for to in ("order_no", " "):
-        with pytest.raises(DataError, match=r"Another column|a name"):
+    for to in ("order_no", " ", "_line"):
+        with pytest.raises(DataError, match=r"Another column|a name|are kept"):
             page.do("rename", rule="detail", name="Net", to=to)
     page.do("remove_column", rule="carry.1", name="Sold by")
     assert page.table[0] == ["Net", "region", "Order no"]

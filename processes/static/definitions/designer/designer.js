@@ -69,7 +69,10 @@ export function startDesigner(form, root, settings, onDraw) {
   }
 
   async function send(edit, onAccepted) {
-    const answer = await post({ want: "outline", edit, digest: view.text.digest }, new FormData(form));
+    const body = new FormData(form);
+    const answer = await post({ want: "outline", edit, digest: view.text.digest }, body);
+    // A name was typed over meanwhile, and this answer would make the projects miss that.
+    if (body.get("_design") !== form.elements._design.value) return send(edit, onAccepted);
     if (answer.text) {
       const pageAt = new Map(answer.text.pages.map((line, index) => [line, index + 1]));
       view.update({ text: { ...answer.text, pageAt }, outline: new View().outline, reading: null, totals: null, line: null, column: null, places: [] });

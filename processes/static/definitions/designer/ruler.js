@@ -1,8 +1,10 @@
 // What stays in view above and below the lines: the ruler with the columns' names, and the selected line's rule.
 import { make, over, redraw, textBox } from "./elements.js";
-import { edgesOf } from "./sheet.js";
+import { cellsOf, edgesOf } from "./sheet.js";
 
 const LABELS = { mask: "Mask", unless: "Unless", contains: "Contains", pattern: "Pattern" };
+const SIGNS = "# is a digit, @ a letter, _ a blank, * anything but a blank, and a space anything.";
+const HINTS = { mask: `A line must fit this. ${SIGNS}`, unless: `A line must not fit this. ${SIGNS}`, contains: "A line must have these words.", pattern: "A regular expression." };
 
 export function watchRuler({ root, view, sheet, edit }) {
   const [ruler, names, title] = [".ruler", ".names", ".names-title"].map((selector) => root.querySelector(selector));
@@ -34,13 +36,16 @@ export function watchRuler({ root, view, sheet, edit }) {
     const rule = view.ruleOf(view.line);
     const { part } = view.takerOf(view.line);
     const terms = rule?.parts[part]?.terms ?? [];
-    redraw(sheet.foot, [rule?.id, part, terms, view.refusals], () =>
-      terms.map(({ key, index, text }) => {
+    const text = terms.length && view.text.lines[view.line];
+    redraw(sheet.foot, [rule?.id, part, terms, view.refusals], () => [
+      terms.length && make("div.term", { ariaHidden: "true" }, make("span.gutter", {}, make("i", {}, "This line")), make("span.characters")),
+      ...terms.map(({ key, index, text }) => {
         const change = (to) => edit({ do: "reword", rule: rule.id, part, key, index, text: to });
-        const box = textBox(".characters", text, { ariaLabel: LABELS[key], dataset: { key: key + index } }, change, toSheet);
+        const box = textBox(".characters", text, { ariaLabel: LABELS[key], title: HINTS[key], dataset: { key: key + index } }, change, toSheet);
         return make(`label.term.is-${rule.kind}`, {}, make("span.gutter", {}, make("i", {}, LABELS[key])), box);
       }),
-    );
+    ]);
+    sheet.foot.querySelector("div .characters")?.replaceChildren(...[cellsOf(text)].flat());
   }
 
   view.onDraw(() => {

@@ -7,7 +7,7 @@ const TAGS = { ignored: "Ignored", unmatched: "Not taken", skipped: "Skipped", o
 const ONE_CELL_WIDE = /^[ -~\u00a1-\u00ac\u00ae-\u017f]*$/;
 
 // Each character gets one cell, as it has one offset, however wide its glyph is.
-function cellsOf(text) {
+export function cellsOf(text) {
   if (ONE_CELL_WIDE.test(text)) return text;
   return [...text].map((each) => (ONE_CELL_WIDE.test(each) ? each : make("span.glyph", {}, /\s/.test(each) ? " " : /\p{C}/u.test(each) ? "·" : each)));
 }
@@ -81,7 +81,7 @@ export class Sheet {
     const [first, end] = view.lines ?? [];
     const cut = view.outline.cuts[index];
     const isRejected = view.reading?.rejected.has(index);
-    const tag = TAGS[kind] ?? (rule ? (part ? `line ${part + 1}` : rule.title) : "");
+    const tag = TAGS[kind] ?? (rule ? (part ? `… line ${part + 1}` : rule.title) : "");
     const line = make(
       `div.printed.is-${kind}`,
       { style: `top: ${index * LINE_HEIGHT}px`, dataset: { line: index } },

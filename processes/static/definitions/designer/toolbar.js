@@ -37,7 +37,7 @@ export function watchToolbar(designer) {
     if (view.reading?.reasons[line]) return ["bad", view.reading.reasons[line]];
     if (!outline.has_rules) return ["plain", "Drag over characters to make a column."];
     if (line === null && !outline.rules.some(({ kind }) => kind === "row")) return ["plain", "Click a line that should become a row, and press Row."];
-    if (line === null) return ["plain", "Click a line to say what it is. Drag over characters to make a column."];
+    if (line === null) return ["plain", "Click a line to say what it is, or drag over a value."];
     if (view.takerOf(line).kind === "unmatched" && !outline.skips) return ["plain", "No rule takes this line, so it would be rejected."];
     return ["plain", rule ? `This rule takes ${counted(rule.count, "line")}.` : ""];
   }

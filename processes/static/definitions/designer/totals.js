@@ -1,5 +1,5 @@
 // The checks that total lines allow, and whether the sample passes them.
-import { icon, make, redraw } from "./elements.js";
+import { counted, icon, make, redraw } from "./elements.js";
 
 function reasonForNone({ totals, text }) {
   if (!totals || totals.isStale) return "Adding up…";
@@ -10,17 +10,26 @@ function reasonForNone({ totals, text }) {
 
 export function watchTotals({ root, view, edit }) {
   const section = root.querySelector(".balances");
-  const [list, note] = ["ul", "p"].map((selector) => section.querySelector(selector));
+  const [list, note, status] = ["ul", "p", ".verdict-of-checks"].map((selector) => section.querySelector(selector));
 
   function entry({ check, words, is_made: isMade, passed, message }, { may_check: mayCheck }) {
     // Every second part is a column's name.
     const sentence = make("span", {}, words.map((part, index) => (index % 2 ? make("strong", {}, part) : part)));
     const change = (action) => () => edit({ do: action, check });
-    const verdict = make(`span.badge.tone-${passed ? "good" : "bad"}`, {}, icon(root, passed ? "check" : "cross"), passed ? (isMade ? "Checked: balances" : "Balances") : "Does not balance");
-    const button = isMade
-      ? make("button.quiet.small", { onclick: change("remove_check"), dataset: { key: words.join() } }, "Remove")
-      : make("button.small.primary", { onclick: change("add_check"), dataset: { key: words.join() } }, "Make it a check");
-    return make("li", {}, sentence, make("div.row", {}, verdict, mayCheck && button), !passed && make("small.muted", {}, message));
+    const key = words.join();
+    const tick = make(`span.toned.tone-${passed ? "good" : "bad"}`, {}, icon(root, passed ? "check" : "cross"));
+    const title = "Remove the check";
+    const remove = make("button.quiet.small.square", { title, ariaLabel: title, onclick: change("remove_check"), dataset: { key } }, icon(root, "cross"));
+    const add = make("button.small.primary", { onclick: change("add_check"), dataset: { key } }, "Make it a check");
+    const fault = !passed && make("small.toned.tone-bad", {}, message);
+    return make("li", {}, tick, sentence, mayCheck && (isMade ? remove : add), fault);
+  }
+
+  function verdict(checks) {
+    const made = checks.filter(({ is_made: isMade }) => isMade);
+    const failed = made.filter(({ passed }) => !passed).length;
+    if (failed) return make("span.badge.tone-bad", {}, `${counted(failed, "check")} ${failed === 1 ? "fails" : "fail"}`);
+    return made.length && make("span.badge.tone-good", {}, `${counted(made.length, "check")} ${made.length === 1 ? "balances" : "balance"}`);
   }
 
   view.onDraw(() => {
@@ -29,7 +38,8 @@ export function watchTotals({ root, view, edit }) {
     section.hidden = !hasTotals && !totals?.checks.length;
     section.ariaBusy = String(!totals || Boolean(totals.isStale));
     const nothing = reasonForNone(view);
-    redraw(list, [totals?.checks, totals?.may_check, nothing], () => (totals?.checks.length ? totals.checks.map((each) => entry(each, totals)) : make("li.muted", {}, nothing)));
+    redraw(list, [totals?.checks, totals?.may_check, nothing], () => (totals?.checks.length ? totals.checks.map((each) => entry(each, totals)) : make("li.muted.none", {}, nothing)));
+    redraw(status, totals?.checks ?? [], () => verdict(totals?.checks ?? []));
     note.textContent = totals?.checks.length ? totals.note : "";
   });
 }

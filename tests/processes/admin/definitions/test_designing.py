@@ -127,6 +127,22 @@ def test_projects_follow_a_renamed_column(site, designer):
     assert site.rows("out/b.csv") == [["amount", "order"], ["17.50", "North"]]
 
 
+def test_a_column_cannot_get_a_formulas_name_and_a_file_that_is_added_to_is_warned_of(site, designer):
+    site.apply(LAYOUT)
+    exports = "[{path: out/all.csv, if_exists: append}, out/day.csv]"
+    site.define(layout="sales", transform="{formulas: {gross: amount * 2}}", exports=exports)
+    before = dump_data()
+    page = Page(designer, Layout.objects.get())
+    page.edit(do="rename", rule="detail", name="amount", to="Gross")
+    assert "has a formula called Gross" in page.save().text
+    assert dump_data() == before
+
+    page = Page(designer, Layout.objects.get())
+    page.edit(do="rename", rule="detail", name="amount", to="net")
+    warning, saved = page.save().messages
+    assert ("now delivers net. If out/all.csv exists" in warning, saved) == (True, "Saved sales.")
+
+
 def test_a_projects_own_layout_gets_its_check_and_a_removed_column_that_it_needs_is_warned_of(site, designer):
     site.apply(LAYOUT)
     own = json.dumps({key: value for key, value in dump_data()["layouts"][0].items() if key != "name"})
