@@ -93,10 +93,15 @@ def test_fixed_width_text_is_cut_by_keys_and_only_the_lines_in_view_are_drawn(pa
     expect(page.locator(".read-rows tbody tr").last.locator("td")).to_have_text(["20000", "19999", "Bolt", "29"])
     designer.click("A19999")
     field(page, "Column name").fill("Number")
+    page.keyboard.press("Enter")
+    designer.wait()
+    designer.press("All settings")
+    page.locator("[name=columns-1-name]").fill("Part")
     press(page, "Save")
     expect(page.get_by_role("status")).to_contain_text("Saved stock.")
     assert dump_data()["layouts"][0]["columns"] == {
         "Number": {"offset": 1, "width": 5},
-        "Kind": {"offset": 6, "width": 4},
+        "Part": {"offset": 6, "width": 4},
         "Count": {"offset": 14, "width": 2},
     }
+    assert list(dump_data()["layouts"][0]["fields"]) == ["Number", "Part", "Count"]

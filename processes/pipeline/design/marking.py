@@ -43,6 +43,8 @@ def mark(editor: Editor, kind: Kind, lines: tuple[int, ...], rule: str = "", cha
         for line in printed:
             marker.mark([line])
     taker = editor.labels().takers[printed[0]]
+    if kind in ("row", "wrapped") and taker.kind == "outside":
+        raise DataError("This line is outside the section that is read. Remove the section's rules first.")
     if kind == "wrapped" and taker.kind != kind:
         raise DataError("A wrapped line goes on with the row just above it, and there is none above this line.")
     if kind in ROLES and not taker.rule:

@@ -3,7 +3,7 @@ import { icon, make, redraw, textBox } from "./elements.js";
 
 export const TYPES = { text: "Text", integer: "Integer", decimal: "Decimal", float: "Float", boolean: "Yes or no", date: "Date", datetime: "Date and time", time: "Time" };
 const NUMBERS = ["integer", "decimal", "float"];
-const MARKS = { "": "Any", ".": "Point", ",": "Comma" };
+const MARKS = { "": "Any", ".": "1,234.5", ",": "1.234,5" };
 const SIGNS = { "": "Sign", CR: "CR", DR: "DR" };
 
 export function watchColumn({ root, view, edit }) {
@@ -33,7 +33,7 @@ export function watchColumn({ root, view, edit }) {
       ["date", "datetime", "time"].includes(type) && box("Written as", field.format, set("format"), "", { placeholder: "Such as %d/%m/%Y" }),
       /^date/.test(type) && /%y/.test(field.format) && box("Earliest year", field.first_year, set("first_year")),
       type === "decimal" && box("Places", field.scale, set("scale"), "third", { placeholder: "2" }),
-      NUMBERS.includes(type) && choice("Mark", MARKS, field.decimal_separator, set("decimal_separator"), type === "decimal" ? "third" : "half"),
+      NUMBERS.includes(type) && choice("Style", MARKS, field.decimal_separator, set("decimal_separator"), type === "decimal" ? "third" : "half"),
       NUMBERS.includes(type) && choice("Minus", SIGNS, field.negative_mark, set("negative_mark"), type === "decimal" ? "third" : "half"),
       place && box("Starts at", place.start, (start) => change("move", { start }), "half", { inputMode: "numeric" }),
       place && box("Ends before", place.end, (end) => change("move", { end }), "half", { inputMode: "numeric", placeholder: "The line's end" }),

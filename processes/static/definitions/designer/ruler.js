@@ -38,11 +38,11 @@ export function watchRuler({ root, view, sheet, edit }) {
     const terms = rule?.parts[part]?.terms ?? [];
     const text = terms.length && view.text.lines[view.line];
     redraw(sheet.foot, [rule?.id, part, terms, view.refusals], () => [
-      terms.length && make("div.term", { ariaHidden: "true" }, make("span.gutter", {}, make("i", {}, "This line")), make("span.characters")),
+      terms.length && make("div.term", { ariaHidden: "true" }, make("span.gutter", {}, make("i", {}, "Line")), make("span.characters")),
       ...terms.map(({ key, index, text }) => {
         const change = (to) => edit({ do: "reword", rule: rule.id, part, key, index, text: to });
         const box = textBox(".characters", text, { ariaLabel: LABELS[key], title: HINTS[key], dataset: { key: key + index } }, change, toSheet);
-        return make(`label.term.is-${rule.kind}`, {}, make("span.gutter", {}, make("i", {}, LABELS[key])), box);
+        return make(`label.term.is-${rule.kind}`, {}, make("span.gutter", {}, make("i", {}, index && key !== "unless" ? "or" : LABELS[key])), box);
       }),
     ]);
     sheet.foot.querySelector("div .characters")?.replaceChildren(...[cellsOf(text)].flat());
