@@ -11,10 +11,11 @@ from processes.extract.settings import CommonSettings, TextSettings
 def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     from processes.extract.pdf.reports import with_pages
     from processes.extract.pdf.signature import is_pdf
+    from processes.extract.report.lines import KeptLines
     from processes.extract.report.reader import read
 
     settings = layout.narrowed_to(ReportSettings)
-    if not is_pdf(source):
+    if isinstance(source, KeptLines) or not is_pdf(source):
         return read(source, settings, limits, summary)
     return with_pages(source, lambda paginated: read(paginated, settings, limits, summary))
 

@@ -4,8 +4,9 @@ import pytest
 
 from exports.common.errors import DataError
 from processes.pipeline.design import printout
+from tests.support import pdfs
 from tests.support.designer import Page
-from tests.support.open_invoices import TEXT
+from tests.support.open_invoices import ROWS, TEXT
 
 SALES = """\
 Region: North
@@ -203,6 +204,15 @@ def test_rejects_of_types_are_given_with_their_lines_also_behind_a_form_feed(ope
 
     assert page.lines == ["  1", "  2x", "  3"]
     assert ([line for line, _ in read["rows"]], read["reasons"]) == ([0, 2], {1: "n: '2x' is not an integer."})
+
+
+def test_a_pdf_is_laid_out_once_however_often_its_rows_are_read(open_page, tmp_path, monkeypatch):
+    pdfs.write_pdf(tmp_path / "invoices.pdf", pdfs.printed(TEXT))
+    page = open_page((tmp_path / "invoices.pdf").read_bytes())
+    monkeypatch.delattr("processes.extract.pdf.grid.printed_lines")
+    page.mark("70112", "row")
+
+    assert [row[0] for row in page.table[1:]] == [row[2] for row in ROWS]
 
 
 def test_only_the_start_of_a_very_long_sample_is_taken_and_that_is_said(open_page, monkeypatch):
