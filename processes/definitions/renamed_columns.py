@@ -1,12 +1,16 @@
 """Lets a project follow when a column of its layout gets another name."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from exports.common.errors import SettingError
-from processes.definitions.shapes import ExportDef, ProjectDef
+from processes.definitions.shapes import ActionDef, ExportDef, ProjectDef
 from processes.transform.renaming import Rename
 from processes.transform.settings import OTHER, Pass, SortKey, Summary, Transform
+
+# A column in the name of a split export, or in its mail.
+OF_GROUP = re.compile(r"(&\[\s*group\.)([^\[\]]+)|(\$\{\s*group\.)([^{}]+)", re.IGNORECASE)
 
 
 def with_rename(project: ProjectDef, rename: Rename) -> ProjectDef:
@@ -39,7 +43,18 @@ def _from_formulas_on(project: ProjectDef, rename: Rename) -> ProjectDef:
         )
     if transform:
         transform, rename = _transform(transform, rename)
-    return replace(project, transform=transform, exports=tuple(_export(e, rename) for e in project.exports))
+    exports = tuple(_export(each, rename) for each in project.exports)
+    after = tuple(_mail(each, rename) if each.for_each else each for each in project.after)
+    return replace(project, transform=transform, exports=exports, after=after)
+
+
+def _mail(action: ActionDef, rename: Rename) -> ActionDef:
+    subject, body, *email = (_of_group(each, rename) for each in (action.subject, action.body, *action.email))
+    return replace(action, subject=subject, body=body, email=tuple(email))
+
+
+def _of_group(text: str, rename: Rename) -> str:
+    return OF_GROUP.sub(lambda found: (found[1] or found[3]) + rename.name((found[2] or found[4]).strip()), text)
 
 
 def destinations_to_rename(project: ProjectDef, names: Sequence[str]) -> Iterator[str]:
@@ -89,6 +104,9 @@ def _export(export: ExportDef, rename: Rename) -> ExportDef:
     given = {new for each in entries if isinstance(each, dict) for new in each.values()}
     return replace(
         export,
+        split_by=rename.names(export.split_by),
+        path=_of_group(export.path, rename),
+        table=_of_group(export.table, rename),
         where=export.where and rename.expression(export.where),
         summary=summary,
         columns=export.columns if columns == entries else columns,

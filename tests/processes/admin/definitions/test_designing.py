@@ -4,9 +4,13 @@ import json
 
 import lxml.html
 
+from exports.common.shapes import load
 from processes.admin.definitions.pages import url_of
 from processes.definitions.files import dump_data
+from processes.definitions.renamed_columns import with_rename
+from processes.definitions.shapes import ProjectDef
 from processes.models import Layout, Revision
+from processes.transform.renaming import Rename
 from tests.processes.admin.definitions.test_layouts import upload
 
 DESIGN = url_of(Layout, "design")
@@ -125,6 +129,15 @@ def test_projects_follow_a_renamed_column(site, designer):
         ["North", "5.50", "11.00"],
     ]
     assert site.rows("out/b.csv") == [["amount", "order"], ["17.50", "North"]]
+
+
+def test_a_split_export_and_its_mail_follow_a_renamed_column():
+    def project(name):
+        export = {"name": "parts", "path": f"out/&[group.{name}].csv", "split_by": [name]}
+        mail = {"email": [f"${{group.{name}}}@example.com"], "for_each": "parts", "subject": f"&[group.{name}] region"}
+        return load(ProjectDef, {"input": "inbox/*.txt", "exports": [export], "after": [mail]})
+
+    assert with_rename(project("region"), Rename(old="region", new="Sales area")) == project("Sales area")
 
 
 def test_a_column_cannot_get_a_formulas_name_and_a_file_that_is_added_to_is_warned_of(site, designer):
