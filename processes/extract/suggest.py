@@ -105,17 +105,16 @@ def _proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, l
 
 
 def _pdf_proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layout, list[str]]:
-    """A PDF is a table. It is a report if it has none, or text among its rows, and reads well as a report."""
-    from processes.extract.pdf.proposing import as_report, is_plain_table, sample_of
+    """A PDF is a table. If it has none, or more than rows in it, it is a report unless that rejects more."""
+    from processes.extract.pdf.proposing import as_report, odd_records, sample_of
 
-    sample = sample_of(source, stated)
-    if stated.get("record_type") not in (None, "", REPORT.name):
-        return _proposal(sample, stated, limits)
-    if stated.get("record_type") or not is_plain_table(sample):
-        with suppress(DataError, SettingError) if not stated.get("record_type") else nullcontext():
+    sample, kind = sample_of(source, stated), stated.get("record_type")
+    odd = None if kind else odd_records(sample)
+    if kind == REPORT.name or (not kind and odd != 0):
+        with nullcontext() if kind else suppress(DataError, SettingError):
             printed, grid = as_report(sample)
             layout, notes = _proposal(printed, {**stated, "record_type": REPORT.name, **grid}, limits)
-            if stated.get("record_type") or not read_sample(printed, layout, limits).rejects:
+            if odd is None or len(read_sample(printed, layout, limits).rejects) < odd:
                 return layout, notes
     return _proposal(sample, stated, limits)
 

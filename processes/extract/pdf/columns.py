@@ -158,7 +158,7 @@ class Columns:
                 return reach[-1]
             return reach.start if (is_long and (values_in(line) or self.is_ruled)) or is_total(line) else None
         before, behind = reach.stop - 1, reach.stop
-        if self.is_ruled and not is_total(line):
+        if not self.all or (self.is_ruled and not is_total(line)):
             return None
         if before < 0 or behind == len(self):
             return max(before, 0)

@@ -14,6 +14,7 @@ from processes.extract.pdf.opening import read_pages
 from processes.extract.pdf.sample import PdfSample
 from processes.extract.pdf.settings import PdfTableSettings, PrintedSettings
 from processes.extract.pdf.table import find_table
+from processes.extract.total_labels import any_label_of
 
 RECORDS_LOOKED_AT = 2000
 
@@ -23,14 +24,21 @@ def sample_of(source: Source, stated: Mapping[str, object]) -> PdfSample:
     return PdfSample(source.path, source.name, settings, password=source.password)
 
 
-def is_plain_table(sample: PdfSample) -> bool:
-    """Whether it has a table with a header, and no other text among the rows."""
+def odd_records(sample: PdfSample) -> int | None:
+    """Count the subtotals, and the text that is no row, at the start of the table. None if there is no table.
+
+    A table with no header counts as one more. Sums that are carried forward, and one total, are usual in a table.
+    """
     with closing(read_pages(sample, sample.settings)) as pages:
         try:
-            names, records = find_table(pages, PdfTableSettings(), LeftOut())
-            return any(names) and all(record.cells for record in islice(records, RECORDS_LOOKED_AT))
+            names, found = find_table(pages, PdfTableSettings(), LeftOut())
+            records = list(islice(found, RECORDS_LOOKED_AT))
         except DataError:
-            return False
+            return None
+    short = [record.cells for record in records if record.cells and not all(record.cells)]
+    labels = [next(filter(None, map(any_label_of, cells)), None) for cells in short]
+    totals = sum(not label.is_carried and label.is_total for label in labels if label)
+    return sum(record.cells is None for record in records) + totals * (totals > 1) + (not any(names))
 
 
 def as_report(sample: PdfSample) -> tuple[PdfSample, dict[str, float]]:

@@ -97,7 +97,23 @@ def find_table(
     tables = [each for each in tables if each.block.header or each.cells > DETAILS * len(each.names)] or tables
     longest = max(table.cells for table in tables)
     chosen = next(table for table in tables if fitting or table.cells * 2 >= longest)
+    if _has_records_of_two_lines(chosen.block):
+        raise DataError(
+            f"Each record on page {chosen.block.page.number:,} has two lines, with different things in one column. "
+            "Read the file as a printed report, with `record_type: report`."
+        )
     return chosen.names, _Follower(chosen, layout, left_out).records(chain(first, paged))
+
+
+def _has_records_of_two_lines(block: Block) -> bool:
+    """Whether a header of two lines stands over rows whose lines take turns, such as a name and under it a date."""
+    placed = [found for line in block.lines[:8] if (found := block.columns.place(line))]
+    if len(block.header) < 2 or len(placed) < 4 or not all(map(values_in, block.lines[: len(placed)])):
+        return False
+    kinds = [tuple(kind_of(cell[0].text) if cell else "" for cell in cells) for cells in placed]
+    upper, lower = kinds[:2]
+    differ = any(a and b and a != b for a, b in zip(upper, lower, strict=True))
+    return differ and set(kinds[::2]) == {upper} and set(kinds[1::2]) == {lower}
 
 
 def _paged_blocks(pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut) -> Iterator[list[Block]]:
@@ -321,6 +337,8 @@ class _Follower:
         placed = [entry.placed for entry in group.entries if entry.placed]
         matches = sum(map(columns.matches, placed))
         if is_inside and matches:
+            return True
+        if matches > 1 and cells[0] and sum(map(bool, cells)) * 2 > len(cells) and self._is_in_line(group):
             return True
         is_sum = matches > 0 and (any(map(is_total, lines)) or matches == sum(map(bool, cells)) > 1)
         whole = Line(lines[0].y, lines[0].size, [phrase for line in lines for phrase in line.phrases])

@@ -8,10 +8,13 @@ from django.apps import apps
 from django.core import serializers
 from django.core.management import call_command
 
+from automator.management.load_commands import current_rejects
 from exports.common.errors import SettingError
 from exports.models import Secret
 from processes.definitions.files import apply_data, dump_data
 from processes.models import Load
+from processes.operations.reject_files import alterations_in
+from processes.operations.repairing import deliver, mend
 from tests.processes.extract.pdf.tables import sheet_of
 from tests.support.pdfs import pdf_of, printed
 from tests.support.people import person
@@ -81,3 +84,20 @@ def test_a_reports_rejects_and_traces_give_the_page(site):
     assert "a.pdf, line 2, on page 2" in output_of("trace", "orders", "id=A2")
     rejects = output_of("rejects", Load.objects.get().pk).splitlines()[1:]
     assert [line.partition("It is on page ")[2][0] for line in rejects] == ["2", "3", "4"]
+
+
+def test_one_of_a_pages_rejects_is_repaired_and_traced(site, tmp_path):
+    page = "Date|Text|Qty|Amount\n2027-01-04|Bolts|2|10.50\n2027-01-05|Oil|one|7.00\n2027-01-06|Nuts|few|8.00"
+    keys = KEYS | {"exports": "[{path: out.csv, if_exists: append}]"}
+    site.define(layout="{fields: {Date: date, Text: text, Qty: integer}}", max_rejects="2", **keys)
+    site.write("inbox/a.pdf", pdf_of([sheet_of(page + "\n2027-01-07|Tea|3|1.00")]))
+    site.run()
+    load, file = Load.objects.get(), tmp_path / "rejects.csv"
+    file.write_text(output_of("rejects", load.pk).replace("Nuts,few", "Nuts,9"), encoding="utf-8")
+
+    mend(rejects := current_rejects(load), alterations_in(file, file.name, rejects))
+    deliver(current_rejects(load), "Counted.")
+    site.settle()
+
+    assert [row[1:3] for row in site.rows("out.csv")[1:]] == [["Bolts", "2"], ["Tea", "3"], ["Nuts", "9"]]
+    assert "2027-01-07,Tea,3,1.00" in output_of("trace", "orders", "Text=Tea")
