@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
-from exports.common.errors import AutomatorError
+from exports.common.errors import AutomatorError, SettingError
 from processes.admin.access import require, user_of
 from processes.admin.definitions import designing, proposals, samples, trying
 from processes.admin.definitions.base import DefinitionAdmin, Place
@@ -24,6 +24,7 @@ from processes.definitions.shapes import NamedLayout
 from processes.definitions.unsaved import unsaved_reading
 from processes.extract import layout as shapes
 from processes.extract.binary.record_type import BINARY
+from processes.macros.secrets import secrets_in
 from processes.models import Layout, Project
 from processes.permissions import Permission, visible
 from processes.pipeline.design.draft import Design
@@ -218,7 +219,13 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         form = self.form_of(request, row, self.data_of(row), is_posted=True)
         owner = row.projects.get().name if _is_own(row) else None
         changes = trying.unsaved_form(self, request, row, form)
-        if changes == []:
+        if changes is not None and (password := form.value.get("password")) and not secrets_in(password):
+            # A rehearsal is stored, and no secret has this password yet.
+            form.report(
+                SettingError("Save a new password before you try the layout. The preview uses it now.", "password")
+            )
+            changes = None
+        elif changes == []:
             changes = [unsaved_reading(cast(NamedLayout, self.definition_in(form).layout))]
         elif changes and owner:
             changes = [each.only(owner) for each in changes]

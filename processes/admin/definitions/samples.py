@@ -98,7 +98,7 @@ def posted(request: HttpRequest, row: Layout, layout: Mapping[str, object] | Non
     user, prefix = user_of(request), request.POST.get("_prefix", "")
     password = row.options.get("password", "")
     if may(user, Permission.SET_PRIVILEGED_KEYS, row):
-        password = request.POST.get(Group.name_within(prefix, "password")) or str((layout or {}).get("password", ""))
+        password = request.POST.get(Group.name_within(prefix, "password")) or str((layout or {}).get("password") or "")
     with opened(request.POST.get("_sample", ""), user) as source:
         yield with_password(source, password)
 

@@ -8,12 +8,12 @@ from itertools import islice
 from exports.common.errors import DataError
 from exports.common.shapes import load
 from processes.extract.contract import Source
+from processes.extract.pdf.finding import find_table
 from processes.extract.pdf.grid import characters_per_inch
 from processes.extract.pdf.left_out import LeftOut
 from processes.extract.pdf.opening import read_pages
 from processes.extract.pdf.sample import PdfSample
 from processes.extract.pdf.settings import PdfTableSettings, PrintedSettings
-from processes.extract.pdf.table import find_table
 from processes.extract.total_labels import any_label_of
 
 RECORDS_LOOKED_AT = 2000

@@ -14,11 +14,12 @@ from exports.common.errors import DataError
 from processes.extract.column_matching import is_wanted
 from processes.extract.contract import NOT_ONE_RECORD, RAW_LENGTH, Cells, Chunk, Limits, Reject, Source, Summary
 from processes.extract.headers import check_order, check_width, column_names
+from processes.extract.pdf.finding import find_table
+from processes.extract.pdf.following import Record
 from processes.extract.pdf.left_out import LeftOut
 from processes.extract.pdf.opening import read_pages
 from processes.extract.pdf.page import UNKNOWN, UNREADABLE
 from processes.extract.pdf.settings import PdfTableSettings
-from processes.extract.pdf.table import Record, find_table
 from processes.extract.spans import delimited_spans
 
 CHUNK_ROWS = 2500

@@ -1,50 +1,12 @@
-"""Follows one table through a PDF's pages, and accounts for all the text around it."""
+"""A table, and how to tell that a block is a further piece of it."""
 
-import re
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from itertools import chain, islice
 
-from exports.common.errors import DataError
-from processes.extract.headers import declared_names, fold
-from processes.extract.pdf.blocks import Block, blocks_of
+from processes.extract.headers import fold
+from processes.extract.pdf.blocks import Block
 from processes.extract.pdf.columns import ALIGNED, Columns
-from processes.extract.pdf.furniture import Mark, furniture_of, mark_of
-from processes.extract.pdf.kinds import is_total, kind_of, values_in
-from processes.extract.pdf.left_out import LeftOut
-from processes.extract.pdf.naming import names_of
-from processes.extract.pdf.page import Line, Page
-from processes.extract.pdf.rows import Group, Habits, goes_on_overleaf, groups_of
-from processes.extract.pdf.settings import PdfTableSettings
-
-# The table is looked for on so many pages.
-FIRST_PAGES = 25
-# So few rows with no header are the details of a document, such as its account and period, if it has another table.
-DETAILS = 12
-STRAY = (
-    "This text stands among the table's rows, but is no row. Set `stray_text` to skip to leave such text out. "
-    "If it is a heading that the rows need, read the file as a printed report."
-)
-OTHER_HEADER = (
-    "This row stands under a header that is like the table's, but not the same: {}. "
-    "Set `pages` to read one of the two tables."
-)
-ELSEWHERE = "This fits the table's columns, but does not stand under its header. Set `pages` to leave it out."
-OVERPRINTED = "Two texts are printed on top of each other in one cell. Ask for a PDF whose rows are high enough."
-SHORT = "This stands in the table's columns, but lacks what its rows have. If it is no row, set `stray_text` to skip."
-# A footnote or a sentence.
-NOTE = re.compile(r"^\W|:|\w{4}\.$|continued", re.IGNORECASE)
-MISFIT = "This looks like a row, but does not fit the table's columns. If it is none, set `stray_text` to skip."
-
-
-@dataclass(frozen=True)
-class Record:
-    """A row with its cells, or with no cells some text that is rejected."""
-
-    page: int
-    cells: list[str] | None
-    text: str = ""
-    reason: str = ""
+from processes.extract.pdf.kinds import is_total
+from processes.extract.pdf.rows import Habits
 
 
 @dataclass
@@ -61,101 +23,17 @@ class Table:
         return self.block.columns
 
 
-def find_table(
-    pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut
-) -> tuple[list[str], Iterator[Record]]:
-    """Give the names in the table's header, and its records.
-
-    It is the table that has the layout's columns, or else the first that is not much shorter than any other.
-    """
-    paged = _paged_blocks(pages, layout, left_out)
-    first = list(islice(paged, FIRST_PAGES))
-    tables: list[Table] = []
-    current = None
-    for block in chain.from_iterable(first):
-        if not (current and _continues(block, current)) and block.rows and len(block.columns) > 1:
-            names = names_of(block, block.columns)
-            same = next((each for each in tables if block.header and _is_same_header(names, each.names)), None)
-            if not same and (block.header or len(block.rows) > 1 or block.rules):
-                tables.append(same := Table(block, names))
-            current = same or current
-        if current and (current.block is block or block.header or _continues(block, current)):
-            current.cells += len(block.rows) * len(current.columns)
-    wanted = {fold(name) for name in declared_names(layout)} if not layout.headers else set()
-    fitting = [table for table in tables if wanted and wanted <= set(map(fold, table.names))]
-    if not fitting and (names := _lone_header(first, wanted)):
-        for block in chain.from_iterable(chain(first, paged)):
-            left_out.add_lines(block.page.number, block.header + block.lines)
-        return names, iter(())
-    if not tables:
-        raise DataError(
-            "No table was found" + f" on the first {FIRST_PAGES} pages" * (len(first) == FIRST_PAGES) + ". "
-            "Set `pages` to where it is, or read the file as a printed report, with `record_type: report`."
-        )
-    shared = max(len(wanted.intersection(map(fold, table.names))) for table in tables)
-    tables = [table for table in tables if len(wanted.intersection(map(fold, table.names))) == shared]
-    tables = [each for each in tables if each.block.header or each.cells > DETAILS * len(each.names)] or tables
-    longest = max(table.cells for table in tables)
-    chosen = next(table for table in tables if fitting or table.cells * 2 >= longest)
-    if _has_records_of_two_lines(chosen.block):
-        raise DataError(
-            f"Each record on page {chosen.block.page.number:,} has two lines, with different things in one column. "
-            "Read the file as a printed report, with `record_type: report`."
-        )
-    return chosen.names, _Follower(chosen, layout, left_out).records(chain(first, paged))
-
-
-def _has_records_of_two_lines(block: Block) -> bool:
-    """Whether a header of two lines stands over rows whose lines take turns, such as a name and under it a date."""
-    placed = [found for line in block.lines[:8] if (found := block.columns.place(line))]
-    if len(block.header) < 2 or len(placed) < 4 or not all(map(values_in, block.lines[: len(placed)])):
-        return False
-    kinds = [tuple(kind_of(cell[0].text) if cell else "" for cell in cells) for cells in placed]
-    upper, lower = kinds[:2]
-    differ = any(a and b and a != b for a, b in zip(upper, lower, strict=True))
-    return differ and set(kinds[::2]) == {upper} and set(kinds[1::2]) == {lower}
-
-
-def _paged_blocks(pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut) -> Iterator[list[Block]]:
-    """Yield the blocks of each page that has text."""
-    before = page = None
-    known: list[Mark] = []
-    for after in chain((each for each in pages if left_out.has_text(each)), [None]):
-        if page:
-            furniture = furniture_of(page, [each for each in (before, after) if each], known)
-            known = [mark_of(page.lines[at]) for at in furniture]
-            left_out.add_furniture(page, furniture)
-            blocks = blocks_of(page, furniture)
-            blocks = [_headless(block) for block in blocks] if layout.num_header_lines == 0 else blocks
-            yield [*blocks, Block(page, [], [], [], [], [page.lines[at] for at in sorted(furniture)])]
-        before, page = page, after
-
-
-def _headless(block: Block) -> Block:
+def headless(block: Block) -> Block:
     return replace(block, header=[], lines=block.header + block.lines, rows=block.rows or block.header)
 
 
-def _lone_header(paged: list[list[Block]], wanted: set[str]) -> list[str]:
-    """Find the layout's names in a header under which there is nothing like a row, as in a month with no entries."""
-    for number, blocks in enumerate(paged if len(wanted) > 1 else ()):
-        lines = [line for block in blocks for line in block.header + block.lines]
-        for at, line in enumerate(lines):
-            names = [phrase.text for phrase in line.phrases]
-            later = lines[at + 1 :] + [each for page in paged[number + 1 :] for block in page for each in block.lines]
-            if wanted <= set(map(fold, names)) and not any(
-                len(each.phrases) > 1 and not is_total(each) for each in later
-            ):
-                return names
-    return []
-
-
-def _is_same_header(names: list[str], known: list[str]) -> bool:
+def is_same_header(names: list[str], known: list[str]) -> bool:
     """The first name may differ, since it often says what the rows below it are."""
     own, other = [fold(name) for name in names], [fold(name) for name in known]
     return own == other or (len(own) > 3 and own[1:] == other[1:])
 
 
-def _repeats_header(block: Block, table: Table) -> bool:
+def repeats_header(block: Block, table: Table) -> bool:
     """Whether a block has the table's header, in the same place."""
     if not block.header or block.words != table.block.words:
         return False
@@ -163,7 +41,7 @@ def _repeats_header(block: Block, table: Table) -> bool:
     return len(own) == len(known) and all(abs(a - b) < ALIGNED for a, b in zip(own, known, strict=True))
 
 
-def _is_in_place(block: Block, table: Table) -> bool:
+def is_in_place(block: Block, table: Table) -> bool:
     """Whether a block's rows stand in the table's columns."""
     if block.rules and table.block.rules:
         known = table.block.rules[1:-1]
@@ -179,222 +57,15 @@ def _is_in_place(block: Block, table: Table) -> bool:
     return bool(rows) and fitting * 2 >= len(rows)
 
 
-def _continues(block: Block, table: Table) -> bool:
-    if _repeats_header(block, table):
+def continues(block: Block, table: Table) -> bool:
+    if repeats_header(block, table):
         return True
     if not block.header:
-        return _is_in_place(block, table) or (len(block.rows) > 1 and block.columns.is_like(table.columns))
+        return is_in_place(block, table) or (len(block.rows) > 1 and block.columns.is_like(table.columns))
     # In a table of text, the first row of a page cannot be told from a header.
     return (
         not table.columns.has_values
         and block.words != table.block.words
-        and _is_in_place(_headless(block), table)
+        and is_in_place(headless(block), table)
         and block.columns.is_like(table.columns)
     )
-
-
-class _Follower:
-    """Goes through the blocks, and gives the records of one table."""
-
-    def __init__(self, table: Table, layout: PdfTableSettings, left_out: LeftOut) -> None:
-        self.first_block, self.table, self.layout, self.left_out = table.block, table, layout, left_out
-        self.has_started = False
-        # Another table that has started since, and the reason for rejecting its rows if it is like this one.
-        self.other: Table | None = None
-        self.other_reason = ""
-        # The last row, which may go on overleaf.
-        self.last: Group | None = None
-        # The text that has come since, each with whether the header or a row stands above it on its page.
-        self.since: list[tuple[Group, bool]] = []
-
-    def records(self, paged: Iterable[list[Block]]) -> Iterator[Record]:
-        for block in chain.from_iterable(paged):
-            yield from self._take(block)
-        yield from self._close()
-
-    def _take(self, block: Block) -> Iterator[Record]:
-        table, page = self.table, block.page.number
-        if not (block.header or block.lines):
-            for line in filter(self._fits, block.furniture):
-                yield from self._close()
-                self.left_out.count -= 1
-                yield Record(page, None, line.text, ELSEWHERE)
-            return
-        block = self._with_lone_header(block)
-        if block is self.first_block or _repeats_header(block, table):
-            self.has_started, self.other = True, None
-        elif self.other and _continues(block, self.other) and not (block.header and self._is_own(block)):
-            yield from self._take_other(block)
-            return
-        elif self.has_started and not self.other and _continues(block, table):
-            block = _headless(block)
-            if not _is_in_place(block, table):
-                table.block = replace(block, header=table.block.header)
-                table.block.columns = block.columns
-        elif block.header and self._is_own(block):
-            table.block, self.has_started, self.other = block, True, None
-        elif block.header and block.rows:
-            yield from self._close()
-            self.other = Table(block, names_of(block, block.columns))
-            self.other_reason = OTHER_HEADER.format(", ".join(self.other.names)[:200]) if self._is_alike(block) else ""
-            if not self.other_reason:
-                self.left_out.add_table(page, self.other.names)
-            yield from self._take_other(block)
-            return
-        else:
-            yield from self._take_loose(block)
-            return
-        self.left_out.count += len(block.header)
-        yield from self._take_groups(block, groups_of(block, table.columns, table.habits, not self.layout.as_stored))
-
-    def _with_lone_header(self, block: Block) -> Block:
-        """Find the table's header where no row follows it, but only the end of one."""
-        header = self.table.block.header
-        for at in range(len(block.lines)) if header and not block.header and self.has_started else ():
-            if block.lines[at].text == header[0].text:
-                found = replace(block, header=block.lines[at : at + len(header)], lines=block.lines[at + len(header) :])
-                if _repeats_header(found, self.table) and not any(map(self._could_be_row, block.lines[:at])):
-                    self.left_out.add_lines(block.page.number, block.lines[:at])
-                    return found
-        return block
-
-    def _is_own(self, block: Block) -> bool:
-        return bool(block.rows) and _is_same_header(names_of(block, block.columns), self.table.names)
-
-    def _is_alike(self, block: Block) -> bool:
-        """Whether another header may be the table's own after all, so that leaving its rows out would lose some."""
-        shared = sum((block.words & self.first_block.words).values())
-        if shared * 3 > 2 * max(block.words.total(), self.first_block.words.total()):
-            return True
-        return len(block.columns) == len(self.table.columns) and _is_in_place(block, self.table)
-
-    def _take_other(self, block: Block) -> Iterator[Record]:
-        rows = block.rows if self.other_reason else list(filter(self._fits, block.lines))
-        yield from (Record(block.page.number, None, line.text, self.other_reason or ELSEWHERE) for line in rows)
-        self.left_out.count += len(block.header) + len(block.lines) - len(rows)
-
-    def _take_loose(self, block: Block) -> Iterator[Record]:
-        """Take text that is no piece of a table. A row or its wrapped text may be among it all the same."""
-        if not self.has_started or self.other:
-            is_piece = len(block.rows) > 1 and _is_in_place(block, self.table)
-            in_line = list(filter(self.table.columns.is_in_line, block.rows)) if is_piece else []
-            rows = [line for line in block.lines if line in in_line or self._fits(line)]
-            yield from (Record(block.page.number, None, line.text, ELSEWHERE) for line in rows)
-            rest = block.header + [line for line in block.lines if line not in rows]
-            self.left_out.add_lines(block.page.number, rest, is_above=not self.has_started)
-            return
-        block = _headless(block)
-        habits = replace(self.table.habits, has_row_rules=self.table.habits.has_row_rules and bool(block.rules))
-        yield from self._take_groups(block, groups_of(block, self.table.columns, habits, False), is_loose=True)
-
-    def _take_groups(self, block: Block, groups: list[Group], is_loose: bool = False) -> Iterator[Record]:
-        columns = self.table.columns
-        is_inside = not is_loose and bool(block.header or block.rules)
-        is_outside_grid = columns.is_ruled and not block.rules
-        for at, group in enumerate(groups):
-            is_inside = is_inside and not group.is_apart
-            is_first = at == 0 and self.last is not None and self.last.page < group.page and not is_outside_grid
-            if at == 0 and not is_inside and not is_outside_grid and self._is_near_rows(groups):
-                is_inside = self._is_in_line(group)
-            is_wrapped = is_first and self._is_in_line(group) and not (group.cells() or [""])[0]
-            may_go_on = is_inside or is_wrapped or group.has_core or self._is_near_rows(groups)
-            if self.last and is_first and may_go_on and goes_on_overleaf(self.last, group, columns):
-                self.last.entries += group.entries
-            elif self._is_row(group, is_inside) or (is_inside and group is groups[-1] and self._may_be_half(group)):
-                yield from self._close(before=group)
-                self.last, is_inside = group, not is_outside_grid
-            elif block.rules and not is_loose:
-                yield from self._close(before=group)
-                yield from self._stray(group, STRAY)
-            else:
-                is_below_row = self.last is not None and self.last.page == group.page
-                self.since.append((group, bool(block.header) or is_below_row))
-        if len(self.since) > 1000:
-            yield from self._close()
-
-    def _is_near_rows(self, groups: list[Group]) -> bool:
-        """Whether the first group of a page stands directly above a row, so that it is no title."""
-        for group in groups[1:]:
-            if group.is_apart or group.has_core or not self._is_in_line(group):
-                return group.has_core and not group.is_apart
-        return False
-
-    def _is_in_line(self, group: Group) -> bool:
-        return all(self.table.columns.is_in_line(entry.line) for entry in group.entries)
-
-    def _may_be_half(self, group: Group) -> bool:
-        cells = group.cells()
-        return bool(cells and not cells[0] and self.table.columns.is_ruled)
-
-    def _is_row(self, group: Group, is_inside: bool) -> bool:
-        """Within the table, any line that fills its cells is a row. Elsewhere it has to have the usual values."""
-        columns, cells = self.table.columns, group.cells()
-        if cells is None:
-            return False
-        lines = [entry.line for entry in group.entries]
-        if is_inside and (group.has_core or sum(map(bool, cells)) > 1):
-            return True
-        placed = [entry.placed for entry in group.entries if entry.placed]
-        matches = sum(map(columns.matches, placed))
-        if is_inside and matches:
-            return True
-        if matches > 1 and cells[0] and sum(map(bool, cells)) * 2 > len(cells) and self._is_in_line(group):
-            return True
-        is_sum = matches > 0 and (any(map(is_total, lines)) or matches == sum(map(bool, cells)) > 1)
-        whole = Line(lines[0].y, lines[0].size, [phrase for line in lines for phrase in line.phrases])
-        return is_sum or any(map(columns.is_like_row, [*lines, whole]))
-
-    def _close(self, before: Group | None = None) -> Iterator[Record]:
-        """Give the last row, and settle the text since. It is among the rows if both are on its page."""
-        last, since = self.last, self.since
-        self.last, self.since = None, []
-        cells = last.cells() if last else None
-        if last and cells == self.table.names:
-            self.left_out.count += len(last.entries)
-        elif last and last.is_overprinted:
-            yield Record(last.page, None, last.text, OVERPRINTED)
-        elif last and (last.has_core or self._is_row(last, True)):
-            yield Record(last.page, cells)
-        elif last:
-            yield from self._stray(last, STRAY)
-        for at, (group, is_below_table) in enumerate(since):
-            lines = [entry.line for entry in group.entries]
-            is_next_line = not at and is_below_table and not group.is_apart
-            if any(map(self._could_be_row, lines)):
-                yield from self._stray(group, MISFIT)
-            elif self._could_be_short_row(group, is_next_line):
-                yield from self._stray(group, SHORT)
-            elif before and before.page == group.page and (is_below_table or (group.has_core and not before.is_apart)):
-                yield from self._stray(group, STRAY)
-            else:
-                self.left_out.add_lines(group.page, lines, is_above=False)
-        if before:
-            self.left_out.trailer.clear()
-
-    def _fits(self, line: Line) -> bool:
-        """Whether a line outside the table has all that its rows have, in the same places."""
-        columns = self.table.columns
-        placed = columns.place(line) if columns.has_values and self._could_be_row(line) else None
-        if not placed or is_total(line) or max(map(len, placed)) > 1:
-            return False
-        kinds = [(column.kind, kind_of(cell[0].text)) for column, cell in zip(columns.all, placed, strict=True) if cell]
-        return all(usual in (None, own) for usual, own in kinds)
-
-    def _could_be_row(self, line: Line) -> bool:
-        columns = self.table.columns
-        return values_in(line) >= max(columns.usual, 1) and len(line.phrases) * 3 >= max(len(columns) * 2, 7)
-
-    def _could_be_short_row(self, group: Group, is_next_line: bool) -> bool:
-        """Whether text stands in the columns, and has a value beside another cell or comes right after a row."""
-        columns = self.table.columns
-        if columns.is_ruled or not self._is_in_line(group):
-            return False
-        if sum(map(bool, group.cells() or ())) > 1:
-            return not columns.has_values or any(entry.valued for entry in group.entries)
-        return is_next_line and not NOTE.search(group.text)
-
-    def _stray(self, group: Group, reason: str) -> Iterator[Record]:
-        if self.layout.stray_text == "reject":
-            yield Record(group.page, None, group.text, reason)
-        else:
-            self.left_out.add_lines(group.page, [entry.line for entry in group.entries])

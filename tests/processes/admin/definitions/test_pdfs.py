@@ -5,7 +5,7 @@ import json
 from exports.models import Secret
 from processes.admin.definitions.pages import url_of
 from processes.definitions.files import dump_data
-from processes.models import Layout, Run
+from processes.models import Job, Layout, Run
 from tests.processes.admin.definitions.test_layouts import PREVIEW, start_from, upload
 from tests.processes.extract.pdf.tables import sheet_of
 from tests.support.pdfs import Sheet, pdf_of
@@ -40,3 +40,11 @@ def test_a_designer_previews_with_the_stored_password_and_with_no_other_secret(s
     borrowed = designer.open(mine).send(to=PREVIEW, _sample=token, password=bank.options["password"])
     assert "The PDF has a password" in borrowed.text
     assert PASSWORD not in designer.open(bank).html + visit("Viewers").open(bank).html
+
+
+def test_a_password_that_is_only_typed_is_not_stored_with_a_rehearsal(admin):
+    token = upload(admin, "a.pdf", pdf_of([sheet_of(TABLE)], PASSWORD))
+
+    answer = admin.open(Layout, "add").send(to=url_of(Layout, "try"), name="bank", _sample=token, password=PASSWORD)
+
+    assert "Save a new password" in answer.text and not Job.objects.exists()

@@ -1,13 +1,14 @@
 """`pdf_table` gives a table's rows, and rejects what might be one."""
 
 import csv
+import random
 
 import pytest
 
 from exports.common.errors import DataError
 from tests.processes.extract.pdf.tables import made_up, sheet_of, typeset_table
 from tests.support.corpus import corpus
-from tests.support.pdfs import pdf_of, width_of
+from tests.support.pdfs import Sheet, pdf_of, width_of
 from tests.support.reading import read
 
 pytestmark = pytest.mark.usefixtures("in_process")
@@ -147,6 +148,20 @@ def test_a_sentence_that_is_drawn_letter_by_letter_is_no_row():
     for at, letter in enumerate(text):
         sheet.text(40 + width_of(text[:at], "Helvetica", 9), 108, letter.strip())
     assert read(pdf_of([sheet]), "in.pdf").rows == rows_in(LONGER)
+
+
+def test_text_that_is_scattered_at_random_is_read_or_refused():
+    words = ["Total", "1.00", "2027-01-01", "$", "2026", "Page 1", "Name", "a long text that runs on and on", "-"]
+    outcomes = set()
+    for chance in map(random.Random, range(60)):
+        sheet = Sheet()
+        for _ in range(chance.randint(1, 40)):
+            sheet.text(chance.choice([40, 110, 200, 300]), 40 + 6 * chance.randint(0, 24), chance.choice(words))
+        try:
+            outcomes.add(bool(read(pdf_of([sheet]), "in.pdf").files[0].read))
+        except DataError:
+            outcomes.add("refused")
+    assert outcomes >= {True, "refused"}
 
 
 def test_a_row_and_a_reject_have_their_page():
