@@ -1,17 +1,22 @@
 """The zip archive that a workbook is."""
 
+import os
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from pathlib import Path
-from typing import BinaryIO
 from xml.etree import ElementTree
 
 from exports.common.errors import DataError
 
 CHUNK = 1 << 20
-WORKBOOK_RELATIONS = "xl/_rels/workbook.xml.rels"
+# The header before a part's bytes ends with the lengths of the name and of the extra field that follow it.
+LOCAL_HEADER = struct.Struct("<26xHH")
+# The flag of a part whose sizes come after its bytes, and not in its header.
+SIZES_FOLLOW = 8
 
 
 @contextmanager
@@ -20,7 +25,8 @@ def opened(path: Path) -> Iterator[zipfile.ZipFile]:
     try:
         with zipfile.ZipFile(path) as archive:
             yield archive
-    except (zipfile.BadZipFile, zlib.error, EOFError, ElementTree.ParseError):
+    # Both XML parsers raise a kind of SyntaxError.
+    except (zipfile.BadZipFile, zlib.error, EOFError, SyntaxError):
         raise unreadable(path) from None
 
 
@@ -31,7 +37,7 @@ def unreadable(path: Path) -> DataError:
     )
 
 
-def created(path: Path | BinaryIO) -> zipfile.ZipFile:
+def created(path: Path) -> zipfile.ZipFile:
     """Opens a new archive to write."""
     # The next levels take twice the time for a tenth less size.
     return zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1)
@@ -48,10 +54,26 @@ def put(archive: zipfile.ZipFile, name: str, chunks: Iterable[bytes], zip64: boo
             entry.write(chunk)
 
 
-def copy(source: zipfile.ZipFile, destination: Path, zip64: bool) -> None:
-    with created(destination) as target:
-        for name in source.namelist():
-            put(target, name, chunks_of(source, name), zip64)
+def copy_packed(source: zipfile.ZipFile, target: zipfile.ZipFile, name: str) -> None:
+    """Copies a part as it is packed, which zipfile has no call for."""
+    assert source.fp and target.fp
+    entry = copy(source.getinfo(name))
+    source.fp.seek(entry.header_offset)
+    header = source.fp.read(LOCAL_HEADER.size)
+    if len(header) < LOCAL_HEADER.size or not header.startswith(b"PK\x03\x04"):
+        raise zipfile.BadZipFile
+    source.fp.seek(sum(LOCAL_HEADER.unpack(header)), os.SEEK_CUR)
+    entry.header_offset, entry.extra = target.fp.tell(), b""
+    entry.flag_bits &= ~SIZES_FOLLOW
+    target.fp.write(entry.FileHeader())
+    left = entry.compress_size
+    while left:
+        if not (chunk := source.fp.read(min(left, CHUNK))):
+            raise zipfile.BadZipFile
+        left -= target.fp.write(chunk)
+    target.filelist.append(entry)
+    target.NameToInfo[name] = entry
+    target.start_dir = target.fp.tell()
 
 
 def chunks_of(archive: zipfile.ZipFile, name: str, start: int = 0, spare: int = 0) -> Iterator[bytes]:

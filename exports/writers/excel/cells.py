@@ -35,9 +35,9 @@ class Cells:
     texts: pa.Array | None = None
     boolean: bool = False
 
-    def xml(self, style: int) -> list[pa.Array | str]:
-        """Parts that run together as one <c> element a row. Cells carry no address, so an empty one is written too."""
-        start = f'<c s="{style}"' if style else "<c"
+    def xml(self, style: int, start: str = "<c") -> list[pa.Array | str]:
+        """Parts that run together as one <c> element a row. Cells need no address, as an empty one is written too."""
+        start += f' s="{style}"' if style else ""
         kinds: list[list[pa.Array]] = []
         if self.numbers is not None:
             kinds.append([start + (' t="b"><v>' if self.boolean else "><v>"), self.numbers, "</v></c>"])

@@ -79,7 +79,7 @@ def other_parts(sheets: Sequence[Sheet], formats: Sequence[str], kind: str) -> d
         "xl/_rels/workbook.xml.rels": _relations(
             [*(("worksheet", sheet_part(number).removeprefix("xl/")) for number in numbers), ("styles", "styles.xml")]
         ),
-        "xl/styles.xml": _styles(formats),
+        "xl/styles.xml": styles(formats),
     }
     return {name: (DECLARATION + xml).encode() for name, xml in parts.items()}
 
@@ -109,11 +109,11 @@ def _workbook(sheets: Sequence[Sheet]) -> str:
     )
 
 
-def _styles(formats: Sequence[str]) -> str:
+def styles(formats: Sequence[str]) -> str:
     numbered = list(enumerate(formats, FIRST_CUSTOM_FORMAT))
     codes = "".join(f'<numFmt numFmtId="{number}" formatCode="{escape(code)}"/>' for number, code in numbered)
     style = '<xf numFmtId="{}" fontId="{}" fillId="0" borderId="0"{}/>'.format
-    styles = [
+    entries = [
         style(0, 0, ' xfId="0"'),
         style(0, 1, ' xfId="0" applyFont="1"'),
         *(style(number, 0, ' xfId="0" applyNumberFormat="1"') for number, _ in numbered),
@@ -127,6 +127,6 @@ def _styles(formats: Sequence[str]) -> str:
         '<fill><patternFill patternType="gray125"/></fill></fills>'
         '<borders count="1"><border><left/><right/><top/><bottom/><diagonal/></border></borders>'
         f'<cellStyleXfs count="1">{style(0, 0, "")}</cellStyleXfs>'
-        f'<cellXfs count="{len(styles)}">{"".join(styles)}</cellXfs>'
+        f'<cellXfs count="{len(entries)}">{"".join(entries)}</cellXfs>'
         '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles></styleSheet>'
     )

@@ -1,12 +1,10 @@
-"""xlsx and xlsm. Plain workbooks take the fast writer; templates and workbooks saved by others go through openpyxl."""
+"""xlsx and xlsm. Plain workbooks take the fast writer; templates and workbooks saved by others are edited."""
 
 import zipfile
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from exports.common.errors import DataError, MisfitError
 from exports.writers.contract import WriteRequest, Written
 from exports.writers.excel import archive, fast_removal, fast_writer, names
 
@@ -22,25 +20,13 @@ def take_back(destination: Path, request: WriteRequest, name: str) -> Written:
 
 
 def check(trial: Path, request: WriteRequest, name: str) -> None:
-    """A large workbook of another program is tried with only the first and last rows of its sheets."""
+    """A workbook of another program is written on trial."""
     if request.template is None:
         if request.existing is None:
             return fast_writer.check(request, fast_writer.Workbook())
         with archive.opened(request.existing) as source:
             if book := fast_writer.recognise(source, name):
                 return fast_writer.check(request, book)
-    from exports.writers.excel import loading
-
-    thinned = trial.with_name("thinned")
-    if request.existing and loading.thin(request.existing, thinned):
-        try:
-            write(trial, replace(request, existing=thinned), name)
-            return None
-        except MisfitError:
-            raise
-        except DataError:
-            # The rows that were left out may matter to this refusal, so the whole workbook decides.
-            pass
     write(trial, request, name)
     return None
 
@@ -61,11 +47,9 @@ def _take_back(destination: Path, request: WriteRequest, name: str, zip64: bool)
             fast_removal.remove(book, request, taken)
             fast_writer.save(destination, book, name, zip64)
             return Written(0, taken_back=taken.rows.count)
-    from exports.writers.excel import openpyxl_removal, openpyxl_writer
+    from exports.writers.excel.editing import removal
 
-    loaded = openpyxl_removal.without(request, taken, name)
-    notes = openpyxl_writer.save(loaded, request.existing, lambda saved: archive.copy(saved, destination, zip64))
-    return Written(0, notes=tuple(notes), taken_back=taken.rows.count)
+    return removal.remove(destination, request, taken, name, zip64)
 
 
 def _write(destination: Path, request: WriteRequest, name: str, zip64: bool) -> Written:
@@ -75,9 +59,9 @@ def _write(destination: Path, request: WriteRequest, name: str, zip64: bool) -> 
         with archive.opened(request.existing) as source:
             if book := fast_writer.recognise(source, name):
                 return fast_writer.write(destination, request, name, book, zip64)
-    from exports.writers.excel import openpyxl_writer
+    from exports.writers.excel.editing import writing
 
-    return openpyxl_writer.write(destination, request, name, zip64)
+    return writing.write(destination, request, name, zip64)
 
 
 def holds(existing: Path, table: str) -> bool:

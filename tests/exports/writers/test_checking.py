@@ -1,13 +1,10 @@
-import openpyxl
 import pytest
 
-from exports.common.errors import DataError, MisfitError
+from exports.common.errors import DataError
 from exports.common.rows import Rows
 from exports.common.taking_back import ChangedSinceError
-from exports.writers.excel import loading
 from tests.exports.writers.readers import delivery
 from tests.exports.writers.test_taking_back import people
-from tests.exports.writers.test_taking_back_edited import edit, put
 
 
 def check(target, *arguments, **more):
@@ -77,21 +74,3 @@ def test_rows_that_cannot_be_refused_are_not_read(make, kind):
         pytest.fail("The second batch was read.")
 
     check(make(kind), Rows(people().schema, 2, batches))
-
-
-def test_a_large_saved_workbook_is_checked_by_its_ends(make, monkeypatch):
-    book = make("xlsx")
-    book.write(people(*[1] * 2000))
-    edit(book)
-    monkeypatch.setattr(loading, "LARGE_SHEET", 10_000)
-    saved, save = [], openpyxl.Workbook.save
-    monkeypatch.setattr(
-        openpyxl.Workbook, "save", lambda self, to: (saved.append(len(self["Data"]._cells)), save(self, to))
-    )
-    check(book, people(2), "append")
-    assert saved == [2 * 2 * loading.END_ROWS]
-    with pytest.raises(MisfitError, match="Row 2"):
-        check(book, {"id": [1.0, float("inf")]}, "append")
-    edit(book, put(A2002="=SUM(A2:A2001)"))
-    with pytest.raises(DataError, match="ends in a total, in A2002"):
-        check(book, people(2), "append")

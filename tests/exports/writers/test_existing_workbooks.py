@@ -14,7 +14,7 @@ from openpyxl.utils.datetime import MAC_EPOCH
 from openpyxl.worksheet.table import Table
 
 from exports.common.errors import DataError
-from exports.writers.excel import archive, loading
+from exports.writers.excel import archive
 from tests.exports.writers.readers import calamine
 from tests.support.corpus import corpus
 
@@ -64,7 +64,7 @@ def test_overwriting_one_sheet_keeps_the_others_with_their_formulas_charts_and_c
 
     save(book.path, decorate, Summary=[["=COUNTA(Data!A:A)", 0.25]], Data=[["x", "y", "z"]] * 9)
     rewrite(book.path, [("xl/worksheets/sheet1.xml", b"0.25", b"0.30000000000000004")])
-    assert "formulas have no results" in book.write(ROWS).notes[0]
+    assert "get their results when" in book.write(ROWS).notes[0]
     assert calamine(book.path) == [
         ["name", "born"],
         ["=1+1", date(1915, 12, 10)],
@@ -106,21 +106,10 @@ def test_overwrite_fits_the_table_to_the_new_rows_and_columns(book):
     assert (table.ref, table.column_names) == ("A1:B4", ["name", "born"])
 
 
-def test_parts_that_would_be_dropped_are_named(book):
-    save(book.path, Data=[["name"]], Other=[[1]])
-    sparklines = b'<extLst><ext uri="x" xmlns:x14="x14"><x14:sparklineGroup ></x14:sparklineGroup></ext></extLst>'
-    rewrite(book.path, [("xl/worksheets/sheet2.xml", b"</worksheet>", sparklines + b"</worksheet>")])
-    drawing = "application/vnd.openxmlformats-officedocument.drawing+xml"
-    add_part(book.path, "xl/drawings/drawing1.xml", drawing, '<wsDr xmlns="x"><anchor><sp/></anchor></wsDr>')
-    add_part(book.path, "xl/slicers/slicer1.xml", "application/vnd.ms-excel.slicer+xml", "<slicers/>")
-    with pytest.raises(DataError, match="would drop parts of it: sparklines; text boxes and shapes; slicers"):
-        book.write(ROWS)
-
-
 def test_macros_stay_in_xlsm_and_are_not_dropped_for_xlsx(make, tmp_path):
     template = save(tmp_path / "template.xlsm", Data=[])
     add_part(template, "xl/vbaProject.bin", "application/vnd.ms-office.vbaProject", b"macros")
-    with pytest.raises(DataError, match=r"macros \(use .xlsm"):
+    with pytest.raises(DataError, match=r"has macros.*Use .xlsm"):
         make("xlsx").write(ROWS, template=template)
     book = make("xlsm")
     book.write(ROWS, template=template)
@@ -151,8 +140,10 @@ def test_a_template_s_headings_place_the_columns_that_they_name(book, tmp_path, 
 
 def test_rows_never_cover_what_the_template_holds(book, tmp_path):
     template = save(tmp_path / "t.xlsx", Data=[["Who", "When"], [], [], ["=COUNTA(A2:A3)"]])
-    with pytest.raises(DataError, match="would cover A4"):
-        book.write(ROWS, options={"start_cell": "A2"}, template=template)
+    with pytest.raises(DataError, match="would cover A1"):
+        book.write(ROWS, template=template)
+    book.write(ROWS, options={"start_cell": "A2"}, template=template)
+    assert book.read()[1:] == [*READ, [None, None], ["=COUNTA(A2:A5)", None]]
     with pytest.raises(DataError, match="has no sheet 'Dtaa'"):
         book.write(ROWS, table="Dtaa", template=template)
 
@@ -176,7 +167,6 @@ def test_a_real_workbook_keeps_its_sheets(book, name):
 
 @pytest.mark.parametrize("from_template", [False, True])
 def test_the_old_rows_of_a_large_sheet_are_not_even_read(book, tmp_path, monkeypatch, from_template):
-    monkeypatch.setattr(loading, "LARGE_SHEET", 0)
     monkeypatch.setattr(archive, "CHUNK", 1000)
     template = save(tmp_path / "t.xlsx", Data=[], Notes=[["keep"]]) if from_template else None
     save(book.path, Data=[[n] for n in range(1000, 1500)], Notes=[["keep"]])
@@ -185,31 +175,8 @@ def test_the_old_rows_of_a_large_sheet_are_not_even_read(book, tmp_path, monkeyp
     assert (book.read(), book.read("Notes")) == ([["name", "born"], *READ], [["keep"]])
 
 
-@pytest.mark.parametrize(
-    ("content_type", "name"),
-    [
-        ("application/vnd.ms-excel.threadedcomments+xml", "threaded comments"),
-        ("application/vnd.ms-excel.controlproperties+xml", "form controls"),
-        ("application/vnd.ms-office.activeX+xml", "ActiveX controls"),
-        ("application/vnd.openxmlformats-officedocument.spreadsheetml.connections+xml", "data connections"),
-        ("application/vnd.ms-office.chartex+xml", "charts"),
-        ("application/x-never-seen", "xl/part.xml"),
-    ],
-)
-def test_no_kind_of_part_is_dropped_in_silence(book, content_type, name):
-    add_part(save(book.path, Data=[]), "xl/part.xml", content_type, "<part/>")
-    with pytest.raises(DataError, match=f"would drop parts of it: {name}"):
-        book.write(ROWS)
-
-
 def test_a_template_keeps_its_picture(book, tmp_path):
     PIL.Image.new("RGB", (4, 4)).save(tmp_path / "logo.png")
     template = save(tmp_path / "t.xlsx", lambda w: w["Data"].add_image(Image(tmp_path / "logo.png"), "E1"), Data=[])
     book.write(ROWS, template=template)
     assert len(openpyxl.load_workbook(book.path)["Data"]._images) == 1
-
-
-def test_rows_are_not_appended_below_a_total(book):
-    save(book.path, Data=[["name", "due"], ["Ann", 1], ["Bo", 2], ["Total", "=SUM(B2:B3)"]])
-    with pytest.raises(DataError, match="ends in a total, in B4"):
-        book.write({"name": ["Cy"], "due": [3]}, if_exists="append")

@@ -8,7 +8,9 @@ import pyarrow as pa
 import pytest
 
 from exports.common.errors import DataError, MisfitError
-from exports.writers.excel import fast_writer, filling, openpyxl_writer
+from exports.writers.excel import fast_writer
+from exports.writers.excel.editing import writing
+from exports.writers.excel.saved import book as saved_book
 from tests.exports.writers.readers import calamine, sheet
 
 
@@ -60,7 +62,7 @@ def test_the_start_cell_and_no_header_are_kept_when_appending(book):
 
 
 def test_a_workbook_of_our_own_stays_on_the_fast_writer(book, monkeypatch):
-    monkeypatch.delattr(openpyxl_writer, "write")
+    monkeypatch.delattr(writing, "write")
     book.write({"day": [date(2027, 1, 1)]}, table="Days")
     book.write({"n": [Decimal("1.5")]})
     book.write({"n": [Decimal("2.5")]})
@@ -92,7 +94,7 @@ def test_a_number_format_for_no_column_is_refused(book):
 
 @pytest.mark.parametrize("saved_by_another", [False, True])
 def test_rows_go_on_in_further_sheets_which_an_overwrite_removes(book, monkeypatch, saved_by_another):
-    for module in (fast_writer, openpyxl_writer, filling):
+    for module in (fast_writer, writing, saved_book):
         monkeypatch.setattr(module, "SHEET_ROWS", 3)
     book.write({"n": [0]}, table="Notes")
     if saved_by_another:

@@ -12,7 +12,9 @@ from openpyxl.styles import Font
 from openpyxl.worksheet.table import Table
 
 from exports.common.taking_back import ChangedSinceError
-from exports.writers.excel import fast_removal, fast_writer, filling, openpyxl_writer
+from exports.writers.excel import fast_removal, fast_writer
+from exports.writers.excel.editing import removal, writing
+from exports.writers.excel.saved import book as saved_book
 from tests.exports.writers.readers import calamine, delivery, save_again
 from tests.exports.writers.test_existing_workbooks import save
 from tests.exports.writers.test_taking_back import EVERY_TYPE, append, ids, people
@@ -165,7 +167,7 @@ def test_a_row_with_a_note_is_refused(book, change, mode):
 
 @pytest.mark.parametrize(
     ("change", "reason"),
-    [(lambda sheet: sheet.merge_cells("D3:D4"), "merged cells"), (put(C4="=A2+1"), "formula in C4")],
+    [(lambda sheet: sheet.merge_cells("D2:D3"), "merged cells"), (put(C4="=A2+1"), "formula in C4")],
 )
 def test_what_cannot_move_is_named(book, change, reason):
     append(book, people(1), people(2, 3))
@@ -184,7 +186,7 @@ def test_a_running_sum_stays_and_a_total_follows_the_rows(book):
 @pytest.mark.parametrize("is_saved", [False, True])
 @pytest.mark.parametrize("options", [{}, {"start_cell": "B2"}, {"header": False}])
 def test_rows_move_up_from_further_sheets(book, monkeypatch, is_saved, options):
-    for module in (fast_writer, fast_removal, filling, openpyxl_writer):
+    for module in (fast_writer, fast_removal, removal, writing, saved_book):
         monkeypatch.setattr(module, "SHEET_ROWS", 4)
     for load in (people(1), people(2, 2, 2, 2), people(3, 4, 5, 1)):
         book.write(load, "append", options)

@@ -1,0 +1,1 @@
+"""Adding rows to a saved workbook and taking them out, with all that has to follow them."""
