@@ -107,7 +107,7 @@ def _follow_sparklines(move: Move, sheet: Sheet, group: Element, is_own: bool) -
         cell = Area.of(holder.text or "")
         formula = Formula.of(source.text or "", cell.top, cell.left)
         place = move.place(cell.top, cell.left) if is_own else cell.top
-        is_of_row = all(line == (0, False) for each in formula.references for line in each.rows)
+        is_of_row = all(each.is_of_row for each in formula.references)
         if is_own and is_of_row and move.first <= cell.top <= move.extent.slot:
             of_rows[cell.top, cell.left] = line, formula
         if place is None:

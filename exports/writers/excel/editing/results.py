@@ -79,11 +79,20 @@ class Results:
             self._mark(sheet, Area(max(move.start - 1, move.first), left, end, right), MOVED)
             for area in filter(move.is_across, move.fixed):
                 self._mark(sheet, area._replace(top=max(area.top, move.start), bottom=min(area.bottom, end)), CHANGED)
+            self._mark_displaced(sheet, move.start, end)
         bottom = max(end, move.new_slot if move.footer else extent.last)
         self._mark(sheet, Area(move.new_rows.start - extent.region.new_header, left, bottom, right), CHANGED)
         if move.erased:
             widest = max(Area.of(each.get("ref")).right for each in sheet.root.iterfind("{*}dimension"))
             self._mark(sheet, move.erased._replace(right=min(widest, move.erased.right)), CHANGED)
+
+    def _mark_displaced(self, sheet: Sheet, top: int, bottom: int) -> None:
+        """Marks the formulas that have moved into those rows, if their results depend on the row that they are in."""
+        name = sheet.name.casefold()
+        for run in sheet.runs:
+            others = (each for each in run.formula.references if not each.is_of_row or each.sheet(name) != name)
+            if any(not line.is_fixed for each in others for line in each.rows) or ("row", "(") in run.formula.words():
+                self._mark(sheet, Area(max(top, run.top), run.column, min(bottom, run.bottom), run.column), CHANGED)
 
     def _mark(self, sheet: Sheet, area: Area, mark: int) -> None:
         for column in area.columns if area.top <= area.bottom else ():
@@ -103,9 +112,6 @@ class Results:
         for word, detail in formula.words():
             if detail == "(" and word in UNTOLD:
                 yield None
-            elif detail == "(" and word == "row":
-                # The cell above, which is marked if this one has moved.
-                yield own.casefold(), Formula.of("A1", 2, 1).references[0]
             elif word in self.tables or not word:
                 tables = [self.tables[word]] if word else [each for each in self.tables.values() if each[0].name == own]
                 yield from ((sheet.name.casefold(), _in_table(table, detail)) for sheet, table in tables)
@@ -148,7 +154,7 @@ class Results:
     def _is_hit(self, sheet: str, reference: Reference, row: int, column: int, has_moved: bool) -> bool:
         top, _, bottom, _ = area = reference.area(row, column)
         columns = self._columns(sheet, area)
-        if has_moved and top == bottom == row:
+        if has_moved and reference.is_of_row:
             return any(marks.find(CHANGED, row, row + 1) >= 0 for marks in columns)
         return any(marks.find(mark, max(top, 0), bottom + 1) >= 0 for marks in columns for mark in (CHANGED, MOVED))
 

@@ -47,6 +47,11 @@ class Reference(NamedTuple):
         rows = (Line(0, False),) * 2 if is_of_row else (Line(cells.top, True), Line(cells.bottom, True))
         return cls("", rows, (Line(cells.left, True), Line(cells.right, True)))
 
+    @property
+    def is_of_row(self) -> bool:
+        """Whether it has only the row that its formula is in."""
+        return set(self.rows) == {Line(0, False)}
+
     def sheet(self, own: str) -> str:
         """The sheet's name, in the letter case that names are compared in."""
         name = self.prefix[:-1]
