@@ -22,6 +22,8 @@ from processes.transform.syntax import quote
 NO_PARTNER = -1
 # Differences and sums of numbers below this fit in 64 bits.
 LARGEST = 2**61
+# DuckDB would read 01/02/27 as a day of the year 1.
+ISO_DATE = r"^\s*\d{4}-\d\d-\d\d"
 
 
 @dataclass(frozen=True)
@@ -58,10 +60,12 @@ class Sides:
             for batch in _joined(scope.numbered([column]), is_open[start:]):
                 given = values = batch[column]
                 if pa.types.is_string(given.type):
-                    given = values = pc.if_else(pc.equal(given, ""), None, given)
+                    given = values = _without(given, pc.equal(given, ""))
+                    if is_strict and kind and kind.startswith("TIMESTAMP"):
+                        values = _without(given, pc.invert(pc.match_substring_regex(given, ISO_DATE)))
                 if kind and not _is_of(given.type, kind):
                     values = self.engine.evaluate(
-                        cast(quote("value"), given.type, kind), pa.record_batch({"value": given})
+                        cast(quote("value"), given.type, kind), pa.record_batch({"value": values})
                     )
                 if is_strict and values.null_count > given.null_count:
                     index = pc.index(pc.and_(values.is_null(), given.is_valid()), True).as_py()
@@ -80,8 +84,8 @@ def find_matches(sides: Sides, passes: Sequence[Pass]) -> Matches:
     is_open = np.ones(count + sides.scopes[1].stage.count, bool)
     for number, each in enumerate(passes, 1):
         with errors_about(f"Pass {number}"):
-            candidates, tolerances = _candidates(sides, each, is_open)
-        for ours, theirs in pair_up(candidates, tolerances):
+            pairs = pair_up(*_candidates(sides, each, is_open))
+        for ours, theirs in pairs:
             matches.partners[ours], matches.passes[ours] = theirs - count, number
             is_open[ours] = is_open[theirs] = False
     return matches
@@ -113,6 +117,10 @@ def _joined(batches: Iterator[pa.RecordBatch], is_open: Numbers) -> Iterator[pa.
         batch = pa.concat_batches(some)
         if len(batch := batch.filter(pa.array(is_open[batch[ROW].to_numpy()]))):
             yield batch
+
+
+def _without(values: pa.Array, is_dropped: pa.Array) -> pa.Array:
+    return pc.if_else(is_dropped, None, values) if is_dropped.true_count else values
 
 
 def _is_of(own: pa.DataType, kind: str) -> bool:

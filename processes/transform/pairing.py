@@ -52,13 +52,17 @@ def pair_up(candidates: Candidates, tolerances: Sequence[int]) -> Iterator[Pairs
     rest = candidates.only((ours > 0) & (theirs > 0) & ~is_couple)
     del ours, theirs
     yield _couples(candidates, is_couple, tolerances)
+    # What is done with is let go of at once, since memory is what limits the number of rows.
+    del candidates
     left, right = _equal(rest)
     yield rest.rows[left], rest.rows[right]
     if tolerances:
         is_open = np.ones(len(rest.rows), bool)
         is_open[left] = is_open[right] = False
         rest = rest.only(is_open)
-        yield from _near(rest.only(np.minimum(*rest.sizes()) > 0), tolerances)
+        rest = rest.only(np.minimum(*rest.sizes()) > 0)
+        rest = rest.only(_sorting([rest.groups]))
+        yield from _near(rest, tolerances)
 
 
 def _couples(candidates: Candidates, is_couple: Numbers, tolerances: Sequence[int]) -> Pairs:
@@ -116,10 +120,9 @@ def _sorting(columns: Sequence[Numbers]) -> Numbers:
 
 
 def _near(candidates: Candidates, tolerances: Sequence[int]) -> Iterator[Pairs]:
-    """Pair rows that differ. Each group is searched along the measure that leaves it the fewest candidates."""
+    """Pair rows that differ, which come group by group. Each is searched along its most telling measure."""
     if not len(candidates.rows):
         return
-    candidates = candidates.only(_sorting([candidates.groups]))
     groups = np.cumsum(np.diff(candidates.groups, prepend=candidates.groups[0]) != 0)
     left, right = np.flatnonzero(~candidates.is_other), np.flatnonzero(candidates.is_other)
     bands = [_band(groups, *each, left, right) for each in zip(candidates.measures, tolerances, strict=True)]

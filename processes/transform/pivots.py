@@ -27,7 +27,9 @@ def pivot(
     `across`: the group's, and then the totals.
     """
     by, fields = list(long)[: -len(totals)], list(long)[-len(totals) :]
-    labels = _labels(engine, scope, across, MOST_COLUMNS // len(totals))
+    # Text of no length is no value either.
+    value = f"nullif({quote(across)}, '')" if pa.types.is_string(scope.sample()[across].type) else quote(across)
+    labels = _labels(engine, scope, across, value, MOST_COLUMNS // len(totals))
     cells = [
         field.with_name(label if len(fields) == 1 else f"{label}_{field.name}") for label in labels for field in fields
     ]
@@ -39,11 +41,11 @@ def pivot(
         *keys,
         *totals,
         f"min(min({ROW})) OVER ({'PARTITION BY ' if keys else ''}{', '.join(keys)})",
-        f"dense_rank() OVER (ORDER BY {quote(across)} NULLS LAST) - 1",
+        f"dense_rank() OVER (ORDER BY {value} NULLS LAST) - 1",
     ]
     query = (
         f"SELECT {', '.join(f'{sql} AS {ROW}_{index}' for index, sql in enumerate(outputs))} FROM rows "
-        f"GROUP BY {', '.join([*keys, quote(across)])} ORDER BY {ROW}_{len(long)}"
+        f"GROUP BY {', '.join([*keys, value])} ORDER BY {ROW}_{len(long)}"
     )
     yield empty_batch(schema)
     for batch in _whole_groups(engine.stream(query, rows=scope.numbered(names)), CELLS_AT_ONCE // max(len(cells), 1)):
@@ -60,9 +62,9 @@ def pivot(
         yield pa.RecordBatch.from_arrays(wide, schema=schema)
 
 
-def _labels(engine: Engine, scope: ColumnScope, across: str, most: int) -> list[str]:
+def _labels(engine: Engine, scope: ColumnScope, across: str, value: str, most: int) -> list[str]:
     """Write the column's values in rising order."""
-    query = f"SELECT DISTINCT {quote(across)} FROM rows ORDER BY 1 NULLS LAST LIMIT {most + 1}"
+    query = f"SELECT DISTINCT {value} FROM rows ORDER BY 1 NULLS LAST LIMIT {most + 1}"
     kind = scope.sample()[across].type
     found = (as_text(batch[0].cast(kind)).to_pylist() for batch in engine.stream(query, rows=scope.numbered([across])))
     labels = [text or NO_VALUE for texts in found for text in texts]

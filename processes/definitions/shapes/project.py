@@ -106,6 +106,8 @@ class ProjectDef:
                 self._check_action(action, moment, index)
         if self.batches:
             self._check_batches()
+        if self.input and self.transform and self.transform.reconcile:
+            self._check_takes_all_rows(self.input)
         if self.input and self.input.on_correction == "add_new" and self.appends_totals:
             reason = "Totals, pairs or windows of only the new rows would not be those of the file. Choose replace."
             raise SettingError(reason, "input", "on_correction")
@@ -136,6 +138,14 @@ class ProjectDef:
         if action.attach and not group_columns_in(split[action.for_each].path):
             reason = "All the groups are in one workbook, so each would get the others' sheets. Split into files."
             raise SettingError(reason, "attach")
+
+    def _check_takes_all_rows(self, source: InputDef) -> None:
+        if source.items_per_run or (source.query and source.hash_name):
+            raise SettingError(
+                "A reconciliation needs all the input's rows, or the other side would seem to have too many.",
+                "input",
+                "items_per_run" if source.items_per_run else "hash_name",
+            )
 
     def _check_batches(self) -> None:
         if not (self.input and self.input.query):

@@ -16,7 +16,7 @@ from tests.processes.loads.settings import APPEND, TYPED, table
 from tests.processes.pipeline.test_rehearsal import counts, rehearsed
 from tests.processes.pipeline.test_trace import traced
 from tests.support.people import logged_in, page_of, person, words
-from tests.support.sources import fill
+from tests.support.sources import fill, query_input
 from tests.support.steps import die, run_until_killed
 
 FILE = f"input: ledger.csv, layout: {TYPED}"
@@ -216,3 +216,22 @@ def test_a_column_of_both_sides_is_renamed_in_passes_windows_and_pivots():
         return load(ProjectDef, {"input": "a.csv", "layout": "both", "transform": transform})
 
     assert with_rename(project("amount"), Rename(old="amount", new="net")) == project("net")
+
+
+def test_a_reconciliation_takes_no_query_that_leaves_its_unchanged_rows_out(site, db_):
+    with pytest.raises(SettingError, match="needs all the input's rows"):
+        site.define(input=query_input("key: [id], hash_name: seen"), transform=reconcile(), exports="[all.csv]")
+
+
+def test_a_query_that_gives_the_same_rows_is_reconciled_with_todays_other_side(site, desk, db_):
+    fill(db_, (1, 10), columns="id BIGINT, amount BIGINT")
+    site.define(input=query_input(), transform=reconcile(), exports="[all.csv]")
+    for rows in ("2,20", "1,10"):
+        site.write("ledger.csv", f"id,amount\n{rows}\n")
+        desk.run()
+
+    assert pairs(site) == "1~1"
+    assert [(row.references[0].match, row.destinations[0].state) for row in traced("id=1").rows] == [
+        ("both", "delivered"),
+        ("input_only", "overwritten"),
+    ]

@@ -184,6 +184,7 @@ def test_sides_of_different_types_are_compared_by_their_values(reconciled, ours,
         ({"v": [1]}, {"v": days(1)}, {"keys": ["v"]}, "numbers in the input and dates on the other side"),
         ({"v": days(1)}, {"v": days(1)}, {"within": {"v": "2"}}, "needs a unit, as in 2d"),
         ({"v": [1]}, {"v": [1]}, {"within": {"v": "2d"}}, "its tolerance is a number"),
+        ({"v": ["01/01/27"]}, {"v": ["01/01/28"]}, {"within": {"v": "2d"}}, "cannot be read as a date"),
         ({"v": [1]}, {"v": ["1", "1,50"]}, {"within": {"v": "1"}}, "'1,50', at ledger.csv, line 3, cannot be read as"),
     ],
 )
