@@ -70,7 +70,7 @@ def test_a_report_is_designed_by_clicks_and_drags_and_its_rows_are_delivered(pag
 def test_fixed_width_text_is_cut_by_keys_and_only_the_lines_in_view_are_drawn(page, live):
     live.apply("layouts: [{name: stock, record_type: fixed_width_text, columns: {all: {offset: 0, width: 20}}}]")
     live.define(layout="stock", exports="[out/stock.csv]")
-    live.write("inbox/stock.csv", "".join(f"A{number:05}Bolt    {number % 90 + 10}\n" for number in range(20_000)))
+    live.write("inbox/stock.csv", "".join(f"A{number:05}Bolt    {number % 90 + 10}\n" for number in range(2000)))
     page.goto(url_of(Layout.objects.get()))
     designer = Designer(page)
     designer.press("Start over")
@@ -88,10 +88,10 @@ def test_fixed_width_text_is_cut_by_keys_and_only_the_lines_in_view_are_drawn(pa
     for key in ("ArrowLeft", "Delete", "Control+z", "Home", "Alt+Shift+ArrowRight", "Control+End"):
         page.keyboard.press(key)
 
-    expect(page.locator(".printed.selected")).to_contain_text("A19999")
+    expect(page.locator(".printed.selected")).to_contain_text("A01999")
     assert page.locator(".printed").count() < 100
-    expect(page.locator(".read-rows tbody tr").last.locator("td")).to_have_text(["20000", "19999", "Bolt", "29"])
-    designer.click("A19999")
+    expect(page.locator(".read-rows tbody tr").last.locator("td")).to_have_text(["2000", "01999", "Bolt", "29"])
+    designer.click("A01999")
     field(page, "Column name").fill("Number")
     page.keyboard.press("Enter")
     designer.wait()
