@@ -59,7 +59,7 @@ class LineRule:
 class Template(LineRule):
     """Picks out lines by a rule, and values in them by position or by named groups."""
 
-    name: str | None = setting(None, help="What the preview calls this template.")
+    name: str | None = setting(None, help="What the designer calls this template.")
     next_lines: tuple[LineRule, ...] = setting((), help="A rule for each further line of the template.")
     lines: int | None = setting(None, minimum=1, maximum=100, help="How many lines it takes, whatever they hold.")
     columns: Mapping[str, ReportColumn] = setting({}, help="Columns by position.")
