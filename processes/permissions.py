@@ -104,7 +104,7 @@ DESIGNED = (
 # Who adds, changes and deletes the rows of each model. Whatever is not named here is for Administrators.
 EDITORS = {"processes.lookup": Role.OPERATOR} | {f"processes.{name}": Role.DESIGNER for name in DESIGNED}
 # The sections of a revision that are not edited by Designers.
-PLACE_SECTIONS = ("secrets", "locations", "connections")
+PLACE_SECTIONS = ("secrets", "keys", "locations", "connections")
 CACHED_ROLE = "_role"
 
 

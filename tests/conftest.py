@@ -10,6 +10,7 @@ from django.conf import settings
 from django.db import connection
 
 from automator.home import FOLDERS
+from processes.definitions import reserved
 from processes.definitions.snapshots import forget_snapshots
 from tests.support.server import Servers
 from tests.support.site import Site
@@ -50,6 +51,8 @@ def django_db_setup(django_db_setup, django_db_blocker):
 @pytest.fixture(autouse=True)
 def _no_plans_of_other_tests():
     forget_snapshots()
+    # With a clock that stands still, two tests' revisions have the same number and time.
+    reserved._reserved.cache_clear()
 
 
 @pytest.fixture

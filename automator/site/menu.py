@@ -8,7 +8,7 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
 
-from exports.models import Connection, Location, Secret
+from exports.models import Connection, Key, Location, Secret
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision, Run
 from processes.permissions import Permission, may
 
@@ -48,6 +48,7 @@ MENU = {
     "Set up": [
         Entry("Locations", "exports_location_changelist", "folder", Location),
         Entry("Connections", "exports_connection_changelist", "database", Connection),
+        Entry("Keys", "exports_key_changelist", "key", Key),
         Entry("Secrets", "exports_secret_changelist", "lock", Secret),
         Entry("Queues", "processes_queue_changelist", "layers", Queue),
         Entry("Handlers", "handlers", "code"),

@@ -42,6 +42,10 @@ class MissingExtraError(AutomatorError):
         super().__init__(f'{purpose} needs the {extra!r} extra. In Automator\'s folder, run: pip install ".[{extra}]"')
 
 
+class UnusableKeyError(AutomatorError):
+    """An OpenPGP key has lapsed, is locked or is none. That is the same on every node, and no fault of the data."""
+
+
 class SettingError(AutomatorError):
     """A definition is invalid. `place` leads from the outermost key to the one at fault."""
 

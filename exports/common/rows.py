@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ class Rows:
     schema: pa.Schema
     count: int
     batches: Callable[[], Iterator[pa.RecordBatch]]
+    # The file that they stand for, if it is passed on unread.
+    file: Path | None = None
 
     @classmethod
     def of(cls, table: pa.Table) -> Rows:

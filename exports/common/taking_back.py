@@ -16,6 +16,8 @@ class TakeBack:
     keys: tuple[str, ...] = ()
     # What a keyed mode reported as displaced then; None if that was nothing. Rows with other keys are passed over.
     displaced: Rows | None = None
+    # Of the file as it was written, if its rows cannot be read again.
+    sha256: str = ""
 
 
 class ChangedSinceError(DataError):

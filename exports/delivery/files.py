@@ -47,6 +47,20 @@ def deliver_file(
         raise UnavailableError(f"Cannot write {target.path}: {error.strerror or error}.") from error
 
 
+def remove_file(journal: Journal, target: FileTarget, check: Callable[[], None]) -> None:
+    """Deletes a file, unless `check` raises. After a crash it may be gone already, which counts as done."""
+    try:
+        settle_target(journal, target)
+        check()
+        # This stores what the removal takes back.
+        journal.record(DeliveryState.PENDING)
+        if target.stat():
+            target.store.delete(target.path)
+    except OSError as error:
+        raise UnavailableError(f"Cannot remove {target.path}: {error.strerror or error}.") from error
+    journal.record(DeliveryState.DONE, result={"rows": 0, "taken_back": 1})
+
+
 def needs_existing(target: FileTarget, file_format: Format, request: WriteRequest) -> bool:
     """Whether the writer is given the file that is there. A remote one is fetched only where its content matters."""
     is_local = target.store.local_path(target.path)

@@ -1,6 +1,7 @@
 from exports.models.delivery import Delivery, DeliveryState
 from exports.models.fields import DataField, StructField
+from exports.models.keys import Key
 from exports.models.places import Connection, Location
 from exports.models.secrets import Secret
 
-__all__ = ["Connection", "DataField", "Delivery", "DeliveryState", "Location", "Secret", "StructField"]
+__all__ = ["Connection", "DataField", "Delivery", "DeliveryState", "Key", "Location", "Secret", "StructField"]

@@ -8,6 +8,7 @@ from pathlib import Path
 from django.conf import settings
 from django.contrib.auth.models import User
 
+from exports.common.endings import packing_of
 from exports.common.errors import AutomatorError, SettingError
 from exports.locations import clean_path
 from exports.models import Location
@@ -94,7 +95,7 @@ def ignored_styles(before: ProcessDef, snapshot: LoadedSnapshot) -> Iterator[Rem
     for number, (old_project, project) in enumerate(zip(before.projects, process.projects, strict=True)):
         for index, (old, export) in enumerate(zip(old_project.exports, project.exports, strict=True)):
             keys = [key for key in STYLES if getattr(old, key) != getattr(export, key)]
-            if not keys or export.mode != "append" or export.kind not in DELIMITED:
+            if not keys or export.mode != "append" or export.kind not in DELIMITED or packing_of(export.path):
                 continue
             try:
                 path = clean_path(macros_now(snapshot, project.name).in_path(export.path))

@@ -13,7 +13,7 @@ from django.db.models import Model
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
-from exports.models import Connection, Location, Secret
+from exports.models import Connection, Key, Location, Secret
 from exports.models.places import Guarded
 from exports.models.secrets import encrypt, is_encrypted
 from processes.definitions import records
@@ -41,7 +41,7 @@ from processes.definitions.snapshots import Known, build_snapshot, forget_snapsh
 from processes.definitions.timers import set_timers
 from processes.definitions.validation import validate
 from processes.macros.secrets import renamed
-from processes.models import Change, Layout, Process, Project, Queue, Revision, Snapshot, Status
+from processes.models import Change, Export, Layout, Process, Project, Queue, Revision, Snapshot, Status
 from processes.permissions import Subject
 from processes.support import wakeups
 
@@ -91,7 +91,7 @@ class Edit:
 
     def save(self, row: Any, definition: Any) -> None:
         """Writes a definition into a row. Passwords and secrets in it are stored apart, and never as they are."""
-        if isinstance(row, Connection | Layout | Process | Project):
+        if isinstance(row, Connection | Export | Key | Layout | Process | Project):
             definition = self._with_references(row, definition)
         elif isinstance(row, Location):
             refuse_pasted_key(dump(definition), data_of(row))
@@ -110,12 +110,13 @@ class Edit:
             row.save(update_fields=["encrypted_value"])
             self.new_passwords.add(("secrets", row.pk))
 
-    def _with_references(self, row: Connection | Layout | Process | Project, definition: Any) -> Any:
+    def _with_references(self, row: Connection | Export | Key | Layout | Process | Project, definition: Any) -> Any:
         data = dump(definition)
         refuse_hidden(data)
         if isinstance(row, Connection) and definition.odbc not in ("", row.odbc):
             check_syntax(definition.odbc)
         reader = row.projects.first() if isinstance(row, Layout) and row.pk and not row.name else row
+        reader = row.project if isinstance(row, Export) else reader
         owner = reader.process.name if isinstance(reader, Project) else definition.name
         if not literals_in(owner, data):
             return definition

@@ -20,7 +20,7 @@ from processes.macros.secrets import secrets_in
 from processes.models import Change, Process, Queue
 
 # What differs from one server to the next.
-PLACES = ("secrets", "locations", "connections")
+PLACES = ("secrets", "keys", "locations", "connections")
 
 
 class _DryRunError(Exception):

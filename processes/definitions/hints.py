@@ -7,10 +7,12 @@ from collections.abc import Iterator
 from exports.common.errors import SettingError
 from exports.common.shapes import keys_of
 from processes.definitions.shapes import Definitions
+from processes.definitions.shapes.keys import KEY_REFERENCES
 
 NAMED = {
     "calendar": "calendars: [{name: holidays, country: US}]",
     "connection": "connections: [{name: warehouse, odbc: DSN=warehouse}]",
+    **dict.fromkeys(KEY_REFERENCES, "keys: [{name: bank, file: /etc/automator/bank.asc}]"),
     "location": "locations: [{name: share, root: /srv/drop}]",
     "queue": "queues: [{name: after-hours, concurrency: 4}]",
 }
@@ -30,10 +32,19 @@ def with_hint(error: SettingError) -> SettingError:
     elif error.reason.startswith("There is no secret named"):
         hint = "Add it on the page Secrets, or at the top of the file, such as secrets: [{name: NAME, env: VARIABLE}]"
         return SettingError(f"{error.reason} {hint}", *error.place)
-    elif key in NAMED and error.reason.startswith(("Expected a single value", "There is no ")):
+    elif (
+        key in NAMED
+        and _is_reference(error.place)
+        and error.reason.startswith(("Expected a single value", "There is no "))
+    ):
         hint = f"Give a name here, and define it at the top of the file, such as {NAMED[str(key)]}"
         return SettingError(f"{error.reason} {hint}", *error.place)
     return error
+
+
+def _is_reference(place: tuple[str | int, ...]) -> bool:
+    """Elsewhere, `key` and `to` are columns and a folder."""
+    return place[-1] not in KEY_REFERENCES or place[-2:-1] in (("decrypt",), ("encrypt",))
 
 
 def _spelled(place: tuple[str, ...]) -> str:

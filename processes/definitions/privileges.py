@@ -7,7 +7,7 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from exports.common.errors import SettingError
-from processes.definitions.shapes import ActionDef, AlertDef, InputDef, PrerequisiteDef, ProjectDef
+from processes.definitions.shapes import ActionDef, AlertDef, ExportDef, InputDef, PrerequisiteDef, ProjectDef
 from processes.definitions.shapes.document import NamedLayout
 from processes.definitions.shapes.project import MOMENTS
 from processes.extract.layout import Layout
@@ -19,7 +19,8 @@ from processes.transform.settings import JoinInput, references_in
 # Every key of a process that takes secrets is among them, so nobody else can send a secret anywhere.
 PRIVILEGED_KEYS: dict[type, dict[str, tuple[str, ...]]] = {
     AlertDef: {"webhook": ("headers",)},
-    InputDef: {"query": ("connection",)},
+    InputDef: {"query": ("connection",), "password": ()},
+    ExportDef: {"password": ()},
     Layout: {"password": ()},
     NamedLayout: {"password": ()},
     JoinInput: {"query": ("connection",)},
@@ -32,7 +33,7 @@ NOUNS = {
     "sql": "an SQL statement or its connection",
     "query": "a query or its connection",
     "webhook": "a webhook",
-    "password": "the password of a PDF",
+    "password": "the password of a PDF or a zip",
     "handler": "a handler or its data",
 }
 Data = dict[str, Any]
@@ -91,6 +92,7 @@ def _holders(process: Data) -> Iterator[tuple[Place, type, Data, Data]]:
         for place, reader in [((), project), *steps.items()]:
             if isinstance(reader.get("layout"), dict):
                 yield ("projects", number, *place, "layout"), Layout, reader["layout"], project
-        for key, shape in {"prerequisites": PrerequisiteDef, **dict.fromkeys(MOMENTS, ActionDef)}.items():
+        lists = {"exports": ExportDef, "prerequisites": PrerequisiteDef, **dict.fromkeys(MOMENTS, ActionDef)}
+        for key, shape in lists.items():
             for index, part in enumerate(project.get(key, ())):
                 yield ("projects", number, key, index), shape, part, project

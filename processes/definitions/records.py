@@ -14,10 +14,11 @@ from django.db.models import ForeignKey, ForeignObjectRel
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, alternatives, dump, keys_of, nearest, once_per_class
 from exports.models import Connection, Location, Secret
+from exports.models import Key as KeyRow
 from processes import models as rows
 from processes.definitions import shapes
 from processes.definitions.renames import Traits, pair_up
-from processes.definitions.shapes.project import MOMENTS
+from processes.definitions.shapes.project import MOMENTS, NO_LAYOUT
 from processes.definitions.shapes.rules import at
 from processes.extract.field import Field
 from processes.extract.layout import Layout
@@ -27,9 +28,10 @@ from processes.transform.settings import Check
 
 M = TypeVar("M", bound=models.Model)
 # A row that has a name and a section of the definition file.
-DefinitionRow = Secret | Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
+DefinitionRow = Secret | KeyRow | Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
 SECTIONS: dict[str, type[Any]] = {
     "secrets": Secret,
+    "keys": KeyRow,
     "locations": Location,
     "connections": Connection,
     "queues": rows.Queue,
@@ -39,6 +41,7 @@ SECTIONS: dict[str, type[Any]] = {
 }
 SHAPES: dict[type[models.Model], type] = {
     Secret: shapes.SecretDef,
+    KeyRow: shapes.KeyDef,
     Location: shapes.LocationDef,
     Connection: shapes.ConnectionDef,
     rows.Queue: shapes.QueueDef,
@@ -147,6 +150,8 @@ def own_data(row: Any) -> dict[str, Any]:
         if marks_presence or (value != path[-1].default and dump(value) != dump(path[-1].default)):
             holder = functools.reduce(lambda inner, key: inner.setdefault(key.name, {}), path[:-1], data)
             holder[path[-1].name] = dump(value)
+    if isinstance(row, rows.Project) and row.passes_files:
+        data["layout"] = NO_LAYOUT
     return data
 
 
@@ -174,6 +179,8 @@ def save(row: Any, definition: object) -> None:
     A child whose name is the same keeps its row, and so its history. So does a project that is renamed.
     """
     model = type(row)
+    if isinstance(definition, shapes.ProjectDef):
+        row.passes_files = definition.passes_files
     for column, path in columns_of(model).items():
         value = functools.reduce(lambda holder, key: getattr(holder, key.attribute, None), path, definition)
         if path[-1].metadata.get("write_only"):
@@ -202,6 +209,8 @@ def _column_value(row: Any, field: Any, value: object) -> object:
         own = row.layout if row.layout and not row.layout.name else rows.Layout()
         save(own, value)
         return own
+    if field.name == "layout" and value == NO_LAYOUT:
+        return None
     if isinstance(field, ForeignKey):
         current = getattr(row, field.name)
         return current if current and current.name == value else named_row(field.remote_field.model, str(value))

@@ -15,10 +15,11 @@ from django.conf import settings
 from exports.common.errors import AutomatorError, DataError
 from exports.databases.connection_strings import parse
 from exports.locations.fence import OPEN, Reserved, whole
-from exports.models import Connection, Location
+from exports.models import Connection, Key, Location
 from exports.models.statements import Statement
 from processes.definitions.connection_strings import filled
 from processes.definitions.defaults import working_folder
+from processes.definitions.keys import path_of
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes.project import MOMENTS
 from processes.models import Action, Prerequisite, Process, Revision, Run, RunState, Snapshot
@@ -61,6 +62,9 @@ def _reserved(home: Path, revision: object) -> Reserved:
                 reserved[whole(keys["database"] + ending)] = "the database of a connection"
     for key in Location.objects.exclude(private_key="").values_list("private_key", flat=True):
         reserved[whole(os.path.expanduser(key.strip()))] = "the key of a location"  # noqa: PTH111
+    # A public key too: whoever could replace it could read and sign in its owner's place.
+    for file in Key.objects.exclude(file="").values_list("file", flat=True):
+        reserved[whole(path_of(file))] = "an OpenPGP key"
     return reserved
 
 

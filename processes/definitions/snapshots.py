@@ -20,10 +20,11 @@ from processes.definitions.records import SECTIONS, SHAPES, children, data_of, n
 from processes.definitions.secrets.layout_passwords import unlocked
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, Definitions, ProcessDef, ProjectDef, Timing
-from processes.definitions.shapes.project import MOMENTS
+from processes.definitions.shapes.keys import KEY_REFERENCES
+from processes.definitions.shapes.project import MOMENTS, NO_LAYOUT
 from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.upgrades import upgraded_definitions
-from processes.extract.layout import Layout, found_layout
+from processes.extract.layout import Layout, NoLayout, found_layout
 from processes.models import Process, Snapshot
 from processes.timing.business_days import BusinessDays
 from processes.timing.timetable import Timetable
@@ -31,7 +32,7 @@ from processes.timing.timetable import Timetable
 # Raise this, and upgrade older data in `load_snapshot`, whenever stored snapshots would no longer load as they were.
 # They leave defaults out, so changing a default counts.
 FORMAT = 2
-PLACES = ("locations", "connections")
+PLACES = ("keys", "locations", "connections")
 # Look-ups that the snapshots of one edit share: by section and name, the row's number and what a snapshot keeps of it.
 Known = dict[tuple[str, str], tuple[int, list[Any]]]
 
@@ -58,6 +59,8 @@ class LoadedSnapshot:
         return self.identities["queues"][next(filter(None, (*names, self.process.queue)), DEFAULT)]
 
     def layout(self, layout: str | Layout | None) -> Layout:
+        if layout == NO_LAYOUT:
+            return NoLayout()
         found = self.named("layouts", layout) if isinstance(layout, str) else layout or found_layout()
         return unlocked(found, self.secrets())
 
@@ -147,7 +150,7 @@ def secret_identities(definition: object, known: Known) -> dict[str, int]:
 
 
 def with_todays_places(snapshot: LoadedSnapshot) -> LoadedSnapshot:
-    """The same snapshot, with each location and connection that still exists as it is now."""
+    """The same snapshot, with each key, location and connection that still exists as it is now."""
     changed: dict[str, Any] = {}
     for section in PLACES:
         model, places = SECTIONS[section], []
@@ -176,6 +179,9 @@ def references(process: ProcessDef) -> Iterator[tuple[str, str, tuple[str | int,
             if isinstance(name := getattr(holder, key, None), str):
                 yield "processes" if key == "process" else f"{key}s", name, (*place, key)
 
+    def refer_to_keys(holder: Any, *place: str | int) -> Iterator[tuple[str, str, tuple[str | int, ...]]]:
+        yield from (("keys", name, (*place, key)) for key in KEY_REFERENCES if (name := getattr(holder, key, None)))
+
     yield "queues", DEFAULT, ()
     yield "locations", DEFAULT, ()
     yield from refer(process)
@@ -184,7 +190,10 @@ def references(process: ProcessDef) -> Iterator[tuple[str, str, tuple[str | int,
     for index, schedule in enumerate(process.schedules):
         yield from refer(schedule, "schedules", index)
     for number, project in enumerate(process.projects):
-        yield from refer(project, "projects", number)
+        yield from (each for each in refer(project, "projects", number) if each[:2] != ("layouts", NO_LAYOUT))
+        yield from refer_to_keys(project.input and project.input.decrypt, "projects", number, "input", "decrypt")
+        for index, export in enumerate(project.exports):
+            yield from refer_to_keys(export.encrypt, "projects", number, "exports", index, "encrypt")
         yield from refer(project.input, "projects", number, "input")
         for key in ("exports", "prerequisites", *MOMENTS):
             for index, part in enumerate(getattr(project, key)):

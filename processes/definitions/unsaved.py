@@ -71,7 +71,7 @@ def unsaved_edit(user: User | None, write: Callable[[Edit], object]) -> list[Uns
         layouts = {pk for section, pk in edit.before if section == "layouts"}
         current = Snapshot.objects.filter(pk__in=Process.objects.values("snapshot")).values_list("pk", "identities")
         readers = {pk for pk, names in (current if layouts else ()) if layouts & {*names.get("layouts", {}).values()}}
-        reaches_all = any(change.section in ("locations", "calendars") for change in edit.changes)
+        reaches_all = any(change.section in ("keys", "locations", "calendars") for change in edit.changes)
         processes = Process.objects.exclude(snapshot=None).order_by("name")
         for pk, snapshot_id in (visible(user, processes) if user else processes).values_list("pk", "snapshot"):
             is_meant = ("processes", pk) in edit.before or (reaches_all and snapshot_id != stored[pk])

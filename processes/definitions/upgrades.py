@@ -9,6 +9,7 @@ from typing import Any
 Data = dict[str, Any]
 # What a project or a join with no layout was read by.
 FOUND_LAYOUT = {"num_header_lines": "auto"}
+LISTS = ("projects", "joins")
 JSON_ENDINGS = (".json", ".jsonl", ".ndjson")
 
 
@@ -61,3 +62,11 @@ def _with_layout(holder: Data) -> Data:
         return holder
     layout = layout_in_place_of_none(source.get("path", "")) if layout is None else upgraded_layout(layout)
     return holder if layout is None else holder | {"layout": layout}
+
+
+def with_layout_renamed(holder: Data, old: str, new: str) -> Data:
+    """A process, a project or a transform, in which all that named one layout names another."""
+    changed = {"layout": new} if holder.get("layout") == old else {}
+    parts = {key: [with_layout_renamed(part, old, new) for part in holder[key]] for key in LISTS if holder.get(key)}
+    inner = {"transform": with_layout_renamed(holder["transform"], old, new)} if holder.get("transform") else {}
+    return holder | changed | parts | inner

@@ -6,8 +6,10 @@ import shutil
 from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
+from exports.common.endings import is_named_encrypted
 from exports.common.errors import DataError, SettingError
 from exports.locations import FileInfo, clean_path, is_remote
+from exports.writers.wrapped import NOT_ENCRYPTED
 from processes.definitions.defaults import working_folder
 from processes.definitions.placeholders import refuse_stray_groups, refuse_unfilled, refuse_unknown_parameters
 from processes.definitions.places import root_of
@@ -57,6 +59,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
                     _check_output_name(process, project, export)
                     _check_remote(snapshot, export)
                     _check_no_program(export)
+                    _check_sealed(project, export, project.exports[:index])
                     _check_table_name(row, process, project, export)
                     _check_own_target(export, project.exports[:index])
     if process.monitoring and process.projects and not any(project.reads_files for project in process.projects):
@@ -158,7 +161,10 @@ def _check_output_name(process: ProcessDef, project: ProjectDef, export: ExportD
     )
     if macros & INPUT_MACROS and not (is_one_file or process.has_job_per_file(project, monitored=False)):
         raise SettingError("&[input.name] and &[input.stem] need a job for each file. Set the input's each_file.", key)
-    is_split = source.each_file or (process.allow_parallel_jobs and project.reads_files and not is_one_file)
+    if project.passes_files and process.has_one_job and not is_one_file:
+        raise SettingError("Files that are passed on need a job each. Choose another job_mode for the process.", key)
+    is_apart = process.allow_parallel_jobs or project.passes_files
+    is_split = source.each_file or (is_apart and project.reads_files and not is_one_file)
     is_named_apart = macros & PER_JOB_MACROS or (
         process.business_date.from_name and has_business_date(export.destination)
     )
@@ -187,6 +193,17 @@ def _check_own_target(export: ExportDef, earlier: Sequence[ExportDef]) -> None:
             f"This would overwrite the rows of the export {twin.name!r}. Give it another name, or append.",
             "path" if export.path else "table",
         )
+
+
+def _check_sealed(project: ProjectDef, export: ExportDef, earlier: Sequence[ExportDef]) -> None:
+    may_be_encrypted = project.passes_files and not (project.input and project.input.decrypt)
+    if is_named_encrypted(export.path) and not (export.encrypt or may_be_encrypted):
+        raise SettingError(f"This {NOT_ENCRYPTED}", "path")
+    for other in earlier:
+        is_same_file = (other.location, clean_path(other.path)) == (export.location, clean_path(export.path))
+        if is_same_file and (export.is_sealed or other.is_sealed):
+            reason = f"An encrypted file is written as a whole, so it cannot be shared with the export {other.name!r}."
+            raise SettingError(reason, "path")
 
 
 def _check_table_name(row: Process, process: ProcessDef, project: ProjectDef, export: ExportDef) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from exports.common.errors import DataError
+from exports.openpgp import Decryption
 from processes.extract.mends import Mending
 from processes.extract.settings import CommonSettings
 
@@ -35,6 +36,15 @@ class Limits:
     footers: int = 0
 
 
+@dataclass(frozen=True)
+class Envelope:
+    """What opens an input's files: the keys that decrypt them, a zip's password, and the pattern of its members."""
+
+    decryption: Decryption | None = None
+    password: str = field(default="", repr=False)
+    member: str = ""
+
+
 def _came_alone(ending: str) -> None:
     return None
 
@@ -45,6 +55,7 @@ class Source:
 
     path: Path
     name: str
+    envelope: Envelope | None = field(default=None, kw_only=True, compare=False)
     # What people have made of its rejects.
     mending: Mending | None = field(default=None, kw_only=True, compare=False)
     sieve: Sieve | None = field(default=None, kw_only=True, compare=False)

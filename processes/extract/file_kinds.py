@@ -61,8 +61,8 @@ SIGNS = {
     rb"\x28\xb5\x2f\xfd": Kind("a Zstandard archive", (), UNPACK),
     rb"MSCF\0\0\0\0": Kind("a cabinet archive", (), UNPACK),
     rb".{257}ustar(?:\x0000|  \0)": Kind("a tar archive", (), UNPACK),
-    rb"-----BEGIN PGP MESSAGE-----|\x85[\x01\x02][\x0c\x0e]\x03.{8}[\x01\x10]": Kind(
-        "a message that is encrypted with PGP", (), "Decrypt it first."
+    rb"-----BEGIN PGP MESSAGE-----|(?:[\x84\xc1].|[\x85\xc1]..)\x03.{8}[\x01\x10\x12][\x01-\x10]": Kind(
+        "a message that is encrypted with PGP", (), "Give the input `decrypt`, with your key."
     ),
     rb"SQLite format 3\0": Kind("a SQLite database", (), "Read it with a connection and a query."),
     rb".{8}DUCK.\0{7}": Kind("a DuckDB database"),

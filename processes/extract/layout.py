@@ -12,7 +12,7 @@ from processes.extract.field import Field
 from processes.extract.record_types import PICKED_BY_EXTENSION, RECORD_TYPES
 from processes.extract.settings import TableSettings, TextSettings
 
-__all__ = ["Field", "Layout", "found_layout"]
+__all__ = ["Field", "Layout", "NoLayout", "found_layout"]
 
 T = TypeVar("T")
 
@@ -70,6 +70,10 @@ class Layout(TableSettings, TextSettings):
             only = key.metadata["only"]
             if only and self.record_type not in only and getattr(self, key.attribute) != key.default:
                 raise SettingError(f"This is for {' or '.join(only)} layouts, not for {self.record_type}.", key.name)
+
+
+class NoLayout(Layout):
+    """Stands for `layout: none`: the files are not read."""
 
 
 def found_layout() -> Layout:

@@ -45,7 +45,7 @@ def tables(
     source: Source, layout: Layout, limits: Limits, scratch: Path | None = None
 ) -> Generator[Source, None, None]:
     """Yield the file itself, or what it holds: an archive's files, a workbook's sheets. Each lasts until the next."""
-    with closing(members(source, limits)) as files:
+    with closing(members(source, limits, scratch)) as files:
         for file in files:
             with naming(file):
                 record_type = record_type_of(file, layout)

@@ -88,6 +88,8 @@ def _message(
     subject, earlier = load.file or "The query", ", ".join(map(named, overlap.earlier[:MOST_NAMED]))
     if more := len(overlap.earlier[MOST_NAMED:]):
         earlier += f" and {more:,} more"
+    if project.passes_files:
+        return f"{subject} has the same content as {earlier}, which has been passed on already."
     if overlap.uncounted:
         return overlap.uncounted.format(subject=subject, earlier=earlier)
     if same is None or new is None:

@@ -89,7 +89,8 @@ def _add(removal: Removal, output: Output, going: set[int], own: Collection[int]
         return
     project, export = export_of(output)
     is_cut_short = delivery.state != DeliveryState.DONE
-    removal.is_whole = output.mode == "overwrite" and not _has_later_rows(output, going, own)
+    is_written_whole = output.mode == "overwrite" or project.writes_whole(export)
+    removal.is_whole = is_written_whole and not _has_later_rows(output, going, own)
     # These cannot be divided: all of it goes, and what is to stay is written again.
     taken = there if removal.is_whole or is_cut_short or project.needs_all_rows(export) else there & going
     removal.portions.append(Portion(output, taken))
@@ -100,7 +101,7 @@ def _add(removal: Removal, output: Output, going: set[int], own: Collection[int]
                 f"Its totals in {delivery} were delivered more than once together with other files'."
             )
         removal.refill = Portion(output, staying)
-    elif removal.is_whole and (before := _output_before(output, going, own)):
+    elif removal.is_whole and not project.passes_files and (before := _output_before(output, going, own)):
         removal.refill = before
         if not can_be_made_again(before.output):
             removal.obstacles.append(

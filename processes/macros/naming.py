@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from pathlib import PurePosixPath
 
+from exports.common.endings import without_pgp
 from exports.common.errors import SettingError
 from exports.common.shapes import nearest
 from processes.macros.parameters import Parameter
@@ -38,7 +39,7 @@ FORMAT_PARTS = {
     "mi": "%M",
     "ss": "%S",
 }
-INPUT_MACROS = frozenset({"input.name", "input.stem"})
+INPUT_MACROS = frozenset({"input.name", "input.plain_name", "input.stem"})
 PER_JOB_MACROS = INPUT_MACROS | {"job"}
 BUSINESS_DATE = "business_date"
 # Stands for every &[params.NAME] among the names that `macros_in` gives.
@@ -95,7 +96,8 @@ class MacroValues:
             "run": str(self.run),
             "job": str(self.job),
             "input.name": input_path.name,
-            "input.stem": PurePosixPath(re.sub(r"(?i)\.gz$", "", input_path.name)).stem,
+            "input.plain_name": without_pgp(input_path.name),
+            "input.stem": PurePosixPath(re.sub(r"(?i)\.gz$", "", without_pgp(input_path.name))).stem,
         }
         name = macro.strip()
         return named[name.lower()] if name.lower() in named else _time_value(name, self.time, self.day)

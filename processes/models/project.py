@@ -1,6 +1,6 @@
 from django.db import models
 
-from exports.models import Connection, DataField, Location
+from exports.models import Connection, DataField, Key, Location
 from processes.models.columns import Positioned, RetryColumns, choices
 
 FORMATS = [(name, name) for name in ("csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb")]
@@ -19,6 +19,10 @@ class Project(Positioned, RetryColumns):
     input_sort_format = models.CharField(max_length=100, blank=True)
     input_each_file = models.BooleanField(default=False)
     input_required = models.BooleanField(default=True)
+    input_decrypt_key = models.ForeignKey(Key, models.PROTECT, null=True, blank=True, related_name="+")
+    input_decrypt_signed_by = models.ForeignKey(Key, models.PROTECT, null=True, blank=True, related_name="+")
+    input_password = models.CharField(max_length=200, blank=True)
+    input_member = models.CharField(max_length=1000, blank=True)
     input_connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True, related_name="+")
     input_query = models.TextField(blank=True)
     input_key = DataField(default=list, blank=True)
@@ -35,6 +39,8 @@ class Project(Positioned, RetryColumns):
     input_items_per_run_queue_next_run = models.BooleanField(default=False)
     input_items_per_run_disable_skip = models.BooleanField(default=False)
     layout = models.ForeignKey("Layout", models.PROTECT, null=True, blank=True, related_name="projects")
+    # It has `layout: none`.
+    passes_files = models.BooleanField(default=False, editable=False)
     max_rejects = models.CharField(max_length=20, default="0")
     keep_inputs = models.CharField(max_length=30, blank=True)
     transform = DataField(null=True, blank=True)
@@ -69,6 +75,10 @@ class Export(Positioned):
     keys = DataField(default=list, blank=True)
     allow_empty = models.BooleanField(default=False)
     template = models.CharField(max_length=1000, blank=True)
+    encrypt_to = models.ForeignKey(Key, models.PROTECT, null=True, blank=True, related_name="+")
+    encrypt_sign_with = models.ForeignKey(Key, models.PROTECT, null=True, blank=True, related_name="+")
+    encrypt_armor = models.BooleanField(default=False)
+    password = models.CharField(max_length=200, blank=True)
     columns = DataField(default=list, blank=True)
     where = models.TextField(blank=True)
     summary = DataField(null=True, blank=True)

@@ -10,7 +10,7 @@ from django.db import transaction
 from exports.common.errors import AutomatorError
 from exports.models import Delivery, DeliveryState
 from processes.definitions.snapshots import load_snapshot, store_snapshot, with_todays_places
-from processes.loads.outputs import outputs_in_place
+from processes.loads.outputs import export_of, outputs_in_place
 from processes.loads.removals import Removal, removals_for
 from processes.loads.states import undone_with, why_not_undone
 from processes.models import Job, Load, LoadState
@@ -154,6 +154,8 @@ def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
 
 def _words(removal: Removal, count: int, refilled: int) -> str:
     rows = "1 row" if count == 1 else f"{count:,} rows"
+    if export_of(removal.output)[0].passes_files:
+        return "The file is removed."
     if removal.refill and removal.refill.output.pk == removal.portions[-1].output.pk:
         return f"Its {rows} make way for the {refilled:,} of the other files that were delivered with it."
     if removal.refill:

@@ -32,6 +32,7 @@ def run_project(attempt: Attempt) -> object:
     job = attempt.job
     with contextlib.ExitStack() as stack:
         context = ProjectContext(attempt, stack)
+        stack.callback(_drop_plain_rows, context)
         if not context.checkpoint.is_done:
             job.checkpoint.has_worked |= _do_project(context)
             context.checkpoint.is_done = True
@@ -40,6 +41,12 @@ def run_project(attempt: Attempt) -> object:
         raise Wait("Waiting for the next project's prerequisites.", waits_for=WaitsFor.PREREQUISITES)
     attempt.set(found_nothing=not job.checkpoint.has_worked)
     return context.checkpoint.result
+
+
+def _drop_plain_rows(context: ProjectContext) -> None:
+    """A job that stops before it has accepted its rows reads them again, so an encrypted input's need not stay."""
+    if context.project.input and context.input.is_sealed and not context.checkpoint.is_accepted:
+        clear_folder(context.job)
 
 
 def _do_project(context: ProjectContext) -> bool:

@@ -16,6 +16,8 @@ from processes.extract.contract import GroupFooter
 MANIFEST = "stage.json"
 ROWS = "rows.bin"
 REJECTS = "rejects.jsonl"
+# With its own extension: the bytes of a file that is passed on unread.
+CONTENT = "content"
 VERSION = 1
 # Values that JSON has no type for are written as {TAG: [type, text]}.
 TAG = "\0"

@@ -11,7 +11,7 @@ from processes.extract.field import FILE, POSITION
 from processes.extract.values.widening import conform
 from processes.staging.batch_file import checksum_of, read_batches
 from processes.staging.digest import digest_of
-from processes.staging.manifest import MANIFEST, REJECTS, ROWS, Manifest, StagedFile
+from processes.staging.manifest import CONTENT, MANIFEST, REJECTS, ROWS, Manifest, StagedFile
 
 ORIGIN_FIELDS = (pa.field(FILE, pa.int32()), pa.field(POSITION, pa.int64()))
 
@@ -26,6 +26,7 @@ class Stage:
         self.files = manifest.files
         self.rejected = sum(file.rejected for file in self.files)
         self.rejects_path = folder / REJECTS
+        self._content = next((folder / name for name in manifest.checksums if name.startswith(CONTENT)), None)
 
     @classmethod
     def open(cls, folder: Path) -> "Stage | None":
@@ -53,7 +54,7 @@ class Stage:
     def rows(self) -> Rows:
         """Give the users' columns, without the rows' origins. They are read from disk on each pass."""
         users = list(range(len(self.schema)))
-        return Rows(self.schema, self.count, lambda: (batch.select(users) for batch in self.traced()))
+        return Rows(self.schema, self.count, lambda: (batch.select(users) for batch in self.traced()), self._content)
 
     @property
     def traced_schema(self) -> pa.Schema:

@@ -12,7 +12,7 @@ from exports.common.errors import DataError
 from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, Limits, Sieve, Source, Summary
 from processes.extract.field import FILE, POSITION
 from processes.extract.headers import check_width
-from processes.extract.layout import Layout
+from processes.extract.layout import Layout, NoLayout
 from processes.extract.mending import Mender
 from processes.extract.reading import naming, read_raw, record_type_of, tables
 from processes.extract.record_types import RECORD_TYPES
@@ -20,6 +20,7 @@ from processes.extract.shaping import Finish, Shaper
 from processes.staging.manifest import StagedFile
 from processes.staging.read_ahead import read_ahead
 from processes.staging.stage import Stage
+from processes.staging.whole_files import stage_whole
 from processes.staging.writer import StageWriter
 
 Progress = Callable[[int], None]
@@ -55,6 +56,10 @@ def stage_files(
     with StageWriter(folder) as writer:
         stager = _InputStager(writer, layout, progress)
         for source in sources:
+            if isinstance(layout, NoLayout):
+                with _as_file_error(source):
+                    stager.files.append(stage_whole(source, len(stager.files), limits, writer))
+                continue
             with _as_file_error(source), closing(tables(source, layout, limits, folder)) as files:
                 for file in files:
                     summary = Summary()

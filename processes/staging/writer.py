@@ -23,6 +23,8 @@ class StageWriter:
         (folder / MANIFEST).unlink(missing_ok=True)
         self.folder = folder
         self.count = 0
+        # The name and the checksum of a file that is passed on, once it is in the folder.
+        self.content: dict[str, int] = {}
         self._rows = BatchFile(folder / ROWS)
         self._rejects = ChecksummedFile(folder / REJECTS)
         self._widening = Widening()
@@ -51,7 +53,7 @@ class StageWriter:
         """Settle the schema and write the manifest. Only then is the folder a stage."""
         self._close()
         schema = self._widening.schema(lambda: read_batches(self.folder / ROWS))
-        checksums = {ROWS: self._rows.checksum, REJECTS: self._rejects.checksum}
+        checksums = {ROWS: self._rows.checksum, REJECTS: self._rejects.checksum} | self.content
         manifest = Manifest(schema, self.count, tuple(files), checksums)
         manifest.save(self.folder)
         return Stage(self.folder, manifest)

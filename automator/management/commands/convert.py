@@ -10,10 +10,13 @@ from typing import TYPE_CHECKING
 
 from automator.environment import limits
 from automator.management import base
+from exports.common.endings import innermost
 from exports.common.errors import DataError, MisfitError, SettingError, UnavailableError
 from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
 from exports.writers import Format, WriteRequest, format_for, lock_file, stream_csv
+from exports.writers.wrapped import format_within, wrapped
+from exports.writers.wrapping import Wrapping
 from processes.extract.contract import Source
 from processes.extract.layout import Layout, found_layout
 from processes.extract.tolerance import allowed_rejects
@@ -106,7 +109,7 @@ def _format_of(path: Path, source: Path, fallback: str | None = None) -> Format:
     if path.exists() and path.samefile(source):
         raise SettingError(f"{path} is the input itself. Give another name.")
     try:
-        return format_for(path)
+        return wrapped(format_within(path.name), Wrapping(path.name))
     except SettingError as error:
         if fallback is None:
             raise SettingError(error.reason.replace(", or set `format`", "")) from None
@@ -116,7 +119,12 @@ def _format_of(path: Path, source: Path, fallback: str | None = None) -> Format:
 def _write(path: Path, file_format: Format, rows: "Rows", allow_empty: bool) -> tuple[str, ...]:
     existing = path if path.is_file() else None
     request = WriteRequest(
-        rows, table=path.stem, existing=existing, allow_empty=allow_empty, bulk=True, table_given=False
+        rows,
+        table=Path(innermost(path.name)).stem,
+        existing=existing,
+        allow_empty=allow_empty,
+        bulk=True,
+        table_given=False,
     )
     if lock := lock_file(path):
         raise UnavailableError(f"{path} is open in another program, as {lock.name} shows.")

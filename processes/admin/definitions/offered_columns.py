@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 
 from exports.common.errors import AutomatorError
 from exports.common.shapes import load
-from processes.admin.definitions import try_settings
+from processes.admin.definitions import samples, try_settings
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.forms.rows import Rows
 from processes.definitions.editing import load_row
@@ -16,6 +16,7 @@ from processes.definitions.records import named_row
 from processes.definitions.secrets.layout_passwords import unlocked
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import InputDef, ProjectDef
+from processes.definitions.shapes.project import NO_LAYOUT
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.contract import Source
 from processes.extract.layout import Layout, found_layout
@@ -36,7 +37,7 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
     reconcile = _valid(Reconcile, other | {"passes": [{"keys": ["any"]}]}) if other else None
     project = ProjectDef(
         input=_valid(InputDef, form.children["input"].value) or InputDef(path="none"),
-        layout=layout if isinstance(layout, str | None) else _valid(Layout, layout),
+        layout=None if layout == NO_LAYOUT else layout if isinstance(layout, str | None) else _valid(Layout, layout),
         transform=Transform(joins=tuple(joins), reconcile=reconcile),
     )
 
@@ -47,7 +48,13 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
         return found_layout()
 
     macros = try_settings.macros_for(row if row.pk else None)
-    places = Places(row.key, macros, layout_of, lambda name: try_settings.open_location(name, user))
+    places = Places(
+        row.key,
+        macros,
+        layout_of,
+        lambda name: try_settings.open_location(name, user),
+        lambda: samples.envelope_for(row),
+    )
     known = known_columns(project, places, reads_files=True, sample=sample)
     formulas = [each.children["name"].typed for each in cast(Rows, transform.children["formulas"]).rows.values()]
     summary = transform.children["summary"].value or {}

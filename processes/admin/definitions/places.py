@@ -1,14 +1,14 @@
-"""Locations and connections."""
+"""Locations, connections and keys."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
 from django.contrib import admin
+from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
 
 from exports.common.errors import AutomatorError, SettingError
-from exports.models import Connection, Location
-from exports.models.places import Guarded
+from exports.models import Connection, Key, Location
 from processes.admin.access import require
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.base import DefinitionAdmin
@@ -17,7 +17,7 @@ from processes.admin.definitions.pages import WRITE, fragment
 from processes.definitions.places import root_of
 from processes.permissions import Permission
 
-P = TypeVar("P", bound=Guarded)
+P = TypeVar("P", bound=Model)
 
 
 class PlaceAdmin(DefinitionAdmin[P]):
@@ -25,7 +25,7 @@ class PlaceAdmin(DefinitionAdmin[P]):
     try_form: Callable[[Group], str]
 
     @admin.display(description="Password")
-    def password_source(self, row: P) -> str | None:
+    def password_source(self, row: Connection | Location) -> str | None:
         source = row.password or row.password_env
         return f"From {source}" if source else "Stored" if row.encrypted_password else None
 
@@ -62,3 +62,14 @@ class ConnectionAdmin(PlaceAdmin[Connection]):
     @admin.display(description="Leads to")
     def leads_to(self, row: Connection) -> str:
         return row.odbc or f"Kafka at {row.kafka}"
+
+
+@admin.register(Key)
+class KeyAdmin(PlaceAdmin[Key]):
+    list_display = ("name", "kept_in")
+    search_fields = ("name", "file")
+    try_form = staticmethod(try_settings.try_key)
+
+    @admin.display(description="Kept in")
+    def kept_in(self, row: Key) -> str:
+        return row.file or row.secret

@@ -23,8 +23,10 @@ from processes.admin.definitions import try_settings
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.pages import number_in
 from processes.definitions.editing import load_row
+from processes.definitions.envelopes import envelope_of
 from processes.definitions.secrets.values import Secrets
-from processes.extract.contract import Source
+from processes.definitions.snapshots import load_snapshot
+from processes.extract.contract import Envelope, Source
 from processes.inputs.selection import without_filtered
 from processes.macros.naming import file_name_text
 from processes.models import Job, Layout, Project, Run
@@ -82,7 +84,7 @@ def opened(token: str, user: User) -> Iterator[Source]:
             if not (path and store.stat(path)):
                 raise DataError(f"No file matches {source.path} now. Upload a sample instead.")
             with store.fetch(path, Path(scratch)) as local:
-                yield Source(local, path)
+                yield Source(local, path, envelope=envelope_for(project))
     elif sample := uploaded(token, user):
         yield sample
     else:
@@ -105,6 +107,14 @@ def posted(request: HttpRequest, row: Layout, layout: Mapping[str, object] | Non
 
 def with_password(source: Source, password: str | None) -> Source:
     return dataclasses.replace(source, password=Secrets().fill(password)) if password else source
+
+
+def envelope_for(project: Project) -> Envelope | None:
+    """What opens the files of a project, as it is stored."""
+    if not project.pk:
+        return None
+    snapshot = load_snapshot(project.process.snapshot_id)
+    return envelope_of(snapshot, snapshot.process.project(project.name).input)
 
 
 def remember(request: HttpRequest, layout: Layout, token: str) -> None:

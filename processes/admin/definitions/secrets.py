@@ -8,7 +8,7 @@ from django.contrib.admin.views.main import ChangeList
 from django.db.models import Model
 from django.http import HttpRequest
 
-from exports.models import Connection, Location, Secret
+from exports.models import Connection, Key, Location, Secret
 from processes.admin.definitions.base import DefinitionAdmin
 from processes.admin.definitions.pages import url_of
 from processes.definitions.deleting import users_of
@@ -54,7 +54,7 @@ class SecretAdmin(DefinitionAdmin[Secret]):
 
 def _places_by_secret(request: HttpRequest) -> dict[str, list[Model]]:
     using: dict[str, list[Model]] = defaultdict(list)
-    for model in (Connection, Location):
+    for model in (Connection, Key, Location):
         for place in visible(request.user, model._default_manager.all()):
             for name in set(secrets_in(own_data(place))):
                 using[name].append(place)

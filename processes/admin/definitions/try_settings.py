@@ -5,7 +5,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from exports import brokers, databases
+from exports import brokers, databases, openpgp
 from exports.common.errors import AutomatorError
 from exports.common.shapes import load
 from exports.locations import FileInfo, Store, open_store
@@ -13,6 +13,7 @@ from exports.models import Connection, Location
 from processes.admin.definitions.forms import Group
 from processes.definitions.connection_strings import check_syntax
 from processes.definitions.editing import load_row
+from processes.definitions.keys import key_of
 from processes.definitions.macro_values import macros_now
 from processes.definitions.places import address_of, brokers_of, database_of, password_of, root_of
 from processes.definitions.records import named_row
@@ -93,6 +94,11 @@ def try_connection(form: Group) -> str:
         check_syntax(definition.odbc)
         return databases.check(database_of(definition, password, Secrets()))
     return brokers.check(brokers_of(definition, password, Secrets()))
+
+
+def try_key(form: Group) -> str:
+    """Says whose key it is, if it can be used."""
+    return openpgp.describe(key_of(checked_definition(form), Secrets()))
 
 
 def _password(form: Group, definition: LocationDef | ConnectionDef) -> str:

@@ -5,6 +5,7 @@ no harm, and these rules may grow. They work on plain data, which the migration 
 """
 
 import copy
+import functools
 import itertools
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -40,9 +41,11 @@ LIBPQ_SETTING = re.compile(r"(\w+)\s*=\s*('(?:\\.|[^'\\])*'|\S*)")
 def holders_in(data: Data) -> Iterator[Data]:
     """A connection, a layout, a process or a project, and each of its parts that can hold a secret."""
     yield data
-    for key in ("alerts", "projects", "prerequisites", *MOMENTS):
+    for key in ("alerts", "projects", "exports", "prerequisites", *MOMENTS):
         for part in data.get(key, ()):
             yield from holders_in(part)
+    if isinstance(data.get("input"), dict):
+        yield data["input"]
     for reader in (data, *references_in(data.get("transform") or {}).values()):
         if isinstance(reader.get("layout"), dict):
             yield reader["layout"]
@@ -128,8 +131,8 @@ def _options(options: dict[str, str], keep: Keep) -> dict[str, str]:
     }
 
 
-def _password(password: str, keep: Keep) -> str:
-    return password if secrets_in(password) else reference(keep("password", password))
+def _whole(label: str, text: str, keep: Keep) -> str:
+    return text if secrets_in(text) else reference(keep(label, text))
 
 
 def _named_values(text: str, *, is_one_value: bool) -> Iterator[Span]:
@@ -198,5 +201,7 @@ MOVERS: dict[str, Callable[[Any, Keep], Any]] = {
     "data": _data,
     "odbc": _odbc,
     "options": _options,
-    "password": _password,
+    "password": functools.partial(_whole, "password"),
+    "passphrase": functools.partial(_whole, "passphrase"),
+    "secret": functools.partial(_whole, "key"),
 }

@@ -4,6 +4,7 @@ from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.document import Definitions, NamedLayout
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef, ItemsPerRun
+from processes.definitions.shapes.keys import Decrypt, Encrypt, KeyDef
 from processes.definitions.shapes.places import ConnectionDef, LocationDef
 from processes.definitions.shapes.policies import ExportRetry, PrerequisiteRetry, Retry, SizeCheck
 from processes.definitions.shapes.process import PRIORITIES, AlertDef, ProcessDef
@@ -19,12 +20,15 @@ __all__ = [
     "Batches",
     "CalendarDef",
     "ConnectionDef",
+    "Decrypt",
     "Definitions",
     "DueBy",
+    "Encrypt",
     "ExportDef",
     "ExportRetry",
     "InputDef",
     "ItemsPerRun",
+    "KeyDef",
     "LocationDef",
     "NamedLayout",
     "OperatingHoursDef",

@@ -1,8 +1,11 @@
 from dataclasses import dataclass
 
+from exports.common.errors import SettingError
 from exports.common.shapes import keys_of, setting
+from processes.definitions.shapes.keys import KeyDef
 from processes.definitions.shapes.places import ConnectionDef, LocationDef
 from processes.definitions.shapes.process import ProcessDef
+from processes.definitions.shapes.project import NO_LAYOUT
 from processes.definitions.shapes.rules import check_distinct, check_name
 from processes.definitions.shapes.secrets import SecretDef
 from processes.definitions.shapes.times import CalendarDef, QueueDef
@@ -15,6 +18,8 @@ class NamedLayout(Layout):
 
     def __post_init__(self) -> None:
         check_name(self.name)
+        if self.name == NO_LAYOUT:
+            raise SettingError("`layout: none` means that files are passed on unread. Choose another name.", "name")
         super().__post_init__()
 
 
@@ -23,6 +28,7 @@ class Definitions:
     """A definition file. Each section may refer to those before it."""
 
     secrets: tuple[SecretDef, ...] = ()
+    keys: tuple[KeyDef, ...] = ()
     locations: tuple[LocationDef, ...] = ()
     connections: tuple[ConnectionDef, ...] = ()
     queues: tuple[QueueDef, ...] = ()

@@ -3,10 +3,13 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Literal
 
+from exports.common.endings import ZIP, packing_of
 from exports.common.errors import SettingError
 from exports.common.rows import IfExists
-from exports.common.shapes import MACROS, setting
-from exports.writers import FORMATS, FormatOptions, format_for
+from exports.common.shapes import MACROS, SECRETS, keys_of, setting
+from exports.writers import Format, FormatOptions
+from exports.writers.wrapped import AS_IT_IS, WHOLE_MODES, format_within
+from processes.definitions.shapes.keys import Encrypt, check_whole_secret
 from processes.definitions.shapes.rules import (
     DEFAULT,
     check_keys_apply,
@@ -23,6 +26,7 @@ KEYED_MODES = ("update", "upsert", "replace")
 ACCESS = ("mdb", "accdb")
 WORKBOOKS = ("xlsx", "xlsm")
 DATABASE = "database"
+FOR_ANY_FILE = ("name", "path", "location", "if_exists", "encrypt", "password", "queue")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,6 +49,10 @@ class ExportDef(FormatOptions):
     template: str = setting(
         "", help="A workbook in the same location, whose copy takes the rows.", only=WORKBOOKS, fills=MACROS
     )
+    encrypt: Encrypt | None = setting(None, help="Encrypt the file with OpenPGP, once it is written and packed.")
+    password: str = setting(
+        "", help="What locks a .zip: ${secrets.NAME}, or text, which moves into a secret.", fills=SECRETS
+    )
     columns: tuple[str | dict[str, str], ...] | dict[str, str] = setting(
         (), help="Only these columns, in this order; write old: new to rename one."
     )
@@ -63,7 +71,7 @@ class ExportDef(FormatOptions):
             self._check_file()
         else:
             require(self, "table", reason="Name the table to load.")
-            for key in ("location", "format"):
+            for key in ("location", "format", "encrypt", "password"):
                 if is_given(self, key):
                     raise SettingError("This is for files, not for a database.", key)
         check_keys_apply(self, self.kind)
@@ -98,14 +106,48 @@ class ExportDef(FormatOptions):
         check_path(self.template, "template")
         if self.path.endswith(("/", "\\")):
             raise SettingError("Name a file, not only a folder.", "path")
-        file_format = FORMATS[self.kind]
-        if self.mode not in file_format.modes:
-            raise SettingError(f"A {file_format.name} file takes {', '.join(file_format.modes)}.", "if_exists")
+        if self.is_sealed:
+            self._check_sealed()
+        # Only its project knows whether it passes files on, under any name.
+        if self.kind != AS_IT_IS or self.keys_for_rows:
+            file_format = self.file_format()
+            if self.mode not in file_format.modes:
+                raise SettingError(f"A {file_format.name} file takes {', '.join(file_format.modes)}.", "if_exists")
+
+    def _check_sealed(self) -> None:
+        check_whole_secret(self.password, "password")
+        if self.password and packing_of(self.path) != ZIP:
+            raise SettingError("A password is for a file whose name ends in .zip.", "password")
+        if self.mode not in WHOLE_MODES:
+            reason = f"An encrypted file cannot be read again to be changed. Choose {', '.join(WHOLE_MODES)}."
+            raise SettingError(reason, "if_exists")
+        if set(MACRO.findall(self.table)) - set(MACRO.findall(self.path)):
+            reason = "An encrypted file is replaced as a whole, so each sheet would take the place of the last."
+            raise SettingError(f"{reason} Put the macro in the file's name too.", "table")
+
+    def file_format(self) -> Format:
+        """The format of its rows. It raises if neither `format` nor the name tells that."""
+        return format_within(example_macros().in_path(self.path), self.format)
+
+    @property
+    def is_sealed(self) -> bool:
+        return bool(self.encrypt or self.password)
+
+    @property
+    def keys_for_rows(self) -> list[str]:
+        """Those of its settings that mean nothing for a file that is passed on."""
+        return [name for name in keys_of(ExportDef) if name not in FOR_ANY_FILE and is_given(self, name)]
 
     @property
     def kind(self) -> str:
-        """Its format, or DATABASE. One named after its input counts as CSV, since only the job knows that name."""
-        return DATABASE if self.connection else format_for(example_macros().in_path(self.path), self.format).name
+        """Its format, DATABASE, or AS_IT_IS if the name tells none.
+
+        One named after its input counts as CSV, since only the job knows that name.
+        """
+        try:
+            return DATABASE if self.connection else self.file_format().name
+        except SettingError:
+            return AS_IT_IS
 
     @property
     def mode(self) -> IfExists:

@@ -2,7 +2,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from exports.common.errors import SettingError
-from exports.common.shapes import MACROS, setting
+from exports.common.shapes import MACROS, SECRETS, setting
+from processes.definitions.shapes.keys import Decrypt, check_whole_secret
 from processes.definitions.shapes.rules import DEFAULT, LARGEST, at, check_keys_apply, check_pattern, one_of, require
 from processes.macros.naming import check_macros
 from processes.matching.filters import parse_filter
@@ -36,6 +37,11 @@ class InputDef:
     sort_format: str = setting("", help="The timestamp in their names, such as %d%m%Y.", only=FILES)
     each_file: bool = setting(False, help="One job for each file, in order.", only=FILES)
     required: bool = setting(True, help="Untick to skip the project when there is no file.", only=FILES)
+    decrypt: Decrypt | None = setting(None, help="For files that are encrypted with OpenPGP.", only=FILES)
+    password: str = setting(
+        "", help="What opens a zip: ${secrets.NAME}, or text, which moves into a secret.", only=FILES, fills=SECRETS
+    )
+    member: str = setting("", help="The files to read in a zip, such as orders*.csv; if empty, all.", only=FILES)
 
     connection: str | None = setting(None, help="The database or broker to read from.", only=("query", "topic"))
     query: str = setting("", help="Or the SELECT statement that gives the rows.", fills=MACROS)
@@ -78,7 +84,13 @@ class InputDef:
                 if self.path:
                     parsed.check_file_attributes()
 
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its files are encrypted, so that no plain copy of them may stay."""
+        return bool(self.decrypt or self.password)
+
     def _check_files(self) -> None:
+        check_whole_secret(self.password, "password")
         check_pattern(self.path, self.matcher, "path")
         if self.sort == "name_timestamp":
             with at("sort_format"):

@@ -136,7 +136,7 @@ class ProcessDef:
         return self.dates_by_name(project) and project.needs_one_date
 
     def has_job_per_file(self, project: ProjectDef, *, monitored: bool) -> bool:
-        each_file = bool(project.input and project.input.each_file)
+        each_file = bool(project.input and project.input.each_file) or bool(project.passes_files and project.exports)
         # Its outputs are named after the input, so they need a job each when it is run by hand too.
         monitored |= self.monitoring and any(macros_in(each.destination) & INPUT_MACROS for each in project.exports)
         return project.reads_files and not self.has_one_job and (each_file or self.allow_parallel_jobs or monitored)

@@ -6,6 +6,7 @@ from typing import Any
 from exports.common.durations import parse_keeping
 from exports.common.errors import SettingError
 from exports.common.shapes import MACROS, SECRETS, dump, nearest, setting
+from exports.writers.wrapped import WHOLE_MODES
 from processes.definitions.shapes.actions import ActionDef
 from processes.definitions.shapes.exports import ExportDef
 from processes.definitions.shapes.inputs import InputDef
@@ -28,6 +29,7 @@ from processes.transform.syntax import has_window
 
 MOMENTS = ("before", "after", "on_failure")
 READING = ("input",)
+NO_LAYOUT = "none"
 # In a macro or an expression, where the parts of the name may be quoted.
 PARAMETER_USE = re.compile(r'params"?\."?(\w+)')
 
@@ -108,6 +110,12 @@ class ProjectDef:
             self._check_batches()
         if self.input and self.transform and self.transform.reconcile:
             self._check_takes_all_rows(self.input)
+        if self.passes_files:
+            self._check_passing()
+        for index, export in enumerate(self.exports):
+            if export.path and not self.passes_files:
+                with at("exports", index):
+                    export.file_format()
         if self.input and self.input.on_correction == "add_new" and self.appends_totals:
             reason = "Totals, pairs or windows of only the new rows would not be those of the file. Choose replace."
             raise SettingError(reason, "input", "on_correction")
@@ -147,6 +155,19 @@ class ProjectDef:
                 "items_per_run" if source.items_per_run else "hash_name",
             )
 
+    def _check_passing(self) -> None:
+        if not self.reads_files:
+            raise SettingError("Only files can be passed on with no layout.", "layout")
+        places: list[tuple[str | int, ...]] = [(key,) for key in ("transform", "checks") if getattr(self, key)]
+        places += [("exports", index, key) for index, each in enumerate(self.exports) for key in each.keys_for_rows]
+        places += [("after", index, "per_row") for index, action in enumerate(self.after) if action.per_row]
+        if places:
+            raise SettingError("This needs rows, and with `layout: none` the files are not read.", *places[0])
+        for index, export in enumerate(self.exports):
+            if export.mode not in WHOLE_MODES:
+                reason = f"A file is passed on as a whole, so choose {', '.join(WHOLE_MODES)}."
+                raise SettingError(reason, "exports", index, "if_exists")
+
     def _check_batches(self) -> None:
         if not (self.input and self.input.query):
             raise SettingError("Batches need a database query as their input.", "batches")
@@ -162,6 +183,15 @@ class ProjectDef:
     @property
     def reads_files(self) -> bool:
         return bool(self.input and self.input.path)
+
+    @property
+    def passes_files(self) -> bool:
+        """Whether it has `layout: none`, and so hands its files on without reading them."""
+        return self.layout == NO_LAYOUT
+
+    def writes_whole(self, export: ExportDef) -> bool:
+        """Whether the export's file cannot be read as rows again, so that only all of it can be taken back."""
+        return self.passes_files or export.is_sealed
 
     @property
     def appends(self) -> bool:

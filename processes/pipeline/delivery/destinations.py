@@ -5,23 +5,27 @@ import dataclasses
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path, PurePosixPath
 
 import pyarrow as pa
 from django.conf import settings
 
 from exports import databases
+from exports.common.endings import innermost
 from exports.common.errors import DataError
 from exports.common.rows import IfExists, Rows
 from exports.common.taking_back import TakeBack
 from exports.databases import LoadRequest, Scope
 from exports.databases.contract import ignore
-from exports.delivery.files import deliver_file, needs_existing
+from exports.delivery.files import deliver_file, needs_existing, remove_file
 from exports.delivery.journal import Journal
 from exports.delivery.tables import deliver_table
 from exports.delivery.targets import FileTarget, table_identity
 from exports.locations import Store, clean_path
-from exports.writers import WriteRequest, format_for
+from exports.writers import FORMATS, Format, WriteRequest
+from exports.writers.wrapped import AS_IT_IS, format_within, passed_on, wrapped
+from processes.definitions.envelopes import wrapping_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef
 from processes.definitions.snapshots import LoadedSnapshot
@@ -146,17 +150,25 @@ class FileDestination(Destination):
     def __init__(
         self, snapshot: LoadedSnapshot, export: ExportDef, macros: MacroValues, store: Store, scratch: Path
     ) -> None:
-        self.export = export
+        self.snapshot, self.export = snapshot, export
         place = place_of(export, macros)
         self.location, self.path = place.location, place.path
         refuse_program(self.path)
         self.file = FileTarget(store, snapshot.address(export.location), self.path, scratch)
-        self.format = format_for(self.path, export.format)
         self.table, self.template = place.table, clean_path(macros.in_path(export.template))
         self.identity, self.label = self.file.identity, str(place)
         behavior = snapshot.process.export_behavior
         wanted = settings.EXPORT_BEHAVIOR if behavior == "default" else behavior
-        self.wants_ace_dao = wanted == ACE_DAO and self.format.name in ACE_FORMATS
+        self.wants_ace_dao = wanted == ACE_DAO and self.kind in ACE_FORMATS
+
+    @property
+    def kind(self) -> str:
+        return format_within(self.path, self.export.format).name
+
+    @cached_property
+    def format(self) -> Format:
+        """Its keys are read only once something is to be written."""
+        return wrapped(FORMATS[self.kind], wrapping_of(self.snapshot, self.export, self.path))
 
     @property
     def target(self) -> str:
@@ -210,7 +222,7 @@ class FileDestination(Destination):
         return WriteRequest(
             change.rows,
             self.export,
-            self.table or PurePosixPath(self.path).stem,
+            self.table or PurePosixPath(innermost(self.path)).stem,
             change.if_exists,
             change.keys,
             template=stack.enter_context(store.fetch(self.template, scratch)) if self.template else None,
@@ -222,16 +234,35 @@ class FileDestination(Destination):
         )
 
 
+class PassingDestination(FileDestination):
+    """Takes the input's own bytes. With no other file to put in its place, taking it back removes it."""
+
+    kind = AS_IT_IS
+
+    @cached_property
+    def format(self) -> Format:
+        return passed_on(wrapping_of(self.snapshot, self.export, self.path))
+
+    def write(self, journal: Journal, change: Change, observers: Observers) -> None:
+        if change.rows.file or not change.take_back:
+            super().write(journal, change, observers)
+        else:
+            remove_file(journal, self.file, lambda: self.check(change))
+
+
 def destination_of(
     snapshot: LoadedSnapshot,
     export: ExportDef,
     macros: MacroValues,
     store: Callable[[str], Store],
     scratch: Callable[[], Path],
+    *,
+    is_passed_on: bool,
 ) -> Destination:
     if export.connection:
         return TableDestination(snapshot, export.connection, macros.in_text(export.table))
-    return FileDestination(snapshot, export, macros, store(export.location), scratch())
+    kind = PassingDestination if is_passed_on else FileDestination
+    return kind(snapshot, export, macros, store(export.location), scratch())
 
 
 def _with_progress(rows: Rows, progress: Callable[[int], None]) -> Rows:
@@ -242,4 +273,4 @@ def _with_progress(rows: Rows, progress: Callable[[int], None]) -> Rows:
             done += len(batch)
             progress(done)
 
-    return Rows(rows.schema, rows.count, batches)
+    return dataclasses.replace(rows, batches=batches)

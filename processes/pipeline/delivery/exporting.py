@@ -10,7 +10,7 @@ from functools import cached_property
 import pyarrow as pa
 from django.utils import timezone
 
-from exports.common.errors import AutomatorError, DataError, MisfitError
+from exports.common.errors import AutomatorError, DataError, MisfitError, UnusableKeyError
 from exports.common.rows import Rows
 from exports.common.taking_back import TakeBack
 from exports.delivery.journal import Journal
@@ -274,7 +274,7 @@ class Exports:
 def _unless_unknown() -> Iterator[None]:
     try:
         yield
-    except (DataError, HeldError):
+    except (DataError, HeldError, UnusableKeyError):
         raise
     except (AutomatorError, OSError):
         pass

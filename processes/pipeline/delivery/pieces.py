@@ -171,7 +171,14 @@ class Pieces:
     def _destination_of(self, export: ExportDef, group: OutputGroup | None) -> Destination:
         context = self.context
         macros = with_group(context.macros(), group)
-        return destination_of(context.snapshot, export, macros, context.store, lambda: context.scratch)
+        return destination_of(
+            context.snapshot,
+            export,
+            macros,
+            context.store,
+            lambda: context.scratch,
+            is_passed_on=context.project.passes_files,
+        )
 
 
 def _key(group: OutputGroup | None) -> tuple[str, ...] | None:

@@ -106,6 +106,8 @@ def account_of(delivery: Delivery) -> Iterable[str]:
     result = delivery.result
     if result.get("skipped"):
         return [f"{delivery.label} is already there, so it is skipped."]
+    if result.get("is_passed_on"):
+        return [f"Passed the file on as {delivery.label}."]
     details = ", ".join(f"{result[key]:,} {words}" for key, words in EXTRAS.items() if result.get(key))
     account = f"Delivered {result.get('rows', 0):,} rows to {delivery.label}{details and f' ({details})'}."
     return [account, *(f"{delivery.label}: {note}" for note in result.get("notes", ()))]

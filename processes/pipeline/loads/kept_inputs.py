@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from processes.extract.contract import Source
+from processes.extract.contract import Envelope, Source
 from processes.extract.mends import Mending
 from processes.loads import keeping
 from processes.loads.keeping import NotKeptError
@@ -21,10 +21,12 @@ def restore_stage(files: Sequence[KeptFile], folder: Path) -> Stage:
     return stage
 
 
-def kept_files(files: Sequence[KeptFile], folder: Path, mendings: Sequence[Mending | None] = ()) -> Files:
+def kept_files(
+    files: Sequence[KeptFile], folder: Path, mendings: Sequence[Mending | None] = (), envelope: Envelope | None = None
+) -> Files:
     return Files(
         [
-            Source(keeping.restore(file.sha256, file.name, folder), file.name, mending=mending)
+            Source(keeping.restore(file.sha256, file.name, folder), file.name, envelope=envelope, mending=mending)
             for file, mending in zip(files, mendings or [None] * len(files), strict=True)
         ]
     )

@@ -5,8 +5,9 @@ from pathlib import Path
 
 from django.conf import settings
 
-from exports.common.errors import DataError
+from exports.common.errors import AutomatorError, UnavailableError
 from exports.models.statements import Statement
+from processes.definitions.envelopes import envelope_of
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.contract import Source
 from processes.loads import keeping, multisets
@@ -66,11 +67,14 @@ class Rereader:
 
     def _read(self, load: Load, path: Path) -> tuple[Hashes | None, int]:
         """Gives the sorted hashes, or None if today's layout cannot read the file, and the number of rejects."""
-        context, sources = self.context, [Source(path, load.file, mending=mending_of(load.pk, load.repaired_to))]
+        context, envelope = self.context, envelope_of(self.context.snapshot, self.context.input, is_accepted=True)
+        sources = [Source(path, load.file, envelope=envelope, mending=mending_of(load.pk, load.repaired_to))]
         try:
             stage = stage_files(
                 sources, context.layout, settings.LIMITS, context.new_folder(), context.attempt.progress
             )
-        except DataError:
+        except UnavailableError:
+            raise
+        except AutomatorError:
             return None, 0
         return multisets.total(hashes_by_load(stage, [load.pk] * len(stage.files), [load.pk]).values()), stage.rejected

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
+from processes.definitions.envelopes import envelope_of
 from processes.definitions.shapes import ExportDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.extract.mends import Mending
@@ -185,7 +186,8 @@ class Replay:
         steps = replace(steps, usual=lambda total: _usual(loads[0], total))
         edits = [(mendings or {}).get(load) or mending_of(load, recipe.repairs.get(load, 0)) for load in loads]
         folder = self.new_folder()
-        given = kept_files(files, folder, edits) if files else restore_stage(recipe.as_read, folder)
+        envelope = envelope_of(snapshot, project.input, is_accepted=True)
+        given = kept_files(files, folder, edits, envelope) if files else restore_stage(recipe.as_read, folder)
 
         def on_read(as_read: Stage) -> Stage:
             owners = owners_of(as_read, loads, [file.name for file in files])

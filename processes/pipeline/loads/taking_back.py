@@ -40,6 +40,7 @@ class TakingBack:
             with_group(output.recipe.macros, output.group),
             lambda location: self.stack.enter_context(snapshot.open(location)),
             self.replay.new_folder,
+            is_passed_on=export_of(output)[0].passes_files,
         )
 
     def is_out_of_reach(self, removal: Removal) -> bool:
@@ -137,7 +138,9 @@ class TakingBack:
                 )
         is_added = output.mode == "append" or (export.mode == "overwrite" and not removal.is_whole)
         mode = "append" if is_added else export.mode
-        return TakeBack(rows, mode, export.keys, self.replay.displaced(output, arrived))
+        return TakeBack(
+            rows, mode, export.keys, self.replay.displaced(output, arrived), output.delivery.result.get("sha256", "")
+        )
 
 
 @contextlib.contextmanager

@@ -29,6 +29,7 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
     job = attempt.job
     load, new_folder = Load.objects.get(pk=job.data["load"]), folder_maker(job)
     with contextlib.ExitStack() as stack:
+        stack.callback(clear_folder, job)
         taking_back = TakingBack(Replay(new_folder, attempt.progress), stack)
         if load.undone_at is None:
             attempt.save(phase="Checking that the rows are as they were delivered")
@@ -47,7 +48,6 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
                     attempt.log(
                         f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}."
                     )
-    clear_folder(job)
     replaced = [each.pk for each in replaced_by([load])]
     attempt.defer(lambda: Load.objects.filter(pk__in=replaced).update(state=LoadState.REPLACED))
     attempt.defer(lambda: Load.objects.filter(pk=load.pk).update(state=LoadState.UNDONE))

@@ -1,7 +1,7 @@
 """What a project is rehearsed on: its last kept loads, or a sample."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import date
 from itertools import islice
 from pathlib import Path
@@ -9,9 +9,11 @@ from pathlib import Path
 import pyarrow as pa
 from django.db.models import Exists, OuterRef
 
+from exports.common.endings import without_pgp
+from processes.definitions.envelopes import envelope_of
 from processes.definitions.shapes import InputDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
-from processes.extract.contract import Chunk, Source, Summary
+from processes.extract.contract import Chunk, Envelope, Source, Summary
 from processes.extract.layout import Layout
 from processes.loads import keeping
 from processes.loads.mends import mending_of
@@ -42,10 +44,18 @@ class Case:
     references: dict[JoinInput, list[KeptFile]] = field(default_factory=dict)
     # For a query or a topic: the input that gave its rows, and the layout through which they have been.
     taken_by: tuple[InputDef | None, Layout] | None = None
+    is_upload: bool = False
+
+    def envelope(self, snapshot: LoadedSnapshot, project: ProjectDef) -> Envelope | None:
+        """Gives what opens its file with these definitions. An upload may be a plain sample of encrypted files."""
+        source = project.input
+        if source and self.is_upload and without_pgp(self.file) == self.file:
+            source = replace(source, decrypt=None)
+        return envelope_of(snapshot, source, is_accepted=bool(self.load and self.load.sequence))
 
 
-def sample_case(source: Source) -> Case:
-    return Case(source.name, lambda new_folder: lambda layout: Files([source]))
+def sample_case(source: Source, *, is_upload: bool = False) -> Case:
+    return Case(source.name, lambda new_folder: lambda layout: Files([source]), is_upload=is_upload)
 
 
 def kept_cases(project_key: str, last: int) -> list[Case]:

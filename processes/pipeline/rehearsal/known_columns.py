@@ -1,6 +1,7 @@
 """The columns that a project's rows will have, as far as a page can tell at once."""
 
 import contextlib
+import functools
 import json
 import tempfile
 from collections.abc import Callable, Sequence
@@ -11,10 +12,11 @@ from django.conf import settings
 
 from exports.common.errors import AutomatorError
 from exports.locations import FileInfo, Store
+from processes.definitions.envelopes import envelope_of
 from processes.definitions.macro_values import macros_now
 from processes.definitions.shapes import InputDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
-from processes.extract.contract import Source
+from processes.extract.contract import Envelope, Source
 from processes.extract.layout import Layout
 from processes.inputs import lookups
 from processes.inputs.selection import without_filtered
@@ -61,13 +63,15 @@ class Places:
     layout: Callable[[str | Layout | None], Layout]
     # Gives None for a location that is not to be asked.
     open: Callable[[str], Store | None]
+    # Gives what opens the input's files.
+    envelope: Callable[[], Envelope | None] = lambda: None
 
     @classmethod
     def of(
         cls, snapshot: LoadedSnapshot, project: ProjectDef, opener: Callable[[str], Store | None] | None = None
     ) -> "Places":
-        macros = macros_now(snapshot, project.name)
-        return cls(snapshot.project_key(project), macros, snapshot.layout, opener or snapshot.open)
+        macros, envelope = macros_now(snapshot, project.name), functools.partial(envelope_of, snapshot, project.input)
+        return cls(snapshot.project_key(project), macros, snapshot.layout, opener or snapshot.open, envelope)
 
 
 def newest_file(store: Store, source: InputDef, macros: MacroValues) -> FileInfo | None:
@@ -117,15 +121,15 @@ def _of_input(project: ProjectDef, layout: Layout, places: Places, sample: Sourc
     with contextlib.suppress(AutomatorError, OSError):
         if sample:
             return _of_file(sample, layout)
-        if not (project.input and project.reads_files):
+        if project.passes_files or not (project.input and project.reads_files):
             return None
         loads = Load.objects.filter(project_key=places.project_key, state__in=LISTED_LOADS)
         load = loads.exclude(file="").order_by("-pk").first()
         if load and load.size <= LARGEST_FILE and keeping.is_at_hand(load.sha256):
             with tempfile.TemporaryDirectory(dir=settings.HOME / "staging") as scratch:
-                source = Source(keeping.restore(load.sha256, load.file, Path(scratch)), load.file)
-                return _of_file(source, layout)
-        return _of_newest(project.input, layout, places)
+                kept = keeping.restore(load.sha256, load.file, Path(scratch))
+                return _of_file(Source(kept, load.file, envelope=places.envelope()), layout)
+        return _of_newest(project.input, layout, places, places.envelope())
     return None
 
 
@@ -138,7 +142,9 @@ def _of_reference(join: Reference, layout: Layout, places: Places) -> list[Known
     return None
 
 
-def _of_newest(source: InputDef, layout: Layout, places: Places) -> list[KnownColumn] | None:
+def _of_newest(
+    source: InputDef, layout: Layout, places: Places, envelope: Envelope | None = None
+) -> list[KnownColumn] | None:
     if (store := places.open(source.location)) is None:
         return None
     with store, tempfile.TemporaryDirectory(dir=settings.HOME / "staging") as scratch:
@@ -146,7 +152,7 @@ def _of_newest(source: InputDef, layout: Layout, places: Places) -> list[KnownCo
         if file is None or file.size > LARGEST_FILE:
             return None
         with store.fetch(file.path, Path(scratch)) as local:
-            return _of_file(Source(local, file.path), layout)
+            return _of_file(Source(local, file.path, envelope=envelope), layout)
 
 
 def _of_file(source: Source, layout: Layout) -> list[KnownColumn]:

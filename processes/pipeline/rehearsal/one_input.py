@@ -10,7 +10,7 @@ from django.conf import settings
 from exports.common.errors import AutomatorError
 from processes.definitions.shapes import ExportDef
 from processes.matching.patterns import pattern_for
-from processes.pipeline.prepare import MOST_FOOTERS, Steps, Workspace, prepare
+from processes.pipeline.prepare import MOST_FOOTERS, Files, Steps, Workspace, prepare
 from processes.pipeline.rehearsal.comparing import EXAMPLES, compare
 from processes.pipeline.rehearsal.identities import grouping_of, told_apart
 from processes.pipeline.rehearsal.inputs import is_shaping
@@ -55,12 +55,17 @@ def _read(sides: list[Side], progress: Progress) -> None:
     has_groups = any(check.by for side in sides for check in side.project.checks)
     limits = replace(settings.LIMITS, footers=MOST_FOOTERS) if has_groups else settings.LIMITS
     given, workspace = first.case.open(new_folder), Workspace(new_folder, limits, first.expressions, progress)
+    known: list[tuple[object, Side]] = []
     for side in sides:
-        if side is not first and side.layout == first.layout:
-            side.as_read, side.outcome.error = first.as_read, first.outcome.error
-            continue
         try:
-            side.as_read = prepare(given(side.layout), Steps(side.layout), workspace).as_read
+            envelope, input = side.case.envelope(side.snapshot, side.project), given(side.layout)
+            if same := next((other for way, other in known if way == (side.layout, envelope)), None):
+                side.as_read, side.outcome.error = same.as_read, same.outcome.error
+                continue
+            known.append(((side.layout, envelope), side))
+            if isinstance(input, Files):
+                input = Files([replace(source, envelope=envelope) for source in input.sources])
+            side.as_read = prepare(input, Steps(side.layout), workspace).as_read
         except AutomatorError as error:
             side.outcome.error = str(error)
 

@@ -75,7 +75,10 @@ class _Plan:
             stored = load_snapshot(row.snapshot_id)
             same = (each for each in stored.process.projects if each.input and stored.project_key(each) == key)
             present = next(((stored, each) for each in same), None)
-        cases = [*([sample_case(sample)] if sample else []), *(kept_cases(key, last) if present else [])]
+        cases = [
+            *([sample_case(sample, is_upload=True)] if sample else []),
+            *(kept_cases(key, last) if present else []),
+        ]
         return cls(present, change.snapshot, project, cases)
 
     def doubt(self, text: str, *, is_fault: bool = False) -> Doubt:

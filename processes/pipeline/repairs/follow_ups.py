@@ -96,7 +96,7 @@ class Planner:
             return None
         follows, loads, taken_back = new, {self.load.pk}, None
         mode = export.mode if export.keys else "append"
-        if base.mode == "overwrite" and (is_overwritten or not later):
+        if (base.mode == "overwrite" or project.writes_whole(export)) and (is_overwritten or not later):
             # A file that its receiver has taken away gets only what the receiver lacks.
             is_gone = not (is_overwritten or is_summed) and self._is_gone(base, new)
             follows = new if is_gone else [*base.recipe.follows, *new] if base.recipe.follows else []

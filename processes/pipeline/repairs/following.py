@@ -46,9 +46,8 @@ LOOK_AGAIN = timedelta(seconds=1)
 
 def run_repair(attempt: Attempt) -> dict[str, int]:
     with contextlib.ExitStack() as stack:
-        result = _Following(attempt, stack).run()
-    clear_folder(attempt.job)
-    return result
+        stack.callback(clear_folder, attempt.job)
+        return _Following(attempt, stack).run()
 
 
 class _Following:

@@ -11,6 +11,7 @@ from django.conf import settings
 from msgspec.structs import replace
 
 from exports.common.errors import DataError
+from processes.definitions.envelopes import envelope_of
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.mends import Examined, Mending
 from processes.loads.mends import mending_of
@@ -43,8 +44,10 @@ def run_review(attempt: Attempt) -> dict[str, int]:
         if stamp == stamp_of(basis, mends_to_try(load, basis)):
             return {"load": number}
         attempt.save(phase=f"Reading {load.file} with its mends"[:200])
-        stamp = review(load, basis, Replay(folder_maker(attempt.job), attempt.progress)).stamp
-        clear_folder(attempt.job)
+        try:
+            stamp = review(load, basis, Replay(folder_maker(attempt.job), attempt.progress)).stamp
+        finally:
+            clear_folder(attempt.job)
 
 
 def review(load: Load, basis: Basis, replay: Replay) -> Survey:
@@ -80,8 +83,9 @@ def _fill(survey: Survey, load: Load, basis: Basis, cuts: Mapping[int, int], rep
     if refused:
         # Only now is it known which of the rows that read well have to be taken apart.
         mending.wanted, mending.examined = refused, []
+        envelope = envelope_of(snapshot, basis.project.input, is_accepted=True)
         sources, layout = (
-            kept_files([own], replay.new_folder(), [mending]).sources,
+            kept_files([own], replay.new_folder(), [mending], envelope).sources,
             snapshot.layout(basis.project.layout),
         )
         stage_files(sources, layout, settings.LIMITS, replay.new_folder(), replay.progress)

@@ -89,10 +89,11 @@ class FileSorting:
             # A restart does not force once more what its run, or a later one, has taken since.
             if load.run_number >= context.run.pk and not arrival.is_skipped:
                 return False
-            return bool(self.appending) or not load.counts or arrival.is_skipped
+            return bool(self.appending) or context.project.passes_files or not load.counts or arrival.is_skipped
         # Every day's "nothing today" is taken, however long it lies there.
         is_empty = load.state == LoadState.DELIVERED and not (load.has_rows or load.repaired_to)
-        return is_empty and context.run.trigger != Trigger.MONITOR and not context.dates_by_name
+        is_taken_once = context.dates_by_name or context.project.passes_files
+        return is_empty and context.run.trigger != Trigger.MONITOR and not is_taken_once
 
     def _take_new(self, item: Item) -> None:
         self.new.append(item)
@@ -118,6 +119,9 @@ class FileSorting:
             self._take_amid_repair(item, load, taken)
         elif self.loads.is_busy(reach) or (self.appending and load.pk in self.seen):
             self._pass_over(item, taken, load.run_number)
+        elif context.project.passes_files and (load.state == LoadState.DELIVERED or load.pk in self.seen):
+            self._pass_over(item, taken, load.run_number)
+            self._make_way(item, self.exports)
         elif (
             context.run.trigger == Trigger.MONITOR
             and load.state == LoadState.DELIVERED

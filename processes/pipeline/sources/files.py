@@ -5,6 +5,7 @@ from pathlib import Path
 from exports.common.errors import DataError
 from exports.locations import Store
 from exports.models import DeliveryState
+from processes.definitions.envelopes import envelope_of
 from processes.extract.contract import Source
 from processes.extract.mends import Mending
 from processes.inputs import ledger
@@ -73,7 +74,11 @@ class FileSource(RowSource):
             raise NothingNewError
 
     def rows(self, part: str) -> Files:
-        return Files(Source(self._fetch(item), item.path, mending=_mending(item.load)) for item in self._items_in(part))
+        envelope = envelope_of(self.context.snapshot, self.input)
+        return Files(
+            Source(self._fetch(item), item.path, envelope=envelope, mending=_mending(item.load))
+            for item in self._items_in(part)
+        )
 
     def after_read(self, part: str, as_read: Stage) -> None:
         context = self.context

@@ -85,6 +85,8 @@ class Search:
         making, recipe = self.making, self.making.recipe
         is_delivered = is_summed and self._loads == recipe.loads
         path = making.index_path("" if is_delivered else (self._loads, is_summed))
+        if making.project.input and making.project.input.is_sealed:
+            path = self.replay.new_folder() / path.name
         with contextlib.suppress(OSError, pa.ArrowException):
             return Index(path)
         options = {} if is_summed else {"adapt": _unsummed}

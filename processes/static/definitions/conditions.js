@@ -4,7 +4,9 @@ const OTHER_EXTENSIONS = { ndjson: "jsonl", tab: "tsv" };
 const DERIVED = {
   ending(valueOf) {
     if (valueOf("kind") === "connection") return "database";
-    const extension = valueOf("path").trim().toLowerCase().match(/\.(\w+)$/)?.[1] ?? "";
+    const path = valueOf("path").trim().toLowerCase();
+    const inner = path.replace(/\.(pgp|gpg)$|(?<=\.[a-z]\w{1,6})\.asc$/, "").replace(/\.(zip|gz)$/, "");
+    const extension = inner.match(/\.([a-z]\w*)$/)?.[1] ?? (inner === path ? "" : "csv");
     return valueOf("format") || (OTHER_EXTENSIONS[extension] ?? extension);
   },
   scheme: (valueOf) => valueOf("root").trim().toLowerCase().match(/^(.*?):\/\//)?.[1] ?? "",

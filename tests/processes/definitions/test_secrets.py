@@ -14,7 +14,7 @@ from processes.definitions.places import brokers_of, database_of
 from processes.definitions.privileges import PRIVILEGED_KEYS
 from processes.definitions.records import SHAPES
 from processes.definitions.secrets.values import Secrets
-from processes.definitions.shapes import ConnectionDef, LocationDef, SecretDef
+from processes.definitions.shapes import ConnectionDef, KeyDef, LocationDef, SecretDef
 from processes.definitions.snapshots import load_snapshot
 from processes.definitions.undo import undo
 from processes.models import Job, Process, Revision
@@ -298,7 +298,7 @@ def test_every_key_that_takes_secrets_is_for_administrators():
                 yield shape, key.name
 
     # Only Administrators edit any part of these.
-    places = {ConnectionDef, LocationDef}
+    places = {ConnectionDef, KeyDef, LocationDef}
     taking = {found for shape in {*SHAPES.values(), *PRIVILEGED_KEYS} - places for found in within(shape)}
     guarded = {(shape, name) for shape, keys in PRIVILEGED_KEYS.items() for key in keys for name in (key, *keys[key])}
 

@@ -8,7 +8,7 @@ from django.http import QueryDict
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump
-from exports.writers import format_for
+from exports.writers.wrapped import format_within
 from processes.admin.definitions.forms.control import Control, own_key
 from processes.admin.definitions.forms.group import Group
 from processes.admin.definitions.forms.values import Choice, Reference, Text
@@ -18,8 +18,9 @@ from processes.definitions.records import children
 from processes.definitions.secrets.recognising import marks_secret
 from processes.definitions.shapes import ProjectDef
 from processes.definitions.shapes.exports import DATABASE
+from processes.definitions.shapes.project import NO_LAYOUT
 from processes.extract.layout import Layout, found_layout
-from processes.macros.secrets import secrets_in
+from processes.macros.secrets import is_reference, secrets_in
 from processes.models import Project
 
 # No name holds a slash.
@@ -47,7 +48,7 @@ class ExportFormat(Derived):
         if typed["kind"] == "connection":
             return DATABASE
         try:
-            return format_for(typed["path"].strip(), typed["format"]).name
+            return format_within(typed["path"].strip(), typed["format"]).name
         except SettingError:
             return ""
 
@@ -122,6 +123,34 @@ class OptionValue(Text):
         )
 
 
+class SecretText(Text):
+    """A reference to a secret, or text that moves into one. Such text is not sent back with an error."""
+
+    @property
+    def displayed(self) -> str:
+        return self.typed if is_reference(self.typed) else ""
+
+    @property
+    def note(self) -> str:
+        return "" if self.displayed == self.typed else "Give this again: it is never sent back."
+
+
+class KeyText(SecretText):
+    height = 6
+
+
+class KeyFile(Text):
+    """The path of a key's file. A key that was pasted in its place is not sent back."""
+
+    @property
+    def displayed(self) -> str:
+        return "" if "-----BEGIN" in self.typed else self.typed
+
+
+class KeyChoice(Reference):
+    _section = "keys"
+
+
 class LayoutChoice(Reference):
     """A named layout, or one written in place. A project's own has a page to itself, for the sake of the preview."""
 
@@ -139,6 +168,18 @@ class LayoutChoice(Reference):
 
     def parse(self) -> object:
         return dump(found_layout()) if self.typed == OWN_LAYOUT else self.typed or None
+
+
+class ProjectLayout(LayoutChoice):
+    """A project's layout, or none."""
+
+    def choices(self) -> list[tuple[str, str]]:
+        own, *named = super().choices()
+        return [own, (NO_LAYOUT, "None: pass the files on unread"), *named]
+
+    def check(self) -> None:
+        if self.typed != NO_LAYOUT:
+            super().check()
 
 
 class JoinLayout(LayoutChoice):

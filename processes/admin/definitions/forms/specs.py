@@ -13,10 +13,12 @@ from processes.admin.definitions.forms.rows import PickedColumn, PickedColumns
 from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.definitions import shapes
 from processes.definitions.shapes.exports import KEYED_MODES
+from processes.definitions.shapes.keys import KEY_REFERENCES
 from processes.transform import settings as transform
 
 FILE = When("kind", ("path",))
 TOTAL = When("kind", ("total",))
+KEY_CHOICES = dict.fromkeys(KEY_REFERENCES, key_controls.KeyChoice)
 
 # The rows of mappings from a name to one value, by key.
 PAIRS = {
@@ -83,12 +85,19 @@ EXPORT = FormSpec(
         Part("Which columns and rows", ("columns", "where", "summary"), is_folded=True),
         Part("A file or a sheet for each group", ("split_by",), is_folded=True, goes_with="path"),
         Part("File format", ("format", "template", *keys_of(FormatOptions)), is_folded=True, goes_with="path"),
+        Part("Encryption", ("encrypt", "password"), is_folded=True, goes_with="path"),
     ),
-    when={"location": FILE, "format": FILE, "split_by": FILE, "keys": When("if_exists", KEYED_MODES)},
-    labels={"path": "File"},
-    helps={"connection": "The database to load.", "columns": "Only these columns, in this order; if none, all."},
+    when=dict.fromkeys(("location", "format", "split_by", "encrypt", "password"), FILE)
+    | {"keys": When("if_exists", KEYED_MODES)},
+    labels={"path": "File", "password": "Password of the zip"},
+    helps={
+        "path": "The file to write, such as out/orders_&[yyyy]&[mm]&[dd].xlsx. A further .zip or .gz packs it.",
+        "connection": "The database to load.",
+        "columns": "Only these columns, in this order; if none, all.",
+    },
     controls={
         "ending": key_controls.ExportFormat,
+        "password": key_controls.SecretText,
         "columns": functools.partial(PickedColumns, shape=PickedColumn, spec=FormSpec(style="cells", noun="column")),
     },
 )
@@ -113,7 +122,7 @@ PROJECT_SPECS: dict[type, FormSpec] = {
         ),
         when={"batches": When("input.kind", ("query",))},
         helps={"handler": "The key of the handler to run."},
-        controls={"layout": key_controls.LayoutChoice},
+        controls={"layout": key_controls.ProjectLayout},
         new_values={"exports": [{}]},
     ),
     shapes.InputDef: FormSpec(
@@ -128,6 +137,7 @@ PROJECT_SPECS: dict[type, FormSpec] = {
                 is_folded=True,
                 goes_with="path",
             ),
+            Part("Encrypted files and zips", ("decrypt", "password", "member"), is_folded=True, goes_with="path"),
             Part(
                 "Repeats, corrections and changed columns",
                 ("on_repeat", "on_correction", "on_column_change"),
@@ -141,9 +151,19 @@ PROJECT_SPECS: dict[type, FormSpec] = {
         ),
         when={"sort_format": When("sort", ("name_timestamp",))},
         required=("connection", "group"),
-        labels={"path": "Files", "key": "Key columns", "group": "Consumer group", "each_file": "A job for each file"},
+        labels={
+            "path": "Files",
+            "key": "Key columns",
+            "group": "Consumer group",
+            "each_file": "A job for each file",
+            "password": "Password of the zips",
+            "member": "Files in a zip",
+        },
+        controls={"password": key_controls.SecretText},
         helps={"query": "The SELECT statement that gives the rows.", "topic": "The Kafka topic to read."},
     ),
+    shapes.Decrypt: FormSpec(switch="Decrypt", controls=KEY_CHOICES),
+    shapes.Encrypt: FormSpec(switch="Encrypt", labels={"to": "For the key", "armor": "As text"}, controls=KEY_CHOICES),
     shapes.ItemsPerRun: FormSpec(switch="Limit the items of a run", labels={"size": "Items in a run"}),
     shapes.ExportDef: EXPORT,
     shapes.PrerequisiteDef: FormSpec(
@@ -240,6 +260,16 @@ PROJECT_SPECS: dict[type, FormSpec] = {
 PASSWORD_CONTROL = {"password": key_controls.Password}
 PLACE_SPECS: dict[type, FormSpec] = {
     shapes.SecretDef: FormSpec(style="cards", controls={"value": key_controls.SecretValue}),
+    shapes.KeyDef: FormSpec(
+        style="cards",
+        kinds={"secret": "A secret", "file": "A file on each node"},
+        kind_label="Kept in",
+        kind_help="A partner's public key, or your own private key.",
+        parts=one_part("name", "kind", "secret", "file", "passphrase", "allow_weak", "@test"),
+        labels={"secret": "Key", "allow_weak": "Allow weak algorithms"},
+        helps={"secret": "Paste the key, which is stored as a secret and never shown again. Or ${secrets.NAME}."},
+        controls={"secret": key_controls.KeyText, "file": key_controls.KeyFile, "passphrase": key_controls.SecretText},
+    ),
     shapes.LocationDef: FormSpec(
         style="cards",
         decider="scheme",

@@ -2,6 +2,9 @@
 secrets:
   - {name: chat, env: CHAT_TOKEN}
   - {name: vendor, value: hunter2}
+keys:
+  - {name: ours, secret: "${secrets.chat}", passphrase: "${secrets.vendor}"}
+  - {name: bank, file: keys/bank.asc, allow_weak: true}
 locations:
   - {name: share, root: share}
   - {name: partner, root: "sftp://me@127.0.0.1:9/in", host_key: "SHA256:abc", private_key: keys/id, passphrase: "${secrets.vendor}", password: s3cret-one}
@@ -135,6 +138,11 @@ processes:
           - {name: parts, path: "out/order &[group.id].csv", if_exists: append, split_by: [id]}
         after:
           - {email: ["${group.id}@example.com"], for_each: parts, attach: output}
+      - name: relay
+        input: {path: relay/payments.xml}
+        layout: none
+        exports:
+          - {path: sent/payments.dat}
   - name: daily-orders
     description: "Orders from the shop.\nAsk the finance team.\n"
     enabled: false
@@ -173,6 +181,9 @@ processes:
           sort_format: "%Y%m%d"
           each_file: true
           required: false
+          decrypt: {key: ours, signed_by: bank}
+          password: "${secrets.vendor}"
+          member: "orders*.csv"
           filters: extractItem.name=in|draft
           quarantine_name: bad-orders
           hash_name: seen-orders
@@ -235,6 +246,7 @@ processes:
             start_cell: B4
             number_formats: {total: "#,##0.00"}
             summary: {totals: {all: sum(total)}}
+          - {path: "out/&[input.stem].zip.pgp", password: "${secrets.vendor}", encrypt: {to: bank, sign_with: ours, armor: true}}
         before:
           - {name: mark, sql: "UPDATE status SET started = '${job.started_at}'", connection: warehouse}
         after:
