@@ -192,7 +192,9 @@ def _fields_for(rows: pa.Table, has_semicolons: bool) -> tuple[dict[str, Field],
     proposals = {name: propose(name, column, usual_mark, has_semicolons) for name, column in columns.items()}
     orders = {field.format[:2] for field, _ in proposals.values() if field.format and field.format[3:5] != "%b"}
     # Whole numbers will have their thousands grouped once they are large enough, if the sender's other numbers do.
-    has_marks = usual_mark == "," or any(field.decimal_separator for field, _ in proposals.values())
+    separators = {field.decimal_separator for field, _ in proposals.values()} - {None}
+    has_marks = usual_mark == "," or bool(separators)
+    usual_mark = usual_mark or (separators.pop() if len(separators) == 1 else None)
     fields, notes = {}, []
     for name, (field, choices) in proposals.items():
         # An unnamed column may be empty tomorrow, and then it is dropped.

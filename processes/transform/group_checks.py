@@ -132,7 +132,10 @@ class _FileGroups:
 
     def _figure_in(self, footer: GroupFooter) -> Figure:
         assert self.check.equals is not None
-        values: Mapping[str, object] = {name: "" if value is None else value for name, value in footer.values.items()}
+        # A report leaves a subtotal blank where there was nothing to add.
+        values: Mapping[str, object] = {
+            name: "" if value is None else "0" if value == "" else value for name, value in footer.values.items()
+        }
         figure = figure_of(
             self.check.equals, replace(self.file, trailer_lines=(footer.text,), trailer_values=values), None
         )

@@ -110,7 +110,8 @@ def _equals(total: object, value: object) -> bool:
         return str(total) == str(value)
     if not isinstance(value, str):
         return bool(total == value)
-    numbers = readings(value)
+    # Accountants print nought as a dash.
+    numbers = readings("0" if value == "-" else value)
     # Of a count, 1,000 means a thousand: a file cut to one row must not pass.
     if isinstance(total, int) and numbers:
         return total == max(numbers, key=abs)
@@ -121,7 +122,7 @@ def _hint(total: object, figure: Figure | None) -> str:
     """Give a likely cause of a difference, as a further sentence, or an empty text."""
     if figure is None or not isinstance(total, int | Decimal) or _equals(total, _exact(figure.value)):
         return ""
-    if isinstance(figure.value, str) and not readings(figure.value):
+    if isinstance(figure.value, str) and figure.value != "-" and not readings(figure.value):
         return " That is not a number."
     if isinstance(total, Decimal) and _equals(total * 100, figure.value):
         return " If that figure has two implied decimal places, multiply the total by 100."

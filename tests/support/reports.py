@@ -42,6 +42,8 @@ class Report:
     # The names of the rows' own columns, as they are printed.
     names: list[str]
     has_totals: bool
+    # Each row's lines, as they are printed.
+    row_texts: list[str]
 
 
 @dataclass
@@ -161,7 +163,7 @@ class _Printer:
         self.height = 1 + self.columns[-1].line
         self.day = date(2026, 3, 31) if not edition else date(2026, 11, 5)
         self.width = max(len(self._line({}, line, fill=True)) for line in range(self.height))
-        self.lines, self.rows, self.open_headings = [], [], []
+        self.lines, self.rows, self.row_texts, self.open_headings = [], [], [], []
         self.page, self.used, self.serial = 0, 0, 1000 + 8950 * edition
 
     def report(self, groups):
@@ -189,6 +191,7 @@ class _Printer:
             self.rows,
             [self._cased(each.name) for each in self.columns if each.name],
             has_totals,
+            self.row_texts,
         )
 
     def _group(self, index, above):
@@ -261,6 +264,7 @@ class _Printer:
             | ({0: group} if self.design.is_on_first_row and is_first else {})
         )
         self._emit(*(self._line(shown, line) for line in range(self.height)))
+        self.row_texts.append("".join(f"{line}\n" for line in self.lines[-self.height :]))
         for text in rest:
             self._emit(self._line({place: text}))
 

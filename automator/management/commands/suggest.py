@@ -24,7 +24,7 @@ class Command(base.Command):
         base.add_password_argument(parser)
 
     def handle(self, *, input: Path, copybook: Path | None, password: str | None, **options: object) -> None:
-        from processes.extract.suggest import suggest_with_notes
+        from processes.extract.suggest import suggest_checks, suggest_with_notes
 
         text = copybook.read_text(encoding="utf-8-sig", errors="replace") if copybook else None
         stated = {
@@ -35,5 +35,12 @@ class Command(base.Command):
         source = replace(Source.in_its_folder(input), password=password)
         layout, notes = suggest_with_notes(source, limits(), text, stated)
         self.stdout.write(format_yaml(dump(layout)), ending="")
+        if checks := suggest_checks(source, layout, limits()):
+            # They belong to a project, so as comments they leave the output a layout.
+            lines = [
+                "These balance on the sample. Give them to the project:",
+                *format_yaml({"checks": checks}).splitlines(),
+            ]
+            self.stdout.write("".join(f"# {line}\n" for line in lines), ending="")
         for note in notes:
             self.stderr.write(note, style_func=str)

@@ -41,6 +41,7 @@ LABELS = {
     "stray_text": "Other text among the rows",
     "unmatched_lines": "Any other line",
     "abuts": "May touch the text beside it",
+    "slack": "Room for the text before it",
     "parents": "Parent records",
     "length_column": "Column with the length",
     "length_times": "Multiply it by",

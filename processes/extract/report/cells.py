@@ -15,11 +15,12 @@ Anchor = tuple[int, str]
 
 DATE = (
     rf"\d{{1,4}}(?P<mark>[-/.])\d\d?(?P=mark)\d{{1,4}}|\d\d?[-/. ]? ?{MONTH}(?:[-/ ]?\d{{4}}|[-/ ]?\d\d)?"
-    rf"|{MONTH}[- ] ?\d\d?(?:,? \d{{4}})?|\d\d/\d\d|\d\d\.\d\d\."
+    rf"|{MONTH}[- ] ?\d\d?(?:,? \d{{4}})?|\d\d/\d\d|\d\d\.\d\d\.|\d\d?:\d\d(?::\d\d)? ?[AP]M"
 )
 DIGITS = r"\d{1,3}(?: \d{3})+[.,]\d+|[.,]?\d(?:[\d.,']*\d)?(?:E[-+]\d+)?"
 NUMBER = rf"(?:[$€£] *)?[-+(<]?[$€£]?(?:{DIGITS})(?:[-+)>%*]| ?(?:CR|DR|DB|Cr|Dr|€)| -(?!\s?\S)|[CDSH](?<=[.,]\d\d.))?"
-PIECE = re.compile(rf"(?:(?P<date>{DATE})|(?P<number>{NUMBER}))(?![^\s|│])|[^\s|│]+")
+TELEPHONE = r"\(\d{2,5}\) \d{3,4}[- ]?\d{4}"
+PIECE = re.compile(rf"(?:(?P<date>{DATE})|{TELEPHONE}|(?P<number>{NUMBER}))(?![^\s|│])|[^\s|│]+")
 TIP = re.compile(r".*\d")
 DECIMALS = re.compile(r"[.,](\d\d?|\d{4,})\D*$")
 
@@ -49,7 +50,7 @@ def cells_of(line: str) -> tuple[Cell, ...]:
     for piece in PIECE.finditer(line):
         text, sort = piece[0], _sort_of(piece)
         start, end, before = spans[-1] if spans else (0, -9, "")
-        if line[end : piece.start()] == " " and before in ("text", "code") and sort not in ("date", "amount"):
+        if line[end : piece.start()] == " " and before == "text" and sort not in ("date", "amount"):
             spans[-1] = start, piece.end(), "text"
         elif text:
             spans.append((*piece.span(), sort))
@@ -76,7 +77,7 @@ def _anchors(line: str, start: int, end: int, sort: Sort) -> tuple[Anchor, ...]:
     if sort == "whole":
         return tip, (start, "text"), (end, "point")
     point = max(line.rfind(".", start, end), line.rfind(",", start, end))
-    return tip, (start, "amount"), (point if point >= 0 else tip[0], "point")
+    return tip, (start, "amount"), (point if point >= 0 else tip[0], "point"), (end, "amount end")
 
 
 def has_figures(cells: Sequence[Cell]) -> bool:
@@ -135,9 +136,12 @@ class Shape:
             runs_over = any(cell.start < at - 1 and at + 1 < cell.end and not _starts_word(cell, at) for at, _ in usual)
             if self._has(self.anchors, cell) and not runs_over:
                 matched.append(cell)
-            else:
+            elif not (
+                matched and matched[-1].sort == "text" and matched[-1].end + 1 == cell.start and cell.text[-1] == "%"
+            ):
                 clashes += any(self.filled[place] >= 0.3 * self.count for place in range(cell.start, cell.end))
         own = {anchor for cell in cells for anchor in cell.anchors}
+        own |= {(cell.end, "figure") for cell in cells if cell.sort == "amount" and cell.text[-1] != "%"}
         missing = sum(anchor not in own and anchor[0] >= cells[0].start for anchor in usual)
         return Fit(matched, clashes, missing, self.leads_like(cells[0]))
 
@@ -145,7 +149,9 @@ class Shape:
         """Ragged edges meet by chance, so those count only where most of the lines have them."""
         first, *others = cell.anchors
         least = 1 if cell.is_figure and counts is self.anchors else 0.1 * self.count
-        return counts[first] >= least or any(counts[anchor] > 0.6 * self.count for anchor in others)
+        # A bracket or a sign may take the place of the last digit.
+        is_level = cell.tip < cell.end and cell.text[-1] != "%" and counts[cell.end, "figure"] >= max(least, 1)
+        return is_level or counts[first] >= least or any(counts[anchor] > 0.6 * self.count for anchor in others)
 
 
 def _starts_word(cell: Cell, place: int) -> bool:

@@ -3,14 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from processes.extract.report.cells import Cell, cells_of
 from processes.extract.report.column_names import PHRASE, WORD, Span, names_for, overlap
 from processes.extract.report.settings import ReportColumn
 
-MARK = re.compile(r"CR|DR|DB|Cr|Dr|[-%*]")
+MARK = re.compile(r"CR|DR|DB|Cr|Dr|[-%]")
 CURRENCY_SIGN = re.compile(r"[$€£]")
 BAR = re.compile("[|│]")
 # A number is given at least so many more positions than the sample needs, where the text before it can spare them.
@@ -60,13 +60,16 @@ def find_blocks(lines: Sequence[str], headings: Sequence[str] = (), rules: Seque
     stripe = bytearray(max(map(len, lines), default=0))
     for start, end in {found.span() for line in lines for found in WORD.finditer(line)}:
         stripe[start:end] = b"x" * (end - start)
-    stretches = [found.span() for rule in rules if len(rule.split()) > 2 for found in WORD.finditer(rule)]
+    first = re.search(b"x+", stripe)
+    whole = (rule for rule in rules if len(rule.split()) > 1 and first and rule[: first.end()].strip())
+    stretches = [found.span() for found in WORD.finditer(next(whole, ""))]
     blocks: list[Block] = []
     for found in re.finditer(b"x+", stripe):
-        for block in _parted(lines, _block(lines, *found.span())):
-            if blocks and blocks[-1].end < block.start and _are_one(lines, blocks[-1], block, headings, stretches):
-                block = _block(lines, blocks.pop().start, block.end)
-            blocks.append(block)
+        block = _block(lines, *found.span())
+        if blocks and _are_one(lines, blocks[-1], block, headings, stretches):
+            block = _block(lines, blocks.pop().start, block.end)
+        blocks.append(block)
+    blocks = [part for block in blocks for part in _parted(lines, block)]
     # A column may have a name, and no value in the sample.
     for phrase in PHRASE.finditer(max(headings, key=lambda line: len(PHRASE.findall(line)), default="")):
         if all(overlap(block.span, phrase.span()) < -1 for block in blocks) and _all_named(blocks, headings, phrase):
@@ -112,14 +115,14 @@ def _are_one(lines: Sequence[str], left: Block, right: Block, headings: Sequence
     has_own_name = any(start >= left.end and overlap(right.span, (start, end)) > 0 for start, end in phrases)
     if all(CURRENCY_SIGN.fullmatch(value) for value in left.values):
         return True
+    if set(right.values) == {"*"} and left.share("amount") > 0.7:
+        return False
     if right.start - left.end <= 2 and all(map(MARK.fullmatch, right.values)) and left.share("amount", "whole") > 0.7:
         return right.start - left.end == 1 and not has_own_name
     across: list[Cell] = [
         cell for line in lines for cell in cells_of(line) if cell.start < left.end and cell.end > right.start
     ]
-    if any(cell.sort in ("date", "amount") for cell in across) and len(across) * 2 > min(
-        len(left.values), len(right.values)
-    ):
+    if any(cell.sort != "text" for cell in across) and len(across) * 2 > min(len(left.values), len(right.values)):
         return True
     if right.start - left.end > 1:
         # Only a few lines reach so far, each with words that run on from the left.
@@ -132,7 +135,9 @@ def _are_one(lines: Sequence[str], left: Block, right: Block, headings: Sequence
             and not any(overlap(right.span, word) > 0 for word in words)
         )
     if rule:
-        return any(start < left.end and end > right.start for start, end in rule)
+        return not any(end <= right.start and start >= left.end for (_, end), (start, _) in pairwise(rule))
+    if left.is_text and right.is_text and any(start < left.end - 1 and end > right.start + 1 for start, end in words):
+        return True
     # Where the left value is short, the right one keeps its place, or else it is a part of the same text.
     if any(line[left.end - 1 : left.end] == " " and line[right.start : right.end].strip() for line in lines):
         return False
@@ -154,7 +159,11 @@ def edges_of(blocks: Sequence[Block], rules: Sequence[str] = ()) -> list[int]:
         gap = right.start - left.end
         may_grow = right.grows_left or right.share("whole") > 0.7
         if not may_grow or gap <= 1:
-            edges.append(right.start)
+            # The 9th may be set to the right, in the room of the 10th.
+            edges.append(
+                right.start
+                - (gap > 1 and any(re.match(r"\d\D", each) for each in right.values) and right.share("date") > 0.7)
+            )
         elif drawn := [start for start in starts if left.end < start <= right.start and left.is_text]:
             edges.append(max(min(drawn) - 1, left.end + 1))
         elif left.is_text and not left.grows_left:
@@ -174,9 +183,17 @@ def columns_at(
     if not blocks:
         return []
     ends = [*edges, end]
+    # Nothing shows whose the gap behind a text is, so either value may take it.
+    slacks = [
+        0,
+        *(
+            right.start - edge if left.is_text else 0
+            for (left, right), edge in zip(pairwise(blocks), edges, strict=True)
+        ),
+    ]
     return [
-        ReportColumn(offset=offset, width=stop and stop - offset)
-        for offset, stop in zip([start, *edges], ends, strict=True)
+        ReportColumn(offset=offset, width=stop and stop - offset, slack=max(slack, 0))
+        for offset, stop, slack in zip([start, *edges], ends, slacks, strict=True)
     ]
 
 
@@ -194,7 +211,20 @@ def named_columns(
         for block, behind in pairwise(blocks):
             if block.start <= start <= block.end < end < behind.start:
                 block.end = end
+    # One name may stand for a code and the text behind it.
+    for index in range(1, len(blocks)):
+        if not names[index] and names[index - 1] and blocks[index].share("text") > 0.5:
+            is_mark = all(len(value.strip()) <= 2 for value in blocks[index].values)
+            names[index] = f"{names[index - 1]} {'mark' if is_mark else 'name'}"
     columns = columns_at(blocks, edges_of(blocks, rules), margin)
+    for index, (left, right) in enumerate(pairwise(blocks), 1):
+        # Text that is cut off at its column's end may touch a code that every line has.
+        if (
+            left.end == right.start
+            and right.is_text
+            and all(line[right.start : right.start + 1].strip() for line in lines)
+        ):
+            columns[index] = replace(columns[index], abuts=True)
     return [
         (name, _within_bars(lines, block, column)) for name, block, column in zip(names, blocks, columns, strict=True)
     ]
@@ -210,4 +240,4 @@ def _within_bars(lines: Sequence[str], block: Block, column: ReportColumn) -> Re
     stop = column.width and column.offset + column.width
     offset = start if start and not lines[0][start : block.start].strip() else column.offset
     stop = end if end is not None and not lines[0][block.end : end].strip() else stop
-    return ReportColumn(offset=offset, width=stop and stop - offset)
+    return replace(column, offset=offset, width=stop and stop - offset, slack=column.slack * (offset == column.offset))

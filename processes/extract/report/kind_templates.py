@@ -4,15 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 
 from processes.extract.report.cells import cells_of
 from processes.extract.report.column_names import filled_spans
+from processes.extract.report.column_types import values_in
 from processes.extract.report.columns import Block, columns_at, edges_of, find_blocks, named_columns
+from processes.extract.report.heading_values import CODE_AND_NAME, floating_columns, name_beside, values_between
 from processes.extract.report.kinds import Kind, Sorting
 from processes.extract.report.masks import BLANK, compile_masks
 from processes.extract.report.rule_finding import Trait, label_mask, label_spans, rule_for, rule_for_title
 from processes.extract.report.settings import LineRule, ReportColumn
-from processes.extract.report.wording import PAGE, TIME
+from processes.extract.report.templates import RuleMatcher
+from processes.extract.report.wording import CHANGING, PAGE, TIME
 
 Named = list[tuple[str, ReportColumn]]
 
@@ -27,7 +31,9 @@ class KindTemplates:
     @cached_property
     def drawn(self) -> list[str]:
         """The rules that are drawn under the names of the columns, and above totals."""
-        return list(dict.fromkeys(line for line in self.lines if line and not any(map(str.isalnum, line))))
+        return list(
+            dict.fromkeys(line for line in self.lines[: self.sorting.end] if line and not any(map(str.isalnum, line)))
+        )
 
     @cached_property
     def known(self) -> dict[str, str]:
@@ -39,7 +45,7 @@ class KindTemplates:
                 rule = rule_for_title(texts, self.margin)
                 mask = rule.mask[0] if len(rule.mask) == 1 and not rule.contains else _first_words(texts)
             else:
-                mask = label_mask(texts, kind.labels)
+                mask = label_mask(texts, self._fixed_labels(kind))
             masks |= dict.fromkeys(texts, mask)
         return masks | {line: re.sub(r"^( *)(\S{1,3}).*", r"\1\2", line).replace("_", "*") for line in self.drawn}
 
@@ -47,18 +53,22 @@ class KindTemplates:
         """Find the rule for a kind. It leaves out `others`, by default all the other lines."""
         texts = self.sorting.texts(kind)
         if kind.role in ("title", "column names"):
-            return rule_for_title(texts, self.margin, is_whole=kind.role == "column names")
-        needed = []
+            rule = rule_for_title(texts, self.margin, is_whole=kind.role == "column names")
+            is_loose = rule.contains and any(map(RuleMatcher(rule).search, self.sorting.texts(*self.sorting.of("row"))))
+            return rule_for_title(texts, self.margin, by_page=False) if is_loose else rule
+        needed, labels = [], kind.labels
         if kind.role == "heading":
+            labels = self._fixed_labels(kind)
             # Where one space parts two values, a shorter first one would move the second.
-            starts = [column.offset for _, column in self.heading_columns(kind)[1:]]
+            columns = [column for _, column in self.heading_columns(kind)]
+            starts = [column.offset for before, column in pairwise(columns) if not (before.one_word or column.after)]
             needed = [
                 Trait(start - 1, BLANK, 0)
                 for start in starts
                 if all(text[start - 2 : start - 1].strip() for text in texts)
             ]
         others = self.lines[: self.sorting.end] if others is None else others
-        rule = rule_for(texts, others, kind.labels, self.known, self.margin, needed)
+        rule = rule_for(texts, others, labels, self.known, self.margin, needed)
         rows = self.sorting.of("row")
         if rule.contains and rows and kind.role != "row":
             # A row may have these words in another file.
@@ -71,9 +81,30 @@ class KindTemplates:
         if kind.role == "total":
             return self.total_columns(kind)
         if kind.role == "heading" or kind.labels:
-            return self.heading_columns(kind)
+            return self.heading_columns(kind, "Group" * (kind.role != "row"))
         texts = self.sorting.texts(kind)
-        return named_columns(texts, self._headings_for(kind), self.drawn, self.margin, self._wrapped_below(kind))
+        found = named_columns(texts, self._headings_for(kind), self.drawn, self.margin, self._wrapped_below(kind))
+        # Names at the left with no values below them are those of a heading's values.
+        has_others = self.sorting.of("heading") or kind in self.sorting.of("row")[1:]
+        while len(found) > 2 and has_others and not any(values_in(found[0][1], texts)):
+            (_, unused), (name, column) = found[:2]
+            found[:2] = [
+                (
+                    name,
+                    replace(
+                        column,
+                        offset=unused.offset,
+                        width=column.width and column.width + column.offset - unused.offset,
+                    ),
+                )
+            ]
+        return found
+
+    def _name_above(self, block: Block) -> str:
+        """The name over a heading's value, if the rows start further right."""
+        first = min((cells_of(text)[0].start for text in self.sorting.texts(*self.sorting.of("row"))), default=0)
+        cells = (cell for heading in self.headings for cell in cells_of(heading))
+        return " ".join(cell.text for cell in cells if cell.end < first and cell.start <= block.start < cell.end)
 
     def against_margin(self, column: ReportColumn) -> ReportColumn:
         """A value may touch the carriage control before it."""
@@ -99,12 +130,39 @@ class KindTemplates:
                 for cell in cells_of(heading)
             )
 
-        return [heading for heading in self.headings if max(parts, key=lambda part: aligned(heading, part)) is kind]
+        own = [heading for heading in self.headings if max(parts, key=lambda part: aligned(heading, part)) is kind]
+        # The first line may stand under names that the others leave free.
+        free = min(cells_of(text)[0].start for text in self.sorting.texts(*parts[1:]))
+        before = ([cell.end for cell in cells_of(heading) if cell.end < free] for heading in self.headings)
+        return own or [
+            heading[: max(ends)]
+            for heading, ends in zip(self.headings, before, strict=True)
+            if ends and kind is parts[0]
+        ]
+
+    def _fixed_labels(self, kind: Kind) -> frozenset[str]:
+        """Leave out the labels that move with a value's length, as the dash between a code and its name does."""
+        if kind.role != "heading":
+            return kind.labels
+        found = [CODE_AND_NAME.search(text, self.margin) for text in self.sorting.texts(kind)]
+        labels = kind.labels.difference(each["mark"] for each in found if each) if all(found) else kind.labels
+        floating = self._floating_columns(kind)
+        is_led = floating and floating[0][1].offset > self.margin
+        return labels.difference(word for _, column in floating if is_led for word in (column.after or "").split())
+
+    def _floating_columns(self, kind: Kind) -> Named:
+        texts = list(dict.fromkeys(self.sorting.texts(kind)))
+        if kind.role != "heading" or PAGE.search(texts[0]):
+            return []
+        spans = [span for span in label_spans(texts, kind.labels)[:1] if not texts[0][: span[0]].strip()]
+        return floating_columns(texts, kind.labels, spans[0] if spans else (self.margin, self.margin))
 
     def heading_columns(self, kind: Kind, unnamed: str = "Group") -> Named:
         """The values between a heading's labels, each named for the label before it."""
+        if floating := self._floating_columns(kind):
+            return floating
         texts = list(dict.fromkeys(self.sorting.texts(kind)))
-        labels = label_spans(texts, kind.labels)
+        labels = label_spans(texts, self._fixed_labels(kind))
         paging = [found.span() for text in texts for found in PAGE.finditer(text)]
         if paging:
             paging += [found.span() for text in texts for found in TIME.finditer(text)]
@@ -113,15 +171,24 @@ class KindTemplates:
             stripe[start:end] = " " * (end - start)
         found: Named = []
         name = ""
+        titles = [number for each in self.sorting.of("title") for number in each.numbers]
+        is_on_top = bool(paging) or all(number - 1 in titles for number in kind.numbers[:20])
         for room in re.finditer("x+", "".join(stripe)):
             label = next((texts[0][start:end].strip(" :.*#=-") for start, end in labels if end == room.start()), "")
             is_new, name = bool(label), label or name
-            blocks = find_blocks([" " * room.start() + text[room.start() : room.end()] for text in texts])
-            stop = room.end() if room.end() < len(stripe) else None
-            for block, column in zip(blocks, columns_at(blocks, edges_of(blocks), room.start(), stop), strict=True):
-                if not paging or len(set(block.values)) > 1 or is_new:
+            for block, column in values_between(texts, room.start(), room.end() if room.end() < len(stripe) else None):
+                if not name and (name := self._name_above(block)):
+                    is_new = True
+                # The top of a page has the date of the run beside what its rows belong to.
+                is_of_run = (
+                    len(set(block.values)) == 1
+                    and (len(texts) > 1 or bool(found))
+                    and is_on_top
+                    and block.share("date") == 1
+                )
+                if (not paging or len(set(block.values)) > 1 or is_new) and not is_of_run:
                     found.append(
-                        (name if is_new else _name_beside(name or unnamed, block) if name or found else unnamed, column)
+                        (name if is_new else name_beside(name or unnamed, block) if name or found else unnamed, column)
                     )
                     is_new = False
         return found
@@ -148,26 +215,14 @@ def _with_room(column: ReportColumn, block: Block, before: Block) -> ReportColum
     offset = max(
         column.offset, block.start - (min(max((block.start - before.end) // 4, 2), 8) if is_behind_names else 8)
     )
-    return replace(column, offset=offset, width=column.width and column.width - (offset - column.offset))
-
-
-def _name_beside(label: str, block: Block) -> str:
-    sort = (
-        "date"
-        if block.share("date") > 0.7
-        else "amount"
-        if block.share("amount") > 0.7
-        else "name"
-        if block.share("text") > 0.5
-        else ""
-    )
-    return f"{label} {sort}".strip()
+    width = column.width and column.width - (offset - column.offset)
+    return replace(column, offset=offset, width=width, slack=max(block.start - offset, 0) * before.is_text)
 
 
 def _first_words(texts: Sequence[str]) -> str:
     """A mask of the words that a title starts with, if they keep their place."""
     start = re.match(r"\s*(?:[^\W\d_]+[ .:&-]?){1,4}", texts[0])
-    if not start or not all(text.startswith(start[0]) for text in texts):
+    if not start or not all(text.startswith(start[0]) for text in texts) or CHANGING.fullmatch(start[0].split()[0]):
         return ""
     words = start[0].strip()
     return " " * start[0].index(words) + words.replace(" ", BLANK)

@@ -2,19 +2,20 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import takewhile
+from itertools import pairwise, takewhile
 from typing import Literal
 
 from processes.extract.report.cells import Shape, cells_of, group_by_shape, has_figures
 from processes.extract.report.column_names import find_column_headings
-from processes.extract.report.rows import find_rows, is_opening
+from processes.extract.report.labels import colon_labels, first_word, heading_labels, is_label, names_group
+from processes.extract.report.rows import adding_up, find_rows, is_opening
 from processes.extract.report.tables import start_of_other_table
+from processes.extract.report.total_kinds import group_totals
 from processes.extract.report.wording import (
-    CHANGING,
     CONTINUED,
-    GROUP_WORD,
     PAGE,
     is_total_label,
     trimmed_heading,
@@ -26,7 +27,9 @@ Role = Literal["row", "wrapped", "heading", "total", "balance", "title", "column
 LONGEST_LINE = 1000
 # Above the first row, only so many lines are looked at as headings.
 MOST_TOP_LINES = 40
-WORD = re.compile(r"\S+")
+MOST_FOOT_LINES = 6
+# A line that is indented so far may be centred.
+CENTRED = 12
 
 
 @dataclass
@@ -49,7 +52,7 @@ class Sorting:
     # 1 if the first position holds carriage control.
     margin: int
     kinds: list[Kind] = field(default_factory=list)
-    # The line that names the columns of another table. From there on, no line has a role.
+    # The line that starts another table. From there on, no line has a role.
     end: int | None = None
 
     def of(self, *roles: Role) -> list[Kind]:
@@ -65,7 +68,8 @@ def plain_lines(lines: Iterable[str]) -> tuple[list[str], int]:
     firsts = [line[0] for line in plain if line]
     has_control = set(firsts) <= set(" 01+-") and firsts[:1] in (["1"], ["0"]) and " " in firsts
     # A page starts with a title. A number there, such as 100, starts a row.
-    has_control = has_control and not re.match(r"\d+\s", next(filter(None, plain))[1:])
+    top = next(filter(None, plain), "")[1:]
+    has_control = has_control and not (re.match(r"\d+\s", top) and cells_of(top)[0].sort != "date")
     return ([line and f" {line[1:]}".rstrip() for line in plain], 1) if has_control else (plain, 0)
 
 
@@ -77,9 +81,11 @@ def sort_lines(sample: Iterable[str]) -> Sorting:
     if rows := find_rows(sorting.lines[: sorting.end], own):
         sorting.kinds = [Kind("row", part) for part in rows.parts]
         _Sorter(sorting, own, rows.summaries).sort()
-    sorting.kinds += [
-        Kind("unknown", group) for group in group_by_shape(sorting.lines, printed[len(own) if rows else 0 :])
-    ]
+        for kind in sorting.of("row") if not sorting.of("column names") else ():
+            # Each value may have its label before it, as on a form.
+            kind.labels = colon_labels(sorting.texts(kind))
+    rest = [number for number in printed if not rows or number >= (sorting.end or len(sorting.lines))]
+    sorting.kinds += [Kind("unknown", group) for group in group_by_shape(sorting.lines, rest)]
     return sorting
 
 
@@ -94,16 +100,35 @@ class _Sorter:
         on_top = [each for each in summaries if each < self.first and not is_opening(cells_of(self.lines[each]))]
         tops = Shape(self.lines[number] for number in on_top)
         self.summaries = {each for each in summaries if not on_top or not self._is_like(tops, self.lines[each], True)}
+        self.summaries = {number for number in self.summaries if not self._is_named_like_total(number)}
         self.left = {number for number in printed if number not in self.rows and number not in self.summaries}
         self.untrimmed = list(self.lines)
         for number in self.left:
             if any(map(str.isalnum, trimmed := trimmed_heading(self.lines[number]).rstrip())):
                 self.lines[number] = trimmed
 
+    def _is_named_like_total(self, number: int) -> bool:
+        """Whether a line is a heading such as "Total Wine, net 30": it leads to rows, and has no sums."""
+        cells = cells_of(self.lines[number])
+        apart = [cell for before, cell in pairwise(cells) if cell.is_figure and cell.start - before.end > 1]
+        has_sums = any(cell in apart for cell in self.shape.fit(cells).matched)
+        if (
+            has_sums
+            or is_opening(cells)
+            or any(re.search(r"\d[.,]\d\d\b", cell.text) for cell in cells if cell.is_figure)
+        ):
+            return False
+        word = first_word(self.lines[number])
+        tops = (self.lines[each] for each in self.printed[:MOST_TOP_LINES] if each < self.first)
+        is_led = word.endswith(":") and not is_total_label(word) and word in map(first_word, tops)
+        return is_led or (number + 1 in self.rows and number - 1 not in self.rows)
+
     def sort(self) -> None:
         top = [number for number in sorted(self.left) if number < self.first][-MOST_TOP_LINES:]
         repeats = self._repeats(top)
+        self._add_titles(self._page_feet(repeats))
         self._sort_top(top, repeats, self._variants(top, repeats))
+        self._cut_off_summary()
         self._sort_rest()
         self._sort_summaries()
         for number in (each for kind in self.kinds if kind.role != "heading" for each in kind.numbers):
@@ -122,13 +147,27 @@ class _Sorter:
                 repeats[original].append(number)
         return repeats
 
+    def _page_feet(self, repeats: dict[int, list[int]]) -> list[int]:
+        """The lines that end several pages, and stand nowhere else."""
+        tops = next((numbers for numbers in repeats.values() if self.printed[0] in numbers), [])
+        known = {number for numbers in repeats.values() for number in numbers}
+        feet: set[int] = set()
+        for top in [*tops[1:], len(self.lines)]:
+            above = reversed(self.printed[: bisect(self.printed, top - 1)][-MOST_FOOT_LINES:])
+            feet.update(takewhile(lambda number: number in self.left and number not in known, above))
+        texts = {number: without_page(self.lines[number]) for number in self.left}
+        counts, elsewhere = Counter(texts[each] for each in feet), {texts[each] for each in self.left - feet}
+        return [each for each in sorted(feet) if counts[texts[each]] > 1 and texts[each] not in elsewhere]
+
     def _variants(self, top: list[int], repeats: dict[int, list[int]]) -> dict[int, list[int]]:
         """For each line above the first row, the lines that stand in its place above later rows, with other words."""
         shapes = {number: Shape([self.lines[number]]) for number in reversed(repeats)}
         original = {number: first for first, numbers in repeats.items() for number in numbers}
-        variants: dict[int, list[int]] = {number: [] for number in repeats}
-        for gap in self._gaps():
+        variants: dict[int, set[int]] = {number: set() for number in repeats}
+        # A line that stands in a gap itself has nothing in its place there, unless it is known to be a heading.
+        for gap in self._gaps() * 2:
             present = {original[number] for number in gap if number in original}
+            present = {each for each in present if min(variants[each], default=self.last) >= self.last}
             below = None
             for number in reversed(gap):
                 line = self.lines[number]
@@ -139,11 +178,11 @@ class _Sorter:
                 # The lines of an address are all alike, and keep their order.
                 if below and below[0] == number + 1 and below[1] - 1 in alike:
                     alike = [below[1] - 1]
-                labelled = [each for each in alike if _first_word(self.lines[each]) == _first_word(line)]
+                labelled = [each for each in alike if first_word(self.lines[each]) == first_word(line)]
                 below = (number, (labelled or alike)[0]) if alike else None
                 if below:
-                    variants[below[1]].append(number)
-        return variants
+                    variants[below[1]].add(number)
+        return {number: sorted(found) for number, found in variants.items()}
 
     def _gaps(self) -> list[list[int]]:
         """The lines that lead up to each later row, since the row or total before, without any that hang on that."""
@@ -166,11 +205,18 @@ class _Sorter:
 
     def _may_replace(self, original: int, shape: Shape, line: str) -> bool:
         model = self.lines[original]
-        label, own = _first_word(model), _first_word(line)
-        if label == own and (_is_label(label) or not label.isalnum()) and not label.isdigit():
+        label, own = first_word(model), first_word(line)
+        if label == own and (is_label(label) or not label.isalnum()) and not label.isdigit():
             # A centred heading moves with the length of its value.
-            return shape.leads_like(cells_of(line)[0]) or model.startswith(" " * 12)
-        if _is_label(label) or _is_label(own) or bool(PAGE.search(model)) != bool(PAGE.search(line)):
+            return shape.leads_like(cells_of(line)[0]) or model.startswith(" " * CENTRED)
+        if is_label(label) or is_label(own) or bool(PAGE.search(model)) != bool(PAGE.search(line)):
+            return False
+        own_cells, cells = cells_of(line), cells_of(model)
+        middles = [each[0].start + each[-1].end for each in (own_cells, cells)]
+        if min(own_cells[0].start, cells[0].start) > CENTRED and abs(middles[0] - middles[1]) <= 2:
+            return own_cells[0].sort == cells[0].sort and not has_figures(own_cells[1:])
+        # Words may end level by chance.
+        if own_cells[0].sort == "text" and own_cells[0].start != cells[0].start <= CENTRED:
             return False
         return self._is_like(shape, line, False) and len(cells_of(line)) * 2 >= len(cells_of(model)) - 1
 
@@ -191,14 +237,24 @@ class _Sorter:
             numbers, line = repeats[number] + variants[number], self.lines[number]
             cells = cells_of(line)
             is_below_names = bool(names) and number > names[-1] and not PAGE.search(line)
-            has_value = re.search(r": *\S|^\s*\S+( \S+)? +\S*\d", PAGE.sub("", line))
-            is_group = has_value and GROUP_WORD.fullmatch(line.replace(":", " ").split()[0])
+            is_group = names_group(PAGE.sub("", line))
             if number in names:
                 self._add("column names", repeats[number])
+            elif self._may_be_row(line) and number >= (names or [0])[-1]:
+                self._add("unknown", numbers)
             elif number not in constant or is_group or (is_below_names and not is_opening(cells)):
-                self._add("heading", numbers, _heading_labels([self.lines[each] for each in numbers]))
+                self._add("heading", numbers, heading_labels([self.lines[each] for each in numbers]))
             else:
                 self._add("title", repeats[number])
+
+    def _may_be_row(self, line: str) -> bool:
+        cells = cells_of(line)
+        if len(cells) > 4 and [cell.sort for cell in cells[:5]] == [
+            cell.sort for cell in cells_of(self.lines[self.first])[:5]
+        ]:
+            return True
+        matched = [cell for cell in self.shape.fit(cells).matched if cell.sort != "text"]
+        return (len(matched) > 2 and len(matched) * 2 >= len(cells)) or sum(cell.sort == "amount" for cell in cells) > 3
 
     def _is_under_text(self, number: int) -> bool:
         """Whether all that a line has stands under the rows' words, as wrapped text does."""
@@ -218,6 +274,18 @@ class _Sorter:
         is_led = cells[0].sort != "text" and self.shape.leads_like(cells[0])
         return not is_over_figure and not is_led and any(0 <= cells[0].start - start <= 4 for start in starts)
 
+    def _cut_off_summary(self) -> None:
+        """End the report at the title of a summary below its last total, since that has other lines in each file."""
+        last = min((number for number in self.summaries if number > self.last), default=self.last)
+        tail = sorted(number for number in self.left if number > last)
+        figures = [number for number in tail if has_figures(cells_of(self.lines[number]))]
+        if len(figures) > 1 and tail[0] < figures[0] and self.sorting.of("column names") and last > self.last:
+            title = without_page(self.lines[tail[0]])
+            if not any(without_page(self.lines[number]) == title for number in self.left if number < last):
+                self.sorting.end = tail[0]
+                self.summaries = {number for number in self.summaries if number < tail[0]}
+                self.left.difference_update(tail)
+
     def _sort_rest(self) -> None:
         """Sort the lines that have nothing like them above the first row."""
         paging = [
@@ -234,8 +302,12 @@ class _Sorter:
             self._add("wrapped", wrapped)
             texts = self.sorting.texts(self.kinds[-1])
             # A label such as "Memo:" starts a value of its own.
-            labels = {label for label in _heading_labels(texts) if label.endswith(":")}
-            self.kinds[-1].labels, self.kinds[-1].is_under_text = frozenset(labels), not labels
+            labels = colon_labels(texts)
+            starts_of_cells = [at for at, sort in self.shape.usual if sort != "figure"]
+            runs_over = any(
+                cell.start < at < cell.end for text in texts for cell in cells_of(text) for at in starts_of_cells
+            )
+            self.kinds[-1].labels, self.kinds[-1].is_under_text = labels, not labels and not runs_over
         for group in group_by_shape(self.lines, sorted(self.left)):
             texts = [self.lines[number] for number in group]
             cells = cells_of(texts[0])
@@ -243,14 +315,19 @@ class _Sorter:
             is_table = len(cells) > 3 and len(group) > 2 and group[0] > self.last
             fit = self.shape.fit(cells)
             if set(group) <= set(hanging) and is_inside and not fit.has_lead:
-                self._add("wrapped", group, _heading_labels(texts))
+                self._add("wrapped", group, heading_labels(texts))
             elif is_table or (
                 len(fit.matched) > 1 and ((fit.has_lead and cells[0].sort != "text") or not has_figures(cells))
             ):
                 self._add("unknown", group)
             elif has_figures(cells) or (cells[0].is_figure and not is_inside):
                 is_usual = len(group) > 1 or group[0] > self.last or all(cell.is_figure for cell in cells)
-                if is_usual and not is_inside:
+                may_be_row = len(fit.matched) > 1 and not fit.clashes and group[0] <= self.last + 1
+                # Where a row has several lines, so has its total.
+                goes_on = len(self.sorting.of("row")) > 1 and all(number - 1 in self.summaries for number in group)
+                if goes_on or (
+                    is_usual and not is_inside and (not may_be_row or adding_up(self.lines, self.rows, group))
+                ):
                     self.summaries.update(group)
                 else:
                     self._add("unknown", group)
@@ -291,89 +368,6 @@ class _Sorter:
         return found
 
     def _sort_summaries(self) -> None:
-        """Totals are of one kind if they say the same, apart from the name of their group."""
-        headings = self.sorting.of("heading")
-        groups: dict[tuple[str, ...], list[int]] = {}
-        rows = sorted(self.rows)
-        for number in sorted(self.summaries):
-            names: set[str] = set()
-            for kind in headings:
-                for each in kind.numbers[: bisect(kind.numbers, number)][-1:]:
-                    names.update(_bare(word) for word in self.lines[each].split() if word not in kind.labels)
-            # A group may be named on its first row alone.
-            for each in rows[: bisect(rows, number)][-60:]:
-                names.update(_bare(word) for cell in cells_of(self.lines[each])[:2] for word in cell.text.split())
-            words = tuple(
-                word
-                for cell in cells_of(self.lines[number])
-                for word in cell.text.split()
-                if not cell.is_figure and not CHANGING.fullmatch(word) and not _is_name(word, names)
-            )
-            count = sum(len(cell.text.split()) for cell in cells_of(self.lines[number]) if not cell.is_figure)
-            # An empty word stands for the name, so that "Total" differs from "Total North".
-            groups.setdefault(words + ("",) * (count > len(words)), []).append(number)
-        for words, numbers in _merged(self.lines, groups).items():
-            is_balance = is_opening(cells_of(self.lines[numbers[0]]))
-            starts: dict[int, list[int]] = {}
-            for number in numbers:
-                starts.setdefault(cells_of(self.lines[number])[0].start, []).append(number)
-            # Levels of total may differ in their indent alone.
-            is_indented = any(words) and len(starts) <= 3 and max(map(len, starts.values())) > 1
-            for group in starts.values() if is_indented else [numbers]:
-                self._add("balance" if is_balance else "total", group, filter(None, words))
-
-
-def _merged(lines: Sequence[str], groups: dict[tuple[str, ...], list[int]]) -> dict[tuple[str, ...], list[int]]:
-    """Join totals that stand once each and start alike: the rest of their words are names that no heading has."""
-    alike: dict[tuple[int, str], list[tuple[str, ...]]] = {}
-    for words, numbers in groups.items():
-        if len(numbers) == 1 and any(words):
-            alike.setdefault((cells_of(lines[numbers[0]])[0].start, words[0]), []).append(words)
-    for several in (each for each in alike.values() if len(each) > 2):
-        shared = tuple(word for word in several[0] if all(word in words for words in several))
-        numbers = [number for words in several for number in groups.pop(words)]
-        groups[shared] = sorted(groups.get(shared, []) + numbers)
-    return groups
-
-
-def _bare(word: str) -> str:
-    return word.strip(":,.()*-").casefold()
-
-
-def _is_name(word: str, names: set[str]) -> bool:
-    bare = _bare(word)
-    if not bare:
-        return word == "-"
-    return not is_total_label(word) and (
-        bare in names or (len(bare) > 3 and any(name.startswith(bare) for name in names))
-    )
-
-
-def _first_word(line: str) -> str:
-    """The first word of a line, or its first few if a colon ends them."""
-    found = re.match(r"\s*((?:[^\s\d:]+ ){0,2}[^\s\d:]*[ .]*:|\S+)", line)
-    return found[1] if found else ""
-
-
-def _is_label(word: str) -> bool:
-    return word.endswith(":") or bool(GROUP_WORD.fullmatch(word))
-
-
-def _heading_labels(lines: Sequence[str]) -> set[str]:
-    """Find the words that all of a heading's lines have, and that say what its values are."""
-    different = len(set(map(without_page, lines)))
-    shared = set.intersection(*(set(line.replace(":", ": ").split()) for line in lines))
-    labels: set[str] = set()
-    for cell in re.split(r"\s{2,}", PAGE.sub("", lines[0]).replace(":", ": ").replace(":  ", ":  ").strip()):
-        words = cell.split()
-        leading = list(takewhile(lambda word: word in shared and not CHANGING.fullmatch(word), words))
-        colon = next((index for index, word in enumerate(leading) if word.endswith(":")), None)
-        is_numbered = any(map(str.isdigit, "".join(words[len(leading) :][:1])))
-        if colon is not None:
-            labels.update(leading[: colon + 1][-4:])
-        elif different > 2 or (different > 1 and (is_numbered or leading == words)) or is_opening(cells_of(cell)):
-            labels.update(leading)
-        else:
-            labels.update(takewhile(lambda word: GROUP_WORD.fullmatch(word) or not _bare(word), leading))
-    marks = {word for word in shared if not any(map(str.isalnum, word)) and word != "&"}
-    return labels | marks | {word for word in shared if word.endswith(":") and not CHANGING.fullmatch(word)}
+        headings = [(kind.numbers, kind.labels) for kind in self.sorting.of("heading")]
+        for words, numbers in group_totals(self.lines, sorted(self.summaries), sorted(self.rows), headings):
+            self._add("balance" if is_opening(cells_of(self.lines[numbers[0]])) else "total", numbers, words)

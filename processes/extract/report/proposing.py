@@ -11,6 +11,7 @@ from processes.extract.contract import Limits, Source
 from processes.extract.field import Field
 from processes.extract.headers import fold
 from processes.extract.report.column_types import field_for, values_in
+from processes.extract.report.columns import Block
 from processes.extract.report.kind_templates import KindTemplates, Named
 from processes.extract.report.kinds import Kind, sort_lines
 from processes.extract.report.learning import looked_at
@@ -42,6 +43,7 @@ def looks_printed(name: str, lines: Sequence[str]) -> bool:
     """Whether text is laid out with blanks, so that its commas are those of its numbers and sentences."""
     filled = [line for line in lines[:200] if line.strip()]
     is_underlined = any(UNDERLINE.fullmatch(line) for line in filled[:30])
+    is_underlined |= any(RULE.fullmatch(rule) and "|" in line and "--" in rule for line, rule in pairwise(filled[:30]))
     if sum(bool(DELIMITER.search(line)) for line in filled) * 2 > len(filled) or name.lower().endswith(
         (".csv", ".tsv")
     ):
@@ -174,9 +176,16 @@ class _Proposal:
             is_flag = max(map(len, values)) < 2 and not any(map(str.isdigit, values))
             if len(filled) == len(numbers) or not starts.issubset(filled) or is_flag or (len(filled) < 2 and found):
                 break
+            # An amount that went down into further rows would be counted twice.
+            if Block(0, 0, values).share("amount") > 0.5:
+                if len(found) > 1 and found[-1][0].numbers == filled:
+                    found.pop()
+                break
             if not found or found[-1][0].numbers != filled:
                 found.append((Kind("row", filled), {}))
-            found[-1][1][name], starts = columns.pop(name), set(filled)
+            found[-1][1][name], starts = column, set(filled)
+        for name in (name for _, own in found for name in own):
+            del columns[name]
         return found
 
     def _changes(self, heading: Kind) -> list[int]:

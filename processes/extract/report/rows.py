@@ -1,9 +1,11 @@
 """Finds which of a sample's lines make its rows, and which add rows up."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import takewhile
 
 from processes.extract.report.cells import Cell, Shape, cells_of, group_by_shape, has_figures, value_of
 from processes.extract.report.tables import plain_list
@@ -25,7 +27,7 @@ class Rows:
 
 def find_rows(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
     """Find the rows among the `printed` lines, which are those with words or figures. None if no lines are alike."""
-    labelled = {number for number in printed if _is_labelled(cells_of(lines[number]))}
+    labelled = {number for number in printed if _is_labelled(cells_of(lines[number])) or _is_underscored(lines, number)}
     if listed := [number for number in plain_list(lines) if any(map(str.isalnum, lines[number]))]:
         labelled_rows = _rows_among(lines, set(listed) - labelled, labelled) if labelled < set(listed) else set()
         if rest := sorted(set(listed) - labelled | labelled_rows):
@@ -37,15 +39,18 @@ def find_rows(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
     parts = _chained(lines, printed, groups, main)
     rows, summaries = set(parts[0]), set(labelled)
     if len(parts) == 1:
-        for group in groups:
-            if group is not main and _are_rows_too(lines, group, sorted(rows)):
-                is_sum = len(_adding_up(lines, rows, group)) * 2 > len(group) and not _has_date(lines[group[0]])
+        # A group may fit only once another has widened the rows' shape.
+        for group in groups * 2:
+            if group[0] not in rows and group[0] not in summaries and _are_rows_too(lines, group, sorted(rows)):
+                sums = adding_up(lines, rows, group)
+                is_sure = max(sums.values(), default=0) > 1 or all(cell.is_figure for cell in cells_of(lines[group[0]]))
+                is_sum = is_sure and len(sums) * 2 > len(group) and not _has_date(lines[group[0]])
                 (summaries if is_sum else rows).update(group)
-        for number in _adding_up(lines, rows, sorted(rows), wholly=True):
-            if number + 1 not in rows and not _has_date(lines[number]):
-                rows.remove(number)
-                summaries.add(number)
+        totals = _totals_among(lines, rows)
+        rows, summaries = rows - totals, summaries | totals
         rows -= _headings_among(lines, rows)
+        further = _below_totals(lines, rows, summaries)
+        rows, summaries = rows - further, summaries | further
     named = _rows_among(lines, rows, labelled)
     for index, part in enumerate(parts[1:], 1):
         above = set(parts[index - 1]) | (named if index == 1 else set())
@@ -62,6 +67,17 @@ def is_opening(cells: Sequence[Cell]) -> bool:
 def _is_labelled(cells: Sequence[Cell]) -> bool:
     has_label = is_opening(cells) or any(is_total_label(cell.text) for cell in cells if not cell.is_figure)
     return has_label and has_figures(cells)
+
+
+def _is_underscored(lines: Sequence[str], number: int) -> bool:
+    """Whether a line has only figures, below a short rule that closes the figures above it."""
+    rule = lines[number - 1] if number > 1 else ""
+    is_drawn = rule.startswith(" " * 8) and not any(map(str.isalnum, rule))
+    return (
+        is_drawn
+        and has_figures(cells_of(lines[number - 2]))
+        and all(cell.is_figure for cell in cells_of(lines[number]))
+    )
 
 
 def _has_date(line: str) -> bool:
@@ -84,7 +100,7 @@ def _chained(lines: Sequence[str], printed: Sequence[int], groups: list[list[int
     """Add the lines that stand above or below each of the main ones, once each: they are parts of the same row."""
     group_of = {number: group for group in groups for number in group}
     parts = [list(main)]
-    for step in (-1, 1):
+    for step in (1, -1):
         beside = dict(zip(printed[::step], printed[::step][1:], strict=False))
         while len(parts) < MOST_LINES_OF_A_ROW:
             edge, taken = parts[0 if step < 0 else -1], set().union(*parts)
@@ -92,15 +108,24 @@ def _chained(lines: Sequence[str], printed: Sequence[int], groups: list[list[int
             own = {id(group_of[number]): group_of[number] for number in near}.values()
             alike = [group for group in own if len(set(near).intersection(group)) > 0.6 * len(group)]
             part = [number for group in alike for number in group if len(group) > 1 or number > min(main)]
-            part = [number for number in part if not PAGE.search(lines[number])]
-            if len(part) < 2 or len(near) < 0.8 * len(edge) or abs(len(part) - len(edge)) > len(edge) // 25:
+            is_paging = sum(bool(PAGE.search(lines[number])) for number in part) * 2 > len(part)
+            if (
+                is_paging
+                or len(part) < 2
+                or len(near) < 0.8 * len(edge)
+                or abs(len(part) - len(edge)) > len(edge) // 25
+            ):
+                break
+            shape = Shape(lines[number] for number in part)
+            if sum(shape.leads[anchor] > 0.8 * len(part) for anchor in shape.leads) == 0:
                 break
             is_text = all(len(cells_of(lines[number])) == 1 for number in part)
             is_under_text = step > 0 and Shape(lines[number] for number in edge).fit(cells_of(lines[part[0]])).matched
             if is_text and is_under_text and len(part) < ROWS_FOR_A_SECOND_LINE:
                 break
             parts.insert(0 if step < 0 else len(parts), part)
-    return parts
+    # Below a row's last line stands the first of the next.
+    return sorted(parts, key=min) if len(set(map(len, parts))) == 1 else parts
 
 
 def _are_rows_too(lines: Sequence[str], group: list[int], rows: list[int]) -> bool:
@@ -116,6 +141,8 @@ def _are_rows_too(lines: Sequence[str], group: list[int], rows: list[int]) -> bo
         cells = cells_of(lines[number])
         fit = shape.fit(cells)
         figures = sum(cell.is_figure for cell in fit.matched if cell is not cells[0] or cell.sort == "amount")
+        # A credit stands where no debit does.
+        figures += len(fit.matched) > 1 and cells[-1].sort == "amount"
         is_coded = cells[0].sort != "text" and len(fit.matched) > 1 and group[0] > rows[0]
         is_led = fit.has_lead and (cells[0].sort == "date" or len(fit.matched) > 2 or is_coded)
         is_among = number - 1 in rows and number + 1 in rows
@@ -125,12 +152,12 @@ def _are_rows_too(lines: Sequence[str], group: list[int], rows: list[int]) -> bo
     return fitting > 0.6 * len(group)
 
 
-def _adding_up(lines: Sequence[str], rows: set[int], tried: Sequence[int], wholly: bool = False) -> set[int]:
-    """Find the tried lines with a figure that is the sum of the rows above it, back to some break between rows.
+def adding_up(lines: Sequence[str], rows: set[int], tried: Sequence[int], wholly: bool = False) -> dict[int, int]:
+    """Find the tried lines whose figures are mostly sums of the rows above, back to some break between rows.
 
-    With `wholly`, each of the line's figures must be the sum of several rows.
+    Each comes with the number of those rows. With `wholly`, all of the line's figures must be such sums.
     """
-    sums, found, wanted = Counter[int](), set[int](), set(tried)
+    sums, found, wanted = Counter[int](), dict[int, int](), set(tried)
     # For each column, its running sums at the breaks, with how many rows came before.
     at_breaks: dict[int, dict[Decimal | int, int]] = {}
     count = 0
@@ -144,11 +171,11 @@ def _adding_up(lines: Sequence[str], rows: set[int], tried: Sequence[int], wholl
         if number in wanted:
             starts = [at_breaks.get(tip, {0: 0}).get(sums[tip] - value) for tip, value in figures.items() if value]
             spans = [count - start for start in starts if start is not None]
-            if (len(spans) == len(starts) and min(spans, default=0) > 1) if wholly else spans:
-                found.add(number)
+            if spans and len(spans) * (1 if wholly else 2) >= len(starts):
+                found[number] = min(spans)
                 continue
         if number in rows:
-            for tip in sums if number - 1 not in rows else ():
+            for tip in sums if number - 1 not in rows or number - 1 in found else ():
                 at_breaks.setdefault(tip, {0: 0})[sums[tip]] = count
             for tip, value in figures.items():
                 sums[tip] += value  # type: ignore[assignment]
@@ -156,9 +183,56 @@ def _adding_up(lines: Sequence[str], rows: set[int], tried: Sequence[int], wholl
     return found
 
 
+def _totals_among(lines: Sequence[str], rows: set[int]) -> set[int]:
+    """Find the totals that no word marks. They add up the rows above, and lack a cell of theirs or end their block."""
+    sums = {
+        number: span
+        for number, span in adding_up(lines, rows, sorted(rows), wholly=True).items()
+        if not _has_date(lines[number])
+    }
+    if max(sums.values(), default=0) < 2:
+        return set()
+    usual = set(Shape(lines[number] for number in sorted(rows.difference(sums))[:200]).usual)
+    sure = {
+        number
+        for number, span in sums.items()
+        if (span > 1 and number + 1 not in rows)
+        or not usual <= {anchor for cell in cells_of(lines[number]) for anchor in cell.anchors}
+    }
+    # The total of one row is known by the words that it shares with the others.
+    labels = {cell.text for number in sure if (cell := cells_of(lines[number])[0]).sort == "text"}
+    return sure | {number for number in sums if cells_of(lines[number])[0].text in labels}
+
+
+def _below_totals(lines: Sequence[str], rows: set[int], summaries: set[int]) -> set[int]:
+    """Find the lines such as an average, which end a block below most totals, with words that no row starts with."""
+    leads = {number: cells[0][:4] for number, line in enumerate(lines) if has_figures(cells := cells_of(line))}
+    all_counts = Counter(leads[number] for number in leads.keys() - summaries)
+    ends = {number for number in summaries if number + 1 not in summaries and not is_opening(cells_of(lines[number]))}
+    runs = [list(takewhile(leads.__contains__, range(end + 1, end + MOST_LINES_OF_A_ROW))) for end in ends]
+    said = Counter(
+        tuple(leads[each] for each in run) for run in runs if not any(_has_date(lines[each]) for each in run)
+    )
+    labels: set[object] = set()
+    for run, count in said.items():
+        # The top of a page may part one of them from its total.
+        if count >= max(2, 0.4 * len(ends)) and all(
+            lead[2] == "text" and count > 0.7 * all_counts[lead] for lead in run
+        ):
+            labels.update(run)
+    known = Counter(leads[number] for number in leads.keys() & summaries if leads[number][2] == "text")
+    found = {number for number in rows if leads.get(number) in labels}
+    found |= {each for each in rows & leads.keys() if each - 1 in ends and known[leads[each]] > all_counts[leads[each]]}
+    return found if len(found) * 2 < len(rows) else set()
+
+
 def _headings_among(lines: Sequence[str], rows: set[int]) -> set[int]:
-    """In a table of words, the names of the columns line up as a row does. They come first, and have no digit."""
+    """The names of the columns may line up as a row does. They come first, and have no values."""
     worded = {number for number in rows if not any(map(str.isdigit, lines[number]))}
+    # Names such as "30 days" have digits, but are no dates and have no decimals.
+    bare = {number for number in rows if not _has_date(lines[number]) and not re.search(r"\d[.,]\d", lines[number])}
+    if len({lines[number] for number in bare}) * 10 <= len(rows):
+        worded |= {number for number in bare if sum(cell.sort == "text" for cell in cells_of(lines[number])) > 1}
     first = min(rows - worded, default=0)
     names = {lines[number] for number in rows if number < first}
     return {number for number in worded if lines[number] in names} if len(worded) * 2 < len(rows) else set()
@@ -167,14 +241,21 @@ def _headings_among(lines: Sequence[str], rows: set[int]) -> set[int]:
 def _rows_among(lines: Sequence[str], rows: set[int], labelled: set[int]) -> set[int]:
     """Find the rows that only have a word for a total in a name, as Total Wine has."""
     shape = Shape(lines[number] for number in sorted(rows)[:: len(rows) // 200 + 1])
-    sums, found = _adding_up(lines, rows, sorted(labelled)), set()
+    sums, found = adding_up(lines, rows, sorted(labelled)), set()
     has_codes = sum(sort != "figure" or at < 12 for at, sort in shape.usual) > 1
     for number in labelled:
         cells = cells_of(lines[number])
         fit = shape.fit(cells)
         labels = [label for cell in cells if (label := label_of(cell.text))]
         is_sure = any(label.is_sure or label.is_plain for label in labels) and not has_codes
-        if is_sure or is_opening(cells) or CLOSING.search(lines[number]) or fit.clashes or fit.missing:
+        if (
+            is_sure
+            or not _is_labelled(cells)
+            or is_opening(cells)
+            or CLOSING.search(lines[number])
+            or fit.clashes
+            or fit.missing
+        ):
             continue
         is_among = bool({number - 1, number + 1} & rows) and number not in sums
         is_led = fit.has_lead and cells[0].start <= max(at for at, _ in shape.leads)

@@ -13,13 +13,16 @@ from itertools import filterfalse, takewhile, zip_longest
 from processes.extract.report.cells import Cell, cells_of
 from processes.extract.report.masks import ANY, BLANK, DIGIT, FILLED, LETTER, compile_masks, literally
 from processes.extract.report.settings import LineRule
-from processes.extract.report.wording import CHANGING, PAGE, is_total_label
+from processes.extract.report.wording import CHANGING, MONTH, PAGE, is_total_label
 
 # The cost of a trait is how likely it is to be chance.
 STURDY, DOUBTFUL = 2.5, 6.0
 MOST_MASKS = 6
 # So far behind the longest text, a blank is taken to be by design.
 FAR = 12
+# So far a centred date may move with the length of its month.
+DRIFT = 6
+LONG_LINE = 80
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,13 @@ def rule_for(
     rest = [line for line in set(others).difference(lines) if line and compile_masks((), (), contains).match(line)]
     finder = _Finder(lines, labels, known or {}, margin, needed)
     masks = finder.masks(lines, sorted(rest), MOST_MASKS, is_marked=bool(contains))
+    # A mask cannot ask for a star.
+    stars = [
+        word
+        for word in lines[0].split()[:1]
+        if word in labels and not word.strip("*") and all(word in each for each in lines)
+    ]
+    contains = contains or (tuple(stars) if not label_mask(lines, labels) else ())
     return LineRule(
         sample=taken[0], mask=tuple(dict.fromkeys(filter(None, masks))), unless=tuple(finder.unless), contains=contains
     )
@@ -58,7 +68,7 @@ def rule_for(
 def label_spans(lines: Sequence[str], labels: Collection[str]) -> list[tuple[int, int]]:
     """Find the labels that stand at the same place in all of the lines."""
     spans: list[tuple[int, int]] = []
-    for word in re.finditer(r"[^\s:]*:|\S+", lines[0]):
+    for word in re.finditer(r"[^\s:]*:(?![\\/])|\S+", lines[0]):
         is_label = word[0] in labels or word[0].rstrip(":") in labels or f"{word[0]}:" in labels
         if is_label and all(line.startswith(word[0], word.start()) for line in lines):
             is_next = (
@@ -80,13 +90,16 @@ def label_mask(lines: Sequence[str], labels: Collection[str]) -> str:
     return _joined(traits) if any(re.search(r"[^\W_]", trait.mask) for trait in traits) else ""
 
 
-def rule_for_title(lines: Sequence[str], margin: int, is_whole: bool = False) -> LineRule:
+def rule_for_title(lines: Sequence[str], margin: int, is_whole: bool = False, by_page: bool = True) -> LineRule:
     """Find a rule for a line that is always the same, but for its dates and numbers.
 
     With `is_whole` all of its words count, so that the names of columns no longer fit once the columns have moved.
+    With `by_page`, a line that numbers its page is known by that.
     """
     line = lines[0]
-    if page := PAGE.search(line):
+    page = PAGE.search(line) if by_page else None
+    # Close behind the name of a month, it moves with that.
+    if page and not re.search(rf"{MONTH}(?:,? \S+){{0,3}} {{1,3}}\W?$", line[: page.start()]):
         # A longer page number pushes the word aside.
         for mask in (ANY * (page.start() + 1) + LETTER, ANY * margin + BLANK):
             if all(compile_masks((mask,)).match(each) for each in lines):
@@ -102,10 +115,29 @@ def rule_for_title(lines: Sequence[str], margin: int, is_whole: bool = False) ->
             if is_level and (phrase == cell[0] or phrase.endswith(":") or start <= margin + 4):
                 end = BLANK * 2 * all(not each[start + len(phrase) :][:2].strip() for each in lines)
                 return LineRule(sample=line, mask=(ANY * start + literally(phrase) + end * (phrase[-1] != ":"),))
-            if all(phrase in each for each in lines) and len(phrase) > 5:
-                return LineRule(sample=line, contains=(phrase,))
+            if all(phrase in each for each in lines) and len(phrase) > 4:
+                indent = min(len(each) - len(each.lstrip()) for each in lines) // 2 - margin
+                return LineRule(sample=line, mask=(ANY * margin + BLANK * indent,) * (indent > 0), contains=(phrase,))
+    if re.search(r"[^\W\d_]{3}", line) and all(CHANGING.fullmatch(word) for word in line[margin:].split()):
+        # A date in words changes its length, and its place if it is centred.
+        shape = re.sub(r"\d+|[^\W\d]+|\s+|.", _any_like, line[margin:].strip())
+        indent = cells_of(line)[0].start - margin
+        blanks = f" {{{max(indent - DRIFT, 0)},{indent + DRIFT}}}" * (indent > 0)
+        return LineRule(sample=line, pattern=rf"^{'.' * margin}{blanks}{shape}\s*$")
+    if line.strip().isdigit() and (start := cells_of(line)[0].start - margin) > 2:
+        # A page's number grows.
+        return LineRule(sample=line, mask=(ANY * margin + BLANK * (start - 2) + f"  {DIGIT}  " + BLANK * LONG_LINE,))
     shapes = (re.sub(r"\d", DIGIT, re.sub(r"[^\W\d_]", LETTER, literally(each[margin:]))) for each in lines)
     return LineRule(sample=line, mask=tuple(ANY * margin + shape + BLANK * FAR for shape in dict.fromkeys(shapes)))
+
+
+def _any_like(found: re.Match[str]) -> str:
+    text = found[0]
+    if text.isalpha():
+        return r"[^\W\d]{3,9}" if len(text) > 2 else r"[^\W\d]+"
+    if re.fullmatch(r"20\d\d", text):
+        return r"20\d\d"
+    return r"\d+" if text.isdigit() else r"\s+" if text.isspace() else re.escape(text)
 
 
 def _is_period(word: str) -> bool:
@@ -132,7 +164,11 @@ def _floating_label(lines: Sequence[str], labels: Collection[str]) -> tuple[str,
         phrase = " ".join(words[run.start() : run.end()])
         follows_name = len(lines) < 3 and run.start() > 0 and f"{words[run.start() - 1]} {phrase}" in lines[0]
         is_telling = is_total_label(phrase) or not any(re.search(r"\w", each) for each in fixed)
-        is_loose = follows_name or not any(words[run.start()] in each for each in fixed)
+        # A longer code would push the words beside it aside.
+        has_code = is_total_label(phrase) and any(
+            re.search(rf"(?<!\S){re.escape(word)} \S*\d\S* [^\W\d]", lines[0]) for word in labels
+        )
+        is_loose = follows_name or has_code or not any(words[run.start()] in each for each in fixed)
         if (
             is_loose
             and is_telling
@@ -169,6 +205,8 @@ class _Finder:
         basis, optional = self._traits(lines, others, is_marked)
         chosen = [*basis, *(trait for trait in self.needed if all(map(trait.fits, lines)))]
         left = list(filter(compile_masks((_joined(chosen),)).match, others))
+        if is_marked:
+            left = [line for line in left if not self._is_excepted(line)]
         if basis or is_marked:
             left = _narrowed(chosen, [trait for trait in optional if trait.cost <= STURDY], left)
             left = [line for line in left if not self._is_excepted(line)]
@@ -204,6 +242,8 @@ class _Finder:
         ]
         first = min(cells_of(line)[0].start for line in lines)
         indent = first - 3 * any(cells_of(line)[0].is_figure for line in lines) - self.margin
+        # Lines that start in different places may be centred, and a longer one would start further left.
+        indent //= 2 if len({cells_of(line)[0].start for line in lines}) > 2 and first > FAR else 1
         blanks = (
             [Trait(self.margin, BLANK * indent, 1)] if indent > 0 and cells_of(lines[0])[0].sort != "amount" else []
         )
@@ -211,10 +251,19 @@ class _Finder:
         has_amounts = any(cell.sort == "amount" for line in lines for cell in cells_of(line))
         if any(re.search(r"[^\W_]", trait.mask) for trait in labels) or is_marked or not cells:
             # The same words may stand in a row.
-            basis = [*labels, *(amounts[-1:] if is_marked else blanks if labels and first > self.margin + 6 else [])]
+            basis = [
+                *labels,
+                *(
+                    amounts[-1:]
+                    if is_marked
+                    else blanks
+                    if labels and labels[0].start == first > self.margin + 6
+                    else []
+                ),
+            ]
         elif has_amounts or len(cells) > 3:
             strong = (
-                [trait for cell, trait in cells if cell.sort == "date"][:1]
+                [trait for cell, trait in cells if cell.sort == "date" and trait.cost == 1][:1]
                 or amounts[-1:]
                 or [each for _, each in cells[1:2]]
             )
@@ -247,15 +296,30 @@ def _cell_trait(
     """What a cell has in common with those at its place in the other lines, whatever their lengths."""
     has = {sort: place for place, sort in cell.anchors if (place, sort) in shared}
     own = "".join(signs[cell.start : cell.end])
+    dates = (
+        each.text
+        for line in lines
+        for each in cells_of(line)
+        if each.sort == "date" and each.start < cell.end and each.end > cell.start
+    )
+    if cell.sort == "date" and any(re.search(r"(?<!\d)\d[-/.]", date) for date in dates):
+        # Without zeros in front, the parts of a date have no fixed places.
+        return Trait(cell.start + 1, FILLED * 3, 2) if set(own[1:4]).isdisjoint(ANY + BLANK) else None
     if "date" in has or "date end" in has:
         # The 13th may be the 3rd tomorrow.
         skipped = own.startswith(DIGIT * 2) and not any(line[cell.start] == "0" for line in lines)
         return Trait(cell.start + skipped, own[skipped:], 1) if own[skipped:].strip() else None
+    if cell.sort == "amount" and "figure" in has and any(re.search(r"  -(  |$)", line) for line in lines):
+        # Any amount may be nought, which this report prints as a dash.
+        return Trait(cell.tip - 1, FILLED, 1.5)
     if cell.sort == "amount" and "point" in has and signs[has["point"] : has["point"] + 1] in (["."], [","]):
         decimals = "".join(takewhile(DIGIT.__eq__, signs[has["point"] + 1 :][:2]))
         # A mark of thousands is there only in large numbers.
         if cell.tip - has["point"] != 4:
             return Trait(has["point"], signs[has["point"]] + decimals, 1.5)
+    if "amount end" in has and "figure" not in has:
+        # A bracket or a sign takes the place of the last digit.
+        return Trait(cell.end - 2, (DIGIT if own[-2:-1] == DIGIT else FILLED) + FILLED + BLANK, 2)
     if "figure" in has and "text" in has and len(cell.text) > 2:
         return Trait(cell.start + 1, DIGIT * (len(cell.text) - 2), 1.5)
     if "figure" in has:
@@ -273,7 +337,7 @@ def _blanks_under_amounts(length: int, others: Sequence[str]) -> list[Trait]:
     """Lines of words must have no amount where other lines have theirs."""
     tips = Counter(cell.tip for line in others for cell in cells_of(line) if cell.is_figure and cell.tip > length + 2)
     usual = sorted(tip for tip, count in tips.items() if count * 10 >= max(tips.values()))
-    return [Trait(tip - 1, BLANK, 1) for tip in usual if tip > length + FAR or tip == usual[-1]]
+    return [Trait(tip - 1, BLANK, 1) for tip in usual if tip > length + 2 * FAR or tip == usual[-1]]
 
 
 def _single_traits(

@@ -13,6 +13,7 @@ from processes.extract.report.lines import numbered_lines
 from processes.extract.report.scanner import RULE
 from processes.extract.report.settings import ReportSettings
 from processes.extract.report.tables import ROW_COUNT
+from processes.extract.report.wording import without_page
 from processes.extract.settings import TextSettings
 from processes.extract.total_labels import label_of
 
@@ -45,6 +46,8 @@ def propose_ruled_list(source: Source, limits: Limits, text: TextSettings) -> Re
     for index, (header, rule) in enumerate(pairwise(lines[:TOP_LINES])):
         if re.search(r"\w", header) and re.search(r"[-=─━═]{2}", rule) and RULE.fullmatch(rule):
             below = [line for line in lines[index + 2 :] if line != header]
+            if _has_headings(header, lines[:index], below):
+                break
             if settings := _parted(header, rule, below):
                 has_nulls = any(re.search(r"\bNULL\b", line) for line in below)
                 has_totals = any(label_of(re.split(rf"[{BARS}]|  ", line.strip(f" {BARS}"))[0]) for line in below)
@@ -54,6 +57,18 @@ def propose_ruled_list(source: Source, limits: Limits, text: TextSettings) -> Re
                 # This is no underlined title, but a table. A later one must not be read in its place.
                 break
     return None
+
+
+def _has_headings(header: str, above: list[str], below: list[str]) -> bool:
+    """Whether the rows line up, and lines above some of them are neither rows nor the top of a page."""
+    bars = [place for place, sign in enumerate(header) if sign in BARS]
+    worded = [line for line in below if any(map(str.isalnum, line))]
+    rows = [index for index, line in enumerate(worded) if bars and sum(map(line.count, BARS)) == len(bars)]
+    if not rows or not all(worded[index][place : place + 1] in BARS for index in rows for place in bars):
+        return False
+    known = {without_page(line) for line in above}
+    others = {without_page(worded[index]) for index in set(range(rows[-1])).difference(rows)}
+    return len(others - known) > 1
 
 
 def _parted(header: str, rule: str, below: list[str]) -> dict[str, object] | None:

@@ -21,6 +21,13 @@ class ReportColumn:
     width: int | None = setting(None, minimum=1, help="How many characters it takes; empty for the rest of the line.")
     line: int = setting(1, minimum=1, help="Which of the template's lines it is on.")
     abuts: bool = setting(False, help="Its value may touch the text beside it, with no space between.")
+    slack: int = setting(
+        0, minimum=0, help="How far a long text may run into the column. With any, its number may start before it too."
+    )
+    one_word: bool = setting(False, help="It ends behind its first word, and the next column starts there.")
+    after: str | None = setting(
+        None, help="It starts after these words, wherever they stand. The one before ends there."
+    )
 
 
 @dataclass(frozen=True, kw_only=True)

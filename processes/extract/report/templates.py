@@ -6,6 +6,7 @@ from collections.abc import Callable
 from exports.common.user_patterns import UserPattern
 from processes.extract.column_matching import is_wanted
 from processes.extract.report.masks import compile_masks
+from processes.extract.report.moving_edges import UNMOVED, MovingEdges, moved
 from processes.extract.report.settings import Carry, LineRule, ReportSettings, Template
 
 Values = dict[str, str | None]
@@ -56,6 +57,10 @@ class TemplateMatcher:
         for column in template.columns.values():
             for edge in (column.offset, column.offset + (column.width or 0)) if column.abuts else ():
                 self.edges[column.line - 1].pop(edge, None)
+        self.moving = [
+            MovingEdges([each for each in template.columns.values() if each.line == line])
+            for line in range(1, self.height + 1)
+        ]
         self.cut_words = [
             self._cut_word_pattern(index).match if edges else None for index, edges in enumerate(self.edges)
         ]
@@ -89,8 +94,15 @@ class TemplateMatcher:
                 groups = match.groups()
                 for name, number in pattern.names.items():
                     values[name] = (value := groups[number - 1]) and value.strip()
+        may_move = self.moving[index].may_move
+        moves = self.moving[index].moves(text) if may_move and may_move(text) else UNMOVED
+        if moves is None:
+            return None
         for name, cut in self.cuts[index]:
-            values[name] = text[cut].strip()
+            values[name] = text[moved(cut, moves) if moves else cut].strip()
+        for edge in filter(None, moves) if moves else ():
+            # An edge that has moved cuts nothing.
+            text = f"{text[: edge - 1]}  {text[edge + 1 :]}"
         if (cut_word := self.cut_words[index]) and (found := cut_word(text)):
             before, behind = text[: found.end()], text[found.end() :]
             gap = " " * (before[-1] == " " or behind[0] == " ")
@@ -102,7 +114,8 @@ class TemplateMatcher:
         """Tell where each column stands in the template's lines, which are joined with line feeds."""
         spans, start = dict[str, tuple[int, int]](), 0
         for index, text in enumerate(record.split("\n")[: self.height]):
-            own = {name: cut.indices(len(text))[:2] for name, cut in self.cuts[index]}
+            moves = self.moving[index].moves(text) or {}
+            own = {name: moved(cut, moves).indices(len(text))[:2] for name, cut in self.cuts[index]}
             if index < len(self.patterns) and (match := self.patterns[index].search(text)):
                 own |= {name: match.span(number) for name, number in self.patterns[index].names.items()}
             spans |= {name: (start + first, start + last) for name, (first, last) in own.items() if first < last}

@@ -14,9 +14,13 @@ WEEKDAY = r"(?i:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?|
 CHANGING = re.compile(rf".*\d.*|\W*(?:{MONTH}|{WEEKDAY})\W*")
 PAGE = re.compile(
     r"\b(?P<word>page|pg|seite|blatt|p[aá]gina|pag|folio|sheet|blad|sida|side|strona)\b"
-    r"[.:]? *(?:(?:no|nr|number)\b[.:]* *)?[:#]? *\d+(?: *(?:of|von|de|di|van|sur|/) *\d+)?",
+    r"[.:]? *(?:(?:no|nr|number)\b[.:]* *)?[:#]? *\d++(?: *(?:of|von|de|di|van|sur|/) *\d++)?"
+    # Ann Page may stand before a date or an amount.
+    r"(?![-/.,:]\w)",
     re.IGNORECASE,
 )
+# A page's number with no word before it.
+BARE_PAGE = r"(?:(?<=\s\s\s)|^\s{0,2})(?:- ?)?\d{1,4}(?: ?-| ?/ ?\d{1,3}| of \d+)?$|(?<=\s[Pp]\.) *\d{1,4}$"
 TIME = re.compile(r"\b\d\d?:\d\d(?::\d\d)?(?: ?[AP]M)?\b", re.IGNORECASE)
 GOES_ON = r"continued|cont(?:inuation|'?d|\.)|cont\b|fortsetzung|forts\.|suite|vervolg|continuaci[oó]n|segue"
 # What a heading may have behind its value: a word that it is repeated on a new page, or a row of stars or dashes.
@@ -42,6 +46,7 @@ CLOSING = re.compile(
 GROUP_WORD = re.compile(
     r"(?:account|acct|a/c|branch|customer|cust|client|vendor|supplier|creditor|debtor|region|department|dept|division|"
     r"cost|centre|center|employee|store|warehouse|location|site|project|job|fund|salesperson|rep|category|group|"
+    r"cardholder|officer|agent|buyer|property|whse|plant|territory|district|office|manager|salesman|provider|currency|"
     r"konto|kunde|lieferant|kostenstelle|abteilung|filiale|compte|fournisseur|cuenta|cliente|conto)\W*",
     re.IGNORECASE,
 )
@@ -55,7 +60,7 @@ def trimmed_heading(line: str) -> str:
 def without_page(line: str) -> str:
     """Give what stays the same of a line from page to page."""
     text = TIME.sub("", PAGE.sub(r"\g<word>", line))
-    return " ".join(re.sub(r"(?<=\s\s\s)\d{1,4}$|^\s*-? ?\d{1,4} ?-?$", "0", text.rstrip()).split())
+    return " ".join(re.sub(BARE_PAGE, "0", text.rstrip()).split())
 
 
 def is_total_label(text: str) -> bool:

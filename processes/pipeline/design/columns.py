@@ -151,6 +151,12 @@ def _set_span(editor: Editor, rule: Rule, name: str, column: Data, span: Span) -
     wrapped = [each.columns[name] for each in editor.draft.rules if each.kind == "wrapped" and name in each.columns]
     twins = [each for each in wrapped if rule.kind == "row" and "offset" in column and _span(each) == _span(column)]
     for each in (column, *twins):
+        # An edge that a person has placed stays there.
+        if each.get("offset") != span[0]:
+            each.pop("slack", None)
+            each.pop("after", None)
+        if "offset" in each and _span(each)[1] != span[1]:
+            each.pop("one_word", None)
         each.update(offset=span[0], width=None if span[1] == OPEN else span[1] - span[0])
     editor.touched.add(name)
 

@@ -178,7 +178,9 @@ class _Marker:
                 name = names.for_total(editor, lines[0], span) if rule.kind == "total" else shown(found.name)
                 name = names.unused(self.draft, name)
                 columns.put(editor, rule, name, part, span)
-                rule.columns[name]["abuts"] = place.abuts
+                rule.columns[name].update(
+                    abuts=place.abuts, slack=place.slack, one_word=place.one_word, after=place.after
+                )
         if is_bare and len(rule.columns) == 1:
             columns.put(editor, rule, names.unused(self.draft, "Column"), 0, (0, columns.OPEN))
         if is_bare:

@@ -108,7 +108,7 @@ layouts:
       lines: 2
       continuation: {pattern: '^ {12}(?P<text>\S.*)', columns: {remark: {offset: 40}}}
       join_with: ""
-      columns: {amount: {offset: 30, width: 10, abuts: true}, remark: {offset: 40, line: 2}}
+      columns: {amount: {offset: 30, width: 10, abuts: true, slack: 2, one_word: true, after: 'Sum:'}, remark: {offset: 40, line: 2}}
     carry:
       - {name: branch, pattern: '^BRANCH (?P<branch>\w+)', clears: [clerk]}
       - {name: clerk, pattern: '^ CLERK (?P<clerk>\w+)', also_detail: true}

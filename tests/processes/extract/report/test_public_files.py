@@ -3,6 +3,7 @@ import json
 import yaml
 
 from tests.processes.extract.positional import read_file
+from tests.processes.extract.report.judging import proposed, rows_and_rejects
 from tests.support.corpus import corpus
 
 
@@ -89,3 +90,39 @@ def test_a_line_printer_table_over_two_pages():
     }
     assert [row["page"] for row in rows] == ["10"] * 35 + ["11"] * 25
     assert (rows[1]["radial"], rows[1]["shear"]) == ("-2.430206E+01", "1.244488E-01")
+
+
+def by_proposal(tmp_path, name):
+    text = corpus(f"reports/{name}.txt").read_text("utf-8")
+    return rows_and_rejects(tmp_path, text, proposed(tmp_path, text))
+
+
+def test_the_proposal_reads_rows_under_repeated_headings(tmp_path):
+    rows, rejects = by_proposal(tmp_path, "ports")
+    keys = ("port_id", "admin_state", "link", "port_state", "cfg_mtu", "oper_mtu")
+    assert [row[1:7] for row in rows] == [tuple(row[key] or None for key in keys) for row in published("ports")]
+    assert rejects == []
+
+
+def test_the_proposal_reads_wrapped_rows_up_to_the_next_table(tmp_path):
+    rows, rejects = by_proposal(tmp_path, "vlans")
+    assert [(*row[:3], (row[3] or "").replace(",", "").split()) for row in rows] == [
+        (row["vlan_id"], row["vlan_name"], row["status"], row["interfaces"]) for row in published("vlans")
+    ]
+    assert rejects == []
+
+
+def test_the_proposal_carries_headings_down_and_leaves_subtotals_out(tmp_path):
+    rows, rejects = by_proposal(tmp_path, "folders")
+    expected = json.loads(corpus("reports/folders.expected.json").read_text("utf-8"))
+    assert [(*row[:3], bool(row[3]), row[4] and int(row[4].replace(",", "")), row[5]) for row in rows] == [
+        tuple(row[key] for key in ("parent", "date", "time", "dir", "size", "filename")) for row in expected
+    ]
+    assert rejects == []
+
+
+def test_the_proposal_rejects_the_rows_that_do_not_line_up(tmp_path):
+    rows, rejects = by_proposal(tmp_path, "directory")
+    taken = {(row["id"], row["size"], row["name"]) for row in published("directory")}
+    assert {(row[0], row[2], row[-1]) for row in rows} <= taken
+    assert len(rows) + len(rejects) == len(taken)

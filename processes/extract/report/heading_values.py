@@ -1,0 +1,99 @@
+"""Proposes columns for the values of a heading, which need not keep their places as those of rows do."""
+
+import re
+from collections.abc import Collection, Sequence
+from itertools import takewhile
+
+from processes.extract.report.cells import cells_of
+from processes.extract.report.columns import Block, columns_at, edges_of, find_blocks
+from processes.extract.report.settings import ReportColumn
+
+CODE_AND_NAME = re.compile(r"(?<!\S)(?P<code>[^\s\d]*+\d\S*+)(?: {1,2}(?P<mark>[-–:/]))? {1,3}(?=\S)")
+COLON_LABEL = re.compile(r"(?<!\S)(?:[^\s:]+ ){0,3}[^\s:]+:")
+
+
+def values_between(texts: Sequence[str], start: int, stop: int | None) -> list[tuple[Block, ReportColumn]]:
+    """Find the values in a stretch of a heading. A name that follows its code starts wherever that ends."""
+    parts = [" " * start + text[start:stop] for text in texts]
+    coded = [found for part in parts if (found := CODE_AND_NAME.match(part, len(part) - len(part.lstrip())))]
+    rests = [" " * found.end() + found.string[found.end() :] for found in coded]
+    blocks = find_blocks(rests) if len(coded) == len(parts) else []
+    is_code = all(cells_of(found["code"])[0].sort in ("code", "whole") for found in coded if found["code"].strip("|│"))
+    # The number of a house is a part of its address.
+    is_address = (
+        not any(text[:start].strip() for text in texts)
+        and all(re.fullmatch(r"\d{1,4} ", found[0]) for found in coded)
+        and len({len(found[0]) for found in coded}) > 1
+    )
+    named = "".join(blocks[0].values) if blocks else ""
+    if sum(map(str.isalpha, named)) > sum(map(str.isdigit, named)) and is_code and blocks[0].is_text and not is_address:
+        code = Block(coded[0].start(), blocks[0].start - 1, [found["code"] for found in coded])
+        first = ReportColumn(offset=start, width=blocks[0].start - start, one_word=True)
+        return [(code, first), *zip(blocks, columns_at(blocks, edges_of(blocks), blocks[0].start, stop), strict=True)]
+    blocks = find_blocks(parts)
+    return list(zip(blocks, columns_at(blocks, edges_of(blocks), start, stop), strict=True))
+
+
+def name_beside(label: str, block: Block) -> str:
+    sort = (
+        "date"
+        if block.share("date") > 0.7
+        else "amount"
+        if block.share("amount") > 0.7
+        else "name"
+        if block.share("text") > 0.5
+        else ""
+    )
+    return f"{label} {sort}".strip()
+
+
+def floating_columns(
+    texts: Sequence[str], labels: Collection[str], first: tuple[int, int]
+) -> list[tuple[str, ReportColumn]]:
+    """Propose columns between labels that move with the values before them. Empty if the labels keep their places.
+
+    `first` is the span of the label that starts the line, which is empty if there is none.
+    """
+    phrases = [_label_in(found[0], labels) for found in COLON_LABEL.finditer(texts[0], first[1])]
+    phrases = [phrase for phrase in phrases if phrase]
+    pattern = re.compile("(.*?)".join(["", *map(re.escape, phrases), "$"]))
+    matches = [found for text in texts if (found := pattern.match(text, first[1]))]
+    if not phrases or len(matches) < len(texts) or len(texts) < 2:
+        return []
+    parts = range(1, len(phrases) + 2)
+    has_moved = any(len({found.start(part) for found in matches}) > 1 for part in parts)
+    # Values that are all as long do not show whether a longer one would push the next label aside.
+    may_move = first[1] > first[0] and any(
+        len({len(found[part].rstrip()) for found in matches}) == 1 for part in parts[:-1]
+    )
+    is_simple = not any(re.search(r"\S  +\S", found[part]) for found in matches for part in parts)
+    if not (has_moved or (may_move and is_simple)):
+        return []
+    names = [texts[0][slice(*first)], *phrases]
+    columns = []
+    for part, name, after in zip(parts, names, [None, *phrases], strict=True):
+        name, (start, end) = name.strip(" :.*#=-") or "Group", matches[0].span(part)
+        values = [found[part].strip() for found in matches]
+        coded = [CODE_AND_NAME.match(value) for value in values]
+        stop = None if part == parts[-1] else end
+        if all(
+            each
+            and cells_of(each["code"])[0].sort in ("code", "whole")
+            and cells_of(each.string[each.end() :])[0].sort not in ("date", "amount")
+            for each in coded
+        ):
+            middle = texts[0].index(values[0], start) + len(values[0].split()[0]) + 1
+            columns.append((name, ReportColumn(offset=start, width=middle - start, one_word=True, after=after)))
+            columns.append((f"{name} name", ReportColumn(offset=middle, width=stop and stop - middle)))
+        elif any(values) and start < end:
+            columns.append((name, ReportColumn(offset=start, width=stop and stop - start, after=after)))
+        elif any(values) or after:
+            return []
+    return columns
+
+
+def _label_in(phrase: str, labels: Collection[str]) -> str:
+    """The words at the end of a phrase that are labels. Those before them belong to a value."""
+    words = phrase.split()
+    own = list(takewhile(lambda word: word in labels, reversed(words)))
+    return " ".join(reversed(own))
