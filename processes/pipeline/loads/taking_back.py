@@ -20,6 +20,7 @@ from processes.loads.row_hashes import Hashes, hash_batches
 from processes.models import Load, Output
 from processes.pipeline.delivery.destinations import Change, Destination, destination_of
 from processes.pipeline.delivery.group_names import with_group
+from processes.pipeline.delivery.splitting import label_of
 from processes.pipeline.delivery.writing import Record, Writer
 from processes.pipeline.loads.replay import Replay
 
@@ -56,6 +57,8 @@ class TakingBack:
         """Gives what to take back from the target. It raises if that cannot be exact."""
         if removal.obstacles:
             raise DataError(" ".join(removal.obstacles))
+        if removal.refill:
+            self._refuse_new_groups(removal.refill)
         going = {share.load_id for share in removal.shares}
         take_backs = (self._take_back(portion, removal, going) for portion in removal.portions)
         return [each for each in take_backs if each]
@@ -118,6 +121,19 @@ class TakingBack:
                 return output
         return None
 
+    def _refuse_new_groups(self, refill: Portion) -> None:
+        """Rows that depend on each other may change groups when a load goes. One with no output would lose them."""
+        output, (project, export) = refill.output, export_of(refill.output)
+        if not (output.group and output.recipe and project.relates_rows(export)):
+            return
+        outputs = Output.objects.filter(shares__load__in=refill.loads, destination=output.destination)
+        known = {each.group.key for each in outputs.defer("recipe", "displaced") if each.group}
+        if new := self.replay.groups(output, output.recipe, refill.loads).by_key.keys() - known:
+            raise DataError(
+                f"The other files of its job would have rows for {label_of(min(new))}, for which the export "
+                f"{export.name!r} has written nothing. Such files can be undone one by one only with each_file."
+            )
+
     def _take_back(self, portion: Portion, removal: Removal, going: Collection[int]) -> TakeBack | None:
         output, arrived = portion.output, None
         export, rows = export_of(output)[1], self.replay.rows(output, portion.loads)
@@ -128,7 +144,9 @@ class TakingBack:
                     f"Nobody can tell how many rows job {output.delivery.job_number} gave {output}. Restart it."
                 )
             rows = _first(rows, arrived)
-        if not (rows.count or removal.is_whole):
+        # Where rows depend on each other, the loads that stay may now give some to a target that got none.
+        may_gain = removal.refill and export_of(output)[0].relates_rows(export)
+        if not (rows.count or removal.is_whole or may_gain):
             return None
         if export.keys:
             later = standing_outputs(output.target).filter(after(output))

@@ -235,3 +235,44 @@ def test_a_query_that_gives_the_same_rows_is_reconciled_with_todays_other_side(s
         ("both", "delivered"),
         ("input_only", "overwritten"),
     ]
+
+
+@pytest.mark.parametrize("mode", ["append", "overwrite"])
+def test_an_export_that_is_split_by_match_follows_a_repair_and_an_undo(site, desk, mode):
+    export = f"{{path: 'out/&[group.match].csv', split_by: [match], if_exists: {mode}}}"
+    site.define(layout=TYPED, transform=reconcile(), max_rejects="1", exports=f"[{export}]")
+    site.write("ledger.csv", "id,amount\n1,10\n2,20\n")
+    desk.drop("a", "1:10 2:x")
+    desk.drop("b", "5:50")
+    desk.run()
+
+    def groups():
+        return [pairs(site, f"out/{match}.csv") for match in ("both", "input_only", "other_only")]
+
+    assert groups() == ["1~1", "5~", "~2"]
+    assert (desk.repair(desk.load("a"), line3="20").error, groups()) == ("", ["1~1 2~2", "5~", ""])
+    assert (desk.undo(desk.load("a")).error, groups()) == ("", ["", "5~", "~1 ~2"])
+
+
+def test_an_undo_that_would_need_a_new_group_changes_nothing(site, desk):
+    export = "{path: 'out/&[group.match].csv', split_by: [match], if_exists: append}"
+    site.define(layout=TYPED, transform=reconcile(), exports=f"[{export}]")
+    site.write("ledger.csv", "id,amount\n1,10\n2,20\n")
+    desk.drop("a", "1:10")
+    desk.drop("b", "2:20")
+    desk.run()
+
+    assert "would have rows for 'other_only'" in desk.undo(desk.load("a")).error
+    assert (site.names("out"), pairs(site, "out/both.csv")) == (["both.csv"], "1~1 2~2")
+
+
+def test_an_undo_opens_rows_in_an_export_that_had_none(site, desk):
+    site.define(
+        layout=TYPED, transform=reconcile(), exports="[{path: all.csv, if_exists: append, where: match <> 'both'}]"
+    )
+    site.write("ledger.csv", "id,amount\n1,10\n2,20\n")
+    desk.drop("a", "1:10")
+    desk.drop("b", "2:20")
+    desk.run()
+
+    assert (desk.undo(desk.load("a")).error, pairs(site)) == ("", "~1")
