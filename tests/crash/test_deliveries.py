@@ -14,6 +14,7 @@ import pytest
 from processes.lifecycle.interruptions import interrupt
 from processes.models import Job
 from processes.operations.controls import cancel_job, resolve_doubt_job
+from tests.support.reading import workbook
 from tests.support.requirements import require
 from tests.support.server import is_running, wait_for, wait_until
 from tests.support.traps import TRAPS
@@ -26,6 +27,7 @@ EXPORTS = {
 }
 # The same protocols, with other writers and databases.
 FURTHER = {
+    "totalled": {"path": "out/all.xlsx", "if_exists": "append"},
     "dbf": {"path": "out/all.dbf", "if_exists": "append"},
     "accdb": {"path": "out/all.accdb", "table": "t", "if_exists": "append"},
     "sqlite": EXPORTS["table"],
@@ -43,6 +45,10 @@ def ids_in(live, protocol, database=None):
         require(shutil.which("mdb-export"), "mdbtools")
         command = ["mdb-export", "--no-header", "--no-quote", live.files / "out/all.accdb", "t"]
         return subprocess.run(command, capture_output=True, text=True, check=True).stdout.splitlines()
+    if protocol == "totalled":
+        _, *ids, total = (row[0] for row in openpyxl.load_workbook(live.files / "out/all.xlsx").active.values)
+        assert total == f"=COUNTA(A2:A{len(ids) + 1})"
+        return list(filter(None, ids))
     if protocol == "rebuild":
         return [row[0] for row in openpyxl.load_workbook(live.files / "out/all.xlsx").active.values][1:]
     return [row[0] for row in live.rows("out/all.csv")[1:]]
@@ -59,6 +65,8 @@ class Scene:
             live.apply(
                 json.dumps({"connections": [{"name": "db", "odbc": database.odbc, "password": database.password}]})
             )
+        if protocol == "totalled":
+            live.write("out/all.xlsx", workbook([["id"], [], ["=COUNTA(A2:A2)"]]))
         live.define(exports=json.dumps([(EXPORTS | FURTHER)[protocol]]))
 
     def start(self, trap=None):

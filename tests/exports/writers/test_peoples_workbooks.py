@@ -230,10 +230,25 @@ def test_a_total_stays_as_close_to_the_rows_as_it_was(book, total, gap):
     assert column(book.path, "A")[3:] == [3, *gap, total.format(4)]
 
 
-def test_rows_after_an_empty_row_are_still_rows(book):
-    save(book.path, Data=[["id", "name"], [5, "Barbara"], [], [1, "Ada"]])
+@pytest.mark.parametrize(
+    ("beneath", "expected"),
+    [
+        ([[0.2, "Tax"]], [2, "=SUM(A2:A4)", 0.2]),
+        ([[0.2, "Tax"], [3, "Fee"], ["=A4*A5+A6", "Due"]], [2, "=SUM(A2:A4)", 0.2, 3, "=A5*A6+A7"]),
+        ([[3, "Alan"], [4, "Edsger"]], ["=SUM(A2:A3)", 3, 4, 2]),
+    ],
+)
+def test_lines_beneath_a_total_move_with_it_but_rows_go_on_beneath_a_subtotal(book, beneath, expected):
+    save(book.path, Data=[["id", "name"], [5, "Barbara"], [1, "Ada"], ["=SUM(A2:A3)"], *beneath])
     append(book, people(2))
-    assert column(book.path, "A") == ["id", 5, None, 1, 2]
+    assert column(book.path, "A")[3:] == expected
+
+
+@pytest.mark.parametrize("spell", [int, str])
+def test_rows_after_an_empty_row_are_still_rows(book, spell):
+    save(book.path, Data=[["id", "name"], [spell(5), "Barbara"], [], [spell(1), "Ada"]])
+    append(book, people(2))
+    assert column(book.path, "A") == ["id", spell(5), None, spell(1), 2]
 
 
 def test_a_table_beneath_moves_down_whole(book):

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import pyarrow as pa
 
@@ -11,6 +12,8 @@ from exports.writers.excel.saved.areas import Area
 from exports.writers.excel.saved.formulas import Formula
 from exports.writers.excel.saved.rows import Row
 from exports.writers.excel.saved.runs import Run
+
+NUMBER_KINDS = (b"n", b"d")
 
 
 @dataclass(frozen=True)
@@ -59,6 +62,9 @@ class Surveyor:
         self.ours = set(region.places.values())
         self.numbers = {region.places[field.name] for field in schema if _is_number(field.type)}
         self.totals = {run.top for run in self.sheet.runs if run.column in self.columns and self._adds_up(run)}
+        # A sheet may hold its numbers as text.
+        top = self.sheet.row(region.first_row).cells
+        self.numbers -= {column for column, cell in top.items() if cell.is_constant and cell.kind not in NUMBER_KINDS}
         self.given: set[tuple[object, ...]] = set()
         if template := region.template:
             rows = template.sheet.rows(template.first_row + 1)
@@ -72,7 +78,9 @@ class Surveyor:
             rows = self.sheet.rows(first, table.body.bottom, backwards=True)
             last = next((row.number for row in rows if self._has_values(row)), first - 1)
         else:
-            rows = self.sheet.rows(first, limit, backwards=True)
+            total = max((row for row in self.totals if row <= limit), default=None)
+            end = total if total and not self._has_rows_beneath(total, limit) else limit
+            rows = self.sheet.rows(first, end, backwards=True)
             last = next((row.number for row in rows if self._is_record(row)), first - 1)
         if table and table.has_total:
             return Extent(self.region, self.columns, last, table.area.bottom)
@@ -93,6 +101,16 @@ class Surveyor:
         """Whether a row is a total, or one of the template's own."""
         return row.number in self.totals or (bool(self.given) and self._constants(self.region, row) in self.given)
 
+    def _has_rows_beneath(self, total: int, limit: int) -> bool:
+        """Whether a total is only a subtotal: rows go on beneath it, and not lines such as a tax that work with it."""
+        for run in self.sheet.runs:
+            if total < run.top <= limit and run.column in self.columns and not run.is_filled_down:
+                areas = (each.area(run.top, run.column) for each in run.formula.references if not each.prefix)
+                if any(area.top == total for area in areas):
+                    return False
+        records = (row.number for row in self.sheet.rows(total + 1, limit) if self._is_record(row))
+        return any(number + 1 == following for number, following in pairwise(records))
+
     def _has_values(self, row: Row) -> bool:
         cells = (cell for column, cell in row.cells.items() if column in self.columns)
         if not any(cell.is_constant for cell in cells):
@@ -109,7 +127,7 @@ class Surveyor:
         """Whether a row is one of the rows even after a gap: it has two of our columns, and a number if they do."""
         cells = {column: cell for column, cell in row.cells.items() if column in self.ours and cell.is_constant}
         has_number = not self.numbers or any(
-            cells[column].kind in (b"n", b"d") for column in self.numbers & cells.keys()
+            cells[column].kind in NUMBER_KINDS for column in self.numbers & cells.keys()
         )
         return len(cells) >= min(2, len(self.ours)) and has_number and not self.is_footer(row)
 
