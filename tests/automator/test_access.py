@@ -11,7 +11,7 @@ from django.urls import get_resolver
 
 from automator.models import Token
 from automator.tokens import issue_token
-from exports.models import Connection, Delivery, Location, Secret
+from exports.models import Connection, Delivery, Key, Location, Secret
 from processes.definitions.unsaved import unsaved_edit
 from processes.inputs import lookups
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision
@@ -69,7 +69,7 @@ PAGES = {
     **definition("processes/export", DESIGNER),
     **definition("processes/layout", DESIGNER),
     **each_of("processes/project/try-filter/ processes/layout/sample/ processes/layout/preview/", POST=DESIGNER),
-    **each_of("processes/layout/propose/", POST=DESIGNER),
+    **each_of("processes/layout/propose/ processes/layout/design/", POST=DESIGNER),
     **each_of("processes/project/try/ processes/project/columns/ processes/export/columns/", POST=DESIGNER),
     **each_of("processes/layout/try/", POST=DESIGNER),
     **each_of("processes/project/rehearsals/*/", GET=DESIGNER, POST=DESIGNER),
@@ -81,7 +81,8 @@ PAGES = {
     **definition("exports/location", ADMINISTRATOR),
     **definition("exports/secret", ADMINISTRATOR),
     **definition("exports/connection", ADMINISTRATOR),
-    **each_of("exports/location/test/ exports/connection/test/", POST=ADMINISTRATOR),
+    **definition("exports/key", ADMINISTRATOR),
+    **each_of("exports/location/test/ exports/connection/test/ exports/key/test/", POST=ADMINISTRATOR),
     **each_of("auth/user/ auth/user/*/history/", GET=ADMINISTRATOR),
     **each_of(
         "auth/user/add/ auth/user/*/change/ auth/user/*/delete/ auth/user/*/password/",
@@ -135,12 +136,12 @@ def test_every_address_has_its_roles():
 def fill_installation(site, user, name="orders"):
     """Gives a function that turns a route into the address of something that exists."""
     site.handlers(scenes.HANDLERS)
-    site.apply("secrets: [{name: key, env: KEY}]")
+    site.apply("secrets: [{name: key, env: KEY}]\nkeys: [{name: bank, file: bank.asc}]")
     site.apply("calendars: [{name: bank}]\nconnections: [{name: db, odbc: 'Driver=None'}]")
     run = scenes.run_with(site, name, "id\n1\nx\n", max_rejects="1")
     lookups.put("seen", "key")
     job, delivery = Job.objects.get(), Delivery.objects.get()
-    models = (Process, Project, Export, Layout, Calendar, Queue, Location, Connection, Secret)
+    models = (Process, Project, Export, Layout, Calendar, Queue, Location, Connection, Key, Secret)
     rows = {f"{model._meta.app_label}/{model._meta.model_name}": model.objects.get().pk for model in models}
     rows |= {"processes/run": run.pk, "processes/job": job.pk, "processes/revision": Revision.objects.first().pk}
     rows |= {"auth/user": person("Viewers", "somebody").pk, "board/queues": Queue.objects.get().pk}
