@@ -18,6 +18,7 @@ from processes.definitions.shapes import ExportDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.inputs.lookups import digest_of
 from processes.loads import keeping
+from processes.macros.naming import without_group_columns
 from processes.models import Load, LoadState, Output, Share
 
 _OUTPUT_NUMBERS = Statement(Output.objects.values_list("pk", flat=True))
@@ -47,7 +48,7 @@ def destination_key(snapshot: LoadedSnapshot, export: ExportDef) -> str:
     if export.connection:
         return digest_of(f"table {snapshot.identities['connections'][export.connection]} {export.table}".casefold())
     location = snapshot.identities["locations"][export.location]
-    return digest_of(f"file {location} {clean_path(export.path)} {export.table}".casefold())
+    return digest_of(without_group_columns(f"file {location} {clean_path(export.path)} {export.table}").casefold())
 
 
 def reach_of(loads: Iterable[Load], today: LoadedSnapshot) -> dict[int, Reach]:

@@ -158,7 +158,12 @@ def group_column_in(macro: str) -> str:
 
 
 def group_columns_in(text: str) -> list[str]:
-    return [column for column in map(group_column_in, MACRO.findall(text)) if column]
+    return list(dict.fromkeys(filter(None, map(group_column_in, MACRO.findall(text)))))
+
+
+def without_group_columns(text: str) -> str:
+    """Gives a name that stays the same when the columns in its &[group.COLUMN] macros are renamed."""
+    return MACRO.sub(lambda macro: f"&[{GROUP}]" if group_column_in(macro[1]) else macro[0], text)
 
 
 def parameter_in(macro: str) -> str:

@@ -96,6 +96,8 @@ class ExportDef(FormatOptions):
             raise SettingError(reason, "if_exists")
         if len({name.lower() for name in self.split_by}) < len(self.split_by):
             raise SettingError("A column is named twice.", "split_by")
+        if self.summary and (self.summary.across or "").lower() in map(str.lower, self.split_by):
+            raise SettingError("Each group has only one value of this column.", "summary", "across")
         if not group_columns_in(self.destination):
             sheet = ", or in the sheet's" if self.kind in WORKBOOKS else ""
             reason = f"Each group needs a name of its own. Put &[group.{self.split_by[0]}] in the file's name{sheet}."

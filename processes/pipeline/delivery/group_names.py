@@ -55,6 +55,11 @@ def with_group(macros: MacroValues, group: OutputGroup | None) -> MacroValues:
     return GroupMacros(**vars(macros), group=group.names) if group else macros
 
 
+def as_named_in(export: ExportDef, group: OutputGroup) -> OutputGroup:
+    """Gives an earlier output's group for an export whose columns may have been renamed since."""
+    return OutputGroup(group.key, dict(zip(group_columns_in(export.destination), group.names.values(), strict=True)))
+
+
 def names_in(text: str, group: Group) -> dict[str, str]:
     """Gives the value of each &[group.COLUMN] in a text."""
     names = {}

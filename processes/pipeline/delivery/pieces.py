@@ -11,11 +11,21 @@ from processes.definitions.shapes import ExportDef
 from processes.inputs.lookups import digest_of
 from processes.loads import outputs
 from processes.loads.split_outputs import groups_given, left_with_rows
+from processes.macros.naming import group_columns_in
 from processes.models import Load, Output
 from processes.models.recipes import OutputGroup
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.destinations import Destination, destination_of
-from processes.pipeline.delivery.group_names import ADVICE, Place, folded, named, place_of, refuse_strangers, with_group
+from processes.pipeline.delivery.group_names import (
+    ADVICE,
+    Place,
+    as_named_in,
+    folded,
+    named,
+    place_of,
+    refuse_strangers,
+    with_group,
+)
 from processes.pipeline.delivery.splitting import label_of
 from processes.pipeline.loads.replay import Groups, Replay, groups_of, shaped
 from processes.pipeline.sources.contract import RowSource
@@ -55,6 +65,7 @@ class Pieces:
     def __init__(self, context: ProjectContext, source: RowSource, stages: Stages, replay: Replay) -> None:
         self.context, self.source, self.stages, self.replay = context, source, stages, replay
         self._destinations: dict[str, Destination] = {}
+        self._splits: dict[str, str] = {}
         self._groups: dict[str, Groups] = {}
         self._places: dict[str, dict[OutputGroup, Place]] = {}
 
@@ -157,7 +168,7 @@ class Pieces:
         nothing = functools.cache(functools.partial(groups.rows, ()))
         for earlier in left_with_rows(self._split(export), present) if export.mode == "overwrite" else ():
             assert earlier.group is not None
-            group = OutputGroup((), earlier.group.names)
+            group = as_named_in(export, OutputGroup((), earlier.group.names))
             if (destination := self._destination_of(export, group)).exists():
                 yield Piece(export, part, destination, nothing, self.source.loads_in(part), group, bool(present))
 
@@ -165,12 +176,16 @@ class Pieces:
         context = self.context
         if not export.split_by:
             return ""
-        whose = context.project_key, context.parameters, [name.lower() for name in export.split_by]
-        return digest_of(f"{whose} {self.destination(export).target}")
+        if export.name not in self._splits:
+            # By their places, so that renaming a column changes nothing.
+            names = {column: f"{{{place}}}" for place, column in enumerate(group_columns_in(export.destination))}
+            target = self._destination_of(export, OutputGroup((), names)).target
+            self._splits[export.name] = digest_of(f"{context.project_key} {context.parameters} {target}")
+        return self._splits[export.name]
 
     def _destination_of(self, export: ExportDef, group: OutputGroup | None) -> Destination:
         context = self.context
-        macros = with_group(context.macros(), group)
+        macros = with_group(context.macros(), group and as_named_in(export, group))
         return destination_of(
             context.snapshot,
             export,

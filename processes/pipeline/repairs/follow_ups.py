@@ -15,7 +15,7 @@ from processes.loads.removals import Portion, Removal
 from processes.models import Load, Mend, Output, Share
 from processes.models.recipes import OutputGroup, Recipe
 from processes.pipeline.delivery.destinations import Change
-from processes.pipeline.delivery.group_names import named, refuse_strangers
+from processes.pipeline.delivery.group_names import as_named_in, named, refuse_strangers
 from processes.pipeline.delivery.writing import Record
 from processes.pipeline.loads.staged_loads import owners_of
 from processes.pipeline.loads.taking_back import TakingBack
@@ -68,12 +68,13 @@ class Planner:
         known = {each.group.key for each in bases if each.group and each.destination == tally.destination}
         whole = replace(tally.recipe, repairs=tally.recipe.repairs | {self.load.pk: self.cut})
         groups = self.taking_back.replay.groups(tally, whole, loads_in(tally))
-        places = named(export_of(tally)[1], whole.macros, groups.by_key.values())
+        export = export_of(tally)[1]
+        places = named(export, whole.macros, groups.by_key.values())
         places = {group: place for group, place in places.items() if group.key not in known}
 
         def base_for(group: OutputGroup) -> Output:
             base = copy.copy(tally)
-            base.delivery, base.group = copy.copy(tally.delivery), group
+            base.delivery, base.group = copy.copy(tally.delivery), as_named_in(export, group)
             destination = self.taking_back.destination(base)
             base.delivery.label, base.target = destination.label, destination.target
             return base

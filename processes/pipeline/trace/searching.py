@@ -153,8 +153,11 @@ class Search:
 
     def _given_to(self, export: ExportDef, wanted: Sequence[Wanted] = ()) -> Iterator[pa.RecordBatch]:
         """Yields the matching rows of the loads that the export still has."""
-        output = next(output for output in self.making.outputs if output.export == export.name)
-        return self._own(self.index, wanted, self.making.outputs[output])
+        return self._own(self.index, wanted, self._loads_in(export))
+
+    def _loads_in(self, export: ExportDef) -> set[int]:
+        found = [loads for output, loads in self.making.outputs.items() if output.export == export.name]
+        return set().union(*found) if export.split_by else found[0]
 
     def _passed_by(self, export: ExportDef) -> pa.Array:
         if export.name not in self._passed:
@@ -176,9 +179,7 @@ class Search:
         """Works out an export's summary again, for only the groups that can match."""
         by = [require_column(name, self.index.schema.names) for name in summary.by]
         outputs = [output for output in self.making.outputs if output.export == export.name]
-        loads = self.making.outputs[outputs[0]]
-        if export.split_by:
-            loads = set().union(*(self.making.outputs[output] for output in outputs))
+        loads = self._loads_in(export)
         on_groups = [each for each in wanted if set(each.columns) <= set(by)]
         given = self._given_to(export, () if has_window(export.where) else on_groups)
         rows = self._pivot(export) if summary.across else self._shaped(given, export.where, summary)

@@ -1,9 +1,19 @@
 """What people do with a load that is split: cancel it, mend it, replace it, undo it and repair it."""
 
+from dataclasses import replace
+
 import pytest
 
+from exports.common.shapes import load
+from exports.common.yaml_text import parse_yaml
+from processes.definitions.editing import editing, load_row
+from processes.definitions.renamed_columns import with_rename
+from processes.extract.layout import Layout
+from processes.models import Project
 from processes.operations.controls import release_job, restart_job
 from processes.operations.undoing import preview_undo
+from processes.transform.renaming import Rename
+from tests.processes.pipeline.split.conftest import LAYOUT
 from tests.processes.pipeline.split.test_splitting import SHEETS, sheets
 from tests.support.sources import connect
 
@@ -191,3 +201,21 @@ def test_a_query_that_remembers_its_rows_is_not_taken_again_while_some_groups_ha
     branches.run()
 
     assert branches.parts() == {"n": "1", "s": "2"}
+
+
+@pytest.mark.parametrize(("mode", "parts"), [("append", {"n": "1 3", "e": "2"}), ("overwrite", {"n": "3", "e": ""})])
+def test_a_renamed_column_is_followed_and_its_groups_stay_the_same(site, branches, smtp, mode, parts):
+    branches.define({"subject": "&[group.branch] ${group.branch}"}, if_exists=mode)
+    branches.drop("a", "n:1 e:2")
+    branches.run()
+    project = Project.objects.get()
+    renamed = with_rename(load_row(project), Rename(old="branch", new="Sales office"))
+    layout = load(Layout, parse_yaml(LAYOUT.replace("branch: text", "Sales office: {type: text, source: branch}")))
+    with editing(None, "Renamed") as edit:
+        edit.touch(project)
+        edit.save(project, replace(renamed, layout=layout))
+    branches.drop("b" if mode == "append" else "a", "n:3")
+    job = branches.run()
+
+    assert (job.error, branches.parts(), smtp.subjects[2:]) == ("", parts, ["n n"])
+    assert not job.items.exclude(never_had="").exists()
