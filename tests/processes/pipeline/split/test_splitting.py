@@ -1,5 +1,6 @@
 """A file or a sheet for each group."""
 
+import gzip
 import random
 from collections import defaultdict
 from datetime import date
@@ -192,3 +193,12 @@ def test_a_file_for_each_value_of_one_column_with_a_sheet_for_each_of_another(si
 def test_a_definition_that_cannot_work_is_refused(branches, keys, error):
     with pytest.raises(SettingError, match=error):
         branches.define(**keys)
+
+
+def test_each_group_is_packed_on_its_own(site, branches):
+    branches.define(path="out/&[group.branch].csv.gz")
+    branches.drop("a", "n:1 s:2 n:3")
+    branches.run()
+
+    found = {name: gzip.decompress((site.files / "out" / name).read_bytes()).split() for name in site.names("out")}
+    assert found == {"n.csv.gz": [b"amount", b"1", b"3"], "s.csv.gz": [b"amount", b"2"]}
