@@ -187,7 +187,7 @@ def columns_at(
     slacks = [
         0,
         *(
-            right.start - edge if left.is_text else 0
+            right.start - edge if left.is_text else int(right.grows_left and right.share("amount") > 0.7)
             for (left, right), edge in zip(pairwise(blocks), edges, strict=True)
         ),
     ]

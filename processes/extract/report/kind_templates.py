@@ -175,6 +175,7 @@ class KindTemplates:
         is_on_top = bool(paging) or all(number - 1 in titles for number in kind.numbers[:20])
         for room in re.finditer("x+", "".join(stripe)):
             label = next((texts[0][start:end].strip(" :.*#=-") for start, end in labels if end == room.start()), "")
+            label *= any(map(str.isalnum, label))
             is_new, name = bool(label), label or name
             for block, column in values_between(texts, room.start(), room.end() if room.end() < len(stripe) else None):
                 if not name and (name := self._name_above(block)):

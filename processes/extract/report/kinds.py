@@ -209,7 +209,12 @@ class _Sorter:
         if label == own and (is_label(label) or not label.isalnum()) and not label.isdigit():
             # A centred heading moves with the length of its value.
             return shape.leads_like(cells_of(line)[0]) or model.startswith(" " * CENTRED)
-        if is_label(label) or is_label(own) or bool(PAGE.search(model)) != bool(PAGE.search(line)):
+        if (
+            is_label(label)
+            or own.endswith(":")
+            or names_group(line)
+            or bool(PAGE.search(model)) != bool(PAGE.search(line))
+        ):
             return False
         own_cells, cells = cells_of(line), cells_of(model)
         middles = [each[0].start + each[-1].end for each in (own_cells, cells)]

@@ -9,7 +9,7 @@ from processes.extract.report.settings import ReportColumn
 
 # The places within a word, or between two words that one space parts.
 WITHIN_PHRASE = r"(?<=\S)(?= ?\S)|(?<=\S )(?=\S)"
-FIRST_WORD = re.compile(r"\s*(\S*?)(?::| +[-–:/]|)(?!\S)")
+FIRST_WORD = re.compile(r"\s*(\S*?)(?:[:,]| +[-–:/]|)(?!\S)")
 # For each edge that moves in a line, where the value before it ends and where the one behind it starts.
 Moves = dict[int, tuple[int, int]]
 UNMOVED: Moves = {}

@@ -49,7 +49,7 @@ def find_rows(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
         totals = _totals_among(lines, rows)
         rows, summaries = rows - totals, summaries | totals
         rows -= _headings_among(lines, rows)
-        further = _below_totals(lines, rows, summaries)
+        further = _below_totals(lines, rows, summaries) | _balances_among(lines, rows)
         rows, summaries = rows - further, summaries | further
     named = _rows_among(lines, rows, labelled)
     for index, part in enumerate(parts[1:], 1):
@@ -224,6 +224,19 @@ def _below_totals(lines: Sequence[str], rows: set[int], summaries: set[int]) -> 
     found = {number for number in rows if leads.get(number) in labels}
     found |= {each for each in rows & leads.keys() if each - 1 in ends and known[leads[each]] > all_counts[leads[each]]}
     return found if len(found) * 2 < len(rows) else set()
+
+
+def _balances_among(lines: Sequence[str], rows: set[int]) -> set[int]:
+    """Find balances in any language: a few texts that start or end many blocks, and lack the date of all other rows."""
+    dated = {number for number in rows if _has_date(lines[number])}
+    undated = rows - dated
+    leads = Counter(cells_of(lines[number])[0][:4] for number in undated)
+    blocks = sum(number - 1 not in rows for number in rows)
+    are_labels = len(leads) <= 3 and all(
+        lead[2] == "text" and count >= max(2, blocks / 3) for lead, count in leads.items()
+    )
+    is_between = any({number - 1, number + 1} <= dated for number in undated)
+    return undated if are_labels and not is_between and len(dated) >= max(leads.values(), default=0) else set()
 
 
 def _headings_among(lines: Sequence[str], rows: set[int]) -> set[int]:

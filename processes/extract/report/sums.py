@@ -11,6 +11,7 @@ from processes.extract.contract import Limits
 from processes.extract.report.cells import NUMBER, value_of
 from processes.extract.report.scanner import Scanner, TemplateMatch
 from processes.extract.report.settings import Footer, ReportSettings
+from processes.extract.values.number_spelling import readings
 
 FIGURE = re.compile(rf"{NUMBER}|-*")
 
@@ -80,7 +81,10 @@ def _balancing(
     for column in footer.names:
         texts = [each.values[column] or "" for each in own]
         figures = list(map(value_of, texts))
-        if not all(map(FIGURE.fullmatch, texts)) or not any(figures):
+        # A check could not read a figure with a star behind it.
+        if not all(FIGURE.fullmatch(text) and (text in ("", "-") or readings(text)) for text in texts) or not any(
+            figures
+        ):
             continue
         equal = [name for name, sums in running.items() if [sums[b] - sums[a] for a, b in pairwise(ends)] == figures]
         # A group's number may be that of its rows by chance.

@@ -34,12 +34,13 @@ TOTAL_WORD = re.compile(r"\b(?:sub-?)?totals?\b", re.IGNORECASE)
 OPENING = re.compile(
     rf"\b(?:(?:opening|beginning|begin|starting|previous|prior|old) bal(?:ance)?|{CARRIED}|"
     r"(?:anfangs|er[oö]ffnungs)(?:saldo|bestand)|saldovortrag|alter (?:saldo|kontostand)|beginsaldo|"
+    r"ing[aå]ende (?:balans|saldo)|"
     r"(?:solde|saldo) (?:initial|inicial|iniziale|anterior|pr[eé]c[eé]dent)|ancien solde)\b",
     re.IGNORECASE,
 )
 CLOSING = re.compile(
     r"\b(?:(?:closing|ending|end|final|new) bal(?:ance)?|(?:end|schluss)(?:saldo|bestand)|neuer (?:saldo|kontostand)|"
-    r"eindsaldo|(?:solde|saldo) finale?|nouveau solde)\b",
+    r"eindsaldo|utg[aå]ende (?:balans|saldo)|(?:solde|saldo) finale?|nouveau solde)\b",
     re.IGNORECASE,
 )
 # What rows are commonly grouped by. A sample with one group shows no other sign that such a line is a heading.

@@ -64,6 +64,13 @@ def test_suggest_prints_the_checks_as_comments_below_the_layout(tmp_path, capsys
     ]
 
 
-def test_a_total_that_does_not_add_up_is_no_check(tmp_path):
-    text = STYLES["payslips"][1][0][0].replace("1,545.00", "1,545.01")
+@pytest.mark.parametrize("figure", ["1,545.01", "1,545.00*"])
+def test_a_total_that_does_not_add_up_or_cannot_be_read_is_no_check(tmp_path, figure):
+    text = STYLES["payslips"][1][0][0].replace("1,545.00", figure)
     assert suggest_checks(source_of(tmp_path, text), proposed(tmp_path, text), Limits()) == []
+
+
+def test_a_balance_in_unknown_words_is_no_row(tmp_path):
+    text, rows = STYLES["huvudbok"][1][0]
+    text = text.replace("Ingående balans", "Vid årets start").replace("Utgående saldo", "Vid årets slut")
+    assert words_and_rejects(tmp_path, text, proposed(tmp_path, text))[0] == rows
