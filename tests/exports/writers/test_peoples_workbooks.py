@@ -251,6 +251,16 @@ def test_rows_after_an_empty_row_are_still_rows(book, spell):
     assert column(book.path, "A") == ["id", spell(5), None, spell(1), 2]
 
 
+def test_a_table_s_own_copy_of_a_custom_total_follows(book):
+    columns = [{"header": "id", "total_function": "=MAX(A2:A3)-1"}, {"header": "name"}]
+    with xlsxwriter.Workbook(book.path) as workbook:
+        table = {"columns": columns, "data": [[1, "Ada"], [2, "Grace"]], "total_row": True}
+        workbook.add_worksheet("Data").add_table("A1:B4", table)
+    append(book, people(3))
+    assert found(book.path, "xl/tables/table1.xml", "<totalsRowFormula>(.*?)<") == ["MAX(A2:A4)-1"]
+    assert column(book.path, "A") == ["id", 1, 2, 3, "=MAX(A2:A4)-1"]
+
+
 def test_a_table_beneath_moves_down_whole(book):
     def lay_out(workbook):
         workbook["Data"].add_table(Table(displayName="People", ref="A1:B2"))

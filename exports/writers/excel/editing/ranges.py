@@ -31,6 +31,10 @@ def follow_in_sheet(move: Move, sheet: Sheet) -> None:
         for place in table.calculated:
             cells = table.body._replace(left=place, right=place)
             _set_formula(move, sheet.name, table.columns[place].find("{*}calculatedColumnFormula"), cells, cells.top)
+        for place, column in table.columns.items():
+            cell = Area(table.area.bottom, place, table.area.bottom, place)
+            for total in column.iterfind("{*}totalsRowFormula"):
+                _set_formula(move, sheet.name, total, cell, (is_own and move.place(cell.top, place)) or cell.top)
     if is_own:
         _follow_blocks(move, sheet)
 
