@@ -139,10 +139,10 @@ processes:
         after:
           - {email: ["${group.id}@example.com"], for_each: parts, attach: output}
       - name: relay
-        input: {path: relay/payments.xml}
+        input: {path: relay/payments.xml, items_per_run: {size: 10, queue_next_run: true, disable_skip: true}}
         layout: none
         exports:
-          - {path: sent/payments.dat}
+          - {path: sent/payments.dat, if_exists: overwrite}
   - name: daily-orders
     description: "Orders from the shop.\nAsk the finance team.\n"
     enabled: false
@@ -191,7 +191,6 @@ processes:
           on_correction: replace
           on_column_change: accept
           check_processed: false
-          items_per_run: {size: 10, queue_next_run: true, disable_skip: true}
         layout: orders
         max_rejects: 2%
         keep_inputs: 90d

@@ -38,7 +38,7 @@ def test_history_shows_who_changed_what_by_any_way(clock, site, designer, visit,
 def test_every_key_can_be_told_in_the_history(admin, every_key):
     rows = admin.open(Revision.objects.get()).rows()
 
-    assert ["orders › Input › Items per run › Size", "", "10"] in rows
+    assert ["relay › Input › Items per run › Size", "", "10"] in rows
     assert ["orders › Checks › 8 › Unique", "", "store"] in rows
     assert ["Header", "", "On"] in rows
     assert ["Password", "(not shown)", "(changed)"] in rows
