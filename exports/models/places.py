@@ -32,6 +32,7 @@ class Location(Guarded):
     host_key = models.TextField(blank=True)
     private_key = models.CharField(max_length=1000, blank=True)
     passphrase = models.CharField(max_length=200, blank=True)
+    ca_file = models.CharField(max_length=1000, blank=True)
     access_key = models.CharField(max_length=200, blank=True)
     endpoint = models.CharField(max_length=1000, blank=True)
     region = models.CharField(max_length=100, blank=True)

@@ -65,6 +65,8 @@ def _reserved(home: Path, revision: object) -> Reserved:
     # A public key too: whoever could replace it could read and sign in its owner's place.
     for file in Key.objects.exclude(file="").values_list("file", flat=True):
         reserved[whole(path_of(file))] = "an OpenPGP key"
+    for file in Location.objects.exclude(ca_file="").values_list("ca_file", flat=True):
+        reserved[whole(os.path.expanduser(file.strip()))] = "the CA file of a location"  # noqa: PTH111
     return reserved
 
 

@@ -1,6 +1,6 @@
 """SFTP and S3 servers on loopback. Load with `pytest_plugins`, or import the fixtures by name.
 
-`place` runs a test on a local, an SFTP and an S3 location, and among the slow tests on Ceph too.
+`place` runs a test on a local, an SFTP, an FTPS and an S3 location, and among the slow tests on Ceph too.
 `sftp_place` and `s3_place` give one kind.
 """
 
@@ -27,13 +27,16 @@ CEPH = pytest.param("ceph", marks=pytest.mark.slow)
 class Relay:
     """Stands between a client and a server, to cut or stall the connection after `limit` more bytes."""
 
-    def __init__(self, server_port):
-        self.server_port = server_port
+    def __init__(self, server_port, host=LOOPBACK):
+        self.host, self.sockets = host, []
         self.restore()
-        self.listener = socket.create_server((LOOPBACK, 0))
-        self.port = self.listener.getsockname()[1]
-        self.sockets = [self.listener]
-        threading.Thread(target=self._accept, daemon=True).start()
+        self.port = self.forward(0, server_port)
+
+    def forward(self, port, server_port):
+        listener = socket.create_server((self.host, port))
+        self.sockets.append(listener)
+        threading.Thread(target=self._accept, args=(listener, server_port), daemon=True).start()
+        return listener.getsockname()[1]
 
     def drop_after(self, count):
         self.limit, self.stalls = count, False
@@ -47,11 +50,11 @@ class Relay:
     def close(self):
         self._cut(*self.sockets)
 
-    def _accept(self):
+    def _accept(self, listener, server_port):
         with contextlib.suppress(OSError):
             while True:
-                client = self.listener.accept()[0]
-                server = socket.create_connection((LOOPBACK, self.server_port))
+                client = listener.accept()[0]
+                server = socket.create_connection((LOOPBACK, server_port))
                 self.sockets += [client, server]
                 for end in (client, server):
                     end.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
@@ -216,11 +219,11 @@ def s3_place(s3_server):
         yield BucketPlace(address, backend, bucket, relay)
 
 
-@pytest.fixture(params=["local", "sftp", "s3", CEPH])
+@pytest.fixture(params=["local", "sftp", "ftps", "s3", CEPH])
 def place(request):
     return request.getfixturevalue(f"{request.param}_place")
 
 
-@pytest.fixture(params=["sftp", "s3", CEPH])
+@pytest.fixture(params=["sftp", "ftps", "s3", CEPH])
 def remote_place(request):
     return request.getfixturevalue(f"{request.param}_place")

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from exports.common.errors import MissingExtraError, SettingError
 from exports.locations.contract import Address, Kind, Store
-from exports.locations.kinds import local, s3, sftp
+from exports.locations.kinds import ftp, local, s3, sftp
 
-KINDS = (local.KIND, sftp.KIND, s3.KIND)
+KINDS = (local.KIND, sftp.KIND, ftp.KIND, ftp.PLAIN_KIND, s3.KIND)
 TIMEOUT_SECONDS = 30.0
 
 

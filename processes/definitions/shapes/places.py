@@ -13,6 +13,7 @@ from processes.definitions.shapes.rules import at, check_name, check_variable, o
 from processes.macros.secrets import is_reference, replace_references, secrets_in
 
 T = TypeVar("T")
+LABELS = {"ca_file": "CA file"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +53,9 @@ def _with_settings_of_kinds(shape: type[T]) -> type[T]:
     for name, help in kinds.setting_helps().items():
         shape.__annotations__[name] = str
         fills = SECRETS if name in kinds.secret_settings() else ()
-        setattr(shape, name, setting("", help=help, only=kinds.schemes_with(name), fills=fills))
+        setattr(
+            shape, name, setting("", help=help, label=LABELS.get(name, ""), only=kinds.schemes_with(name), fills=fills)
+        )
     return shape
 
 

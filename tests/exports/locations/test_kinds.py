@@ -14,25 +14,25 @@ from processes.definitions.shapes import LocationDef
 
 def test_one_entry_adds_a_kind(monkeypatch):
     def parse(root):
-        return parse_server_root(root, "ftps://user@host:21/folder", 21)
+        return parse_server_root(root, "webdav://user@host:21/folder", 21)
 
-    ftps = Kind(
-        scheme="ftps",
-        form="ftps://user@host:21/folder",
+    webdav = Kind(
+        scheme="webdav",
+        form="webdav://user@host:21/folder",
         is_remote=True,
         settings={"host_key": "The server's fingerprint."},
         check_root=parse,
         open=lambda address, timeout: (parse(address.root), address.setting("host_key"), timeout),
     )
-    monkeypatch.setattr(kinds, "KINDS", (*kinds.KINDS, ftps))
+    monkeypatch.setattr(kinds, "KINDS", (*kinds.KINDS, webdav))
 
-    address = Address(name="bank", root="FTPS://ada@bank/in", settings={"host_key": "abc"})
+    address = Address(name="bank", root="WEBDAV://ada@bank/in", settings={"host_key": "abc"})
     assert open_store(address, 5) == (ServerRoot("ada", "bank", 21, "/in"), "abc", 5)
-    assert kinds.schemes_with("host_key") == ("sftp", "ftps")
-    with pytest.raises(SettingError, match="root: Give a user and a host, like ftps://"):
-        load(LocationDef, {"name": "bank", "root": "ftps://bank"})
-    with pytest.raises(SettingError, match="s3://bucket/prefix or ftps://user@host:21/folder"):
-        check_root("ftps:/ada@bank")
+    assert kinds.schemes_with("host_key") == ("sftp", "webdav")
+    with pytest.raises(SettingError, match="root: Give a user and a host, like webdav://"):
+        load(LocationDef, {"name": "bank", "root": "webdav://bank"})
+    with pytest.raises(SettingError, match="s3://bucket/prefix or webdav://user@host:21/folder"):
+        check_root("webdav:/ada@bank")
 
 
 def test_each_setting_of_a_kind_is_a_key_and_a_column():

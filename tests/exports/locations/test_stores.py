@@ -38,7 +38,7 @@ def store(place):
         yield store
 
 
-@pytest.fixture(params=["local", "sftp"])
+@pytest.fixture(params=["local", "sftp", "ftps"])
 def folder_place(request):
     return request.getfixturevalue(f"{request.param}_place")
 
@@ -225,7 +225,7 @@ def test_well_formed_roots_pass():
 @pytest.mark.parametrize(
     ("root", "reason"),
     [
-        ("ftp://a@b/c", "A root is a folder"),
+        ("http://a@b/c", "A root is a folder"),
         ("sftp:/a@b/c", "A root is a folder"),
         ("sftp://b/c", "user and a host"),
         ("sftp://a@/c", "user and a host"),

@@ -28,6 +28,7 @@ CODE = {
     *EXACT,
     *("path", "file", "to", "template", "root", "odbc", "host_key", "query", "sql", "command", "cron", "filters"),
     *("expression", "where", "total", "every_row", "format", "sort_format", "from_name", "expect", "webhook"),
+    "ca_file",
 }
 SHORT = {*DELIMITERS, "field_optionally_enclosed_by", "escape", "padding_character", "join_with", "comment_prefix"}
 SHORT |= {"start_cell", "max_rejects", "range", "country", "subdivision", "exchange", "cron", "encoding", "region"}

@@ -1,9 +1,10 @@
-"""Whole processes whose files are on SFTP and S3."""
+"""Whole processes whose files are on SFTP, FTPS and S3."""
 
 import itertools
 
 import pytest
 
+from exports.locations.ftp import FtpStore
 from exports.locations.s3 import S3Store
 from exports.locations.sftp import SftpStore
 from processes.models import Run
@@ -66,7 +67,7 @@ def test_a_dropped_connection_is_retried_and_loses_no_file(site, remote_place, c
 
         return counted
 
-    for store, name in itertools.product([SftpStore, S3Store], ["_download", "_upload"]):
+    for store, name in itertools.product([SftpStore, FtpStore, S3Store], ["_download", "_upload"]):
         monkeypatch.setattr(store, name, cut_halfway(getattr(store, name)))
     run = site.run()
     assert f"Waiting for retry 1 of 1, after: Cannot {failing}" in log_of(run)

@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from exports.delivery.journal import Journal
+from exports.locations.ftp import FtpStore
 from exports.locations.local import LocalStore
 from exports.locations.s3 import S3Store
 from exports.locations.sftp import SftpStore
@@ -173,7 +174,7 @@ def test_a_crash_after_any_step_neither_loses_nor_doubles_a_file(site, place, mo
 
     for owner, name in [(Journal, "record"), (file_moves, "rename_to_new"), (LocalStore, "delete")]:
         count_down(owner, name)
-    for owner, name in itertools.product([SftpStore, S3Store], ["_upload", "rename"]):
+    for owner, name in itertools.product([SftpStore, FtpStore, S3Store], ["_upload", "rename"]):
         count_down(owner, name)
     site.define(after=f"[{{{kind}: input, to: 'archive/&[run]', location: there}}]")
     expected = {}

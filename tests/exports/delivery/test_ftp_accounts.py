@@ -1,0 +1,63 @@
+"""Exports and moves to vsftpd are killed at each step, also with an account that may only drop files."""
+
+import contextlib
+import io
+import itertools
+
+import pytest
+
+from exports.delivery.journal import Journal
+from exports.locations.ftp_client import Client
+from processes.lifecycle.interruptions import interrupt
+from processes.models import Job
+from processes.operations.controls import resolve_doubt_job
+from tests.exports.delivery.test_limited_accounts import ROWS, WAYS, define, visible
+from tests.processes.pipeline.actions.helpers import Crash, contents
+from tests.support.vsftpd import FtpServer
+
+
+def killed(site, at):
+    """Ends the worker at that one of its steps, from 0. The dead send nothing more. False if it has fewer steps."""
+    counter, deaths = itertools.count(), []
+    record, upload, putline = Journal.record, Client.upload, Client.putline
+
+    def step(counts=True):
+        if deaths or (counts and next(counter) == at):
+            deaths.append(at)
+            raise Crash
+
+    def in_halves(client, content, place):
+        upload(client, io.BytesIO((whole := content.read())[:4]), place)
+        step()
+        upload(client, io.BytesIO(whole), place)
+
+    with pytest.MonkeyPatch.context() as patch, contextlib.suppress(Crash):
+        patch.setattr(Journal, "record", lambda *given, **fields: step() or record(*given, **fields))
+        patch.setattr(Client, "putline", lambda client, line: step(counts=False) or putline(client, line))
+        patch.setattr(Client, "upload", in_halves)
+        site.settle()
+    if deaths:
+        interrupt(Job.objects.get(state="running"), "Killed.")
+    return bool(deaths)
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("denied", ["", "RNFR,RNTO,DELE,RETR,LIST"], ids=["all rights", "drop only"])
+def test_a_kill_at_any_step_ends_whole_or_in_doubt(site, denied, way):
+    doubts = []
+    with FtpServer(cmds_denied=denied) as server:
+        for at in itertools.count():
+            define(site, place := server.place(), way)
+            run = site.start(force=True)
+            was_killed = killed(site, at)
+            site.settle(run)
+            if (job := run.jobs.get()).held_for == "doubt":
+                doubts.append(job.error)
+                resolve_doubt_job(job, it_happened=place.contents().get("out/a.csv") == ROWS)
+                site.settle(run)
+            assert (run.state, visible(place)) == ("succeeded", {"out/a.csv": ROWS}), at
+            assert contents(site) == ({} if way == "move" else {"inbox/a.csv": ROWS})
+            if not was_killed:
+                break
+    # The shortest way is a record, an upload and a record.
+    assert at >= 3 and bool(doubts) == bool(denied)
