@@ -15,7 +15,13 @@ from processes.definitions.snapshots import forget_snapshots
 from tests.support.server import Servers
 from tests.support.site import Site
 
-pytest_plugins = ["tests.support.databases", "tests.support.openssh", "tests.support.ceph", "tests.support.vsftpd"]
+pytest_plugins = [
+    "tests.support.databases",
+    "tests.support.openssh",
+    "tests.support.ceph",
+    "tests.support.vsftpd",
+    "tests.support.dovecot",
+]
 
 
 @pytest.hookimpl(wrapper=True)

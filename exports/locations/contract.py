@@ -14,7 +14,7 @@ class Address:
 
     name: str
     root: str
-    # The SFTP password, the private key's passphrase, or the S3 secret key.
+    # The login's password, the private key's passphrase, or the S3 secret key.
     password: str = field(default="", repr=False)
     # The values of the settings that its kind declares.
     settings: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
@@ -123,8 +123,12 @@ class Kind:
     # How a root is written, for help and errors.
     form: str
     is_remote: bool
+    # Whether its files are attachments: each lies in its message's folder, and none can be written.
+    is_mailbox: bool = False
     # The help of each setting besides the root and the password. Each is text, and a column of `Location`.
     settings: Mapping[str, str] = field(default_factory=dict)
+    # Those of them that must be given, each with the error if it is not.
+    required: Mapping[str, str] = field(default_factory=dict)
     # Those of them that name a secret. An Address has its value.
     secret_settings: tuple[str, ...] = ()
     # These two raise SettingError, and contact nothing.

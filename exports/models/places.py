@@ -33,6 +33,7 @@ class Location(Guarded):
     private_key = models.CharField(max_length=1000, blank=True)
     passphrase = models.CharField(max_length=200, blank=True)
     ca_file = models.CharField(max_length=1000, blank=True)
+    senders = models.TextField(blank=True)
     access_key = models.CharField(max_length=200, blank=True)
     endpoint = models.CharField(max_length=1000, blank=True)
     region = models.CharField(max_length=100, blank=True)

@@ -11,6 +11,7 @@ from exports.common.errors import DataError, SettingError
 from exports.locations import FileInfo, clean_path, is_remote
 from exports.writers.wrapped import NOT_ENCRYPTED
 from processes.definitions.defaults import working_folder
+from processes.definitions.mailboxes import check_mailboxes, is_mailbox
 from processes.definitions.placeholders import refuse_stray_groups, refuse_unfilled, refuse_unknown_parameters
 from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
@@ -51,6 +52,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
         with at("projects", number):
             refuse_stray_groups(project)
             _check_connections(snapshot, project)
+            check_mailboxes(snapshot, project)
             _check_expressions(project)
             _check_input_is_used(row, snapshot, project)
             _check_programs(row, project)
@@ -276,6 +278,9 @@ def _written_paths(snapshot: LoadedSnapshot, project: ProjectDef) -> Iterator[tu
     )
     example = re.sub(r"[\\^$]", "", example)
     macros = example_macros(snapshot.process.name, project.name, example)
+    if source.path and is_mailbox(snapshot, source.location):
+        # An attachment takes its message's folder along.
+        example = f"1/{example}"
     files = {"input": [(source.location, example)], "output": []}
     for index, export in enumerate(project.exports):
         if export.path:

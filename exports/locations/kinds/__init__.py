@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from exports.common.errors import MissingExtraError, SettingError
 from exports.locations.contract import Address, Kind, Store
-from exports.locations.kinds import ftp, local, s3, sftp
+from exports.locations.kinds import ftp, local, mailbox, s3, sftp
 
-KINDS = (local.KIND, sftp.KIND, ftp.KIND, ftp.PLAIN_KIND, s3.KIND)
+KINDS = (local.KIND, sftp.KIND, ftp.KIND, ftp.PLAIN_KIND, s3.KIND, mailbox.KIND)
 TIMEOUT_SECONDS = 30.0
 
 
@@ -30,8 +30,11 @@ def check_root(root: str) -> None:
     kind_of(root).check_root(root)
 
 
-def check_settings(settings: Mapping[str, str]) -> None:
-    """Raises SettingError for a wrong value, whichever kind it belongs to: all of them are stored and shown."""
+def check_settings(root: str, settings: Mapping[str, str]) -> None:
+    """Raises SettingError for a missing value, and for a wrong one of any kind: all of them are stored and shown."""
+    for name, reason in kind_of(root).required.items():
+        if not settings[name].strip(" ,;"):
+            raise SettingError(reason, name)
     for kind in KINDS:
         kind.check_settings(settings)
 

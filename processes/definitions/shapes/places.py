@@ -73,7 +73,7 @@ class LocationDef(Guarded):
             self._lift_password("root", login[1] + login[3], unquote(login[2]))
         with at("root"):
             check_root(self.root)
-        kinds.check_settings(self.kind_settings)
+        kinds.check_settings(self.root, self.kind_settings)
         for name in kinds.secret_settings():
             if replace_references(getattr(self, name), lambda _: ""):
                 raise SettingError("Add it as a secret, and write ${secrets.NAME} here, where it would be shown.", name)

@@ -11,7 +11,7 @@ from exports.locations.ftp_client import Client
 from processes.lifecycle.interruptions import interrupt
 from processes.models import Job
 from processes.operations.controls import resolve_doubt_job
-from tests.exports.delivery.test_limited_accounts import ROWS, WAYS, define, visible
+from tests.exports.delivery.test_limited_accounts import ROWS, define, visible
 from tests.processes.pipeline.actions.helpers import Crash, contents
 from tests.support.vsftpd import FtpServer
 
@@ -41,7 +41,7 @@ def killed(site, at):
     return bool(deaths)
 
 
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", ["export", pytest.param("move", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("denied", ["", "RNFR,RNTO,DELE,RETR,LIST"], ids=["all rights", "drop only"])
 def test_a_kill_at_any_step_ends_whole_or_in_doubt(site, denied, way):
     doubts = []

@@ -1,7 +1,5 @@
 from tests.support.remotes import (  # noqa: F401
     local_place,
-    place,
-    remote_place,
     s3_place,
     s3_server,
     sftp_place,

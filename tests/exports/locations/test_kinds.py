@@ -31,7 +31,7 @@ def test_one_entry_adds_a_kind(monkeypatch):
     assert kinds.schemes_with("host_key") == ("sftp", "webdav")
     with pytest.raises(SettingError, match="root: Give a user and a host, like webdav://"):
         load(LocationDef, {"name": "bank", "root": "webdav://bank"})
-    with pytest.raises(SettingError, match="s3://bucket/prefix or webdav://user@host:21/folder"):
+    with pytest.raises(SettingError, match="/INBOX or webdav://user@host:21/folder"):
         check_root("webdav:/ada@bank")
 
 

@@ -10,8 +10,11 @@ from botocore.exceptions import ClientError
 
 from exports.common.errors import DataError, MissingExtraError, SettingError, UnavailableError
 from exports.locations import Address, check_root, open_store
+from tests.exports.locations.mail_place import MailPlace, WithoutMessages
+from tests.support.remotes import CEPH
 
 LARGE = random.Random(1).randbytes(9_000_000)
+SLOW_MAIL = pytest.param("mail", marks=pytest.mark.slow)
 
 
 def anything(path):
@@ -32,10 +35,30 @@ def read(store, path, scratch):
         return file.read_bytes()
 
 
+@pytest.fixture(params=["local", "sftp", "ftps", "s3", "mail", CEPH])
+def place(request):
+    return request.getfixturevalue(f"{request.param}_place")
+
+
+@pytest.fixture(params=["sftp", "ftps", "s3", "mail", CEPH])
+def remote_place(request):
+    return request.getfixturevalue(f"{request.param}_place")
+
+
+@pytest.fixture
+def mail_place(mailbox):
+    return MailPlace(mailbox)
+
+
 @pytest.fixture
 def store(place):
-    with open_store(place.address) as store:
+    with opened(place) as store:
         yield store
+
+
+def opened(place, **options):
+    store = open_store(place.address, **options)
+    return WithoutMessages(store) if isinstance(place, MailPlace) else store
 
 
 @pytest.fixture(params=["local", "sftp", "ftps"])
@@ -56,6 +79,7 @@ def test_awkward_names_are_listed_read_moved_and_deleted(place, store, tmp_path)
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.parametrize("place", ["local", "sftp", "ftps", "s3", SLOW_MAIL, CEPH], indirect=True)
 def test_2500_files_are_all_listed(place, store):
     names = [f"in/{number:04}.csv" for number in range(2500)]
     for name in names:
@@ -78,6 +102,7 @@ def test_stat_agrees_with_the_listing_and_sees_a_change(place, store):
     assert [store.stat(path) for path in ("in", "in/b.csv", "no/b.csv")] == [None, None, None]
 
 
+@pytest.mark.parametrize("place", ["local", "sftp", "ftps", "s3", CEPH], indirect=True)
 @pytest.mark.parametrize("content", [b"", LARGE], ids=["empty", "large"])
 def test_a_file_made_under_a_hidden_name_replaces_the_old_one(place, store, tmp_path, content):
     place.put("out/a.csv", b"old")
@@ -144,8 +169,10 @@ def test_a_name_that_is_not_utf8_can_be_read(folder_place, tmp_path):
 
 def test_a_dropped_connection_is_unavailable_and_the_next_try_works(remote_place, tmp_path):
     remote_place.put("a.csv", LARGE)
-    with open_store(remote_place.address) as store:
-        for attempt in (lambda: read(store, "a.csv", tmp_path), lambda: write(store, ".b", LARGE[:999_999], tmp_path)):
+    with opened(remote_place) as store:
+        attempts = [lambda: read(store, "a.csv", tmp_path), lambda: write(store, ".b", LARGE[:999_999], tmp_path)]
+        # A mailbox takes no files.
+        for attempt in attempts[:1] if isinstance(remote_place, MailPlace) else attempts:
             remote_place.relay.drop_after(300_000)
             with pytest.raises(UnavailableError):
                 attempt()
@@ -157,7 +184,7 @@ def test_a_dropped_connection_is_unavailable_and_the_next_try_works(remote_place
 def test_a_listing_that_is_cut_off_is_not_taken_for_complete(remote_place):
     for number in range(600):
         remote_place.put(f"{number}.csv")
-    with open_store(remote_place.address) as store:
+    with opened(remote_place) as store:
         store.stat("0.csv")
         remote_place.relay.drop_after(30_000)
         with pytest.raises(UnavailableError):
@@ -168,13 +195,13 @@ def test_a_listing_that_is_cut_off_is_not_taken_for_complete(remote_place):
 def test_a_silent_server_times_out(remote_place, tmp_path, passed):
     remote_place.put("a.csv", LARGE)
     remote_place.relay.stall_after(passed)
-    with open_store(remote_place.address, timeout=0.5) as store, pytest.raises(UnavailableError):
+    with opened(remote_place, timeout=0.5) as store, pytest.raises(UnavailableError):
         read(store, "a.csv", tmp_path)
 
 
 def test_renaming_a_missing_file_keeps_the_target(remote_place):
     remote_place.put("b.csv", b"1")
-    with open_store(remote_place.address) as store, pytest.raises(UnavailableError, match=r"rename a\.csv"):
+    with opened(remote_place) as store, pytest.raises(UnavailableError, match=r"rename \S*a\.csv"):
         store.rename("a.csv", "b.csv")
     assert remote_place.contents() == {"b.csv": b"1"}
 
@@ -209,7 +236,13 @@ def test_a_bucket_lists_no_folder_markers_or_neighbours(s3_place):
 
 
 @pytest.mark.parametrize(
-    ("module", "root", "extra"), [("paramiko", "sftp://a@b/c", "sftp"), ("boto3", "s3://ab", "s3")]
+    ("module", "root", "extra"),
+    [
+        ("paramiko", "sftp://a@b/c", "sftp"),
+        ("boto3", "s3://ab", "s3"),
+        ("ftputil", "ftps://a@b", "ftp"),
+        ("imapclient", "imaps://a@b/INBOX", "imap"),
+    ],
 )
 def test_a_missing_extra_gives_the_install_command(monkeypatch, module, root, extra):
     monkeypatch.setitem(sys.modules, module, None)
@@ -231,6 +264,9 @@ def test_well_formed_roots_pass():
         ("sftp://a@/c", "user and a host"),
         ("sftp://a@b:port/c", "port"),
         ("sftp://a:hunter2@b/c", "Keep the password out"),
+        ("imap://a@b/INBOX", "imaps://"),
+        ("imaps://a@b/", "Name the mailbox's folder"),
+        ("ftps://a:hunter2@b/c", "Keep the password out"),
         ("s3:///c", "s3://bucket/prefix"),
         ("s3://bucket/../c", "may not hold"),
     ],

@@ -10,6 +10,7 @@ locations:
   - {name: partner, root: "sftp://me@127.0.0.1:9/in", host_key: "SHA256:abc", private_key: keys/id, passphrase: "${secrets.vendor}", password: s3cret-one}
   - {name: bucket, root: "s3://bucket/in", access_key: AKIA, endpoint: "http://127.0.0.1:9", region: eu-west-1, password_env: S3_KEY}
   - {name: bank, root: "ftps://me@127.0.0.1:9/out", ca_file: /etc/bank-ca.pem, password: "${secrets.vendor}"}
+  - {name: mail, root: "imaps://me@office.example@127.0.0.1:9/INBOX", senders: "a@bank.example, @branch.example"}
 connections:
   - {name: warehouse, odbc: "Driver=SQLite3;Database=warehouse.db", password: s3cret-two}
   - {name: events, kafka: "127.0.0.1:9", options: {security.protocol: SASL_SSL}, password_env: KAFKA_PASSWORD}
