@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 import pyarrow as pa
@@ -24,6 +25,7 @@ FIRST_VALUES = 12
 KEPT_BYTES = 8 * 1024**2
 # A total is compared with the sums since so many earlier ones.
 MOST_STARTS = 1000
+NEGATIVE_MARKS: dict[Literal["DR", "CR"], str] = {"DR": r"(?i)\d ?D[RB]\b", "CR": r"(?i)\d ?CR\b"}
 DURATION = r"^ *(?P<sign>-?)(?P<hours>\d{1,9}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))? *$"
 
 
@@ -44,6 +46,7 @@ class RunningSums:
         self._starts = [self.mark]
         self._usual_mark = "," if has_semicolons else "."
         self._holds_numbers: dict[str, bool] = {}
+        self._negative_marks: dict[str, Literal["DR", "CR"]] = {}
         self._unsummed: list[Columns] = []
         # The columns whose first rows were dropped before they were summed.
         self.unknown: set[str] = set()
@@ -76,7 +79,7 @@ class RunningSums:
 
     def amounts(self, columns: Columns) -> dict[str, Floats]:
         """Give the columns that hold numbers as floats, with NaN for what is none."""
-        return {name: self._floats(column) for name, column in columns.items() if self.is_amount(name, column)}
+        return {name: self._floats(name, column) for name, column in columns.items() if self.is_amount(name, column)}
 
     def starts(self) -> Iterator[Mark]:
         """Yield the marks at which a group may start, the latest first."""
@@ -94,14 +97,22 @@ class RunningSums:
         added = {name: before.sums.get(name, 0) + value for name, value in sums.items()}
         self.mark = Mark(before.row + count, before.records + count, {**before.sums, **added})
 
-    def _floats(self, column: pa.Array) -> Floats:
+    def _floats(self, name: str, column: pa.Array) -> Floats:
         if pa.types.is_string(column.type):
             if any(re.match(DURATION, text) for text in _first_values(column)):
                 return _hours(column)
             has_commas = (evident_decimal_mark(column) or self._usual_mark) == ","
-            field = Field(type="float", decimal_separator="," if has_commas else ".", negative_mark="DR")
+            mark = self._negative_mark(name, column)
+            field = Field(type="float", decimal_separator="," if has_commas else ".", negative_mark=mark)
             column = Converter(field)(column)[0]
         return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+    def _negative_mark(self, name: str, column: pa.Array) -> Literal["DR", "CR"] | None:
+        """A mark that a column has alone makes its amounts negative. With both marks, the sums fit either way."""
+        for mark, pattern in NEGATIVE_MARKS.items():
+            if name not in self._negative_marks and pc.any(pc.match_substring_regex(column, pattern)).as_py():
+                self._negative_marks[name] = mark
+        return self._negative_marks.get(name)
 
 
 def adds_up(value: float, name: str, start: Mark, end: Mark, share: float = 0) -> bool:

@@ -45,6 +45,7 @@ class TotalRowFinder:
         self._has_totals = expects_totals
         self._has_found_one = False
         self._has_carried = False
+        self._has_unlabelled = False
         self._labelled_records = 0
         self._uncarried_records = 0
         self._rows = 0
@@ -91,6 +92,7 @@ class TotalRowFinder:
                 self._has_totals = True
                 self._has_found_one |= verdict != UNSURE_TOTAL
                 self._has_carried |= carried == TOTAL
+                self._has_unlabelled |= verdict == TOTAL and row.label is None
             elif row.label and not row.label.is_total:
                 self._uncarried_records += 1
             else:
@@ -124,7 +126,10 @@ class TotalRowFinder:
         label, adds_all = row.label, bool(group and row.fits(group, is_strict=True))
         total = TOTAL if group and row.fits(group) else WRONG_TOTAL
         if label is None:
-            return self._judge_unlabelled(row, group) if group and adds_all else ""
+            if group and adds_all:
+                return self._judge_unlabelled(row, group)
+            # It may be a total whose group has lost a row.
+            return UNSURE_TOTAL if self._has_unlabelled and row.numbers and not row.counts_on else ""
         is_plain, has_own_text = label.is_plain or row.names_its_group, row.has_own_text(group)
         if not label.is_total or row.has_own_date or (row.counts_on and not row.is_hollow):
             return ""
@@ -173,7 +178,8 @@ class TotalRowFinder:
 
     def _judge_unlabelled(self, row: Suspect, group: Group) -> str:
         empties = len(row.cells) - len(row.numbers)
-        if row.counts_on or group.size < 2 or group.size + empties + len(group.summed) < 5:
+        is_slight = group.size < 2 or group.size + empties + len(group.summed) < 5
+        if row.counts_on or (is_slight and not self._has_unlabelled):
             return ""
         is_one_digit = all(value in range(10) for value in row.numbers.values())
         return UNSURE_TOTAL if is_one_digit and not (self._has_found_one or row.is_borne_out(group)) else TOTAL

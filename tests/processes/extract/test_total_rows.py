@@ -253,3 +253,17 @@ def test_no_label_is_lost_in_the_sifting_of_its_column(others, spell):
     words = "total|tot.|t o t a l|sum|i alt|összesen|ogółem|σύνολο|итого|всего|разом|общо|b/f|übertrag|átvitel|перенос"
     for word in words.split("|"):
         assert list(labelled_rows({"text": pa.array(["total", others, spell(word)])[1:]})) == [1], word
+
+
+@pytest.mark.parametrize("mark", ["CR", " DR"])
+def test_totals_are_found_whichever_mark_makes_an_amount_negative(table, mark):
+    outcome = table(f"name,kind,amount\nAnn,a,100.50\nBob,b,20.25{mark}\nCy,c,3.00\n,,83.25\n", total_rows="skip")
+    assert (len(outcome.rows), outcome.faults) == (3, [])
+
+
+def test_below_a_total_with_no_label_a_row_of_numbers_alone_is_no_record(table):
+    text = (
+        "name,kind,amount\nAnn,a,100.50\nBob,b,20.25\nCy,c,3\n,,123.75\nDi,d,7.10\n,,7.10\nEd,e,5\nFay,f,6\n,,19.50\n"
+    )
+    outcome = table(text, total_rows="skip")
+    assert ([row[0] for row in outcome.rows], outcome.bad_lines) == (["Ann", "Bob", "Cy", "Di", "Ed", "Fay"], [10])
