@@ -85,13 +85,13 @@ def write_pdf(path, sheets, password=None):
     return Path(path)
 
 
-def pdf_of(sheets, password=None):
+def pdf_of(sheets, password=None, is_aes=False):
     fonts = "".join(f"/{name}<</Type/Font/Subtype/Type1/BaseFont/{name}/Encoding/WinAnsiEncoding>>" for name in FONTS)
     fonts += (
         f"/{UNMAPPED}<</Type/Font/Subtype/Type0/BaseFont/X/Encoding/Identity-H/DescendantFonts[<</Type/Font/DW 550"
         "/Subtype/CIDFontType2/BaseFont/X/CIDSystemInfo<</Registry<>/Ordering<>/Supplement 0>>>>]>>"
     )
-    key, encryption = _lock(password) if password else (None, "")
+    key, encryption = (_aes_lock if is_aes else _lock)(password) if password else (None, "")
     objects = [b"<</Type/Catalog/Pages 2 0 R>>", b"", f"<</Font<<{fonts}>>>>".encode()]
     for sheet in sheets:
         w, h, number = sheet.width, sheet.height, len(objects) + 1
@@ -99,7 +99,10 @@ def pdf_of(sheets, password=None):
             sheet.turn
         ]
         data = zlib.compress(b"\n".join([f"{matrix} cm".encode(), *sheet.operators]))
-        if key:
+        if is_aes:
+            padding = 16 - len(data) % 16
+            data = bytes(16) + _aes(key, data + bytes([padding]) * padding)
+        elif key:
             data = _rc4(hashlib.md5(key + number.to_bytes(5, "little")).digest()[:10], data)
         objects.append(b"<</Length %d/Filter/FlateDecode>>\nstream\n%s\nendstream" % (len(data), data))
         box = f"{h} {w}" if sheet.turn % 180 else f"{w} {h}"
@@ -111,6 +114,13 @@ def pdf_of(sheets, password=None):
     for number, each in enumerate(objects, 1):
         table.append(f"{len(body):010} 00000 n \n")
         body += b"%d 0 obj\n%s\nendobj\n" % (number, each)
+    if is_aes:
+        # Newer files pack their table of places, and never encrypt it.
+        places = b"".join(b"\1" + int(line[:10]).to_bytes(4) for line in [*table[1:], str(len(body))])
+        data, size = zlib.compress(bytes(5) + places, 0), len(table) + 1
+        head = f"/Type/XRef/W[1 4 0]/Size {size}/Root 1 0 R{encryption}/Filter/FlateDecode/Length {len(data)}"
+        end = f"\nendstream\nendobj\nstartxref\n{len(body)}\n%%EOF\n"
+        return bytes(body) + f"{size - 1} 0 obj\n<<{head}>>\nstream\n".encode() + data + end.encode()
     trailer = f"trailer\n<</Size {len(table)}/Root 1 0 R{encryption}>>\nstartxref\n{len(body)}\n%%EOF\n"
     return bytes(body) + f"xref\n0 {len(table)}\n{''.join(table)}{trailer}".encode()
 
@@ -145,3 +155,28 @@ def _rc4(key, data):
     from cryptography.hazmat.primitives.ciphers import Cipher
 
     return Cipher(ARC4(key), None).encryptor().update(data)
+
+
+def _aes_lock(password):
+    """Give the key of the AES-256 encryption of PDF 2.0, and what the trailer says of it."""
+    key, word, salts = bytes(range(32)), password.encode(), (b"to check", b"to lock ")
+    user, locked = _hardened(word, salts[0]) + b"".join(salts), _aes(_hardened(word, salts[1]), key)
+    rights = _aes(key, (-4).to_bytes(8, "little", signed=True) + b"Tadb0000")
+    entries = "/Filter/Standard/V 5/R 6/Length 256/P -4/CF<</StdCF<</CFM/AESV3/Length 32>>>>/StmF/StdCF/StrF/StdCF"
+    entries += f"/O<{'00' * 48}>/OE<{'00' * 32}>/U<{user.hex()}>/UE<{locked.hex()}>/Perms<{rights.hex()}>"
+    return key, f"/Encrypt<<{entries}>>/ID[<00><00>]"
+
+
+def _hardened(word, salt):
+    digest, rounds, mixed = hashlib.sha256(word + salt).digest(), 0, b""
+    while rounds < 64 or mixed[-1] > rounds - 32:
+        mixed = _aes(digest[:16], (word + digest) * 64, digest[16:32])
+        digest = hashlib.new(("sha256", "sha384", "sha512")[sum(mixed[:16]) % 3], mixed).digest()
+        rounds += 1
+    return digest[:32]
+
+
+def _aes(key, data, start=bytes(16)):
+    from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+
+    return Cipher(algorithms.AES(key), modes.CBC(start)).encryptor().update(data)

@@ -8,9 +8,12 @@ import json
 import mmap
 import re
 import sys
+import tempfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 import msgspec
 import pypdfium2_raw as raw
@@ -24,11 +27,14 @@ from processes.extract.pdf.phrases import lines_of, pitch_of, tidied
 # PDFium keeps what it has parsed until the file is closed.
 PAGES_PER_OPENING = 200
 MOST_CHARACTERS = 1_000_000
+COPY_IN_MEMORY = 16 * 1024**2
 # Pictures that cover this much of a page are large. On a page with no text, a smaller share is too much for a logo.
 LARGE, LARGER_THAN_LOGO = 0.25, 0.04
 # A scan may be stamped with so many characters, and a shape may have so many points without being lettering.
 STAMP, ORNAMENT = 300, 1500
 PACKED_STREAM = re.compile(rb"/Filter\s*\[?\s*/FlateDecode((?:(?!endobj).){0,400}?)>>\s*stream\r?\n", re.DOTALL)
+# Data that holds no text of a page. A locked file may leave it unencrypted, and PDFium then garbles it in a copy.
+NO_TEXT = re.compile(rb"/(?:Image|XRef|Metadata|EmbeddedFile)")
 LEAVE_OUT = "If it holds nothing to read, leave it out with `pages`."
 DAMAGED = "The PDF is damaged{}. Ask for it again."
 
@@ -55,8 +61,9 @@ def pages(path: str, password: str | None, ranges: list[tuple[int, int]], skip: 
         if done % PAGES_PER_OPENING == 0:
             function("FPDF_CloseDocument", "ip")(document)
             document = _open(path, password)
-    if function("FPDF_GetSecurityHandlerRevision", "ip")(document) < 0:
-        _check_streams(path)
+    is_locked = function("FPDF_GetSecurityHandlerRevision", "ip")(document) >= 0
+    with _decrypted(document) if is_locked else Path(path).open("rb") as plain:
+        _check_streams(plain, is_locked)
 
 
 def _open(path: str, password: str | None) -> int:
@@ -142,27 +149,37 @@ def _check_legible(number: int, characters: Characters, pictured: float, curves:
         )
 
 
-def _check_streams(path: str) -> None:
+@contextmanager
+def _decrypted(document: int) -> Iterator[IO[bytes]]:
+    """Give a copy of a locked file, in which the packed data can be checked. It has no name on disk."""
+    with tempfile.SpooledTemporaryFile(COPY_IN_MEMORY) as copy:
+        writer = raw.FPDF_FILEWRITE(version=1)
+        writer.WriteBlock = type(writer.WriteBlock)(lambda _, data, size: copy.write(ctypes.string_at(data, size)) + 1)
+        if not raw.FPDF_SaveAsCopy(ctypes.cast(document, raw.FPDF_DOCUMENT), writer, raw.FPDF_REMOVE_SECURITY):
+            raise Refusal(DAMAGED.format(""))
+        yield copy
+
+
+def _check_streams(file: IO[bytes], is_copy: bool) -> None:
     """Refuse a file with packed data that does not unpack. PDFium reads such a page up to the fault, in silence."""
     block, overlap = 1024**2, 1024
-    with Path(path).open("rb") as file:
-        at = 0
-        while data := (file.seek(at), file.read(block + overlap))[1]:
-            for found in PACKED_STREAM.finditer(data):
-                is_picture = b"/Image" in data[max(found.start() - 400, 0) : found.end()].rpartition(b" obj")[2]
-                if found.start() >= block or is_picture:
-                    continue
-                file.seek(at + found.end())
-                unpacker = zlib.decompressobj()
-                try:
-                    while not unpacker.eof and (packed := file.read(8192)):
-                        packed, end, _ = packed.partition(b"endstream")
-                        unpacker.decompress(packed.rstrip(b"\r\n") if end else packed)
-                        if end:
-                            break
-                except zlib.error:
-                    raise Refusal(DAMAGED.format(f" near byte {at + found.end():,}")) from None
-            at += block
+    at = 0
+    while data := (file.seek(at), file.read(block + overlap))[1]:
+        for found in PACKED_STREAM.finditer(data):
+            about = data[max(found.start() - 400, 0) : found.end()].rpartition(b" obj")[2]
+            if found.start() >= block or NO_TEXT.search(about):
+                continue
+            file.seek(at + found.end())
+            unpacker = zlib.decompressobj()
+            try:
+                while not unpacker.eof and (packed := file.read(8192)):
+                    packed, end, _ = packed.partition(b"endstream")
+                    unpacker.decompress(packed.rstrip(b"\r\n") if end else packed)
+                    if end:
+                        break
+            except zlib.error:
+                raise Refusal(DAMAGED.format("" if is_copy else f" near byte {at + found.end():,}")) from None
+        at += block
 
 
 def main() -> None:

@@ -47,7 +47,7 @@ def test_one_sign_without_a_character_rejects_its_row():
 
 
 def with_damaged_page(content):
-    at = content.rindex(b"endstream") - 30
+    at = content.rindex(b"endstream", 0, content.rindex(b"/Type/Page")) - 30
     return content[:at] + bytes(8) + content[at + 8 :]
 
 
@@ -71,8 +71,15 @@ def test_a_file_that_takes_too_much_memory_is_stopped(monkeypatch):
         read(pdf_of([sheet_of(TABLE)] * 500), "in.pdf")
 
 
-def test_a_password_opens_a_file_also_in_an_archive_and_is_in_no_message():
-    content = pdf_of([sheet_of(TABLE)], "sésame")
+def test_a_locked_file_that_is_damaged_is_not_read_in_part():
+    content = with_damaged_page(pdf_of([sheet_of(TABLE), sheet_of(TABLE)], "sesame", is_aes=True))
+    with pytest.raises(DataError, match="damaged"):
+        read(content, "in.pdf", password="sesame")
+
+
+@pytest.mark.parametrize("is_aes", [False, True], ids=["RC4", "AES"])
+def test_a_password_opens_a_file_also_in_an_archive_and_is_in_no_message(is_aes):
+    content = pdf_of([sheet_of(TABLE)], "sésame", is_aes)
     assert read(gzip.compress(content), "in.pdf.gz", password="sésame").rows == ROWS
     with pytest.raises(DataError, match="The PDF has a password"):
         read(content, "in.pdf")
