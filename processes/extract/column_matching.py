@@ -53,18 +53,23 @@ class ColumnMatcher:
     @property
     def found(self) -> tuple[str, ...]:
         """The columns that this file has shown and the layout keeps, by their names in the output."""
-        return (*(name for name in self.fields if name in self.sources), *self.others.values())
+        declared = (name for name in self.fields if name in self.sources or self._layout.fields[name].optional)
+        return (*declared, *self.others.values())
 
     def check_complete(self) -> None:
-        """Raise DataError if the file has not shown every declared or included column."""
-        missing = [self._wanted[field] for field in self.fields if field not in self.sources]
+        """Raise DataError if the file has not shown every included column, and every field that is not optional."""
+        absent = [field for field in self.fields if field not in self.sources]
+        missing = [self._wanted[field] for field in absent if not self._layout.fields[field].optional]
+        advice = " If a file may lack a column, set `optional` on its field." * bool(missing and self._is_nested)
         present = {fold(part) for name in [*self.seen, *self.sources] for part in self._with_parents(name)}
         missing += [name for name in self._layout.include_columns if fold(name) not in present]
         if missing := list(dict.fromkeys(missing)):
             subject = "column {} is" if len(missing) == 1 else "columns {} are"
             found = ", ".join(repr(name[:60]) for name in list(self.seen)[:30]) or "none"
             more = ", …" if len(self.seen) > 30 else ""
-            raise DataError(f"The {subject.format(', '.join(map(repr, missing)))} missing. Found: {found}{more}.")
+            raise DataError(
+                f"The {subject.format(', '.join(map(repr, missing)))} missing. Found: {found}{more}.{advice}"
+            )
 
     def _output_for(self, name: str, respelled: dict[str, str]) -> str:
         """Name an undeclared column: as in earlier files if it was there, and never as a field is named."""

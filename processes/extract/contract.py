@@ -34,6 +34,8 @@ class Limits:
     unpacked_bytes: int = 8 * 1024**3
     # Of a file's footers with their places, which are kept only for a check by groups. 0 keeps none.
     footers: int = 0
+    # So many records are a sample. A reader that needs the file's end before its first row may stop after them.
+    sample_records: int = 0
 
 
 @dataclass(frozen=True)

@@ -45,6 +45,7 @@ class Field:
     type: FieldType = setting(None, help="A value converts to this type exactly, or its row is rejected.")
     source: str | None = setting(None, help="The column's name in the file, where it differs from the field's.")
     required: bool = setting(False, help="Reject a row that has no value here.")
+    optional: bool = setting(False, help="A file may lack this column, and its rows then have no value here.")
     scale: int | None = setting(
         None, help="Digits after the decimal mark; 2 if empty.", minimum=0, maximum=MAX_PRECISION, only=("decimal",)
     )
@@ -83,6 +84,8 @@ class Field:
             value = getattr(self, key)
             if value is not None and value is not False and self.type not in types:
                 raise SettingError(f"This is for {' or '.join(types)} fields, not for {self.type}.", key)
+        if self.required and self.optional:
+            raise SettingError("A field that is `required` cannot be `optional` too.", "optional")
         if self.type == "decimal" and self.places > self.digits:
             raise SettingError(f"A scale of {self.places} does not fit in a precision of {self.digits}.", "scale")
         if self.format is not None:

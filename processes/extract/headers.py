@@ -99,7 +99,7 @@ def fold(name: str) -> str:
 def declared_names(layout: TableSettings) -> list[str]:
     """The names that the layout expects to find in a header."""
     names = layout.headers or [
-        *(field.source or name for name, field in layout.fields.items()),
+        *(field.source or name for name, field in layout.fields.items() if not field.optional),
         *layout.include_columns,
     ]
     return [name for name in names if name and not POSITIONAL.fullmatch(name)]

@@ -43,6 +43,8 @@ class RecordType:
     is_read_ahead: bool = False
     # Each record names its own values. So a column may first appear in the last record, and empty text is not null.
     has_keyed_records: bool = False
+    # It is usual to leave out a value that is empty, and with it the name.
+    omits_empty_values: bool = False
     # `address` stands for `address.city` too.
     has_nested_columns: bool = False
     # The file says what type each column has. So a proposal keeps to those, and empty text is not null.

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
@@ -61,7 +61,7 @@ class FirstChunks:
 
 def read_sample(source: Source, layout: Layout, limits: Limits) -> Sample:
     """Read the first chunks of a file's first table. A fault of the file is a DataError that names it."""
-    summary = Summary()
+    summary, limits = Summary(), replace(limits, sample_records=SAMPLE_RECORDS)
     with closing(tables(source, layout, limits)) as files:
         file = next(files)
         with naming(file), closing(read_raw(file, layout, limits, summary)) as raw:

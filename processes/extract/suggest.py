@@ -26,6 +26,7 @@ from processes.extract.record_types import RECORD_TYPES
 from processes.extract.report.record_type import REPORT
 from processes.extract.sample import SAMPLE_RECORDS, Sample, read_sample
 from processes.extract.settings import TableSettings, TextSettings
+from processes.extract.total_rows import TOTAL
 from processes.extract.values.proposing import Mark, decimal_mark, field_of_type, propose
 
 UNIT_ROW_SAMPLE = 5
@@ -116,7 +117,11 @@ def _pdf_proposal(source: Source, stated: Stated, limits: Limits) -> tuple[Layou
             layout, notes = _proposal(printed, {**stated, "record_type": REPORT.name, **grid}, limits)
             if odd is None or len(read_sample(printed, layout, limits).rejects) < odd:
                 return layout, notes
-    return _proposal(sample, stated, limits)
+    layout, notes = _proposal(sample, stated, limits)
+    if "total_rows" not in stated and any(each.reason == TOTAL for each in read_sample(sample, layout, limits).rejects):
+        layout, notes = _proposal(sample, {**stated, "total_rows": "skip"}, limits)
+        notes.append("Totals that add up their rows are left out. One that does not is rejected.")
+    return layout, notes
 
 
 def _likely_type(source: Source) -> str:
@@ -152,6 +157,9 @@ def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits)
         fields, notes = _stated_fields(rows.schema), list[str]()
     else:
         fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons)
+    if record_type.omits_empty_values:
+        # What one record lacks, a whole file may.
+        fields = {name: replace(field, optional=rows[name].null_count > 0) for name, field in fields.items()}
     typed = load(Layout, {"fields": stated.get("fields")}).fields
     for name, field in layout.fields.items():
         fields[name] = typed.get(name) or replace(

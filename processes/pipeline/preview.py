@@ -1,7 +1,7 @@
 """The start of a file as a layout reads it."""
 
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from itertools import islice
 
 import pyarrow as pa
@@ -39,12 +39,13 @@ def preview(source: Source, layout: Layout, limits: Limits, rows: int = 50) -> P
 
     A fault of the file is a DataError.
     """
+    limits = replace(limits, sample_records=max(rows, SAMPLE_RECORDS))
     with closing(tables(source, layout, limits)) as files, temporary_workspace(limits) as workspace:
         file, summary = next(files), Summary()
         record_type = record_type_of(file, layout)
         try:
             with closing(read_raw(file, layout, limits, summary)) as chunks:
-                start = FirstChunks(summary, max(rows, SAMPLE_RECORDS))
+                start = FirstChunks(summary, limits.sample_records)
                 stream = Stream(file.name, chunks, summary, record_type, start)
                 prepared = prepare(Streams([stream]), Steps(layout), workspace)
         except DataError as error:

@@ -48,6 +48,7 @@ LABELS = {
     "length_plus": "Then add",
     "moved_by": "Behind tables of varying length",
     "when": "Only where",
+    "optional": "A file may lack it",
     "first_year": "Two-digit years start at",
     "language": "Language of months",
     "negative_mark": "Negative amounts have",

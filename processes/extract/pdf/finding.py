@@ -19,14 +19,17 @@ from processes.extract.pdf.table import Table, continues, headless, is_same_head
 FIRST_PAGES = 25
 # So few rows with no header are the details of a document, such as its account and period, if it has another table.
 DETAILS = 12
+# A table of so many rows is no summary.
+LONG = 20
 
 
 def find_table(
-    pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut
+    pages: Iterable[Page], layout: PdfTableSettings, left_out: LeftOut, may_guess: bool = False
 ) -> tuple[list[str], Iterator[Record]]:
     """Give the names in the table's header, and its records.
 
-    It is the table that has the layout's columns, or else the first that is not much shorter than any other.
+    It is the table that has the layout's columns, or else the one that is plainly the main one. Only a proposal
+    `may_guess`, since it then names the columns.
     """
     paged = _paged_blocks(pages, layout, left_out)
     first = list(islice(paged, FIRST_PAGES))
@@ -55,14 +58,34 @@ def find_table(
     shared = max(len(wanted.intersection(map(fold, table.names))) for table in tables)
     tables = [table for table in tables if len(wanted.intersection(map(fold, table.names))) == shared]
     tables = [each for each in tables if each.block.header or each.cells > DETAILS * len(each.names)] or tables
-    longest = max(table.cells for table in tables)
-    chosen = next(table for table in tables if fitting or table.cells * 2 >= longest)
+    chosen = tables[0] if fitting else _main_table(tables, may_guess or bool(layout.headers))
     if _has_records_of_two_lines(chosen.block):
         raise DataError(
             f"Each record on page {chosen.block.page.number:,} has two lines, with different things in one column. "
             "Read the file as a printed report, with `record_type: report`."
         )
     return chosen.names, Follower(chosen, layout, left_out).records(chain(first, paged))
+
+
+def _main_table(tables: list[Table], may_guess: bool) -> Table:
+    """Pick the first table that is not much shorter than any other.
+
+    In a quiet month the rows may be fewer than those of a summary. So a short table must be the widest too.
+    """
+    longest = max(table.cells for table in tables)
+    chosen = next(table for table in tables if table.cells * 2 >= longest)
+    if chosen.cells >= LONG * len(chosen.names):
+        return chosen
+    rivals = [
+        table
+        for table in tables
+        if table is chosen
+        or (table.block.header and (len(table.names) > len(chosen.names) or table.cells * 2 >= chosen.cells))
+    ]
+    if len(rivals) > 1 and not may_guess:
+        listed = "; ".join(f"{', '.join(each.names)[:100]!r} on page {each.block.page.number:,}" for each in rivals[:9])
+        raise DataError(f"The PDF has several tables: {listed}. Name the columns of the one to read in `fields`.")
+    return max(rivals, key=lambda table: len(table.names))
 
 
 def _has_records_of_two_lines(block: Block) -> bool:

@@ -19,6 +19,7 @@ from processes.extract.pdf.following import Record
 from processes.extract.pdf.left_out import LeftOut
 from processes.extract.pdf.opening import read_pages
 from processes.extract.pdf.page import UNKNOWN, UNREADABLE
+from processes.extract.pdf.sample import PdfSample
 from processes.extract.pdf.settings import PdfTableSettings
 from processes.extract.spans import delimited_spans
 
@@ -29,7 +30,7 @@ UNIT = "page"
 def read(source: Source, layout: PdfTableSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     left_out = LeftOut()
     with closing(read_pages(source, layout)) as pages:
-        header, records = find_table(pages, layout, left_out)
+        header, records = find_table(pages, layout, left_out, may_guess=isinstance(source, PdfSample))
         check_width(len(header), limits)
         header = _last_header_row(header, records, layout, summary)
         check_order(header, layout.headers)

@@ -13,3 +13,5 @@ class PdfSample(Source):
 
     settings: PrintedSettings
     kept: list[Page | End] = field(default_factory=list, compare=False, repr=False)
+    # Pages in its middle are left out, so its totals cannot be added up.
+    is_excerpt: bool = False

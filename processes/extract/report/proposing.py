@@ -10,6 +10,7 @@ from exports.common.shapes import dump, load
 from processes.extract.contract import Limits, Source
 from processes.extract.field import Field
 from processes.extract.headers import fold
+from processes.extract.pdf.sample import PdfSample
 from processes.extract.report.column_types import field_for, values_in
 from processes.extract.report.columns import Block
 from processes.extract.report.kind_templates import KindTemplates, Named
@@ -36,7 +37,8 @@ Data = dict[str, Any]
 
 def propose_report(source: Source, limits: Limits, text: TextSettings) -> ReportSettings | None:
     """None unless several lines are alike and have at least two columns."""
-    return propose_for_lines(sample_lines(source, limits, text), limits)
+    is_excerpt = isinstance(source, PdfSample) and source.is_excerpt
+    return propose_for_lines(sample_lines(source, limits, text), limits, is_excerpt)
 
 
 def looks_printed(name: str, lines: Sequence[str]) -> bool:
@@ -65,15 +67,15 @@ def sample_lines(source: Source, limits: Limits, text: TextSettings) -> list[str
     return [part for _, line in lines for part in re.split(r"(?<=[^\f])(?=\f)", line)]
 
 
-def propose_for_lines(lines: Sequence[str], limits: Limits) -> ReportSettings | None:
+def propose_for_lines(lines: Sequence[str], limits: Limits, is_excerpt: bool = False) -> ReportSettings | None:
     places = looked_at(lines)
     layout = _Proposal([lines[place] for place in places]).layout()
     if layout and len(places) < len(lines):
         scanned = Scanner(layout, limits, lambda *_: None).scan(enumerate(lines))
         if strange := list(islice((each.number for each in scanned if each.template is None), MOST_STRANGE_LINES)):
             layout = _Proposal([lines[place] for place in looked_at(lines, strange)]).layout() or layout
-    if layout is None:
-        return None
+    if layout is None or is_excerpt:
+        return layout
     # A figure that checks nothing could only cause rejects.
     balanced = {each.footer_column for each in find_sums(lines, layout, limits)}
     footers = (

@@ -12,7 +12,7 @@ from processes.extract.xml_records.elements import attribute_key
 from processes.extract.xml_records.parsing import Parser, local_name, too_deep_error, xml_blocks
 from processes.extract.xml_records.settings import XmlSettings
 
-SAMPLE_BYTES = 16 * 1024**2
+SAMPLE_BYTES = 4 * 1024**2
 MOST_PATHS, MOST_LISTED = 4096, 30
 # The entries and payments of ISO 20022 and the lines of UBL, which a small file has only one of.
 KNOWN_RECORDS = ("Ntry", "CdtTrfTxInf", "DrctDbtTxInf", "TxInfAndSts", "InvoiceLine", "CreditNoteLine", "OrderLine")

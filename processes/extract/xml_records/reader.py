@@ -13,24 +13,28 @@ from processes.extract.contract import NOT_ONE_RECORD, Cells, Chunk, Limits, Sou
 from processes.extract.settings import TextSettings
 from processes.extract.spans import Spans
 from processes.extract.xml_records.columns import Columns
-from processes.extract.xml_records.outline import outline_of, plain_path
+from processes.extract.xml_records.outline import SAMPLE_BYTES, outline_of, plain_path
 from processes.extract.xml_records.parsing import Parser, local_name, xml_blocks
 from processes.extract.xml_records.records import Records
 from processes.extract.xml_records.settings import XmlSettings
 
 CHUNK_RECORDS, CHUNK_CHARACTERS = 4096, 4 * 1024**2
+ONLY_START = "Only the start of this large file was read. A run also finds the values that stand further on."
 ATTRIBUTE = re.compile(rb"""([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 
 
 def read(source: Source, layout: XmlSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     path = _dotted(layout.records_path or "")
     if not path:
-        path = plain_path(outline_of(source, layout, limits))
+        path = plain_path(outline_of(source, layout, limits, SAMPLE_BYTES if limits.sample_records else None))
         summary.notes.append(f"Read a row for each {path!r}. Set `records_path` to keep to that, or for other rows.")
     columns = Columns(layout, limits)
     blocks, text = xml_blocks(source, layout)
     with closing(blocks), closing(Records(path, columns, limits)) as records:
-        records.gather(blocks, text)
+        # A sample takes one chunk more than it needs, and must not come to the last.
+        enough = limits.sample_records and limits.sample_records + 2 * CHUNK_RECORDS
+        if not records.gather(blocks, text, enough):
+            summary.notes.append(ONLY_START)
         records.check_found()
         holder, _, name = path.rpartition(".")
         if records.without_records:

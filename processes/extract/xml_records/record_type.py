@@ -29,5 +29,6 @@ XML = RecordType(
     propose=_propose,
     is_streamed=True,
     has_keyed_records=True,
+    omits_empty_values=True,
     has_nested_columns=True,
 )

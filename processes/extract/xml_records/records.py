@@ -15,7 +15,7 @@ from processes.extract.settings import TextSettings
 from processes.extract.spool import Spool
 from processes.extract.xml_records.columns import Columns
 from processes.extract.xml_records.elements import SPACE, Members, add, members_of, value_of
-from processes.extract.xml_records.outline import MOST_LISTED, OPTIONAL_RECORDS
+from processes.extract.xml_records.outline import MOST_LISTED, OPTIONAL_RECORDS, SAMPLE_BYTES
 from processes.extract.xml_records.parsing import Parser, local_name, too_deep_error
 
 # The values around the records are repeated in each row. They may come to this, or to so many times the file's size.
@@ -70,14 +70,28 @@ class Records:
         for spool in self._levels:
             spool.close()
 
-    def gather(self, blocks: Iterable[bytes], text: TextSettings) -> None:
-        """Read the whole document."""
-        done = 0
-        for done in self._parser.parse(blocks, text):  # noqa: B007
+    def gather(self, blocks: Iterable[bytes], text: TextSettings, enough: int = 0) -> bool:
+        """Read the document, and tell whether that was all of it. A large one may be left after `enough` records."""
+        done, is_whole = 0, True
+        for done in self._parser.parse(blocks, text):
             if sum(map(len, self._pieces)) > self._limits.record_bytes:
                 raise DataError(f"The text on line {self._parser.line:,} is longer than the limit of a record.")
+            if 0 < enough < self._count and done > SAMPLE_BYTES:
+                self._break_off()
+                is_whole = False
+                break
         if self._carried.total() > max(FREE_BYTES, MOST_REPEATS * done):
             raise _too_much_to_carry(self._carried)
+        return is_whole
+
+    def _break_off(self) -> None:
+        """End the open ancestors that have records, with the values that they have so far."""
+        while self._ancestors:
+            del self._pieces[self._ancestors[-1].mark :]
+            if self._ancestors[-1].first < self._count:
+                self._end_ancestor()
+            else:
+                self._ancestors.pop()
 
     def check_found(self) -> None:
         """Refuse a path that led to no record, unless it led to a list that is plainly empty."""

@@ -52,7 +52,7 @@ def propose_types(editor: Editor) -> None:
     for column, proposal in _proposed(editor, columns).items():
         name = draft.field_of(column) or column
         draft.fields[name] = proposal | {
-            key: draft.fields[name][key] for key in draft.fields[name].keys() & {"source", "required"}
+            key: draft.fields[name][key] for key in draft.fields[name].keys() & {"source", "required", "optional"}
         }
 
 

@@ -153,3 +153,9 @@ def test_a_notice_that_touches_the_table_is_no_record(table):
 
 def test_a_code_above_numbers_in_a_file_of_one_column_is_no_unit(table):
     assert table("grade\nK\n1\n2\n").lines == [2, 3, 4]
+
+
+def test_a_file_may_lack_the_column_of_an_optional_field():
+    fields = {"id": "integer", "name": "text", "note": {"optional": True}}
+    found = read("Stock list\n\nid,name\n1,Bolt\n", num_header_lines="auto", fields=fields)
+    assert (found.columns, found.rows) == (["id", "name", "note"], [(1, "Bolt", None)])

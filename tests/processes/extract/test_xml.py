@@ -11,12 +11,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from exports.common.errors import DataError
+from exports.common.shapes import dump
 from processes.extract import decoding, spool
 from processes.extract.contract import Limits, Source, Summary
 from processes.extract.layout import Layout
 from processes.extract.reading import read_raw
 from processes.extract.suggest import suggest
 from processes.extract.xml_records import reader, records
+from processes.pipeline.preview import preview
 from tests.support.corpus import corpus
 from tests.support.reading import read, seeded
 
@@ -270,3 +272,28 @@ def test_memory_does_not_grow_with_the_records_or_their_parents(monkeypatch, tmp
             tracemalloc.stop()
 
     assert peak(1000) * 1.3 > peak(5000)
+
+
+def test_a_proposal_reads_a_later_file_that_lacks_an_optional_element_but_no_other(tmp_path):
+    path = tmp_path / "a.xml"
+    path.write_text("<Rows><Row><N>1</N><Off>1.50</Off></Row><Row><N>2</N></Row></Rows>")
+    layout = dump(suggest(Source(path, path.name), Limits()))
+
+    later = read("<Rows><Row><N>3</N></Row></Rows>", "b.xml", **layout)
+
+    assert (later.columns, later.rows) == (["N", "Off"], [(3, None)])
+    with pytest.raises(DataError, match=r"'N' is missing.*set `optional`"):
+        read("<Rows><Row><No>3</No></Row></Rows>", "b.xml", **layout)
+
+
+@pytest.mark.parametrize("path", [None, "Rows.Row"])
+def test_a_preview_reads_only_the_start_of_a_large_file_and_a_job_all_of_it(tmp_path, path):
+    file = tmp_path / "a.xml"
+    file.write_text("<Rows><Day>Mon</Day>" + f"<Row><Text>{'x' * 400}</Text></Row>" * 20_000 + "</Wrong>")
+
+    shown = preview(Source(file, file.name), Layout(record_type="xml", records_path=path), Limits(), 1)
+
+    assert (shown.rows.to_pylist(), shown.is_complete) == ([{"Text": "x" * 400, "Rows.Day": "Mon"}], False)
+    assert reader.ONLY_START in shown.notes
+    with pytest.raises(DataError, match="Line 1"):
+        read(file.read_bytes(), "a.xml", records_path=path)

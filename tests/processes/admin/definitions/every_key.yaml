@@ -53,7 +53,7 @@ layouts:
       order_id: {type: text, required: true, source: Order No}
       amount: {type: decimal, scale: 2, precision: 12, decimal_separator: ",", negative_mark: DR, round: true}
       ordered_on: {type: date, format: "%d/%m/%Y", first_year: 1930, language: de}
-      seen_at: {type: datetime, timezone: Europe/Berlin}
+      seen_at: {type: datetime, optional: true, timezone: Europe/Berlin}
       "007": integer
   - name: transactions
     record_type: delimited

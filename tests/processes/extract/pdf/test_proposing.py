@@ -9,7 +9,8 @@ from exports.common.errors import DataError
 from exports.common.shapes import dump
 from exports.common.yaml_text import parse_yaml
 from processes.extract.contract import Limits, Source
-from processes.extract.suggest import suggest_with_notes
+from processes.extract.pdf import opening, proposing
+from processes.extract.suggest import suggest, suggest_checks, suggest_with_notes
 from tests.processes.extract.pdf.tables import sheet_of
 from tests.processes.extract.pdf.test_reader import FEBRUARY, HEADER, JANUARY
 from tests.support import reports
@@ -50,3 +51,47 @@ def test_what_is_more_than_a_table_is_proposed_as_a_report_that_reads_the_next_f
 def test_records_of_two_lines_are_not_read_as_twice_as_many_rows(in_process):
     with pytest.raises(DataError, match="has two lines"):
         read(pdf_of(printed(reports.printed(11).text)), "a.pdf")
+
+
+def proposed_for(tmp_path, sheets):
+    return suggest(Source(write_pdf(tmp_path / "a.pdf", sheets), "a.pdf"), Limits())
+
+
+@pytest.mark.parametrize(("font", "record_type"), [("Helvetica", "pdf_table"), ("Courier", "report")])
+def test_one_total_is_neither_a_row_nor_a_reject(in_process, tmp_path, font, record_type):
+    sheets = [sheet_of(HEADER + JANUARY + FEBRUARY + "Grand total|||1,141.60", font)]
+    layout = proposed_for(tmp_path, sheets)
+    found = read(pdf_of(sheets), "b.pdf", **dump(layout))
+    assert (layout.record_type, len(found.rows), found.faults) == (record_type, 5, [])
+
+
+def test_the_balances_of_a_statement_are_no_rows(in_process, tmp_path):
+    sheets = [sheet_of(f"{HEADER}|Opening balance||100.00\n{JANUARY}{FEBRUARY}|Closing balance||1,241.60")]
+    found = read(pdf_of(sheets), "b.pdf", **dump(proposed_for(tmp_path, sheets)))
+    assert ([row[1] for row in found.rows], found.faults) == (["Bolts", "Oil", "Toner", "Paper", "Chair"], [])
+
+
+def test_a_short_table_beside_a_summary_is_not_guessed_but_proposed(in_process, tmp_path):
+    summary = "Summary||Month|Year\n" + "".join(f"{name}||1.00|2.00\n" for name in ("Sales", "Fees", "Tax", "Net") * 3)
+    sheets = [sheet_of(summary), sheet_of(HEADER + JANUARY)]
+    with pytest.raises(DataError, match="several tables: 'Summary, Month, Year' on page 1; 'Date, Text"):
+        read(pdf_of(sheets), "a.pdf")
+    layout = suggest_with_notes(Source(write_pdf(tmp_path / "a.pdf", sheets), "a.pdf"), Limits(), None, {})[0]
+    assert (list(layout.fields), len(read(pdf_of(sheets), "a.pdf", **dump(layout)).rows)) == (list(FIELDS), 3)
+
+
+def test_a_long_report_is_proposed_from_its_ends_and_keeps_its_checks(in_process, tmp_path, monkeypatch):
+    group = "Customer: {}\n" + "".join(f"  2027-01-0{day}  Bolts        {day}.50\n" for day in (4, 5, 6))
+    head = "Sales ledger      Page {}\n\n  Date        Text       Amount\n"
+    pages = [(head + group + "  Customer total          16.50\n").format(n, 1000 + n) for n in range(1, 41)]
+    sheets, seen, whole = printed("\f".join(pages) + "Grand total              660.00\n"), set(), opening._read
+    monkeypatch.setattr(proposing, "FIRST_PAGES", 5)
+    monkeypatch.setattr(proposing, "RECORDS_LOOKED_AT", 20)
+    monkeypatch.setattr(opening, "_read", lambda *given: (seen.add(page.number) or page for page in whole(*given)))
+
+    layout = proposed_for(tmp_path, sheets)
+
+    assert seen.isdisjoint(range(30, 38))
+    found = read(pdf_of(sheets), "a.pdf", **dump(layout))
+    assert (len(found.rows), found.faults) == (120, [])
+    assert len(suggest_checks(Source(tmp_path / "a.pdf", "a.pdf"), layout, Limits())) == 2
