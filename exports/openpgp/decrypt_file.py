@@ -2,24 +2,26 @@
 
 import pickle
 import re
+import shutil
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from exports.common.errors import AutomatorError, DataError, UnavailableError, UnusableKeyError
+from exports.openpgp import ocb
 from exports.openpgp.contract import Decryption, Key
-from exports.openpgp.framing import HIDDEN_RECIPIENT
+from exports.openpgp.framing import CHANGED, HIDDEN_RECIPIENT, Message
 from exports.openpgp.keyring import WEAK, Certificate, certificates_in, policy_for, weakness_in
+from exports.openpgp.session_keys import under_password
 
 # isort: split
 # The keyring says what to install if this is missing.
 from pysequoia import Cert, decrypt_file
 
-CHANGED = "It has been changed or damaged since it was encrypted, or is compressed with bzip2. Ask for it again."
 
-
-def decrypt(message: Path, plain: Path, decryption: Decryption, recipients: Sequence[str]) -> None:
-    name, signer = decryption.keys[0].name, decryption.signed_by
+def decrypt(message: Message, plain: Path, decryption: Decryption) -> None:
+    name, signer, recipients = decryption.keys[0].name, decryption.signed_by, message.recipients
     signers, issuers = certificates_in(signer) if signer else [], list[str]()
 
     def store(key_ids: list[str]) -> list[Cert]:
@@ -36,10 +38,13 @@ def decrypt(message: Path, plain: Path, decryption: Decryption, recipients: Sequ
     faults = []
     for certificate, key_id in named or (own if HIDDEN_RECIPIENT in recipients else ()):
         try:
-            policy = policy_for(certificate.key, signer)
-            decrypt_file(message, plain, certificate.decryptor(key_id), store if signer else None, policy=policy)
-            return
-        except AutomatorError as error:
+            if opening := _opening(message, certificate, key_id, plain.with_name("packets")):
+                policy = policy_for(certificate.key, signer)
+                decrypt_file(output=plain, store=store if signer else None, policy=policy, **opening)
+                return
+            if named:
+                raise DataError(CHANGED)
+        except UnusableKeyError as error:
             faults.append(error)
         except (RuntimeError, OSError) as error:
             if signer and str(error).startswith("Signature verification failed"):
@@ -52,6 +57,31 @@ def decrypt(message: Path, plain: Path, decryption: Decryption, recipients: Sequ
     raise DataError(
         f"It is encrypted for {others}, and not for the key {name!r}. Does the sender have your public key?"
     )
+
+
+def _opening(message: Message, certificate: Certificate, key_id: str, spare: Path) -> dict[str, Any] | None:
+    """Gives Sequoia a file and what opens it, or None if that part of the key does not fit.
+
+    It knows no OCB, and refuses a key that has expired. Then it gets a `spare` file that needs no key of ours, in which
+    it still checks the signature.
+    """
+    if not message.is_ocb:
+        try:
+            return {"input": message.path, "decryptor": certificate.decryptor(key_id)}
+        except UnusableKeyError:
+            if not certificate.has_expired(key_id):
+                raise
+    if not (key := certificate.session_key(key_id, message.sessions_for(key_id))):
+        return None
+    packet, password = under_password(key)
+    with spare.open("wb") as file, message.path.open("rb") as original:
+        if message.is_ocb:
+            file.writelines(ocb.decrypted(message.body(), key[1:]))
+        else:
+            file.write(packet)
+            original.seek(message.start)
+            shutil.copyfileobj(original, file)
+    return {"input": spare, "passwords": [password]}
 
 
 def _parts_named(certificate: Certificate, issuers: Sequence[str]) -> list[str]:

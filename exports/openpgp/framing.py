@@ -7,6 +7,7 @@ import binascii
 import codecs
 import os
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
@@ -15,18 +16,43 @@ from exports.common.errors import DataError
 BEGIN, END = b"-----BEGIN PGP MESSAGE-----", b"-----END PGP MESSAGE-----"
 START_BYTES = LONGEST_LINE = 64 * 1024
 RECIPIENT, PASSWORD, UNPROTECTED, MARKER, PROTECTED, OCB, PADDING = 1, 3, 9, 10, 18, 20, 21
+NEW_FORMAT = 0x40
 MOST_RECIPIENTS = 1000
 HIDDEN_RECIPIENT = "0" * 16
 DAMAGED = "It is damaged or cut short. Ask for it again."
 NOT_ENCRYPTED = "It is not encrypted with OpenPGP, and the input has `decrypt`."
 SEVERAL = "More follows its encrypted message, as when two files are joined. Ask for one message in each file."
-REFUSALS = {
-    UNPROTECTED: "It has no integrity check (MDC), so a change would go unseen. Have the sender turn that on.",
-    OCB: (
-        "It is encrypted in GnuPG's own OCB mode, which is not standard OpenPGP. "
-        "Take OCB out of your key's preferences, and give the sender the public key again."
-    ),
-}
+CHANGED = "It has been changed or damaged since it was encrypted, or is compressed with bzip2. Ask for it again."
+NO_CHECK = "It has no integrity check (MDC), so a change would go unseen. Have the sender turn that on."
+# More than the session key takes, when it is encrypted for the largest of keys.
+RECIPIENT_BYTES = 4096
+
+
+@dataclass(frozen=True)
+class Message:
+    """A binary file that is one whole, protected message."""
+
+    path: Path
+    # The body of each packet that holds the session key for somebody.
+    sessions: tuple[bytes, ...]
+    # Where the encrypted packet starts.
+    start: int
+    is_ocb: bool
+
+    @property
+    def recipients(self) -> list[str]:
+        """The IDs of the keys that it is for."""
+        return list(map(_key_id, self.sessions))
+
+    def sessions_for(self, key_id: str) -> list[bytes]:
+        return [each for each in self.sessions if _key_id(each) in (key_id, HIDDEN_RECIPIENT)]
+
+    def body(self) -> Iterator[bytes]:
+        """Streams the encrypted packet, without its tag and lengths."""
+        with self.path.open("rb") as file:
+            file.seek(self.start)
+            for length in _parts(file, _number(file, 1)):
+                yield from (file.read(min(START_BYTES, length - done)) for done in range(0, length, START_BYTES))
 
 
 def as_binary(message: Path, spare: Path) -> Path:
@@ -42,20 +68,20 @@ def as_binary(message: Path, spare: Path) -> Path:
     return spare
 
 
-def recipients_of(message: Path) -> list[str]:
-    """Gives the IDs of the keys that a binary message is for. It raises unless that is one whole, protected message."""
-    recipients: list[str] = []
-    with message.open("rb") as file:
+def message_in(path: Path) -> Message:
+    sessions: list[bytes] = []
+    with path.open("rb") as file:
         for number in range(MOST_RECIPIENTS):
+            place = file.tell()
             tag, start = _packet(file, (RECIPIENT, PASSWORD, MARKER, UNPROTECTED, PROTECTED, OCB))
-            if tag in REFUSALS and number:
-                raise DataError(REFUSALS[tag])
-            if tag == PROTECTED and number:
+            if tag == UNPROTECTED and number:
+                raise DataError(NO_CHECK)
+            if tag in (PROTECTED, OCB) and number:
                 _refuse_more(file)
-                return recipients
+                return Message(path, tuple(sessions), place, tag == OCB)
             if tag not in (RECIPIENT, PASSWORD, MARKER):
                 raise DataError(DAMAGED if number else NOT_ENCRYPTED)
-            recipients += [_key_id(start)] if tag == RECIPIENT else []
+            sessions += [start] if tag == RECIPIENT else []
     raise DataError(DAMAGED)
 
 
@@ -80,14 +106,21 @@ def _decoded(lines: Iterator[bytes]) -> Iterator[bytes]:
 
 def _packet(file: BinaryIO, wanted: tuple[int, ...]) -> tuple[int | None, bytes]:
     """Moves past one packet, and gives its tag and first bytes. The tag is None if no wanted packet starts here."""
-    first, size = int.from_bytes(file.read(1)), os.fstat(file.fileno()).st_size
-    is_new = bool(first & 0x40)
-    tag = first & 0x3F if is_new else first >> 2 & 0x0F
+    first = int.from_bytes(file.read(1))
+    tag = first & 0x3F if first & NEW_FORMAT else first >> 2 & 0x0F
     if not first & 0x80 or tag not in wanted:
         return None, b""
-    start, has_more = b"", True
+    start = b""
+    for length in _parts(file, first):
+        start = start or file.read(min(length, RECIPIENT_BYTES))
+    return tag, start
+
+
+def _parts(file: BinaryIO, first: int) -> Iterator[int]:
+    """Stops at each part of the packet whose first byte has been read, and yields the part's length."""
+    size, has_more = os.fstat(file.fileno()).st_size, True
     while has_more:
-        if is_new:
+        if first & NEW_FORMAT:
             length, has_more = _length(file)
         else:
             length = size - file.tell() if first & 3 == 3 else _number(file, 1 << (first & 3))
@@ -95,9 +128,8 @@ def _packet(file: BinaryIO, wanted: tuple[int, ...]) -> tuple[int | None, bytes]
         end = file.tell() + length
         if end > size:
             raise DataError(DAMAGED)
-        start = start or file.read(min(length, 40))
+        yield length
         file.seek(end)
-    return tag, start
 
 
 def _length(file: BinaryIO) -> tuple[int, bool]:

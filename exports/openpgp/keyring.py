@@ -14,6 +14,7 @@ from typing import TypeVar
 
 from exports.common.errors import MissingExtraError, UnusableKeyError
 from exports.openpgp.contract import Key
+from exports.openpgp.session_keys import UnknownKindError, WrongPassphraseError, session_key
 
 try:
     from pysequoia import Cert, Policy, PyDecryptor, PySigner, Tsk, encrypt
@@ -88,6 +89,14 @@ class Certificate:
         lapse = next((part.lapse for part in self.parts[1:] if part.key_id == key_id), "")
         return lapse and f"The subkey {key_id} of the key {self.key.name!r} {lapse}."
 
+    def has_expired(self, key_id: str) -> bool:
+        """Whether it has, or its subkey with that ID."""
+        try:
+            is_over = _expired(self.public.expiration)
+        except RuntimeError:
+            return False
+        return bool(is_over) or any(part.lapse.startswith("expired") for part in self.parts if part.key_id == key_id)
+
     def describe(self) -> str:
         fault, kind = self.fault(), "private" if self.is_private else "public"
         fingerprint = " ".join(re.findall("....", self.public.fingerprint.upper()))
@@ -131,6 +140,22 @@ class Certificate:
         except UnusableKeyError as error:
             raise UnusableKeyError(self.fault(key_id) or str(error)) from None
 
+    def session_key(self, key_id: str, packets: Sequence[bytes]) -> bytes | None:
+        """Gives the session key from the first of the packets that is for its part with that ID."""
+        name, parts = self.key.name, (*self.parts, *_parts_of(bytes(self.private)))
+        public, *_, private = (part.packets[0] for part in parts if part.key_id == key_id)
+        self._refuse_public("decrypt")
+        if (fault := self.fault()) and not (self.has_expired(key_id) or fault.endswith("is revoked.")):
+            raise UnusableKeyError(fault)
+        try:
+            keys = (session_key(each, public.body, private.body, self.key.passphrase) for each in packets)
+            return next(filter(None, keys), None)
+        except WrongPassphraseError:
+            raise self._locked() from None
+        except UnknownKindError:
+            unfit = f"The key {name!r} is of a kind that cannot open a file in OCB mode. Make one with RSA or cv25519."
+            raise UnusableKeyError(self.fault(key_id) or unfit) from None
+
     def check_passphrase(self) -> None:
         """Raises unless it can sign or decrypt."""
         try:
@@ -140,18 +165,24 @@ class Certificate:
 
     def _unlocked(self, unlock: Callable[[str | None], T], purpose: str) -> T:
         name = self.key.name
-        if not self.is_private:
-            raise UnusableKeyError(f"The key {name!r} is a public key. Only a private key can {purpose}.")
+        self._refuse_public(purpose)
         try:
             return unlock(None)
         except RuntimeError as error:
             if str(error).startswith("No suitable"):
                 raise UnusableKeyError(f"The key {name!r} has no valid part with which to {purpose}.") from None
-        if not self.key.passphrase:
-            raise UnusableKeyError(f"The key {name!r} is locked. Give it its `passphrase`.")
         with contextlib.suppress(RuntimeError):
             return unlock(self.key.passphrase)
-        raise UnusableKeyError(f"The passphrase of the key {name!r} is wrong.")
+        raise self._locked()
+
+    def _refuse_public(self, purpose: str) -> None:
+        if not self.is_private:
+            raise UnusableKeyError(f"The key {self.key.name!r} is a public key. Only a private key can {purpose}.")
+
+    def _locked(self) -> UnusableKeyError:
+        if self.key.passphrase:
+            return UnusableKeyError(f"The passphrase of the key {self.key.name!r} is wrong.")
+        return UnusableKeyError(f"The key {self.key.name!r} is locked. Give it its `passphrase`.")
 
 
 def certificates_in(key: Key) -> list[Certificate]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from exports.common.errors import DataError, UnavailableError, UnusableKeyError
 from exports.openpgp.contract import Decryption, Encryption, Key
-from exports.openpgp.framing import as_binary, recipients_of
+from exports.openpgp.framing import as_binary, message_in
 
 CHECKOUT = Path(__file__).resolve().parents[2]
 WATCH_SECONDS = 0.05
@@ -25,7 +25,7 @@ def decrypt(message: Path, plain: Path, decryption: Decryption, limit: int) -> N
     for key in decryption.keys:
         certificates_in(key)
     binary = as_binary(message, plain.with_name("message"))
-    request: bytes | None = pickle.dumps((binary, plain, decryption, recipients_of(binary)))
+    request: bytes | None = pickle.dumps((message_in(binary), plain, decryption))
     plain.write_bytes(b"")
     paths = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(CHECKOUT)]))
     command = [sys.executable, "-P", "-m", "exports.openpgp.decrypt_file"]

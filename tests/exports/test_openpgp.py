@@ -109,7 +109,6 @@ def test_a_key_that_cannot_be_used_says_why_and_is_no_fault_of_the_file(keys, de
             keys.encrypt(CONTENT, *LONG_AGO, by="expired"), by="expired"
         ),
         "'revoked' is revoked. What it has signed": lambda: decrypt(keys.by_revoked, by="revoked"),
-        "key 'expired' expired on 2020-12-31": lambda: decrypt(keys.encrypt(b"", *LONG_AGO, to="expired"), "expired"),
         "passphrase of the key 'ours' is wrong": lambda: decrypt(good, passphrase="other"),
         "'ours' is locked": lambda: decrypt(good, passphrase=""),
         "'ours' is a public key": lambda: decrypt(good, Key("ours", keys.public("ours"))),
@@ -143,3 +142,53 @@ def test_each_subkey_and_each_of_several_keys_decrypts(keys, decrypt):
     messages = [first, keys.encrypt(b"second", to="twice"), keys.encrypt(b"third")]
 
     assert [decrypt(each, both) for each in messages] == [b"first", b"second", b"third"]
+
+
+@pytest.mark.parametrize("name", ["expired", "lapsed"])
+def test_a_key_of_ours_that_has_expired_still_opens_what_was_sent_to_it(keys, decrypt, name):
+    message = keys.encrypt(CONTENT, *LONG_AGO, "-z", "0", to=name)
+
+    assert decrypt(message, name) == CONTENT
+    with pytest.raises(DataError, match="changed or damaged"):
+        decrypt(flipped(message), name, by=None)
+    with pytest.raises(DataError, match="and not by the key 'ours'"):
+        decrypt(message, name, by="ours")
+
+
+@pytest.mark.parametrize(
+    ("kind", "options"),
+    [
+        ("cv25519", ()),
+        ("rsa2048", ("--armor", "--cipher", "AES128")),
+        ("nistp384", ("--aead-chunk-bits", "2", "-z", "0")),
+        ("brainpoolP256r1", ("--aead-chunk-bits", "16")),
+    ],
+)
+def test_the_ocb_mode_of_newer_gnupgs_is_read(keys, decrypt, kind, options):
+    name = f"with {kind}"
+    keys.generate(name, kind="ed25519", usage="sign", passphrase=PASSPHRASE)
+    keys.run("--quick-add-key", keys.fingerprint(name), kind, "encr")
+    message = keys.encrypt_with_ocb(CONTENT, *options, to=name)
+
+    assert decrypt(message, name) == keys.decrypt(message, "bank") == CONTENT
+
+
+def test_a_message_in_ocb_mode_is_checked_like_any_other(keys, decrypt):
+    message = keys.encrypt_with_ocb(CONTENT, "-z", "0", "--aead-chunk-bits", "4", by=None)
+    attempts = {
+        "It is not signed": lambda: decrypt(message),
+        "and not by the key 'ours'": lambda: decrypt(keys.encrypt_with_ocb(CONTENT), by="ours"),
+        "changed or damaged": lambda: decrypt(flipped(message), by=None),
+        "has been changed": lambda: decrypt(message[:-1] + bytes([message[-1] ^ 1]), by=None),
+        "been changed or": lambda: decrypt(message[:60] + bytes([message[60] ^ 1]) + message[61:], by=None),
+        "cut short": lambda: decrypt(message[:-16], by=None),
+        "two files are joined": lambda: decrypt(message * 2, by=None),
+        "and not for the key 'bank'": lambda: decrypt(message, "bank"),
+        "passphrase of the key 'ours' is wrong": lambda: decrypt(message, passphrase="other"),
+        "'ours' is a public key": lambda: decrypt(message, Key("ours", keys.public("ours"))),
+        "more than the limit": lambda: decrypt(keys.encrypt_with_ocb(bytes(2 * 10**6))),
+    }
+    assert decrypt(message, by=None) == CONTENT
+    for reason, attempt in attempts.items():
+        with pytest.raises(AutomatorError, match=reason):
+            attempt()

@@ -54,6 +54,18 @@ class GnuPG:
         given = content if isinstance(content, bytes) else content.encode()
         return self.run(*options, "--encrypt", "--recipient", f"={to}", *signing, given=given)
 
+    def encrypt_with_ocb(self, content, *options, to="ours", by="bank"):
+        """As GnuPG 2.3 and later do. Debian's is older and only reads that mode, so RNP writes it."""
+        require(shutil.which("rnp"), "rnp")
+        keys = self.home / "for-rnp"
+        keys.write_bytes(self.run("--export", f"={to}") + (self.run("--export-secret-keys", f"={by}") if by else b""))
+        signing = ("--sign", "--userid", by, "--password", "") if by else ()
+        command = ["rnp", "--keyfile", keys, "--encrypt", "--aead=ocb", "--recipient", to, *signing, *options]
+        done = subprocess.run([*command, "--output", "-"], input=content, capture_output=True, timeout=60)
+        assert done.returncode == 0, done.stderr.decode()
+        assert b"aead encrypted packet" in self.run("--list-only", "--list-packets", given=done.stdout)
+        return done.stdout
+
     def decrypt(self, message, by="ours"):
         content = self.run("--decrypt", given=message)
         status = self.status
