@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 from pathlib import Path
 
-from exports.writers.excel.editing import attachments, ranges, results, side_notes
+from exports.writers.excel.editing import arrays, attachments, ranges, results, side_notes
 from exports.writers.excel.editing.cell_formulas import CellFormulas
 from exports.writers.excel.editing.move import Move
 from exports.writers.excel.editing.new_rows import RowMaker
@@ -22,10 +22,15 @@ class Editor:
     def apply(self, move: Move, maker: RowMaker, new: Iterable[NewRows]) -> None:
         region = move.extent.region
         self._refuse_obstacles(move)
+        calculating = arrays.of_the_rows(move)
+        for area in calculating:
+            arrays.drop_results(region.sheet, area)
         notes = self._side_notes(move)
         for sheet in self.book.sheets:
             CellFormulas(move, sheet).follow()
         Rewriter(move, maker.restyled).rewrite(new)
+        for area in calculating:
+            arrays.stretch(move, area)
         attachments.follow(move)
         ranges.follow_in_book(move)
         for sheet in self.book.sheets:

@@ -49,7 +49,9 @@ class Move:
         room, growth = extent.footer - extent.slot - 1, self.new_slot - extent.slot
         spare = 0 if table and table.has_total else max(0, min(room, 1))
         if growth < 0:
-            return growth if room <= spare else 0
+            # Formulas that wait in the empty row for a later one stay, and so must what is beneath them.
+            is_held = room > 0 and any(self.is_fixed(extent.footer - 1, column) for column in extent.columns)
+            return growth if room <= spare and not is_held else 0
         return max(0, growth - room + spare) if self.added else 0
 
     @cached_property

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from exports.writers.excel.editing import arrays
 from exports.writers.excel.editing.move import Move
 from exports.writers.excel.saved.areas import Area
 from exports.writers.excel.saved.book import BEFORE_NAMES, Book
@@ -31,7 +32,9 @@ def refresh(book: Book, moves: Sequence[Move]) -> list[str]:
     if any(any(sheet.runs) for sheet in book.sheets):
         child(book.root, "calcPr", after=(*BEFORE_NAMES, "definedNames")).set("fullCalcOnLoad", "1")
     # This lists the cells with formulas. Excel makes it again if it is missing, but takes a wrong one for damage.
-    if any(move.gone or move.erased or move.footer or move.extent.formulas for move in moves):
+    if any(
+        move.gone or move.erased or move.footer or move.extent.formulas or move.extent.region.table for move in moves
+    ):
         for part in book.package.related(book.part, "calcChain"):
             book.package.drop(book.part, part)
     for part in book.package.of_type("pivotCacheDefinition"):
@@ -134,6 +137,8 @@ class Results:
                 or any(self._is_hit(at, each, row, column, own[row] == MOVED and at == name) for at, each in reads)
             ):
                 own[row], is_spread = CHANGED, True
+        if is_spread and run.array:
+            self._mark(sheet, run.array, CHANGED)
         return is_spread
 
     def _first_reader(self, run: Run, sheet: str, reference: Reference) -> int:
@@ -176,6 +181,9 @@ class Results:
             formula = cell[0][cell.end(3) - cell.start() : cell.start(6) - cell.start()]
             return b'<c r="%b%b"%b%b' % (cell[1], cell[2], changed(cell[3], t=None, vm=None), formula)
 
+        for run in [run for run in sheet.runs if run.array]:
+            if run.array and columns[run.column].find(CHANGED, run.top, run.top + 1) >= 0:
+                arrays.drop_results(sheet, run.array)
         runs = sheet.runs
         sheet.edit_formulas(
             lambda block: any(marks.find(CHANGED, block.first, block.last + 1) >= 0 for marks in with_formulas),

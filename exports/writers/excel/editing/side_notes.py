@@ -21,9 +21,9 @@ def recorded(region: Region) -> list[Area]:
 
 
 def known(region: Region) -> list[Area]:
-    """All that is no part of the rows: recorded notes, other tables, pivots, and the template's own cells."""
+    """All that is no part of the rows: recorded notes, other tables, pivots, arrays, and the template's own cells."""
     sheet, table = region.sheet, region.table
-    areas = [*recorded(region), *(other.area for other in sheet.tables if other != table), *sheet.pivots]
+    areas = [*recorded(region), *(other.area for other in sheet.tables if other != table), *sheet.pivots, *sheet.arrays]
     if template := region.template:
         areas += joined(filled_cells(template, template.first_row))
         areas += [area for area in template.sheet.merged if not set(area.columns) & set(region.places.values())]

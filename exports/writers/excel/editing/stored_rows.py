@@ -1,17 +1,19 @@
 """The rows that a sheet has, as they are compared with a delivery that is to be taken back."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
+from openpyxl.utils.datetime import MAC_EPOCH, WINDOWS_EPOCH, from_ISO8601, to_excel
 
 from exports.writers.excel.editing import side_notes
 from exports.writers.excel.editing.extent import Extent, Surveyor
 from exports.writers.excel.editing.move import Move
 from exports.writers.excel.editing.regions import Region
 from exports.writers.excel.saved.areas import Area, cell_name
-from exports.writers.excel.saved.rows import Row
+from exports.writers.excel.saved.rows import Cell, Row
 
 
 class StoredRows:
@@ -42,7 +44,7 @@ class StoredRows:
                 yield None
                 continue
             cells = map(row.cells.get, self.places)
-            values: list[object] = [("formula",) if cell and cell.is_formula else value(cell) for cell in cells]
+            values: list[object] = [("formula",) if cell and cell.is_formula else self._value(cell) for cell in cells]
             for column in row.cells.keys() - ours:
                 if self._is_note(row, column):
                     values.append(str(value(row.cells[column]) or "a formula"))
@@ -89,6 +91,15 @@ class StoredRows:
                 row = next(rows, None)
             else:
                 yield Row(number, b"", {})
+
+    def _value(self, cell: Cell | None) -> object:
+        """A date is its number of days, also where it is spelt out, as in the kind of file named Strict Open XML."""
+        book = self.region.book
+        value = book.strings.value(cell)
+        if cell and cell.kind == b"d" and isinstance(value, str):
+            with suppress(ValueError):
+                return float(to_excel(from_ISO8601(value), MAC_EPOCH if book.is_from_1904 else WINDOWS_EPOCH))
+        return value
 
     def _may_be_ours(self, row: Row) -> bool:
         return row.has_any(self.surveyor.ours) and not self.surveyor.is_footer(row)

@@ -73,7 +73,7 @@ def _empty(region: Region) -> Extent:
 def _appending(region: Region, request: WriteRequest) -> Move:
     series = region.book.series(region.sheet.name)
     last = region.on_further_sheet(series[-1]) if len(series) > 1 else region
-    return Move(Surveyor(last, request.rows.schema).extent())
+    return Move(Surveyor(last, request.rows.schema).extent_to_add_to())
 
 
 def _in_existing(book: Book, request: WriteRequest) -> Move:

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from exports.writers.excel.saved.areas import Area
 from exports.writers.excel.saved.blocks import Block, Store
 from exports.writers.excel.saved.formulas import Formula
 from exports.writers.excel.saved.rows import attributes_of, column_of, unescaped
@@ -25,6 +26,8 @@ class Run:
     top: int
     bottom: int
     formula: Formula
+    # The cells that it fills, if it is an array formula for more than its own.
+    array: Area | None = None
 
     @property
     def is_filled_down(self) -> bool:
@@ -57,8 +60,11 @@ class Runs:
     def __iter__(self) -> Iterator[Run]:
         return (run for runs in self._columns.values() for run in runs)
 
+    def in_column(self, column: int) -> list[Run]:
+        return self._columns.get(column, [])
+
     def at(self, row: int, column: int) -> Run | None:
-        runs = self._columns.get(column, [])
+        runs = self.in_column(column)
         place = bisect_right(runs, row, key=lambda run: run.top)
         return runs[place - 1] if place and runs[place - 1].bottom >= row else None
 
@@ -76,6 +82,9 @@ class Runs:
             else:
                 column = column_of(letters)
                 run = Run(column, row, row, shared or Formula.of(text, row, column))
+                known = attributes_of(attributes)
+                if known.get(b"t") == b"array" and b":" in known.get(b"ref", b""):
+                    run.array = Area.of(known[b"ref"].decode())
                 runs.append(run)
                 latest[letters] = run, run.formula.speller(column)
             if number and text:

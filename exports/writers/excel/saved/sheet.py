@@ -103,6 +103,11 @@ class Sheet:
         return [Area.of(each.get("ref")) for each in self.root.iterfind("{*}mergeCells/{*}mergeCell")]
 
     @property
+    def arrays(self) -> list[Area]:
+        """The cells of each array formula that fills several rows."""
+        return [run.array for run in self.runs if run.array and run.array.bottom > run.array.top]
+
+    @property
     def pivots(self) -> list[Area]:
         return [Area.of(root.find("{*}location").get("ref")) for root in self.parts("pivotTable")]
 
