@@ -1,15 +1,20 @@
 """Who may do what, and who sees what. Everything else asks `may` and `visible`, and compares no roles.
 
-A user's role is the highest of the four groups that they are in.
+A user's role everywhere is the highest of the four groups that they are in. They may also have a role in each of some
+teams, which counts for the rows that `ownership` gives to that team.
 """
 
+from collections.abc import Mapping
 from enum import IntEnum, StrEnum, auto
 from typing import TypeVar
 
 from django.contrib.auth.models import AnonymousUser, Group, User
+from django.db import transaction
 from django.db.models import Model, QuerySet
 
-from processes.models import Revision
+from exports.models import Member, Team
+from processes.models import Process, Queue, Revision
+from processes.ownership import of_teams
 
 M = TypeVar("M", bound=Model)
 AnyUser = User | AnonymousUser
@@ -36,6 +41,8 @@ class Permission(StrEnum):
     TRACE = auto()
     # Try unsaved definitions on kept inputs, and see what came of it.
     REHEARSE = auto()
+    # Read through a location, a connection or a layout from a page, before anything is saved.
+    USE = auto()
     # Make tokens for oneself, and revoke those that one sees.
     MANAGE_TOKENS = auto()
     START_RUN = auto()
@@ -84,6 +91,7 @@ ROLES_NEEDED = {
     Permission.DOWNLOAD_INPUT: Role.OPERATOR,
     Permission.TRACE: Role.OPERATOR,
     Permission.REHEARSE: Role.DESIGNER,
+    Permission.USE: Role.DESIGNER,
     Permission.START_RUN: Role.OPERATOR,
     Permission.TEST_PREREQUISITES: Role.OPERATOR,
     Permission.SUBMIT_JOB: Role.OPERATOR,
@@ -104,24 +112,40 @@ DESIGNED = (
 # Who adds, changes and deletes the rows of each model. Whatever is not named here is for Administrators.
 EDITORS = {"processes.lookup": Role.OPERATOR} | {f"processes.{name}": Role.DESIGNER for name in DESIGNED}
 # The sections of a revision that are not edited by Designers.
-PLACE_SECTIONS = ("secrets", "keys", "locations", "connections")
-CACHED_ROLE = "_role"
+PLACE_SECTIONS = ("teams", "secrets", "keys", "locations", "connections")
+# A role in any team gives these for what is open to all.
+FOR_OPEN_ROWS = (Permission.VIEW, Permission.USE)
+CACHED_ROLE, CACHED_TEAM_ROLES = "_role", "_team_roles"
 
 
 def may(user: AnyUser, permission: Permission, subject: Subject = None) -> bool:
     """Whether the user may do this, to the subject if there is one. A row is one that `visible` gave, or a new one."""
-    if role_of(user) < role_needed(permission, subject):
+    if role_of(user) < role_needed(permission, subject) and not _may_by_team(user, permission, subject):
         return False
     if permission is Permission.UNDO and isinstance(subject, Revision):
         return _may_undo(user, subject)
     return True
 
 
-def visible(user: AnyUser, rows: QuerySet[M]) -> QuerySet[M]:
-    """Narrows rows of any model to those that the user may see. Pages and the API treat the others as missing."""
+def may_in(user: AnyUser, team: str | None, permission: Permission, model: type[Model]) -> bool:
+    """Whether the user may do this to a definition of the team with that name, or of none."""
+    if role_of(user) >= role_needed(permission, model):
+        return True
+    return Team.objects.filter(name=team, pk__in=_teams_with(user, permission, model)).exists()
+
+
+def visible(user: AnyUser, rows: QuerySet[M], permission: Permission = Permission.VIEW) -> QuerySet[M]:
+    """Narrows rows of any model to those that the user may see, or for which they have another permission.
+
+    Pages and the API treat a row that the user does not see as missing.
+    """
     if rows.model._meta.label_lower == "automator.token":
         return rows if role_of(user) >= Role.ADMINISTRATOR else rows.filter(user=user.pk)
-    return rows if may(user, Permission.VIEW, rows.model) else rows.none()
+    if role_of(user) >= role_needed(permission, rows.model):
+        return rows
+    teams = _teams_with(user, permission, rows.model)
+    condition = of_teams(rows.model, teams, user.pk or 0, with_open=permission in FOR_OPEN_ROWS) if teams else None
+    return rows.none() if condition is None else rows.filter(condition)
 
 
 def role_needed(permission: Permission, subject: Subject = None) -> Role:
@@ -135,11 +159,12 @@ def role_needed(permission: Permission, subject: Subject = None) -> Role:
 
 def refusal(permission: Permission, subject: Subject = None) -> str:
     """The sentence for a user who lacks the permission."""
-    return f"That takes the role {role_needed(permission, subject).label}."
+    where = ", held everywhere" if _is_of_the_server(permission, subject) and Team.objects.exists() else ""
+    return f"That takes the role {role_needed(permission, subject).label}{where}."
 
 
 def role_of(user: AnyUser) -> Role:
-    """The role that is in force. A user who is shut out has none."""
+    """The role that is in force everywhere. A user who is shut out has none."""
     return _granted_role(user) if user.is_active else Role.NONE
 
 
@@ -149,11 +174,61 @@ def group_of(user: User) -> str | None:
     return next((name for name, role in GROUPS.items() if role == granted), None)
 
 
-def assign_role(user: User, group: str) -> None:
-    """Saves the user with this group as their only one. A superuser who is given a lower role stops being one."""
-    user.is_staff, user.is_superuser = True, user.is_superuser and GROUPS[group] == Role.ADMINISTRATOR
+def assign_role(user: User, group: str | None) -> None:
+    """Saves the user with this group as their only one, or with none, so that only their roles in teams count.
+
+    A superuser who is given a lower role stops being one.
+    """
+    user.is_staff, user.is_superuser = True, user.is_superuser and GROUPS.get(group or "") == Role.ADMINISTRATOR
     user.save()
-    user.groups.set([Group.objects.get_or_create(name=group)[0]])
+    user.groups.set([Group.objects.get_or_create(name=group)[0]] if group else [])
+    vars(user).pop(CACHED_ROLE, None)
+
+
+@transaction.atomic
+def assign_team_roles(user: User, roles: Mapping[Team, Role]) -> None:
+    """Gives the user these roles in these teams, and none in any other. Their role everywhere stays as it is."""
+    if Role.ADMINISTRATOR in roles.values():
+        raise ValueError("An Administrator is one everywhere, and not in a team.")
+    held = {team: Member.Role[role.name] for team, role in roles.items() if role}
+    Member.objects.filter(user=user).exclude(team__in=held).delete()
+    for team, role in held.items():
+        Member.objects.update_or_create(user=user, team=team, defaults={"role": role})
+    vars(user).pop(CACHED_TEAM_ROLES, None)
+
+
+def team_roles(user: AnyUser) -> dict[Team, Role]:
+    """The user's role in each of their teams, whether or not they are shut out."""
+    if not hasattr(user, CACHED_TEAM_ROLES):
+        members = user.memberships.select_related("team").order_by("team__name") if isinstance(user, User) else ()
+        setattr(user, CACHED_TEAM_ROLES, {each.team: Role[Member.Role(each.role).name] for each in members})
+    return getattr(user, CACHED_TEAM_ROLES)
+
+
+def _teams_with(user: AnyUser, permission: Permission, subject: Subject) -> list[int]:
+    """The teams in which the user's role has the permission."""
+    if not user.is_active or _is_of_the_server(permission, subject):
+        return []
+    return [team.pk for team, role in team_roles(user).items() if role >= role_needed(permission, subject)]
+
+
+def _is_of_the_server(permission: Permission, subject: Subject) -> bool:
+    """Whether no role in a team can give it: a handler may touch anything, and all teams share the queues."""
+    is_queue = subject is not None and subject._meta.model is Queue
+    return permission in (Permission.SUBMIT_JOB, Permission.PAUSE_QUEUE) or (
+        is_queue and permission not in FOR_OPEN_ROWS
+    )
+
+
+def _may_by_team(user: AnyUser, permission: Permission, subject: Subject) -> bool:
+    """For a model or a new row, any team will do. What is saved is asked about again."""
+    teams = _teams_with(user, permission, subject)
+    if not teams or not isinstance(subject, Model) or subject.pk is None:
+        return bool(teams)
+    # The board asks this for each of its rows.
+    if isinstance(subject, Process):
+        return subject.team_id in teams
+    return visible(user, type(subject)._default_manager.filter(pk=subject.pk), permission).exists()
 
 
 def _granted_role(user: AnyUser) -> Role:
@@ -171,4 +246,4 @@ def _may_undo(user: AnyUser, revision: Revision) -> bool:
     changes = revision.changes.all()
     if role_of(user) < Role.ADMINISTRATOR and changes.filter(section__in=PLACE_SECTIONS).exists():
         return False
-    return visible(user, changes).count() == changes.count()
+    return visible(user, changes, Permission.UNDO).count() == changes.count()

@@ -60,7 +60,7 @@ def table_rows(states: Sequence[ProcessState], found: Overview) -> list[TableRow
     statuses = ("status__next_deadline", "status__late_reason", "status__monitor_error", "status__monitor_reason")
     processes = (
         Process.objects.select_related("status")
-        .only("name", "enabled", "monitoring", *statuses)
+        .only("name", "team", "enabled", "monitoring", *statuses)
         .annotate(strip_start=Subquery(runs[STRIP_RUNS - 1 : STRIP_RUNS]), last=last_run("pk"), next_slot=next_slot())
     )
     by_pk = {each.pk: each for each in processes.filter(pk__in=[each.pk for each in states])}

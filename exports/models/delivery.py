@@ -59,6 +59,7 @@ class Delivery(models.Model):
         ]
         indexes = [
             models.Index(fields=["job_number"], name="deliveries_by_job"),
+            models.Index(fields=["process_number", "-id"], name="deliveries_by_process"),
             models.Index(fields=["target", "state", "run_number", "job_number"], name="deliveries_by_target"),
         ]
 

@@ -1,7 +1,9 @@
 from django.db import models
 
+from exports.models.teams import Owned
 
-class Key(models.Model):
+
+class Key(Owned):
     """An OpenPGP key. It holds only where that is: a path, or references to secrets."""
 
     name = models.CharField(max_length=100, unique=True)

@@ -4,9 +4,10 @@ from django.db import models
 
 from exports.models.fields import DataField
 from exports.models.secrets import decrypt, encrypt
+from exports.models.teams import Owned
 
 
-class Guarded(models.Model):
+class Guarded(Owned):
     name = models.CharField(max_length=100, unique=True)
     # Only ever a reference to a secret.
     password = models.CharField(max_length=200, blank=True)

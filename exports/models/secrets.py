@@ -9,12 +9,13 @@ from django.conf import settings
 from django.db import models
 
 from exports.common.errors import AutomatorError
+from exports.models.teams import Owned
 
 if TYPE_CHECKING:
     from cryptography.fernet import Fernet
 
 
-class Secret(models.Model):
+class Secret(Owned):
     name = models.CharField(max_length=100, unique=True)
     # One or the other.
     encrypted_value = models.TextField(blank=True, editable=False)

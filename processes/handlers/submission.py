@@ -51,6 +51,7 @@ def submit(
     if not isinstance(priority, int) or not 0 <= priority <= 100:
         raise SettingError(f"A priority is a whole number from 0 to 100, not {priority!r}.")
     job = Job(**job_fields(handler), priority=priority, user=user, queue=named_row(Queue, handler.queue or DEFAULT))
+    job.process_id = submitter.job.process_number if submitter else None
     job.fingerprint = "" if fingerprint is None else hashlib.sha256(str(fingerprint).encode()).hexdigest()
     if activation_date is not None and (start := _moment(activation_date)) > timezone.now():
         job.state, job.next_check_at, job.reason = JobState.WAITING, start, "Waiting for its activation date."

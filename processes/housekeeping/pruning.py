@@ -1,6 +1,7 @@
 """Deletes old history, in steps short enough that nothing else waits for the database."""
 
 import contextlib
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 
 from django.conf import settings
@@ -25,11 +26,18 @@ def prune() -> bool:
     before = timezone.now() - settings.KEEP_RUNS
     return (
         prune_loads()
-        or _prune_runs(before)
-        or _prune_submission(before)
+        or any(_prune_runs(is_old) or _prune_submission(is_old) for is_old in _past_keeping(before))
         or _prune_inquiries()
         or _prune_leftovers(before)
     )
+
+
+def _past_keeping(before: datetime) -> Iterator[Q]:
+    """Conditions for the work whose time is over: one for the server's setting, and one for each `keep_runs`."""
+    own = Process.objects.exclude(keep_runs=None).order_by()
+    yield Q(finished_at__lt=before) & ~Q(process__in=own.values("pk"))
+    for duration in filter(None, own.values_list("keep_runs", flat=True).distinct()):
+        yield Q(finished_at__lt=timezone.now() - duration, process__in=own.filter(keep_runs=duration).values("pk"))
 
 
 def _forgettable() -> QuerySet[Delivery]:
@@ -50,8 +58,8 @@ def _in_doubt() -> QuerySet[Delivery]:
     return Delivery.objects.filter(state=DeliveryState.IN_DOUBT)
 
 
-def _prune_runs(before: datetime) -> bool:
-    old = Run.objects.filter(~Exists(_in_doubt().filter(run_number=OuterRef("pk"))), finished_at__lt=before)
+def _prune_runs(is_old: Q) -> bool:
+    old = Run.objects.filter(is_old, ~Exists(_in_doubt().filter(run_number=OuterRef("pk"))))
     old = old.exclude(state__in=ACTIVE_RUNS).order_by("finished_at")
     first = old.first()
     if first is None:
@@ -65,9 +73,9 @@ def _prune_runs(before: datetime) -> bool:
     return True
 
 
-def _prune_submission(before: datetime) -> bool:
+def _prune_submission(is_old: Q) -> bool:
     """A job that belongs to no run, with its sub-tasks."""
-    old = Job.objects.filter(run=None, root=None, finished_at__lt=before).exclude(state__in=ACTIVE_JOBS)
+    old = Job.objects.filter(is_old, run=None, root=None).exclude(state__in=ACTIVE_JOBS)
     old = old.filter(~Exists(_in_doubt().filter(job_number=OuterRef("pk"))))
     first = old.order_by("id").first()
     if first:

@@ -8,6 +8,7 @@ from processes.definitions.shapes import ExportDef, InputDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs import lookups
 from processes.macros.naming import FIXED_MACROS, macros_in
+from processes.models.items import DELIVERED, QUARANTINE
 
 # Stands for the export of a project that has none, and only does actions.
 NO_EXPORT = ""
@@ -34,13 +35,13 @@ class ItemLookups:
 
     @property
     def quarantine_name(self) -> str:
-        return self.source.quarantine_name or f"quarantine/{self.project_key}"
+        return self.source.quarantine_name or QUARANTINE + self.project_key
 
     @property
     def hash_name(self) -> str:
         """The name of the lookups of delivered items. It is empty if nothing is remembered."""
         split = self.source.items_per_run
-        return self.source.hash_name or (f"delivered/{self.project_key}" if split and not split.disable_skip else "")
+        return self.source.hash_name or (DELIVERED + self.project_key if split and not split.disable_skip else "")
 
     @property
     def remembers(self) -> bool:

@@ -16,8 +16,6 @@ from processes.models import FileVersion, Lookup
 
 TABLE = Lookup._meta.db_table
 LONGEST_NAME = 255
-# The name under which each job leaves its input's columns.
-LAST_COLUMNS = "columns"
 
 
 def digest_of(key: str) -> str:

@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from exports.models import DataField
+from exports.models import DataField, Team
 
 
 class Snapshot(models.Model):
@@ -41,6 +41,8 @@ class Change(models.Model):
     section = models.CharField(max_length=20)
     object_id = models.BigIntegerField()
     name = models.CharField(max_length=100)
+    # The team that the definition has now, or had last. It stays when that team is deleted.
+    team = models.ForeignKey(Team, models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False)
     # As in the definition file. None before it was made, and after it was deleted.
     before = DataField(null=True)
     after = DataField(null=True)

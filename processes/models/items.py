@@ -5,6 +5,13 @@ from django.utils import timezone
 
 from exports.locations import FileInfo
 
+# Lookups of these names have a project's key as theirs: its input's columns, and the last job that took its items.
+LAST_COLUMNS, LAST_JOB = BY_PROJECT_KEY = ("columns", "last job")
+# Follows that key for the columns of the project's last file.
+LAST_FILE = ", last file"
+# With a project's key after them, these name its own lookups.
+QUARANTINE, DELIVERED, OFFSETS = PROJECT_PREFIXES = ("quarantine/", "delivered/", "offsets/")
+
 
 class Item(models.Model):
     """One input file of a run."""

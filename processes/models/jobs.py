@@ -47,6 +47,10 @@ class Node(models.Model):
 
 class Job(Work):
     run = models.ForeignKey("Run", models.CASCADE, null=True, related_name="jobs", db_index=False)
+    # The one that it is for, where it has no run to tell that, as an undo or a trace.
+    process = models.ForeignKey(
+        "Process", models.DO_NOTHING, null=True, related_name="+", db_constraint=False, db_index=False
+    )
     snapshot = models.ForeignKey("Snapshot", models.PROTECT, null=True, related_name="+")
     project = models.CharField(max_length=100, blank=True)
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children", db_index=False)
@@ -117,6 +121,10 @@ class Job(Work):
 
     def __str__(self) -> str:
         return f"Job {self.pk}"
+
+    @property
+    def process_number(self) -> int | None:
+        return self.run.process_id if self.run else self.process_id
 
     @property
     def is_active(self) -> bool:

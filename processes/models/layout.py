@@ -1,6 +1,6 @@
 from django.db import models
 
-from exports.models import DataField
+from exports.models import DataField, Owned
 from processes.extract import record_types
 from processes.models.columns import Positioned, choices
 
@@ -12,7 +12,7 @@ RECORD_TYPES = [
 FIELD_TYPES = choices("text", "integer", "decimal", "float", "boolean", "date", "datetime", "time")
 
 
-class Layout(models.Model):
+class Layout(Owned):
     # None for a layout that is written in place, and belongs to its one project.
     name = models.CharField(max_length=100, unique=True, null=True, blank=True)
     record_type = models.CharField(max_length=20, choices=RECORD_TYPES, blank=True)

@@ -2,7 +2,7 @@ from datetime import timedelta
 
 from django.db import models
 
-from exports.models import DataField
+from exports.models import DataField, Owned
 from processes.models.columns import ON_HOLIDAY, DayRuleColumns, Positioned, RetryColumns, choices
 
 JOB_PRIORITIES = choices("lowest", "below_normal", "normal", "above_normal", "highest")
@@ -10,7 +10,7 @@ JOB_MODES = choices("one_project_per_job", "multiple_projects_per_job")
 EXPORT_BEHAVIORS = [("default", "Default"), ("ace_dao", "ACE DAO"), ("ace_oledb", "ACE OleDb")]
 
 
-class Process(RetryColumns):
+class Process(Owned, RetryColumns):
     name = models.CharField(max_length=100, unique=True)
     description = models.TextField(blank=True)
     enabled = models.BooleanField(default=True)
@@ -26,6 +26,7 @@ class Process(RetryColumns):
     allow_parallel_jobs = models.BooleanField(default=False)
     time_limit = models.DurationField(default=timedelta(hours=12))
     max_attempts = models.PositiveIntegerField(default=3)
+    keep_runs = models.DurationField(null=True, blank=True)
     prerequisite_retry_every = models.DurationField(null=True, blank=True)
     prerequisite_retry_at_most = models.PositiveIntegerField(null=True, blank=True)
     prerequisite_retry_for = models.DurationField(null=True, blank=True)

@@ -1,10 +1,10 @@
 from django.db import models
 
-from exports.models import DataField
+from exports.models import DataField, Owned
 from processes.models.columns import DayRuleColumns, Positioned
 
 
-class Calendar(DayRuleColumns):
+class Calendar(Owned, DayRuleColumns):
     name = models.CharField(max_length=100, unique=True)
     country = models.CharField(max_length=10, blank=True)
     subdivision = models.CharField(max_length=100, blank=True)

@@ -52,7 +52,13 @@ def find_inquiry(user: AnyUser, handler: str, pk: int) -> Job | None:
 def _new_inquiry(handler: str, name: str, processes: list[int], question: object, user: User) -> Job:
     queue = named_row(Queue, DEFAULT)
     job = Job.objects.create(
-        handler=handler, name=name, data={"processes": processes}, user=user, queue=queue, priority=PRIORITY
+        handler=handler,
+        process_id=processes[0] if len(processes) == 1 else None,
+        name=name,
+        data={"processes": processes},
+        user=user,
+        queue=queue,
+        priority=PRIORITY,
     )
     attach_to_new(job, QUESTION, io.BytesIO(msgspec.json.encode(question)))
     transitions.event_for(job, f"Asked for by {user.get_username()}.", state=job.state).save()

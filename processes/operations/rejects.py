@@ -209,6 +209,7 @@ def _review_job(load: Load, basis: Basis) -> Job:
         if job is None or not job.is_active:
             job = Job.objects.create(
                 handler=REVIEW,
+                process_id=load.process_id,
                 name=f"Review the rejects of load {load.pk}: {load.file}",
                 data={"load": load.pk},
                 snapshot_id=basis.snapshot_id,

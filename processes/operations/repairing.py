@@ -208,6 +208,7 @@ def _send_after(load: Load, cut: int, reason: str, user: Actor) -> Job:
     snapshot = with_todays_places(load_snapshot(next(iter(outputs_in_place([load]))).snapshot_id))
     job = Job.objects.create(
         handler=REPAIR,
+        process_id=load.process_id,
         name=f"Repair load {load.pk}: {load.file}",
         data={"load": load.pk, "last_mend": cut},
         user_id=user.pk if user else None,

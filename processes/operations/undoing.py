@@ -106,6 +106,7 @@ def _new_job(load: Load, user: controls.Actor) -> Job:
     snapshot = with_todays_places(load_snapshot(newest.snapshot_id if newest else load.process.snapshot_id))
     job = Job.objects.create(
         handler=UNDO,
+        process_id=load.process_id,
         name=f"Undo load {load.pk}: {load.file or load.project}",
         data={"load": load.pk},
         user_id=user.pk if user else None,

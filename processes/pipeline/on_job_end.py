@@ -116,6 +116,7 @@ def fills_staging(job: Job) -> bool:
 def _add_job(job: Job, handler: str, name: str, **fields: object) -> None:
     Job.objects.create(
         handler=handler,
+        process_id=job.process_number,
         name=f"{name}: {job.name}",
         data={"job": job.pk, "error": job.error},
         snapshot_id=job.snapshot_id,

@@ -10,6 +10,7 @@ from processes.queue import transitions
 
 INHERITED = (
     "run_id",
+    "process_id",
     "snapshot_id",
     "project",
     "user_id",

@@ -73,7 +73,9 @@ def hide(monkeypatch):
         Revision: ~Q(pk__in=Change.objects.exclude(changes).values("revision")),
     }
     replace_everywhere(
-        monkeypatch, usual, lambda user, rows: usual(user, rows).exclude(hidden.get(rows.model, Q(pk__in=())))
+        monkeypatch,
+        usual,
+        lambda user, rows, *asked: usual(user, rows, *asked).exclude(hidden.get(rows.model, Q(pk__in=()))),
     )
 
 

@@ -31,6 +31,7 @@ from processes.permissions import Permission, visible
 PROCESS_KEYS = (
     *("export_behavior", "bulk_behavior", "use_transaction", "export_retry", "prerequisite_retry", "retry"),
     *("size_check", "job_priority", "process_priority", "queue", "time_limit", "max_attempts", "enabled"),
+    "keep_runs",
 )
 EXPORT_KEYS = ("if_exists", "keys", "connection", "location", "allow_empty", "queue", *keys_of(FormatOptions))
 

@@ -54,7 +54,7 @@ def job_list(request: HttpRequest) -> HttpResponse:
         matching,
         LIST_SIZE,
         rows=Job.objects.annotate(
-            process=Coalesce("run__process__name", "undoes__process__name", "repair__load__process__name")
+            process_name=Coalesce("run__process__name", "undoes__process__name", "repair__load__process__name")
         ).defer(*LARGE_COLUMNS),
     )
     explainer = Explainer()

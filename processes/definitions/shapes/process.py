@@ -71,6 +71,12 @@ class ProcessDef:
     max_attempts: int = setting(
         3, help="How often a job may run when its worker is killed or lost.", minimum=1, maximum=10_000
     )
+    keep_runs: timedelta | None = setting(
+        None,
+        help="How long its finished runs and their logs are kept, such as 2555d; if empty, as the server is set.",
+        minimum=timedelta(hours=1),
+        maximum=timedelta(days=36_500),
+    )
     prerequisite_retry: PrerequisiteRetry | None = setting(None, help="How to wait for what is missing.")
     size_check: SizeCheck = setting(SizeCheck(), help="How to tell that a file has stopped changing.")
     export_retry: ExportRetry | None = setting(

@@ -7,17 +7,17 @@ from processes.extract.headers import POSITIONAL
 from processes.inputs import lookups
 from processes.models import Event, HeldFor
 from processes.models.findings import ColumnChange
+from processes.models.items import LAST_COLUMNS, LAST_FILE
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.loads.staged_loads import path_behind
 from processes.queue.outcomes import HeldError
 from processes.staging import Stage, StagedFile
 
-LOOKUP = lookups.LAST_COLUMNS
 MOST_NOTES = 50
 
 
 def last_columns(context: ProjectContext) -> list[str] | None:
-    known = lookups.get(LOOKUP, context.project_key)
+    known = lookups.get(LAST_COLUMNS, context.project_key)
     return json.loads(known) if known else None
 
 
@@ -38,8 +38,8 @@ def remember_columns(context: ProjectContext, as_read: Stage) -> None:
     values = {context.project_key: json.dumps(as_read.schema.names)}
     if last and context.project.reads_files:
         values[_key_of_last_file(context)] = json.dumps([context.layout_digest, last])
-    if lookups.get_many(LOOKUP, values) != values:
-        context.attempt.defer(lambda: lookups.put_many(LOOKUP, values))
+    if lookups.get_many(LAST_COLUMNS, values) != values:
+        context.attempt.defer(lambda: lookups.put_many(LAST_COLUMNS, values))
 
 
 def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile]) -> None:
@@ -47,7 +47,9 @@ def refuse_missing_columns(context: ProjectContext, files: Sequence[StagedFile])
     if context.input.on_column_change == "accept" or HeldFor.COLUMNS in context.job.released:
         return
     files = [file for file in files if _telling_columns(file)]
-    layout, usual = json.loads(lookups.get(LOOKUP, _key_of_last_file(context)) or '["", []]') if files else ("", [])
+    layout, usual = (
+        json.loads(lookups.get(LAST_COLUMNS, _key_of_last_file(context)) or '["", []]') if files else ("", [])
+    )
     # Another layout may well give other columns.
     holders = dict.fromkeys(usual if layout == context.layout_digest else (), "the last load had")
     holders = {name: f"{file.name} has" for file in reversed(files) for name in _telling_columns(file)} | holders
@@ -73,4 +75,4 @@ def _telling_columns(file: StagedFile) -> list[str]:
 
 
 def _key_of_last_file(context: ProjectContext) -> str:
-    return f"{context.project_key}, last file"
+    return context.project_key + LAST_FILE

@@ -25,6 +25,7 @@ from processes.macros.naming import MacroValues
 from processes.matching.order import in_order
 from processes.matching.patterns import pattern_for
 from processes.models import Load
+from processes.models.items import LAST_COLUMNS
 from processes.models.loads import LISTED_LOADS
 from processes.support.isolated_calls import isolated
 from processes.transform.settings import MATCH, MATCH_PASS, OTHER, Reference
@@ -86,7 +87,7 @@ def known_columns(
     """Goes by the layouts and the last job, and with `reads_files` by the start of the files themselves."""
     layout, known = places.layout(project.layout), KnownColumns()
     found = _of_input(project, layout, places, sample) if reads_files else None
-    last = json.loads(lookups.get(lookups.LAST_COLUMNS, places.project_key) or "[]") if found is None else []
+    last = json.loads(lookups.get(LAST_COLUMNS, places.project_key) or "[]") if found is None else []
     known.read = found or _declared(layout, last)
     known.has_all_read = bool(found or last or layout.include_columns or "fixed_width" in (layout.record_type or ""))
     for join in project.transform.joins if project.transform else ():

@@ -15,11 +15,12 @@ from processes.definitions.snapshots import load_snapshot
 from processes.inputs import lookups
 from processes.inputs.item_lookups import NO_EXPORT, ItemLookups
 from processes.models import Job
+from processes.models.items import LAST_JOB
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.sources.contract import RowSource
 from processes.staging import Stage
 
-HOLDERS = "last job"
+HOLDERS = LAST_JOB
 
 
 class RememberingSource(RowSource):

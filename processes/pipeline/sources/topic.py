@@ -19,6 +19,7 @@ from processes.inputs.item_lookups import ItemLookups
 from processes.loads.arrivals import origin_of
 from processes.models import Event, Job, Lookup
 from processes.models.checkpoint import Offsets
+from processes.models.items import OFFSETS
 from processes.pipeline.checks.columns import last_columns
 from processes.pipeline.context import ProjectContext
 from processes.pipeline.prepare import Streams
@@ -186,7 +187,7 @@ class TopicSource(RememberingSource):
 
 
 def _lookup_name(item_lookups: ItemLookups) -> str:
-    return f"offsets/{item_lookups.project_key}"
+    return OFFSETS + item_lookups.project_key
 
 
 def _lookup_key(item_lookups: ItemLookups, export: str) -> str:

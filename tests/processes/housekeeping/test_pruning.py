@@ -44,6 +44,27 @@ def test_old_history_goes_in_steps_and_what_prevents_repeats_stays(site, clock, 
     assert (site.run().state, len(site.rows("all.csv"))) == ("skipped", 7)
 
 
+def test_a_process_keeps_its_runs_and_its_other_jobs_for_its_own_time(site, clock):
+    site.write("inbox/a.csv", "id\n1\n")
+    for name, keys in {"usual": "", "brief": "keep_runs: 2d", "audited": "keep_runs: 2555d"}.items():
+        process = site.define(name, process=keys, exports=f"[{name}.csv]")
+        site.run(name)
+    ended = {"queue": Queue.objects.get(), "state": "succeeded", "finished_at": timezone.now()}
+    Job.objects.bulk_create([Job(name="undo", process=process, **ended), Job(name="submitted", **ended)])
+
+    def left_after(days):
+        clock.shift(timedelta(days=days))
+        prune_all()
+        return {
+            *Run.objects.values_list("process__name", flat=True),
+            *(job.name for job in Job.objects.filter(run=None)),
+        }
+
+    assert left_after(3) == {"usual", "submitted", "audited", "undo"}
+    assert left_after(2551) == {"audited", "undo"}
+    assert left_after(2) == set()
+
+
 def test_of_the_times_that_a_load_overwrote_a_target_only_the_last_stays_on_record(site, clock):
     site.write("inbox/a.csv", "id\n1\n")
     site.define(exports="[out.csv]")

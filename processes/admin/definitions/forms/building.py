@@ -18,6 +18,8 @@ from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.forms.specs import PAIRS, SPECS
 
 REFERENCES = ("location", "connection", "queue", "calendar", "process")
+# Durations that are typed as in a file, since nobody counts years in hours.
+IN_DAYS = ("keep_runs",)
 
 
 def form_for(
@@ -72,7 +74,7 @@ def _plain_control(key: Key, first: object) -> type[Control]:
         return values.Flag
     if first is bool or values.literals_of(first):
         return values.Choice
-    if first is timedelta:
+    if first is timedelta and key.name not in IN_DAYS:
         return values.Duration
     return values.Reference if key.name in REFERENCES else values.Text
 

@@ -24,6 +24,8 @@ ADVANCED = (
     "export_retry",
     "# Other errors",
     "retry",
+    "# History",
+    "Keep its finished runs for {keep_runs}",
 )
 
 PROCESS_SPECS: dict[type, FormSpec] = {

@@ -158,6 +158,7 @@ processes:
     queue: after-hours
     allow_parallel_jobs: true
     time_limit: 2d1h30m
+    keep_runs: 2555d
     max_attempts: 5
     prerequisite_retry: {every: 5m, for: 2h}
     size_check: {times: 3, every: 1m}
