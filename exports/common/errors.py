@@ -35,6 +35,10 @@ class MisfitError(DataError):
         self.reason = reason
 
 
+class ControlRecordError(DataError):
+    """A file's header or trailer cannot be made. Whoever knows the file puts its name in front."""
+
+
 class MissingExtraError(AutomatorError):
     """An optional part of Automator is not installed. The message has the command that installs it."""
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from exports.common.taking_back import TakeBack
 
 DELIMITED = ("csv", "tsv")
+FIXED_WIDTH = "fixed_width"
 WORKBOOKS = ("xlsx", "xlsm")
 SHEET_ROWS = 1_048_576
 SHEET_COLUMNS = 16_384
@@ -45,7 +46,7 @@ class FormatOptions:
         only=(*DELIMITED, *WORKBOOKS),
     )
     line_ending: Literal["crlf", "lf"] = setting(
-        "crlf", help="How lines end: crlf as on Windows, or lf as on Linux.", only=DELIMITED
+        "crlf", help="How lines end: crlf as on Windows, or lf as on Linux.", only=(*DELIMITED, FIXED_WIDTH)
     )
     exact: bool = setting(
         False,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, BinaryIO, ClassVar
 
 from exports.common.errors import DataError, SettingError
 from exports.common.shapes import nearest
-from exports.writers.contract import ContainerWriter, FormatOptions, Writer, WriteRequest, Written
+from exports.writers.contract import FIXED_WIDTH, ContainerWriter, FormatOptions, Writer, WriteRequest, Written
 
 if TYPE_CHECKING:
     from exports.common.rows import IfExists, Rows
@@ -110,6 +110,11 @@ def _access() -> ContainerWriter:
     return writer
 
 
+def _by_layout() -> Writer:
+    """Layouts are known only above this package, so whoever has one puts its writer in the place of this."""
+    raise DataError(f"A {FIXED_WIDTH} file is written by an export that names its `layout`.")
+
+
 FORMATS = {
     each.name: each
     for each in (
@@ -122,6 +127,7 @@ FORMATS = {
         Format("dbf", _dbase, KEYED_MODES),
         ContainerFormat("mdb", _access, KEYED_MODES),
         ContainerFormat("accdb", _access, KEYED_MODES),
+        Format(FIXED_WIDTH, _by_layout, PLAIN_MODES),
     )
 }
 OTHER_EXTENSIONS = {"ndjson": "jsonl", "tab": "tsv"}
@@ -135,8 +141,8 @@ def format_for(path: str | PurePath, explicit: str | None = None) -> Format:
         return FORMATS[explicit.lower()]
     extension = PurePath(path).suffix.lower().removeprefix(".")
     name = OTHER_EXTENSIONS.get(extension, extension)
-    if name not in FORMATS:
-        endings = ", ".join(f".{known}" for known in FORMATS)
+    if name not in FORMATS or name == FIXED_WIDTH:
+        endings = ", ".join(f".{known}" for known in FORMATS if known != FIXED_WIDTH)
         reason = f"The name {PurePath(path).name!r} does not tell the format. End it in {endings}, or set `format`."
         raise SettingError(reason, "path")
     return FORMATS[name]

@@ -8,6 +8,7 @@ from exports.common.errors import SettingError
 from processes.definitions.shapes import ActionDef, ExportDef, ProjectDef
 from processes.transform.renaming import Rename
 from processes.transform.settings import OTHER, Pass, SortKey, Summary, Transform
+from processes.transform.syntax import has_aggregate
 
 # A column in the name of a split export, or in its mail.
 OF_GROUP = re.compile(r"(&\[\s*group\.)([^\[\]]+)|(\$\{\s*group\.)([^{}]+)", re.IGNORECASE)
@@ -16,6 +17,9 @@ OF_GROUP = re.compile(r"(&\[\s*group\.)([^\[\]]+)|(\$\{\s*group\.)([^{}]+)", re.
 def with_rename(project: ProjectDef, rename: Rename) -> ProjectDef:
     """Change each place that names the column, up to the step at which the name comes to mean another."""
     project = replace(project, checks=tuple(map(rename.check, project.checks)))
+    if isinstance(project.layout, str):
+        exports = (_totals(each, rename) if each.layout == project.layout else each for each in project.exports)
+        project = replace(project, exports=tuple(exports))
     transform = project.transform
     # A pass names a column of both sides, so it can follow only where one layout reads both.
     if (
@@ -46,6 +50,20 @@ def _from_formulas_on(project: ProjectDef, rename: Rename) -> ProjectDef:
     exports = tuple(_export(each, rename) for each in project.exports)
     after = tuple(_mail(each, rename) if each.for_each else each for each in project.after)
     return replace(project, transform=transform, exports=exports, after=after)
+
+
+def _totals(export: ExportDef, rename: Rename) -> ExportDef:
+    """The values of a header or a trailer name the columns of the layout that is written."""
+
+    def followed(values: dict[str, str]) -> dict[str, str]:
+        return {name: rename.expression(text, aggregate=has_aggregate(text)) for name, text in values.items()}
+
+    return replace(
+        export,
+        header_values=followed(export.header_values),
+        trailer_values=followed(export.trailer_values),
+        group_trailer_values=followed(export.group_trailer_values),
+    )
 
 
 def _mail(action: ActionDef, rename: Rename) -> ActionDef:

@@ -19,12 +19,13 @@ from processes.definitions.places import address_of, database_of, password_of
 from processes.definitions.records import SECTIONS, SHAPES, children, data_of, named_row
 from processes.definitions.secrets.layout_passwords import unlocked
 from processes.definitions.secrets.values import Secrets
-from processes.definitions.shapes import ConnectionDef, Definitions, ProcessDef, ProjectDef, Timing
+from processes.definitions.shapes import ConnectionDef, Definitions, ExportDef, ProcessDef, ProjectDef, Timing
 from processes.definitions.shapes.keys import KEY_REFERENCES
 from processes.definitions.shapes.project import MOMENTS, NO_LAYOUT
 from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.upgrades import upgraded_definitions
 from processes.extract.layout import Layout, NoLayout, found_layout
+from processes.fixed_output.plan import Plan
 from processes.models import Process, Snapshot
 from processes.timing.business_days import BusinessDays
 from processes.timing.timetable import Timetable
@@ -63,6 +64,11 @@ class LoadedSnapshot:
             return NoLayout()
         found = self.named("layouts", layout) if isinstance(layout, str) else layout or found_layout()
         return unlocked(found, self.secrets())
+
+    def plan(self, export: ExportDef) -> Plan:
+        """How a fixed-width export is written."""
+        values = export.header_values, export.trailer_values, export.group_trailer_values
+        return Plan(self.layout(export.layout), *values)
 
     def timetable(self, timing: Timing) -> Timetable:
         return timing.timetable(self.named("calendars", timing.calendar) if timing.calendar else None)

@@ -60,7 +60,7 @@ class _RollBackError(Exception):
 def unsaved_edit(user: User | None, write: Callable[[Edit], object]) -> list[Unsaved]:
     """Makes an edit with all its validation, and rolls it back. Gives the processes that it is about.
 
-    Those are the ones that it touches or changes, and the projects that read with a layout that it touches. What the
+    Those are the ones that it touches or changes, and the projects that use a layout that it touches. What the
     user does not see is left out.
     """
     found: list[Unsaved] = []
@@ -113,8 +113,7 @@ def _reading_with(unsaved: Unsaved, layouts: set[int]) -> Unsaved:
     names = [name for name, pk in unsaved.snapshot.identities["layouts"].items() if pk in layouts]
 
     def reads_with(project: ProjectDef) -> bool:
-        joins = project.references.values()
-        return any(layout in names for layout in (project.layout, *(join.layout for join in joins)))
+        return any(user.layout in names for user in (project, *project.references.values(), *project.exports))
 
     return unsaved.narrowed(reads_with)
 

@@ -17,7 +17,7 @@ from processes.definitions.places import root_of
 from processes.definitions.reserved import refuse_program
 from processes.definitions.secrets.hiding import program_in
 from processes.definitions.shapes import ExportDef, ProcessDef, ProjectDef
-from processes.definitions.shapes.exports import ACCESS, DATABASE
+from processes.definitions.shapes.exports import ACCESS, DATABASE, RECORD_VALUES
 from processes.definitions.shapes.project import MOMENTS
 from processes.definitions.shapes.rules import at, check_path
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
@@ -61,6 +61,7 @@ def validate(row: Process, snapshot: LoadedSnapshot) -> None:
                     _check_output_name(process, project, export)
                     _check_remote(snapshot, export)
                     _check_no_program(export)
+                    _check_layout(snapshot, export)
                     _check_sealed(project, export, project.exports[:index])
                     _check_table_name(row, process, project, export)
                     _check_own_target(export, project.exports[:index])
@@ -233,6 +234,17 @@ def _check_table_name(row: Process, process: ProcessDef, project: ProjectDef, ex
 def _check_remote(snapshot: LoadedSnapshot, export: ExportDef) -> None:
     if export.path and is_remote(snapshot.named("locations", export.location).root) and export.mode not in REMOTE_MODES:
         raise SettingError(f"A remote location takes whole files, so choose {', '.join(REMOTE_MODES)}.", "if_exists")
+
+
+def _check_layout(snapshot: LoadedSnapshot, export: ExportDef) -> None:
+    if not export.layout:
+        return
+    from processes.transform.validation import validate_record_values
+
+    snapshot.plan(export).check()
+    for key in RECORD_VALUES:
+        with at(key):
+            validate_record_values(getattr(export, key))
 
 
 def _check_no_program(export: ExportDef) -> None:

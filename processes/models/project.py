@@ -3,7 +3,9 @@ from django.db import models
 from exports.models import Connection, DataField, Key, Location
 from processes.models.columns import Positioned, RetryColumns, choices
 
-FORMATS = [(name, name) for name in ("csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb")]
+FORMATS = [
+    (name, name) for name in ("csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb", "fixed_width")
+]
 IF_EXISTS = choices("overwrite", "append", "update", "upsert", "replace", "skip", "fail")
 ON_CORRECTION = choices("hold", "replace", "add_new", "deliver")
 FILES = choices("input", "output")
@@ -68,7 +70,8 @@ class Export(Positioned):
     name = models.CharField(max_length=100, blank=True)
     path = models.CharField(max_length=1000, blank=True)
     location = models.ForeignKey(Location, models.PROTECT, null=True, blank=True, related_name="+")
-    format = models.CharField(max_length=10, choices=FORMATS, blank=True)
+    format = models.CharField(max_length=20, choices=FORMATS, blank=True)
+    layout = models.ForeignKey("Layout", models.PROTECT, null=True, blank=True, related_name="+")
     connection = models.ForeignKey(Connection, models.PROTECT, null=True, blank=True, related_name="+")
     table = models.CharField(max_length=500, blank=True)
     if_exists = models.CharField(max_length=10, choices=IF_EXISTS, blank=True)

@@ -93,6 +93,14 @@ def has_window(text: str | None) -> bool:
         return False
 
 
+def has_aggregate(text: str) -> bool:
+    """Whether an expression works on many rows. One that is invalid does not, and `parse` says why."""
+    try:
+        return any(map(is_aggregate, walk(_only_expression(text[:LONGEST_EXPRESSION]))))
+    except (SettingError, RecursionError):
+        return False
+
+
 def parse_trusted(sql: str) -> Node:
     """Parse SQL of our own making, with no checks."""
     return dict(_serialize(f"SELECT {sql}")["statements"][0]["node"]["select_list"][0])

@@ -1,7 +1,7 @@
 """Checks expressions before there are rows. Each function raises SettingError with the place of the fault."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from exports.common.errors import SettingError
 from exports.common.user_patterns import UserPattern
@@ -23,6 +23,13 @@ def validate_summary(summary: Summary) -> None:
     for name, expression in summary.totals.items():
         with _errors_at("totals", name):
             validate_expression(expression, aggregate=True)
+
+
+def validate_record_values(values: Mapping[str, str]) -> None:
+    """Each is a total, or a value that needs no rows."""
+    for name, expression in values.items():
+        with _errors_at(name):
+            validate_expression(expression, syntax.has_aggregate(expression), sees_all_rows=False)
 
 
 def validate_transform(transform: Transform) -> None:

@@ -8,6 +8,7 @@ from exports.common.errors import SettingError
 from exports.common.rows import IfExists
 from exports.common.shapes import MACROS, SECRETS, keys_of, setting
 from exports.writers import Format, FormatOptions
+from exports.writers.contract import FIXED_WIDTH
 from exports.writers.wrapped import AS_IT_IS, WHOLE_MODES, format_within
 from processes.definitions.shapes.keys import Encrypt, check_whole_secret
 from processes.definitions.shapes.rules import (
@@ -26,6 +27,7 @@ KEYED_MODES = ("update", "upsert", "replace")
 ACCESS = ("mdb", "accdb")
 WORKBOOKS = ("xlsx", "xlsm")
 DATABASE = "database"
+RECORD_VALUES = ("header_values", "trailer_values", "group_trailer_values")
 FOR_ANY_FILE = ("name", "path", "location", "if_exists", "encrypt", "password", "queue")
 
 
@@ -36,8 +38,18 @@ class ExportDef(FormatOptions):
     name: str = setting("", help="Optional; made from the destination if empty.")
     path: str = setting("", help="The file to write, such as out/orders_&[yyyy]&[mm]&[dd].xlsx.", fills=MACROS)
     location: str = setting(DEFAULT, help="The location that holds the file.")
-    format: Literal["csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb"] | None = setting(
-        None, help="If empty, the path's extension decides."
+    format: Literal["csv", "tsv", "jsonl", "parquet", "xlsx", "xlsm", "dbf", "mdb", "accdb", "fixed_width"] | None = (
+        setting(None, help="If empty, the path's extension decides.")
+    )
+    layout: str | None = setting(None, help="The fixed-width layout that the file is written in.", only=(FIXED_WIDTH,))
+    header_values: dict[str, str] = setting(
+        {}, help="An expression for each column of the layout's header record.", only=(FIXED_WIDTH,)
+    )
+    trailer_values: dict[str, str] = setting(
+        {}, help="An expression for each column of the layout's trailer record.", only=(FIXED_WIDTH,)
+    )
+    group_trailer_values: dict[str, str] = setting(
+        {}, help="An expression for each column of a group trailer that the rows lack.", only=(FIXED_WIDTH,)
     )
     connection: str | None = setting(None, help="Or the database to load.")
     table: str = setting(
@@ -68,6 +80,8 @@ class ExportDef(FormatOptions):
         if self.name:
             check_name(self.name, in_address=False)
         if one_of(self, "path", "connection") == "path":
+            if self.layout and not self.format:
+                raise SettingError("Set `format: fixed_width` to write the file in a layout.", "format")
             self._check_file()
         else:
             require(self, "table", reason="Name the table to load.")
@@ -76,6 +90,8 @@ class ExportDef(FormatOptions):
                     raise SettingError("This is for files, not for a database.", key)
         check_keys_apply(self, self.kind)
         check_macros(self.table, "table")
+        if self.kind == FIXED_WIDTH:
+            require(self, "layout", reason="Name the layout that the file is written in.")
         if self.kind in (DATABASE, *ACCESS):
             require(self, "if_exists", reason="Choose: overwrite, append, update, upsert, replace, skip or fail.")
         if bool(self.keys) != (self.mode in KEYED_MODES):

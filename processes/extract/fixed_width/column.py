@@ -6,6 +6,7 @@ from typing import Literal
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
+from processes.extract.fixed_width.edited import Picture
 
 MAX_DIGITS = 38
 # By column, the value or the values that it must have.
@@ -27,6 +28,12 @@ class Column:
     data_type: DataType = setting("string", help="How the value is stored.")
     decimals: int = setting(0, minimum=-37, maximum=MAX_DIGITS, help="Implied decimal places: 2 reads 12345 as 123.45.")
     sign_format: SignFormat = setting("trailing", help="Where a zoned decimal keeps its sign.")
+    signed: bool | None = setting(
+        None,
+        help="For writing: yes marks positive numbers too, and no refuses negative ones; "
+        "if unset, only packed decimals mark positive ones.",
+    )
+    picture: str | None = setting(None, help="For writing: how a printed decimal looks, such as ZZ,ZZ9.99-.")
     depends_on: str | None = setting(None, help="The column that counts how many occurrences of a table are in use.")
     occurrence: int = setting(1, minimum=1, help="Which occurrence this is; it is null where the count is lower.")
     moved_by: Mapping[str, int] = setting(
@@ -45,6 +52,10 @@ class Column:
             raise SettingError(f"A {kind} has no implied decimals. Choose a decimal or integer data_type.", "decimals")
         if self.sign_format != "trailing" and kind != "zoned_decimal":
             raise SettingError("Only a zoned_decimal has a choice of sign.", "sign_format")
+        if self.signed is not None and kind not in ("packed_decimal", "zoned_decimal"):
+            raise SettingError("This is for a packed_decimal or a zoned_decimal.", "signed")
+        if self.picture is not None:
+            self._check_picture(Picture.of(self.picture))
         for name, size in self.moved_by.items():
             if not 0 < size < 2**31:
                 raise SettingError(f"Give the bytes of one occurrence, not {size}.", "moved_by", name)
@@ -52,6 +63,17 @@ class Column:
         most = MAX_DIGITS + (kind == "packed_decimal")
         if kind in ("packed_decimal", "zoned_decimal") and not 1 <= self.digits <= most:
             raise SettingError(f"A decimal has 1 to {MAX_DIGITS} digits, but this width holds {self.digits}.", "width")
+
+    def _check_picture(self, picture: Picture | None) -> None:
+        if self.data_type != "printed_decimal":
+            raise SettingError("Only a printed_decimal has a picture.", "picture")
+        if picture is None:
+            raise SettingError("Expected the picture of an edited number, such as ZZ,ZZ9.99- or +9(6)V99.", "picture")
+        if (picture.width, picture.decimals) != (self.width, self.decimals):
+            reason = (
+                f"It has a width of {picture.width} and {picture.decimals} decimals. The column must have the same."
+            )
+            raise SettingError(reason, "picture")
 
     @property
     def end(self) -> int:

@@ -84,9 +84,7 @@ class Decoder:
         """Tell which records have these values."""
         is_met = np.ones(len(self._records), bool)
         for name, choices in conditions.items():
-            values = self.values(name)
-            wanted = _as_values(name, values_of(choices), values.type, self._layout)
-            is_met &= pc.is_in(values, wanted).to_numpy(zero_copy_only=False)
+            is_met &= has_values(name, self.values(name), choices, self._layout)
         return is_met
 
     def _decode(self, name: str, column: Column) -> pa.Array:
@@ -126,6 +124,12 @@ class Decoder:
 def null_where_not(keep: Mask, values: pa.Array) -> pa.Array:
     """Give the values, with null for those not kept."""
     return values if keep.all() else pc.if_else(pa.array(keep), values, pa.scalar(None, values.type))
+
+
+def has_values(name: str, values: pa.Array, choices: str | tuple[str, ...], layout: FixedWidthSettings) -> Mask:
+    """Tell which of a column's values are among those that a condition names."""
+    wanted = _as_values(name, values_of(choices), values.type, layout)
+    return np.asarray(pc.is_in(values, wanted).to_numpy(zero_copy_only=False), bool)
 
 
 def _as_values(name: str, choices: Iterable[str], kind: pa.DataType, layout: FixedWidthSettings) -> pa.Array:

@@ -9,6 +9,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from processes.extract.fixed_width.column import MAX_DIGITS, Column
+from processes.extract.fixed_width.edited import PUNCHES
 
 Bytes = NDArray[np.uint8]
 Mask = NDArray[np.bool_]
@@ -21,8 +22,6 @@ GROUP_DIGITS = 9
 # NUL, and the space of ASCII and of EBCDIC.
 BLANKS = (0x00, 0x20, 0x40)
 PLUS, MINUS = b"\x2b\x4e", b"\x2d\x60"
-# What the EBCDIC signed digits, +0 to +9 and -0 to -9, look like as text.
-PUNCHES = "{ABCDEFGHI}JKLMNOPQR"
 # PIC S999.99 prints its point, and keeps its sign in the last digit.
 PUNCHED = re.compile(r"[0-9]*\.([0-9]*[{A-R}])")
 PRINTED = re.compile(r"([-+(]?)[ *$£€]*([-+]?)([0-9]{1,3}(?:,[0-9]{3})+|[0-9]*)(?:\.([0-9]*))? *(\+|-|\)|CR|DB|)")

@@ -32,6 +32,7 @@ from processes.definitions.snapshots import LoadedSnapshot
 from processes.inputs.lookups import digest_of
 from processes.macros.naming import MacroValues, group_columns_in
 from processes.pipeline.delivery.group_names import folded, place_of
+from processes.transform.context import ExpressionContext
 
 ACE_FORMATS = ("accdb", "dbf", "mdb")
 ACE_DAO = "ace_dao"
@@ -148,9 +149,15 @@ class TableDestination(Destination):
 
 class FileDestination(Destination):
     def __init__(
-        self, snapshot: LoadedSnapshot, export: ExportDef, macros: MacroValues, store: Store, scratch: Path
+        self,
+        snapshot: LoadedSnapshot,
+        export: ExportDef,
+        macros: MacroValues,
+        store: Store,
+        scratch: Path,
+        expressions: Callable[[], ExpressionContext],
     ) -> None:
-        self.snapshot, self.export = snapshot, export
+        self.snapshot, self.export, self.expressions = snapshot, export, expressions
         place = place_of(export, macros)
         self.location, self.path = place.location, place.path
         refuse_program(self.path)
@@ -168,7 +175,8 @@ class FileDestination(Destination):
     @cached_property
     def format(self) -> Format:
         """Its keys are read only once something is to be written."""
-        return wrapped(FORMATS[self.kind], wrapping_of(self.snapshot, self.export, self.path))
+        plain = by_layout(self.snapshot, self.export, self.expressions) if self.export.layout else FORMATS[self.kind]
+        return wrapped(plain, wrapping_of(self.snapshot, self.export, self.path))
 
     @property
     def target(self) -> str:
@@ -256,13 +264,22 @@ def destination_of(
     macros: MacroValues,
     store: Callable[[str], Store],
     scratch: Callable[[], Path],
+    expressions: Callable[[], ExpressionContext],
     *,
     is_passed_on: bool,
 ) -> Destination:
     if export.connection:
         return TableDestination(snapshot, export.connection, macros.in_text(export.table))
     kind = PassingDestination if is_passed_on else FileDestination
-    return kind(snapshot, export, macros, store(export.location), scratch())
+    return kind(snapshot, export, macros, store(export.location), scratch(), expressions)
+
+
+def by_layout(snapshot: LoadedSnapshot, export: ExportDef, expressions: Callable[[], ExpressionContext]) -> Format:
+    """Gives the format that writes an export's fixed-width layout."""
+    from processes.fixed_output.writer import FixedWidthWriter
+
+    writer = FixedWidthWriter(snapshot.plan(export), expressions)
+    return dataclasses.replace(FORMATS[export.kind], writer=lambda: writer)
 
 
 def _with_progress(rows: Rows, progress: Callable[[int], None]) -> Rows:

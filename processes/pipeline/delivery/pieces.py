@@ -192,6 +192,7 @@ class Pieces:
             macros,
             context.store,
             lambda: context.scratch,
+            lambda: context.expressions,
             is_passed_on=context.project.passes_files,
         )
 

@@ -136,14 +136,14 @@ class Replay:
     def _rows(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Rows:
         if output.group:
             return self.groups(output, recipe, loads).rows(output.group.key)
-        return shaped(self._staged(output, recipe, loads), export_of(output)[1], lambda: self._expressions(recipe))
+        return shaped(self._staged(output, recipe, loads), export_of(output)[1], lambda: self.expressions(recipe))
 
     def groups(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Groups:
         """Splits these loads' rows as the output's export does, once."""
         key = f"{output.snapshot_id} {output.project} {output.export} {recipe} {sorted(loads)}"
         if key not in self._groups:
             rows, export = self._staged(output, recipe, loads), export_of(output)[1]
-            self._groups[key] = groups_of(rows, export, lambda: self._expressions(recipe), self.new_folder())
+            self._groups[key] = groups_of(rows, export, lambda: self.expressions(recipe), self.new_folder())
         return self._groups[key]
 
     def _staged(self, output: Output, recipe: Recipe, loads: Collection[int]) -> Rows:
@@ -176,7 +176,7 @@ class Replay:
         workspace = Workspace(
             self.new_folder,
             settings.LIMITS,
-            lambda: replace(self._expressions(recipe), loads=file_loads),
+            lambda: replace(self.expressions(recipe), loads=file_loads),
             self.progress,
         )
         kept = list(zip(project.references.values(), recipe.references, strict=True))
@@ -198,7 +198,7 @@ class Replay:
 
         return prepare(*adapt(given, steps, workspace), workspace, on_read)
 
-    def _expressions(self, recipe: Recipe) -> ExpressionContext:
+    def expressions(self, recipe: Recipe) -> ExpressionContext:
         return expression_context(recipe.macros, recipe.timezone, self.new_folder())
 
 

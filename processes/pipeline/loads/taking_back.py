@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import pyarrow as pa
 
@@ -41,6 +42,7 @@ class TakingBack:
             with_group(output.recipe.macros, output.group),
             lambda location: self.stack.enter_context(snapshot.open(location)),
             self.replay.new_folder,
+            partial(self.replay.expressions, output.recipe),
             is_passed_on=export_of(output)[0].passes_files,
         )
 

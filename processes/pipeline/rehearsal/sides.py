@@ -1,6 +1,6 @@
 """One definition's way through one input."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -9,6 +9,7 @@ from django.conf import settings
 
 from exports.common.errors import AutomatorError
 from exports.common.rows import Rows
+from exports.writers import WriteRequest
 from processes.definitions.macro_values import macros_now
 from processes.definitions.shapes import ExportDef, ProjectDef
 from processes.definitions.shapes.parameters import typed
@@ -18,9 +19,10 @@ from processes.extract.tolerance import allowed_rejects
 from processes.loads.usual import usual_totals
 from processes.macros.naming import MacroValues, macros_in
 from processes.pipeline.actions.recipients import check_mail
+from processes.pipeline.delivery.destinations import by_layout
 from processes.pipeline.delivery.group_names import named
 from processes.pipeline.expression_values import expression_context
-from processes.pipeline.loads.replay import groups_of
+from processes.pipeline.loads.replay import groups_of, shaped
 from processes.pipeline.prepare import Prepared, Steps, Workspace, prepare
 from processes.pipeline.rehearsal.identities import delivered_rows
 from processes.pipeline.rehearsal.inputs import Case, is_shaping
@@ -103,8 +105,20 @@ class Side:
                     self.groups[export.name] = self._try_groups(self.prepared.stage, export)
                 rows = delivered_rows(self.prepared.stage, self.project, export, files, self.expressions())
                 self.delivered[export.name] = rows
+                if export.layout:
+                    self._try_layout(self.prepared.stage, export)
             except AutomatorError as error:
                 self.outcome.error = self.outcome.error or f"The export {export.name!r}: {error}"
+
+    def _try_layout(self, stage: Stage, export: ExportDef) -> None:
+        """Raises what writing each file in the export's layout would."""
+        if export.split_by:
+            groups = groups_of(stage.rows(), export, self.expressions, self.new_folder())
+            files: Iterable[Rows] = map(groups.rows, groups.by_key)
+        else:
+            files = [shaped(stage.rows(), export, self.expressions)]
+        for rows in files:
+            by_layout(self.snapshot, export, self.expressions).check(WriteRequest(rows, export), self.new_folder())
 
     def _try_groups(self, stage: Stage, export: ExportDef) -> str:
         """Raises what the groups' names or mail would, and says where each would go."""
@@ -127,6 +141,7 @@ class Side:
             f"table {table} in {export.connection}" if export.connection else " › ".join(filter(None, [path, table]))
         )
         place += f" in {export.location}" if export.path and export.location != "default" else ""
+        place += f", in the layout {export.layout}" if export.layout else ""
         place += f", split by {', '.join(export.split_by)}" if export.split_by else ""
         return f"{place} ({export.mode}{' by ' if export.keys else ''}{', '.join(export.keys)})"
 

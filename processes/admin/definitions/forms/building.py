@@ -17,7 +17,7 @@ from processes.admin.definitions.forms.group import Group
 from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.forms.specs import PAIRS, SPECS
 
-REFERENCES = ("location", "connection", "queue", "calendar", "process")
+REFERENCES = ("location", "connection", "queue", "calendar", "process", "layout")
 # Durations that are typed as in a file, since nobody counts years in hours.
 IN_DAYS = ("keep_runs",)
 

@@ -81,6 +81,8 @@ LAYOUT_SPECS: dict[type, FormSpec] = {
         when={
             "decimals": When("data_type", ("string", "float", "ibm_float"), negated=True),
             "sign_format": When("data_type", ("zoned_decimal",)),
+            "signed": When("data_type", ("zoned_decimal", "packed_decimal")),
+            "picture": When("data_type", ("printed_decimal",)),
         },
     ),
     ControlRecord: FormSpec(switch="{label} record"),

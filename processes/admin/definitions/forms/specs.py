@@ -12,7 +12,7 @@ from processes.admin.definitions.forms.process_specs import PROCESS_SPECS
 from processes.admin.definitions.forms.rows import PickedColumn, PickedColumns
 from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.definitions import shapes
-from processes.definitions.shapes.exports import KEYED_MODES
+from processes.definitions.shapes.exports import KEYED_MODES, RECORD_VALUES
 from processes.definitions.shapes.keys import KEY_REFERENCES
 from processes.transform import settings as transform
 
@@ -28,6 +28,18 @@ PAIRS = {
         labels={"name": "Column", "value": "Aggregate"},
         helps={"name": "The new column's name.", "value": "Such as sum(amount) or count(*)."},
     ),
+    **{
+        key: FormSpec(
+            style="cells",
+            noun="value",
+            labels={"name": "Column", "value": "Expression"},
+            helps={
+                "name": "A column of that record.",
+                "value": "Such as count(*), sum(amount), _business_date or 'ACME'.",
+            },
+        )
+        for key in RECORD_VALUES
+    },
     "within": FormSpec(
         style="cells",
         noun="tolerance",
@@ -78,17 +90,20 @@ EXPORT = FormSpec(
     noun="export",
     kinds={"path": "A file", "connection": "A database table"},
     kind_label="Deliver to",
-    kind_help="A file's extension picks its format: xlsx, csv, tsv, jsonl, parquet, dbf, mdb or accdb.",
+    kind_help="A file's extension picks its format: xlsx, csv, tsv, jsonl, parquet, dbf, mdb or accdb. "
+    "For fixed-width records, choose that under File format.",
     decider="ending",
     parts=(
         Part("", ("path", "@macros", "location", "connection", "table", "if_exists", "keys", "@ending")),
         Part("Which columns and rows", ("columns", "where", "summary"), is_folded=True),
         Part("A file or a sheet for each group", ("split_by",), is_folded=True, goes_with="path"),
         Part("File format", ("format", "template", *keys_of(FormatOptions)), is_folded=True, goes_with="path"),
+        Part("Fixed-width records", ("layout", *RECORD_VALUES), goes_with="layout"),
         Part("Encryption", ("encrypt", "password"), is_folded=True, goes_with="path"),
     ),
     when=dict.fromkeys(("location", "format", "split_by", "encrypt", "password"), FILE)
     | {"keys": When("if_exists", KEYED_MODES)},
+    required=("layout",),
     labels={"path": "File", "password": "Password of the zip"},
     helps={
         "path": "The file to write, such as out/orders_&[yyyy]&[mm]&[dd].xlsx. A further .zip or .gz packs it.",

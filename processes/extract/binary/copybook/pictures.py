@@ -7,11 +7,10 @@ from typing import TypedDict
 
 from processes.extract.binary.copybook.parser import Item
 from processes.extract.fixed_width.column import INTEGER_WIDTHS, MAX_DIGITS
+from processes.extract.fixed_width.edited import EDITED_NUMBER, Picture
 
 SYMBOL = re.compile(r"(CR|DB|[AXNG9SVPZB0/,.+*$£€E-])(?:\(0*([1-9][0-9]{0,8})\))?")
 PLAIN_NUMBER = re.compile(r"S?(V?P+9+|9+P+V?|9*V?9*)")
-# An edited number with nothing but signs, a currency, commas between thousands and one point.
-EDITED_NUMBER = re.compile(r"B*[S+$£€-]{0,2}[9Z*+$£€-]*(,[9Z*+$£€-]{3})*(?:[.V]([9Z*]+|\++|-+|\$+))?B*([+-]|CR|DB)?")
 BINARY = ("COMP", "COMP-0", "COMP-4", "COMP-5", "BINARY")
 PACKED = ("COMP-3", "PACKED-DECIMAL")
 FLOAT_WIDTHS = {"COMP-1": 4, "COMP-2": 8}
@@ -27,6 +26,8 @@ class ColumnKeys(TypedDict, total=False):
     data_type: str
     decimals: int
     sign_format: str
+    signed: bool
+    picture: str
     depends_on: str
     occurrence: int
     moved_by: dict[str, int]
@@ -72,7 +73,10 @@ def storage(item: Item) -> Storage:
         raise item.fault(f"The width of PIC {item.picture[:40]} {usage} cannot be told.")
     width += item.is_sign_separate
     if width <= MAX_DIGITS and (edited := EDITED_NUMBER.fullmatch(symbols)):
-        return Storage(width, _with_decimals("printed_decimal", len(edited[2] or "")))
+        keys = _with_decimals("printed_decimal", len(edited[2] or ""))
+        if Picture.of(item.picture) and not (item.is_sign_separate or item.sign == "leading"):
+            keys["picture"] = item.picture
+        return Storage(width, keys)
     return Storage(width)
 
 
@@ -94,11 +98,11 @@ def _number(item: Item, usage: str, symbols: str) -> Storage:
     elif usage == "COMP-X":
         found = _integer(least_bytes, integer)
     elif usage in PACKED:
-        found = Storage(digits // 2 + 1, _with_decimals("packed_decimal", decimals))
+        found = Storage(digits // 2 + 1, _with_decimals("packed_decimal", decimals) | {"signed": is_signed})
     elif usage == "COMP-6" and not is_signed:
         found = Storage((digits + 1) // 2, None, "COMP-6 is a packed decimal with no sign")
     elif usage == "DISPLAY":
-        keys = _with_decimals("zoned_decimal", decimals)
+        keys = _with_decimals("zoned_decimal", decimals) | {"signed": is_signed or item.is_sign_separate}
         if item.sign == "leading" or item.is_sign_separate:
             keys["sign_format"] = (item.sign or "trailing") + "_separate" * item.is_sign_separate
         found = Storage(digits + item.is_sign_separate, keys)

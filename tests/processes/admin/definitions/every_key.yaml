@@ -92,6 +92,12 @@ layouts:
       count: {offset: 1, width: 2, data_type: integer}
       amount: {offset: 3, width: 7, data_type: zoned_decimal, decimals: 2, sign_format: leading, depends_on: count, occurrence: 2, null_if_invalid: true}
       memo: {offset: 3, width: 5, moved_by: {count: 7}, when: {kind: [D, E]}}
+  - name: payments
+    record_type: fixed_width_text
+    columns: {total: {offset: 1, width: 9, data_type: zoned_decimal, signed: false}}
+    header: {pattern: ^H, columns: {day: {offset: 1, width: 8}}}
+    trailer: {pattern: ^T, columns: {count: {offset: 1, width: 8, data_type: printed_decimal, picture: Z(7)9}}}
+    group_trailers: [{pattern: ^G, columns: {sum: {offset: 1, width: 9}}}]
   - name: statement
     record_type: report
     section_start: "^BRANCH"
@@ -249,6 +255,12 @@ processes:
             number_formats: {total: "#,##0.00"}
             summary: {totals: {all: sum(total)}}
           - {path: "out/&[input.stem].zip.pgp", password: "${secrets.vendor}", encrypt: {to: bank, sign_with: ours, armor: true}}
+          - path: out/&[input.stem].txt
+            format: fixed_width
+            layout: payments
+            header_values: {day: _business_date}
+            trailer_values: {count: count(*)}
+            group_trailer_values: {sum: sum(total)}
         before:
           - {name: mark, sql: "UPDATE status SET started = '${job.started_at}'", connection: warehouse}
         after:

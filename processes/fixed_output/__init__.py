@@ -1,0 +1,1 @@
+"""Writes rows as a fixed-width layout reads them. No Django."""

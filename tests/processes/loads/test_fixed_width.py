@@ -1,0 +1,154 @@
+"""Fixed-width exports in runs and loads."""
+
+import gzip
+import json
+
+import pytest
+
+from exports.common.errors import SettingError
+from processes.definitions.files import apply_data, dump_data
+from processes.definitions.renamed_columns import with_rename
+from processes.definitions.snapshots import load_snapshot
+from processes.definitions.unsaved import unsaved_file
+from processes.pipeline.rehearsal.rehearsing import rehearse_here
+from processes.transform.renaming import Rename
+from tests.processes.loads.settings import TYPED
+
+
+def layout(width=3):
+    number = {"data_type": "zoned_decimal"}
+    return {
+        "name": "pay",
+        "record_type": "fixed_width_text",
+        "columns": {"id": {"offset": 0, "width": 1}, "amount": {"offset": 1, "width": width} | number},
+        "header": {"pattern": "^H", "columns": {"sender": {"offset": 1, "width": 1}}},
+        "trailer": {
+            "pattern": "^T",
+            "columns": {"count": {"offset": 1, "width": 1} | number, "total": {"offset": 2, "width": 3} | number},
+        },
+    }
+
+
+EXPORT = {
+    "path": "pay.txt",
+    "format": "fixed_width",
+    "layout": "pay",
+    "header_values": {"sender": "_params.sender"},
+    "trailer_values": {"count": "count(*)", "total": "sum(amount)"},
+}
+
+
+def define(site, before=(), max_rejects="0", **export):
+    apply_data({"layouts": [layout()]})
+    exports, process = json.dumps([*before, EXPORT | export]), "parameters: {sender: {default: X}}"
+    return site.define(layout=TYPED, exports=exports, max_rejects=max_rejects, process=process)
+
+
+def records(site, path="pay.txt"):
+    data = (site.files / path).read_bytes()
+    return " ".join((gzip.decompress(data) if path.endswith(".gz") else data).decode().split())
+
+
+@pytest.mark.parametrize("path", ["pay.txt", "pay.txt.gz"])
+def test_the_trailer_follows_an_append_a_repair_a_replace_and_an_undo(site, desk, path):
+    define(site, path=path, if_exists="append", max_rejects="1")
+    desk.drop("a", "1:10 2:x")
+    desk.run()
+    desk.drop("b", "3:30 4:40 5:50")
+    assert (desk.run().error, records(site, path)) == ("", "HX 1010 3030 4040 5050 T4130")
+
+    desk.repair(desk.load("a"), line3="20")
+    assert records(site, path) == "HX 1010 3030 4040 5050 2020 T5150"
+    desk.drop("b", "3:30 4:40 5:5")
+    assert (desk.release(desk.run(), "replace").error, records(site, path)) == ("", "HX 1010 2020 3030 4040 5005 T5105")
+    assert (desk.undo(desk.load("a")).error, records(site, path)) == ("", "HX 3030 4040 5005 T3075")
+
+
+def test_undoing_an_overwrite_leaves_a_header_and_a_trailer(site, desk):
+    define(site)
+    desk.drop("a", "1:10")
+    desk.run()
+    assert (desk.undo(desk.load("a")).error, records(site)) == ("", "HX T0000")
+
+
+def test_each_file_of_a_split_has_its_own_header_and_trailer(site, desk):
+    define(site, path="&[group.id].txt", split_by=["id"], if_exists="append", header_values={"sender": "first(id)"})
+    desk.drop("a", "1:10 2:20 1:5")
+    desk.run()
+    desk.drop("b", "2:1")
+    desk.run()
+    assert (records(site, "1.txt"), records(site, "2.txt")) == ("H1 1010 1005 T2015", "H2 2020 2001 T2021")
+    assert (desk.undo(desk.load("a")).error, records(site, "2.txt")) == ("", "H2 2001 T1001")
+
+
+@pytest.mark.parametrize(
+    ("rows", "reason"),
+    [
+        ("1:1 2:1000", "Row 2, column 'amount': '1000' does not fit the layout's zoned decimal of width 3."),
+        ("1:1 2:1000", "It came from inbox/a.csv, line 3."),
+        ("1:999 2:1", "pay.txt: The trailer's total cannot be written. '1000' does not fit"),
+    ],
+)
+def test_what_does_not_fit_stops_the_job_before_any_export(site, desk, rows, reason):
+    define(site, before=["all.csv"])
+    desk.drop("a", rows)
+    assert reason in desk.run().error
+    assert site.names("") == ["inbox"]
+
+
+def test_a_run_and_its_undo_keep_the_layout_that_it_started_with(site, desk):
+    define(site, if_exists="append")
+    desk.drop("a", "1:10")
+    site.start()
+    apply_data({"layouts": [layout(width=6)]})
+    site.settle()
+    assert records(site) == "HX 1010 T1010"
+
+    desk.drop("b", "2:20")
+    assert "if the layout has been changed, move it away." in desk.run().error
+    assert (desk.undo(desk.load("a")).error, records(site)) == ("", "HX T0000")
+
+
+def test_a_rehearsal_of_the_layout_finds_the_value_that_would_no_longer_fit(site, desk):
+    define(site)
+    desk.drop("a", "1:5 2:100")
+    desk.run()
+
+    [tried] = rehearse_here(unsaved_file(json.dumps({"layouts": [layout(width=2)]})), 7, lambda *_: None).loads
+
+    assert (tried.before.error, records(site)) == (None, "HX 1005 2100 T2105")
+    assert "Row 2, column 'amount': '100' does not fit" in tried.after.error
+
+
+def test_a_dump_of_the_process_has_the_layout_which_cannot_lose_what_the_export_needs(site):
+    define(site)
+    dumped = dump_data(["orders"])
+    assert dumped["layouts"] == [layout()]
+    assert dumped["processes"][0]["projects"][0]["exports"][0].items() >= EXPORT.items()
+    with pytest.raises(SettingError, match="The layout has no trailer"):
+        apply_data({"layouts": [layout() | {"trailer": None}]})
+
+
+@pytest.mark.parametrize(
+    ("change", "reason"),
+    [
+        ({"layout": None}, "Name the layout"),
+        ({"layout": "pya"}, "There is no layout named 'pya'"),
+        ({"format": None}, "Set `format: fixed_width`"),
+        ({"format": None, "path": "pay.csv"}, "Set `format: fixed_width`"),
+        ({"header_values": {"sender": "now()"}}, r"header_values\.sender"),
+        ({"header_values": {"sender": "sum(sum(amount))"}}, "One aggregate cannot stand inside another"),
+    ],
+)
+def test_a_faulty_export_is_refused_on_save(site, change, reason):
+    with pytest.raises(SettingError, match=reason):
+        define(site, **change)
+
+
+def test_the_totals_follow_a_column_that_is_renamed_in_a_layout_which_is_both_read_and_written(site):
+    define(site)
+    process = site.define(layout="pay", exports=json.dumps([EXPORT | {"header_values": {"sender": "'amount'"}}]))
+    [export] = with_rename(
+        load_snapshot(process.snapshot_id).process.projects[0], Rename(old="amount", new="cents")
+    ).exports
+    assert (export.header_values["sender"], export.trailer_values["total"]) == ("'amount'", "sum(cents)")
