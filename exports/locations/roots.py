@@ -6,6 +6,9 @@ from urllib.parse import unquote, urlsplit
 
 from exports.common.errors import SettingError
 
+# A user that a password follows. It may be a mail address, whose colon must then not be that of a port.
+USER_BEFORE_PASSWORD = r"[^:/@;]*(?:@[^:/@;\[]*(?!:[0-9]+/))?"
+
 
 @dataclass(frozen=True)
 class ServerRoot:

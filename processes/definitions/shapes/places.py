@@ -8,6 +8,7 @@ from urllib.parse import unquote
 from exports.common.errors import SettingError
 from exports.common.shapes import SECRETS, setting, write_only
 from exports.locations import check_root, kinds
+from exports.locations.roots import USER_BEFORE_PASSWORD
 from processes.definitions.connection_strings import check_syntax, written_password
 from processes.definitions.shapes.rules import at, check_name, check_variable, one_of
 from processes.macros.secrets import is_reference, replace_references, secrets_in
@@ -69,7 +70,7 @@ class LocationDef(Guarded):
         return {name: getattr(self, name) for name in kinds.setting_helps()}
 
     def __post_init__(self) -> None:
-        if login := re.fullmatch(r"(\w+://[^:/@]*):(.*)(@[^@]*)", self.root):
+        if login := re.fullmatch(rf"(\w+://{USER_BEFORE_PASSWORD}):(.*)(@[^@]*)", self.root):
             self._lift_password("root", login[1] + login[3], unquote(login[2]))
         with at("root"):
             check_root(self.root)

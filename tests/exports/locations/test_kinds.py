@@ -61,3 +61,9 @@ def test_checking_a_root_loads_no_library_of_its_kind():
         "print({'paramiko', 'boto3'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+@pytest.mark.parametrize("root", ["ftps://me@bank:21/in@2027", "ftps://me@[::1]/in@2027", "ftps://a@b@bank:21/c@d"])
+def test_a_port_is_not_taken_for_a_password(root):
+    location = load(LocationDef, {"name": "bank", "root": root})
+    assert (location.root, location.password) == (root, None)

@@ -8,6 +8,7 @@ from django.http import QueryDict
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump
+from exports.locations.roots import USER_BEFORE_PASSWORD
 from exports.writers.wrapped import format_within
 from processes.admin.definitions.forms.control import Control, own_key
 from processes.admin.definitions.forms.group import Group
@@ -25,7 +26,7 @@ from processes.models import Project
 
 # No name holds a slash.
 OWN_LAYOUT = "/own"
-PASSWORD_IN_ADDRESS = re.compile(r"(:/+[^:/@;]*):.*(?=@)", re.DOTALL)
+PASSWORD_IN_ADDRESS = re.compile(rf"(:/+{USER_BEFORE_PASSWORD}):.*(?=@)", re.DOTALL)
 
 
 class Derived(Control[str]):

@@ -29,6 +29,7 @@ def test_a_password_is_kept_replaced_and_removed_without_being_shown(admin):
     [
         (Connection, "odbc", "DSN=dw;PWD={s3cret;x};UID=me", "DSN=dw;UID=me"),
         (Location, "root", "sftp://me:s3cret;x@127.0.0.1/in", "sftp://me@127.0.0.1/in"),
+        (Location, "root", "ftps://me@office.example:s3cret;x@127.0.0.1/in", "ftps://me@office.example@127.0.0.1/in"),
     ],
 )
 def test_a_password_inside_an_address_moves_to_the_encrypted_field(admin, model, key, typed, kept):
@@ -59,6 +60,7 @@ def test_a_password_inside_an_address_moves_to_the_encrypted_field(admin, model,
             },
         ),
         (Location, {"root": "http://me:s3cret@127.0.0.1/in"}),
+        (Location, {"root": "imaps://me@office.example:s3cret@127.0.0.1/INBOX"}),
         (Location, {"root": "sftp:/me:s3cret@127.0.0.1/in"}),
         (Location, {"root": "s3://bucket", "endpoint": "http://me:s3cret@127.0.0.1:9"}),
     ],

@@ -37,6 +37,26 @@ def test_a_move_to_another_location_takes_only_its_attachment(site, mailbox):
     assert (sorted(contents(site).values()), mailbox.messages()) == ([A, B], {"": [["a.csv", "cover.pdf"]]})
 
 
+def test_a_message_that_failed_and_is_put_back_is_taken_by_the_next_run(site, mailbox):
+    add_location(site, mailbox)
+    mailbox.receive(message({"a.csv": A, "b.csv": b"id\nx\n"}))
+    keys = {
+        "input": "{path: '*/*.csv', location: there, each_file: true}",
+        "exports": APPEND,
+        "after": "[{move: input, to: done}]",
+        "on_failure": "[{move: input, to: failed}]",
+    }
+    site.define(layout="{num_header_lines: 1, fields: {id: integer}}", **keys)
+    assert (site.run().state, set(mailbox.messages())) == ("failed", {"done", "failed"})
+
+    mailbox.client.select("INBOX.failed")
+    mailbox.client.uid("MOVE", "1:*", "INBOX")
+    site.define(layout="{num_header_lines: 1, fields: {id: text}}", **keys)
+
+    assert (site.run().state, site.rows("all.csv")) == ("succeeded", [["id"], ["1"], ["x"]])
+    assert mailbox.messages() == {"done": [["a.csv", "b.csv"]]}
+
+
 def test_a_crash_after_any_change_to_the_mailbox_neither_loses_nor_doubles(site, mailbox, monkeypatch):
     add_location(site, mailbox)
     site.define(input=THERE, exports=APPEND, after="[{move: input, to: done}]")
