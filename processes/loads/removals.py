@@ -1,7 +1,7 @@
 """Works out, from the records alone, what taking loads back means for each target."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from django.db.models import Q
@@ -46,16 +46,26 @@ class Removal:
     obstacles: list[str] = field(default_factory=list)
 
 
-def removals_for(loads: Collection[Load], own: Collection[int] = ()) -> dict[str, Removal]:
-    """Gives each target's removal. `own` has the numbers of the deliveries that the caller is going on with."""
+def removals_for(
+    loads: Collection[Load], own: Collection[int] = (), further: Mapping[Output, set[int]] | None = None
+) -> dict[str, Removal]:
+    """Gives each target's removal. `own` has the numbers of the deliveries that the caller is going on with.
+
+    `further` has outputs, each with the numbers of other loads that go from that output alone.
+    """
+    in_place, further = outputs_in_place(loads), further or {}
+    for output, numbers in further.items():
+        in_place.setdefault(output, []).extend(Share.objects.filter(output=output, load__in=numbers))
     by_target: dict[str, dict[Output, list[Share]]] = defaultdict(dict)
-    for output, shares in outputs_in_place(loads).items():
-        by_target[output.target][output] = shares
+    for output in sorted(in_place, key=time_of, reverse=True):
+        by_target[output.target][output] = in_place[output]
     going = {load.pk for load in loads}
-    return {target: _removal(outputs, going, own) for target, outputs in by_target.items()}
+    return {target: _removal(outputs, going, own, further) for target, outputs in by_target.items()}
 
 
-def _removal(outputs: dict[Output, list[Share]], going: set[int], own: Collection[int]) -> Removal:
+def _removal(
+    outputs: dict[Output, list[Share]], going: set[int], own: Collection[int], further: Mapping[Output, set[int]]
+) -> Removal:
     removal = Removal(next(iter(outputs)))
     overwrites = Output.objects.filter(
         target=removal.output.target, mode="overwrite", delivery__state=DeliveryState.DONE
@@ -65,7 +75,12 @@ def _removal(outputs: dict[Output, list[Share]], going: set[int], own: Collectio
     for output, shares in outputs.items():
         is_there = last_overwrite is None or time_of(output) >= time_of(last_overwrite)
         if is_there and not (output.is_tally or output.delivery.result.get("skipped")):
-            _add(removal, output, going, own)
+            _add(removal, output, going | further.get(output, set()), own)
+            if output in further and removal.refill and removal.refill.output == output:
+                removal.obstacles.append(
+                    f"What job {output.delivery.job_number} gave {output} is out of date, and cannot be told from the "
+                    "rows of its other files. Put those back, or undo their loads."
+                )
         else:
             removal.shares += shares
     # One of these outputs may itself have been cut short in taking another load's rows back.

@@ -11,18 +11,14 @@ from processes.loads.outputs import Reach, standing_outputs
 from processes.models import Output, Share
 
 
-def groups_given(reaches: Collection[Reach], destination: str) -> dict[object, set[int]]:
-    """Gives the numbers of the loads that each group has had, both by the group's key and by its target."""
-    given: dict[object, set[int]] = defaultdict(set)
+def groups_given(reaches: Collection[Reach], destination: str) -> dict[Output, set[int]]:
+    """Gives the groups' outputs that are done, each with the numbers of those of these loads that it has."""
     loads: dict[int, set[int]] = defaultdict(set)
     for reach in reaches:
         for number in reach.groups.get(destination, ()):
             loads[number].add(reach.load.pk)
-    for output in _outputs(list(loads)):
-        if output.group and output.delivery.state == DeliveryState.DONE and not output.delivery.result.get("skipped"):
-            given[output.group.key] |= loads[output.pk]
-            given[output.target] |= loads[output.pk]
-    return given
+    done = (each for each in _outputs(list(loads)) if each.delivery.state == DeliveryState.DONE)
+    return {each: loads[each.pk] for each in done if not each.delivery.result.get("skipped")}
 
 
 def last_appends(split: str) -> list[Output]:

@@ -108,7 +108,7 @@ class Exports:
         context.checkpoint.exported.append(export.name)
 
     def take_back_elsewhere(self) -> None:
-        """Takes the replaced loads back from the targets that this job has not written to."""
+        """Takes replaced loads and outdated groups back from the targets that this job has not written to."""
         context = self.context
         for target, removal in self._removals().items():
             context.enter(f"Taking rows back from {removal.output}", outputs.export_of(removal.output)[1])
@@ -209,10 +209,10 @@ class Exports:
     def _change(self, piece: Piece, removal: Removal | None) -> Change:
         assert piece.rows is not None
         export = piece.export
-        change = Change(piece.rows(), export.mode, export.keys, export.allow_empty or piece.allow_empty)
-        return (
-            change if export.mode == "overwrite" else dataclasses.replace(change, take_back=self._take_backs(removal))
-        )
+        # With skip and fail, the file that is there is the earlier job's own.
+        mode = "overwrite" if piece.is_redone and export.mode != "append" else export.mode
+        change = Change(piece.rows(), mode, export.keys, export.allow_empty or piece.allow_empty)
+        return change if mode == "overwrite" else dataclasses.replace(change, take_back=self._take_backs(removal))
 
     def _take_backs(self, removal: Removal | None) -> Sequence[TakeBack]:
         # What was written over the whole target is, for an export that adds to it, only rows to take out.
@@ -223,10 +223,12 @@ class Exports:
         return replaced_by(self.source.loads.owned)
 
     def _removals(self) -> dict[str, Removal]:
-        if not self._replaced:
+        exports = self.context.project.exports
+        outdated = {output: loads for export in exports for output, loads in self.pieces.outdated(export).items()}
+        if not (self._replaced or outdated):
             return {}
         own = deliveries_of(self.context.job).values_list("pk", flat=True)
-        return removals_for(self._replaced, [*own, *self._going_on])
+        return removals_for(self._replaced, [*own, *self._going_on], outdated)
 
     @cached_property
     def _going_on(self) -> set[int]:

@@ -1,6 +1,7 @@
 """Works out what a job gives each file or table. An export is one piece, and a split export a piece for each group."""
 
 import functools
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -9,7 +10,8 @@ from exports.common.rows import Rows
 from exports.locations import clean_path
 from processes.definitions.shapes import ExportDef
 from processes.inputs.lookups import digest_of
-from processes.loads import outputs
+from processes.loads import multisets, outputs
+from processes.loads.row_hashes import hash_batches
 from processes.loads.split_outputs import groups_given, left_with_rows
 from processes.macros.naming import group_columns_in
 from processes.models import Load, Output
@@ -44,6 +46,8 @@ class Piece:
     loads: Sequence[Load]
     group: OutputGroup | None = None
     allow_empty: bool = False
+    # An earlier job has written other rows of the same loads there.
+    is_redone: bool = False
 
 
 def new_output(context: ProjectContext, export: ExportDef) -> Output:
@@ -68,6 +72,7 @@ class Pieces:
         self._splits: dict[str, str] = {}
         self._groups: dict[str, Groups] = {}
         self._places: dict[str, dict[OutputGroup, Place]] = {}
+        self._outdated: dict[int, bool] = {}
 
     def of(self, export: ExportDef, part: str) -> list[Piece]:
         if export.split_by:
@@ -105,6 +110,16 @@ class Pieces:
             self._places[export.name] = named(export, self.context.macros(), groups.by_key.values()) if groups else {}
         return self._places[export.name]
 
+    def outdated(self, export: ExportDef) -> dict[Output, set[int]]:
+        """Finds the groups that an earlier job gave other rows of this job's loads than they would get now.
+
+        A reference or the definition has been mended since, so a row may have moved. These are taken back.
+        """
+        earlier = self._earlier(export)
+        for output in (each for each in earlier if each.pk not in self._outdated):
+            self._outdated[output.pk] = not self._is_the_same(export, output, earlier[output])
+        return {output: loads for output, loads in earlier.items() if self._outdated[output.pk]}
+
     def refuse_shared_places(self) -> None:
         """Raises if a group would write where something else is, or would be mailed a file that is not all its own."""
         project, macros = self.context.project, self.context.macros()
@@ -139,9 +154,14 @@ class Pieces:
         if export.mode == "append":
             refuse_strangers(self._split(export), places, lambda group: self._destination_of(export, group).exists())
         pieces = list(self._vanished(export, part, {each.target for each in destinations.values()}))
-        given = self._given(export, loads)
+        outdated, given = self.outdated(export), defaultdict[object, set[int]](set)
+        for earlier, numbers in self._earlier(export).items():
+            if earlier.group and earlier not in outdated:
+                given[earlier.group.key] |= numbers
+                given[earlier.target] |= numbers
+        redone = {each.target for each in outdated}
         for group, destination in destinations.items():
-            has = given.get(group.key, set()) | given.get(destination.target, set())
+            has = given[group.key] | given[destination.target]
             lacking = [load for load in loads if load.pk not in has]
             source = groups
             if has and lacking:
@@ -150,16 +170,36 @@ class Pieces:
                 source = self.replay.groups(output, output.recipe, [load.pk for load in lacking])
             has_all = has and not (lacking and group.key in source.by_key)
             rows = None if has_all else functools.partial(source.rows, group.key)
-            pieces.append(Piece(export, part, destination, rows, lacking, group))
+            pieces.append(
+                Piece(export, part, destination, rows, lacking, group, is_redone=destination.target in redone)
+            )
         return pieces
 
-    def _given(self, export: ExportDef, loads: Sequence[Load]) -> dict[object, set[int]]:
+    def _earlier(self, export: ExportDef) -> dict[Output, set[int]]:
         """Finds what earlier jobs gave each group of the loads that this one has taken over."""
         context = self.context
-        if export.mode == "overwrite" or not context.checkpoint.has_taken_over:
+        if not (export.split_by and export.mode != "overwrite" and context.checkpoint.has_taken_over):
             return {}
-        reaches = outputs.reach_of(loads, context.snapshot).values()
-        return groups_given(reaches, outputs.destination_key(context.snapshot, export))
+        if (part := self.source.part_for(export.name)) is None:
+            return {}
+        reaches = outputs.reach_of(self.source.loads_in(part), context.snapshot).values()
+        given = groups_given(reaches, outputs.destination_key(context.snapshot, export))
+        own = (context.job.pk, True)
+        return {each: given[each] for each in given if (each.delivery.job_number, each.delivery.is_current) != own}
+
+    def _is_the_same(self, export: ExportDef, earlier: Output, loads: set[int]) -> bool:
+        groups, part = self.groups(export), self.source.part_for(export.name)
+        assert groups is not None and part is not None and earlier.group is not None
+        now, (_, then) = self.output(export, part, earlier.group), outputs.export_of(earlier)
+        if not (now.recipe and earlier.recipe):
+            return True
+        is_all = loads == set(now.recipe.loads)
+        if is_all and now.recipe.digest == earlier.recipe.digest and then == export:
+            return True
+        if not is_all and self.context.project.relates_rows(export):
+            return False
+        groups = groups if is_all else self.replay.groups(now, now.recipe, loads)
+        return _digest(groups.rows(earlier.group.key)) == _digest(self.replay.rows(earlier, loads))
 
     def _vanished(self, export: ExportDef, part: str, present: set[str]) -> Iterator[Piece]:
         """An overwrite empties the places of groups that are gone, whose rows may now be another group's."""
@@ -199,3 +239,7 @@ class Pieces:
 
 def _key(group: OutputGroup | None) -> tuple[str, ...] | None:
     return group.key if group else None
+
+
+def _digest(rows: Rows) -> str:
+    return multisets.digest(multisets.total([hash_batches(rows.batches())]), 0)

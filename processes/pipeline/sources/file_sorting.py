@@ -34,6 +34,8 @@ class FileSorting:
         self.items = context.items
         self.exports = set(context.item_lookups.export_names)
         self.appending = {export.name for export in context.project.exports if export.mode == "append"}
+        # The job that completes a load sends its groups' mail, and so needs these exports whatever the lookups say.
+        self.mailed = {action.for_each for action in context.project.after if action.for_each}
         # By export, the paths that its lookups do not know.
         self.unknown = {export: {item.path for item in self.items} for export in self.exports}
         if context.item_lookups.skips and not context.run.force:
@@ -136,6 +138,7 @@ class FileSorting:
         elif not self.appending:
             self.wanted[item] = {export for export in self.exports if item.path in self.unknown[export]}
             if load.state == LoadState.PARTIAL:
+                self.wanted[item] |= self.mailed
                 self.loads.take_over(load)
         else:
             self._take_appended(item, reach, taken)
@@ -168,7 +171,7 @@ class FileSorting:
             told_apart = set()
         item.never_had = ", ".join(sorted(told_apart))
         if load.state == LoadState.PARTIAL:
-            lacking |= unknown - self.appending
+            lacking |= (unknown - self.appending) | self.mailed
         if lacking or load.state == LoadState.PARTIAL:
             self.wanted[item] = lacking
             self.loads.take_over(load)

@@ -12,10 +12,11 @@ LAYOUT = "{num_header_lines: 1, fields: {branch: text, manager: text, amount: in
 class Branches(Desk):
     """Rows are written as "branch:amount". Each branch's manager is named after it."""
 
-    def define(self, mail=None, more=(), max_rejects="0", process="", **export):
+    def define(self, mail=None, more=(), max_rejects="0", process="", input="inbox/*.csv", **export):
         export = {"name": "parts", "path": "out/&[group.branch].csv", "split_by": ["branch"]} | export
         each = {"email": ["${group.manager}"], "for_each": "parts", "attach": "output"}
         self.site.define(
+            input=input,
             layout=LAYOUT,
             exports=json.dumps([{"columns": ["amount"]} | export, *more]),
             after=json.dumps([] if mail is None else [each | mail]),

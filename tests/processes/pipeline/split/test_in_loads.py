@@ -44,6 +44,43 @@ def test_an_append_that_was_cut_short_in_a_group_is_finished_by_the_next_run(sit
     assert (branches.run().error, branches.parts()) == ("", {"n": "1", "s": "2", "e": "3"})
 
 
+@pytest.mark.parametrize(
+    ("mode", "at"), [("append", "out/s.csv"), ("append", "whole.csv"), ("fail", "out/s.csv"), ("skip", "out/s.csv")]
+)
+def test_rows_that_change_groups_after_a_cancel_are_neither_lost_nor_doubled(site, branches, mode, at):
+    export = f"{{path: 'out/&[group.to].csv', split_by: [to], columns: [amount], if_exists: {mode}}}"
+    site.define(transform="{joins: [{input: ref.csv, keys: [branch]}]}", exports=f"[{export}, whole.csv]")
+    site.write("ref.csv", "branch,to\na,same\nb,gone\nc,n\nd,s\n")
+    branches.drop("a", "a:1 b:2 c:3 d:4")
+    site.start()
+    branches.cancel_at(at)
+    untouched = (site.files / "out/same.csv").stat().st_mtime_ns
+    site.write("ref.csv", "branch,to\na,same\nb,new\nc,s\nd,n\n")
+
+    assert (branches.run().error, branches.parts()) == ("", {"same": "1", "gone": "", "new": "2", "n": "4", "s": "3"})
+    assert (site.files / "out/same.csv").stat().st_mtime_ns == untouched
+    assert (branches.undo(branches.load("a")).error, set(branches.parts().values())) == ("", {""})
+
+
+@pytest.mark.parametrize("is_cancelled_again", [False, True])
+def test_a_half_delivered_reconciliation_is_made_again_with_a_further_file(site, branches, is_cancelled_again):
+    site.define(
+        transform="{reconcile: {input: ledger.csv, passes: [{keys: [amount]}]},"
+        " formulas: {n: 'coalesce(amount, other_amount)'}}",
+        exports="[{path: 'out/&[group.match].csv', split_by: [match], columns: [n], if_exists: append}, whole.csv]",
+    )
+    site.write("ledger.csv", "amount\n1\n2\n")
+    branches.drop("a", "n:1 n:3")
+    site.start()
+    branches.cancel_at("whole.csv")
+    branches.drop("b", "n:2")
+    if is_cancelled_again:
+        site.start()
+        branches.cancel_at("out/input_only.csv", "done")
+
+    assert (branches.run().error, branches.parts()) == ("", {"both": "1 2", "input_only": "3", "other_only": ""})
+
+
 def test_a_half_delivered_load_is_undone(site, branches):
     branches.define(if_exists="append")
     branches.drop("a", "n:1 s:2")

@@ -140,6 +140,16 @@ def test_after_a_cancel_the_next_run_mails_every_group_once(site, branches, smtp
     assert (branches.run().error, mailed(smtp)) == ("", [N, S, E])
 
 
+@pytest.mark.parametrize("mode", ["overwrite", "append"])
+def test_files_that_a_cancelled_job_has_remembered_are_still_mailed(site, branches, smtp, mode):
+    branches.define({}, if_exists=mode, more=["whole.csv"], input="{path: inbox/*.csv, hash_name: seen}")
+    branches.drop("a", ROWS)
+    site.start()
+    branches.cancel_at("whole.csv")
+
+    assert (branches.run().error, site.run().state, mailed(smtp)) == ("", "skipped", [N, S, E])
+
+
 def test_a_group_that_has_vanished_gets_no_mail(branches, smtp):
     branches.define({})
     branches.drop("a", "n:9 w:9")
