@@ -45,6 +45,17 @@ class Removal:
     # Why it cannot be done.
     obstacles: list[str] = field(default_factory=list)
 
+    @property
+    def only_refills(self) -> bool:
+        """Whether it is for a group that had nothing, and gets rows of the loads that stay."""
+        return bool(self.refill) and not self.portions
+
+    def account(self, result: Mapping[str, int]) -> str:
+        """Gives the log's line, from the result of its delivery."""
+        if self.only_refills:
+            return f"Delivered {result.get('rows', 0):,} rows of the other loads to {self.output}."
+        return f"Took {result.get('taken_back', 0):,} rows back from {self.output}."
+
 
 def removals_for(
     loads: Collection[Load], own: Collection[int] = (), further: Mapping[Output, set[int]] | None = None

@@ -124,6 +124,7 @@ def _new_job(load: Load, user: controls.Actor) -> Job:
 def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
     # These load Arrow, which pages otherwise do without.
     from processes.extract.values.text import as_text
+    from processes.pipeline.loads.new_groups import fills_for
     from processes.pipeline.loads.replay import Replay
     from processes.pipeline.loads.taking_back import TakingBack
     from processes.pipeline.prepare import temporary_workspace
@@ -131,7 +132,12 @@ def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
     preview = Preview(lasting=_lasting_effects(loads))
     with temporary_workspace(settings.LIMITS) as workspace, contextlib.ExitStack() as stack:
         taking_back = TakingBack(Replay(workspace.new_folder), stack)
-        for removal in (each for each in removals_for(loads, own).values() if not each.output.is_tally):
+        removals = removals_for(loads, own)
+        try:
+            removals |= fills_for(taking_back, loads)
+        except AutomatorError as error:
+            preview.obstacles.append(str(error))
+        for removal in (each for each in removals.values() if not each.output.is_tally):
             label = str(removal.output)
             try:
                 change = taking_back.check(removal)
@@ -143,6 +149,10 @@ def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
                 preview.lasting += [f"{label} has been taken away, and whoever has it keeps the rows."] * is_gone
                 preview.targets += [TargetPreview(label, 0, "It no longer has any of the rows.")] * (not is_gone)
                 continue
+            if removal.only_refills:
+                text = f"It gets {_rows(change.rows.count)} that the other loads then have for it."
+                preview.targets.append(TargetPreview(label, 0, text))
+                continue
             rows = change.take_back[0].rows
             first = next((batch.slice(0, ROWS_SHOWN) for batch in rows.batches() if len(batch)), None)
             shown = list(zip(*(as_text(each).to_pylist() for each in first.columns), strict=True)) if first else []
@@ -153,16 +163,20 @@ def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
     return preview
 
 
+def _rows(count: int) -> str:
+    return "1 row" if count == 1 else f"{count:,} rows"
+
+
 def _words(removal: Removal, count: int, refilled: int) -> str:
-    rows = "1 row" if count == 1 else f"{count:,} rows"
+    rows, make, go = _rows(count), *(("makes", "goes") if count == 1 else ("make", "go"))
     if export_of(removal.output)[0].passes_files:
         return "The file is removed."
     if removal.refill and removal.refill.output.pk == removal.portions[-1].output.pk:
-        return f"Its {rows} make way for the {refilled:,} of the other files that were delivered with it."
+        return f"Its {rows} {make} way for the {refilled:,} of the other files that were delivered with it."
     if removal.refill:
-        return f"Its {rows} make way for the {refilled:,} that run {removal.refill.output.run_number} had written."
+        return f"Its {rows} {make} way for the {refilled:,} that run {removal.refill.output.run_number} had written."
     if removal.is_whole:
-        return f"{rows} go, and it is left empty. What it held before is not among the loads."
+        return f"{rows} {go}, and it is left empty. What it held before is not among the loads."
     if removal.output.mode in ("update", "upsert", "replace"):
         return f"The keys of {rows} are put back as they were, and those that were new are deleted."
     return f"{rows} {'is' if count == 1 else 'are'} deleted."

@@ -30,6 +30,7 @@ from processes.pipeline.delivery.pieces import Piece, Pieces
 from processes.pipeline.delivery.splitting import row_among_all
 from processes.pipeline.delivery.writing import Record, Writer, account_of
 from processes.pipeline.loads.indexing import index_meanwhile
+from processes.pipeline.loads.new_groups import fills_for
 from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.taking_back import TakingBack, naming
 from processes.pipeline.sources.contract import RowSource
@@ -110,15 +111,13 @@ class Exports:
     def take_back_elsewhere(self) -> None:
         """Takes replaced loads and outdated groups back from the targets that this job has not written to."""
         context = self.context
-        for target, removal in self._removals().items():
+        for target, removal in (self._removals() | fills_for(self.taking_back, self._replaced)).items():
             context.enter(f"Taking rows back from {removal.output}", outputs.export_of(removal.output)[1])
             journal = context.journal(target, TAKE_BACK)
             if not journal.is_done:
                 self.taking_back.carry_out(removal, self.writer, journal)
                 if not removal.output.is_tally:
-                    context.log(
-                        f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}."
-                    )
+                    context.log(removal.account(journal.delivery.result))
 
     def _follow_tables(self) -> None:
         context = self.context

@@ -21,7 +21,6 @@ from processes.loads.row_hashes import Hashes, hash_batches
 from processes.models import Load, Output
 from processes.pipeline.delivery.destinations import Change, Destination, destination_of
 from processes.pipeline.delivery.group_names import with_group
-from processes.pipeline.delivery.splitting import label_of
 from processes.pipeline.delivery.writing import Record, Writer
 from processes.pipeline.loads.replay import Replay
 
@@ -47,9 +46,11 @@ class TakingBack:
         )
 
     def is_out_of_reach(self, removal: Removal) -> bool:
+        return bool(removal.portions) and self.is_taken_away(removal.output)
+
+    def is_taken_away(self, output: Output) -> bool:
         """Whether the file has been taken away, by its receiver or by an action. A file that is added to has not."""
-        output = removal.output
-        if not (removal.portions and output.delivery.path):
+        if not output.delivery.path:
             return False
         project, _ = export_of(output)
         is_handed_on = any((action.move or action.delete) == "output" for action in project.after)
@@ -59,8 +60,6 @@ class TakingBack:
         """Gives what to take back from the target. It raises if that cannot be exact."""
         if removal.obstacles:
             raise DataError(" ".join(removal.obstacles))
-        if removal.refill:
-            self._refuse_new_groups(removal.refill)
         going = {share.load_id for share in removal.shares}
         take_backs = (self._take_back(portion, removal, going) for portion in removal.portions)
         return [each for each in take_backs if each]
@@ -70,7 +69,7 @@ class TakingBack:
         if not removal.obstacles and self.is_out_of_reach(removal):
             return None
         take_backs = self.take_backs(removal)
-        if not take_backs:
+        if not (take_backs or removal.only_refills):
             return None
         if removal.refill:
             export = export_of(removal.refill.output)[1]
@@ -122,19 +121,6 @@ class TakingBack:
             if wanted is None or theirs is None or len(multisets.shared(wanted, theirs)):
                 return output
         return None
-
-    def _refuse_new_groups(self, refill: Portion) -> None:
-        """Rows that depend on each other may change groups when a load goes. One with no output would lose them."""
-        output, (project, export) = refill.output, export_of(refill.output)
-        if not (output.group and output.recipe and project.relates_rows(export)):
-            return
-        outputs = Output.objects.filter(shares__load__in=refill.loads, destination=output.destination)
-        known = {each.group.key for each in outputs.defer("recipe", "displaced") if each.group}
-        if new := self.replay.groups(output, output.recipe, refill.loads).by_key.keys() - known:
-            raise DataError(
-                f"The other files of its job would have rows for {label_of(min(new))}, for which the export "
-                f"{export.name!r} has written nothing. Such files can be undone one by one only with each_file."
-            )
 
     def _take_back(self, portion: Portion, removal: Removal, going: Collection[int]) -> TakeBack | None:
         output, arrived = portion.output, None

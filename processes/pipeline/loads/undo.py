@@ -16,6 +16,7 @@ from processes.models import Job, JobState, Load, LoadState
 from processes.pipeline.delivery.writing import Writer
 from processes.pipeline.folders import clear_folder, folder_maker
 from processes.pipeline.loads.keeper import Keeper
+from processes.pipeline.loads.new_groups import fills_for
 from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.taking_back import TakingBack
 from processes.queue.attempt import Attempt
@@ -33,21 +34,19 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
         taking_back = TakingBack(Replay(new_folder, attempt.progress), stack)
         if load.undone_at is None:
             attempt.save(phase="Checking that the rows are as they were delivered")
-            for removal in _removals(job, load).values():
+            for removal in _removals(job, load, taking_back).values():
                 taking_back.check(removal)
             _begin(attempt, load)
         if reader := Job.objects.filter(state=JobState.RUNNING, items__load=load, items__passed_over="").first():
             raise Wait(f"Waiting for job {reader.pk}, which is delivering its rows.", until=timezone.now() + LOOK_AGAIN)
-        for target, removal in _removals(job, load).items():
+        for target, removal in _removals(job, load, taking_back).items():
             attempt.set(phase=f"Taking rows back from {removal.output}"[:200])
             journal = _journal(attempt, load, target)
             if not journal.is_done:
                 writer = Writer(attempt, Keeper(attempt, export_of(removal.output)[0], new_folder), new_folder)
                 taking_back.carry_out(removal, writer, journal)
                 if not removal.output.is_tally:
-                    attempt.log(
-                        f"Took {journal.delivery.result.get('taken_back', 0):,} rows back from {removal.output}."
-                    )
+                    attempt.log(removal.account(journal.delivery.result))
     replaced = [each.pk for each in replaced_by([load])]
     attempt.defer(lambda: Load.objects.filter(pk__in=replaced).update(state=LoadState.REPLACED))
     attempt.defer(lambda: Load.objects.filter(pk=load.pk).update(state=LoadState.UNDONE))
@@ -56,9 +55,10 @@ def run_undo(attempt: Attempt) -> dict[str, int]:
     return {"load": load.pk, "rows": sum(result.get("taken_back", 0) for result in results)}
 
 
-def _removals(job: Job, load: Load) -> dict[str, Removal]:
+def _removals(job: Job, load: Load, taking_back: TakingBack) -> dict[str, Removal]:
     own = Delivery.objects.filter(job_number=job.pk).values_list("pk", flat=True)
-    return removals_for(undone_with(load), list(own))
+    loads = undone_with(load)
+    return removals_for(loads, list(own)) | fills_for(taking_back, loads)
 
 
 def _begin(attempt: Attempt, load: Load) -> None:

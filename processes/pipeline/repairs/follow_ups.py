@@ -1,8 +1,6 @@
 """Works out what each export of a delivered load needs so that it has the repaired rows too."""
 
-import copy
 import dataclasses
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -13,10 +11,10 @@ from processes.loads.mends import newest_mends
 from processes.loads.outputs import after, export_of, loads_in, outputs_in_place, standing_outputs
 from processes.loads.removals import Portion, Removal
 from processes.models import Load, Mend, Output, Share
-from processes.models.recipes import OutputGroup, Recipe
+from processes.models.recipes import Recipe
 from processes.pipeline.delivery.destinations import Change
-from processes.pipeline.delivery.group_names import as_named_in, named, refuse_strangers
 from processes.pipeline.delivery.writing import Record
+from processes.pipeline.loads.new_groups import stand_ins
 from processes.pipeline.loads.staged_loads import owners_of
 from processes.pipeline.loads.taking_back import TakingBack
 from processes.staging import Stage, read_rejects
@@ -62,26 +60,15 @@ class Planner:
         new = (each for tally in bases if tally.is_tally for each in self._new_groups(tally, bases))
         return [*(each for each in bases if not each.is_tally), *new]
 
-    def _new_groups(self, tally: Output, bases: list[Output]) -> Iterator[Output]:
+    def _new_groups(self, tally: Output, bases: list[Output]) -> list[Output]:
+        """Where the export has been overwritten since, they are written only if that is undone."""
         if tally.recipe is None or any(each.mode == "overwrite" for each in later_than(tally)):
-            return
+            return []
         known = {each.group.key for each in bases if each.group and each.destination == tally.destination}
         whole = replace(tally.recipe, repairs=tally.recipe.repairs | {self.load.pk: self.cut})
-        groups = self.taking_back.replay.groups(tally, whole, loads_in(tally))
-        export = export_of(tally)[1]
-        places = named(export, whole.macros, groups.by_key.values())
-        places = {group: place for group, place in places.items() if group.key not in known}
-
-        def base_for(group: OutputGroup) -> Output:
-            base = copy.copy(tally)
-            base.delivery, base.group = copy.copy(tally.delivery), as_named_in(export, group)
-            destination = self.taking_back.destination(base)
-            base.delivery.label, base.target = destination.label, destination.target
-            return base
-
-        if tally.mode == "append":
-            refuse_strangers(tally.split, places, lambda group: self.taking_back.destination(base_for(group)).exists())
-        yield from map(base_for, places)
+        return stand_ins(
+            self.taking_back, tally, whole, loads_in(tally), lambda new: bool(new.group and new.group.key in known)
+        )
 
     def follow_up(self, base: Output) -> FollowUp | None:
         """None if the export lacks nothing."""

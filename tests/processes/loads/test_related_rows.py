@@ -10,6 +10,7 @@ from processes.definitions.files import apply_data, dump_data
 from processes.definitions.renamed_columns import with_rename
 from processes.definitions.shapes import ProjectDef
 from processes.operations.controls import answers_for
+from processes.operations.undoing import preview_undo, start_undo
 from processes.pipeline.folders import folder_of
 from processes.transform.renaming import Rename
 from tests.processes.loads.settings import APPEND, TYPED, table
@@ -254,16 +255,35 @@ def test_an_export_that_is_split_by_match_follows_a_repair_and_an_undo(site, des
     assert (desk.undo(desk.load("a")).error, groups()) == ("", ["", "5~", "~1 ~2"])
 
 
-def test_an_undo_that_would_need_a_new_group_changes_nothing(site, desk):
-    export = "{path: 'out/&[group.match].csv', split_by: [match], if_exists: append}"
+@pytest.mark.parametrize(("mode", "is_cancelled"), [("append", False), ("append", True), ("overwrite", False)])
+def test_an_undo_makes_the_group_that_the_other_files_then_need(site, desk, mode, is_cancelled):
+    export = f"{{path: 'out/&[group.match].csv', split_by: [match], if_exists: {mode}}}"
     site.define(layout=TYPED, transform=reconcile(), exports=f"[{export}]")
     site.write("ledger.csv", "id,amount\n1,10\n2,20\n")
     desk.drop("a", "1:10")
     desk.drop("b", "2:20")
     desk.run()
 
-    assert "would have rows for 'other_only'" in desk.undo(desk.load("a")).error
-    assert (site.names("out"), pairs(site, "out/both.csv")) == (["both.csv"], "1~1 2~2")
+    def groups():
+        return [pairs(site, f"out/{name}") for name in site.names("out")]
+
+    assert preview_undo(desk.load("a")).targets[-1].text == "It gets 1 row that the other loads then have for it."
+    if is_cancelled:
+        start_undo(desk.load("a"), "It was wrong.")
+        desk.cancel_when(lambda journal, state: "other_only" in journal.delivery.label and state == "done")
+    assert (desk.undo(desk.load("a")).error, groups()) == ("", ["2~2", "~1"])
+    assert (desk.undo(desk.load("b")).error, groups()) == ("", ["", ""])
+
+
+def test_an_undo_fills_a_group_that_a_later_run_had_emptied(site, desk):
+    site.define(layout=TYPED, transform=reconcile(), exports="[{path: 'out/&[group.match].csv', split_by: [match]}]")
+    site.write("ledger.csv", "id,amount\n1,10\n2,20\n")
+    for name, rows in (("a", "1:10"), ("b", "2:20")):
+        desk.drop(name, rows)
+        desk.run()
+
+    assert desk.undo(desk.load("a")).error == ""
+    assert (pairs(site, "out/both.csv"), pairs(site, "out/other_only.csv")) == ("2~2", "~1")
 
 
 def test_an_undo_opens_rows_in_an_export_that_had_none(site, desk):

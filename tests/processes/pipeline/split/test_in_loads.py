@@ -213,6 +213,24 @@ def test_repaired_rows_reach_their_groups_and_make_new_ones(branches, export, no
     assert (branches.undo(load).error, branches.parts()) == ("", dict.fromkeys("nsew", ""))
 
 
+@pytest.mark.parametrize("later", ["n:7", "n:7 w:8"])
+def test_a_group_that_only_a_repair_has_is_made_when_the_later_overwrite_is_undone(branches, later):
+    branches.define(max_rejects="9")
+    branches.drop("a", "n:1 w:x")
+    branches.run()
+    branches.take_away("a")
+    branches.drop("b", later)
+    branches.run()
+    before = branches.parts()
+
+    assert (branches.repair(branches.load("a"), line3="5").error, branches.parts()) == ("", before)
+    assert (branches.undo(branches.load("b")).error, branches.parts()) == ("", {"n": "1", "w": "5"})
+    assert {each.text for each in preview_undo(branches.load("a")).targets} == {
+        "1 row goes, and it is left empty. What it held before is not among the loads."
+    }
+    assert (branches.undo(branches.load("a")).error, branches.parts()) == ("", {"n": "", "w": ""})
+
+
 def test_a_load_that_gave_no_group_any_rows_is_not_taken_to_lack_the_export(branches):
     branches.define(if_exists="append", where="amount > 5")
     branches.drop("a", "n:1")
