@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+import msgspec
 from django.http import Http404, HttpRequest
 from ninja import Body, Query
 
@@ -37,9 +38,11 @@ def list_jobs(
     return listing(request, paging, matching, lambda job: job_report(job, explainer), rows=Job.objects.only(*REPORTED))
 
 
-@operation("GET", "/jobs/{id}", Permission.VIEW, Job, schemas.Job)
-def get_job(request: HttpRequest, id: Id) -> JobReport:
-    return job_report(one(request, Job.objects.all(), pk=id), Explainer())
+@operation("GET", "/jobs/{id}", Permission.VIEW, Job, schemas.JobInFull)
+def get_job(request: HttpRequest, id: Id) -> dict[str, object]:
+    job = one(request, Job.objects.all(), pk=id)
+    balances = [{"project": name, **msgspec.to_builtins(each)} for name, each in job.checkpoint.balances.items()]
+    return {**job_report(job, Explainer()), "balances": balances}
 
 
 @operation("GET", "/jobs/{id}/log", Permission.VIEW, Job, schemas.list_of(schemas.LogLine))

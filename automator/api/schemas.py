@@ -2,6 +2,7 @@
 
 import functools
 from datetime import date, datetime
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from ninja import Field, Schema
@@ -128,6 +129,30 @@ class Job(Work):
     progress: Progress
     checks: list[dict[str, Any]]
     result: Any
+
+
+class Tally(Schema):
+    rows: int
+    sums: list[Decimal] = Field(description="One for each of the balance's columns, as exact text.")
+
+
+class SideBalance(Schema):
+    passes: list[Tally] = Field(description="What each pass paired.")
+    left: Tally
+    whole: Tally
+
+
+class Balance(Schema):
+    project: str
+    name: str = Field(description="Of the other side.")
+    passes: list[str]
+    columns: list[str]
+    input: SideBalance
+    other: SideBalance
+
+
+class JobInFull(Job):
+    balances: list[Balance] = Field(description="One for each project that has reconciled.")
 
 
 class PassedOver(Schema):

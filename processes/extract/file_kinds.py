@@ -12,6 +12,7 @@ from exports.common.errors import DataError
 
 START_BYTES = 32 * 1024
 ASK = "Ask for the rows as CSV or as a workbook."
+GIVE_KEY = "Give the input `decrypt`, with your key."
 UNPACK = "Unpack it first, or ask for a .zip or .gz."
 COMPOUND_FILE = b"\xd0\xcf\x11\xe0"
 
@@ -62,7 +63,7 @@ SIGNS = {
     rb"MSCF\0\0\0\0": Kind("a cabinet archive", (), UNPACK),
     rb".{257}ustar(?:\x0000|  \0)": Kind("a tar archive", (), UNPACK),
     rb"-----BEGIN PGP MESSAGE-----|(?:[\x84\xc1].|[\x85\xc1]..)\x03.{8}[\x01\x10\x12][\x01-\x10]": Kind(
-        "a message that is encrypted with PGP", (), "Give the input `decrypt`, with your key."
+        "a message that is encrypted with PGP", (), GIVE_KEY
     ),
     rb"SQLite format 3\0": Kind("a SQLite database", (), "Read it with a connection and a query."),
     rb".{8}DUCK.\0{7}": Kind("a DuckDB database"),

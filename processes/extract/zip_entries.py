@@ -11,6 +11,7 @@ from exports.common.errors import DataError
 
 ENCRYPTED_FLAG = 1
 MOST_NAMED = 10
+GIVE_PASSWORD = "Give that as the input's `password`."
 # The old zip encryption takes a password's bytes as the sender's system had them.
 PASSWORD_ENCODINGS = ("utf-8", "cp1252", "cp850")
 
@@ -42,7 +43,7 @@ def open_entry(archive: zipfile.ZipFile, entry: zipfile.ZipInfo, password: str) 
     if not entry.flag_bits & ENCRYPTED_FLAG:
         return archive.open(entry)
     if not password:
-        raise DataError("It has a password. Give that as the input's `password`.")
+        raise DataError(f"It has a password. {GIVE_PASSWORD}")
     for encoding in PASSWORD_ENCODINGS:
         try:
             with contextlib.suppress(UnicodeEncodeError):

@@ -11,7 +11,9 @@ from exports import databases
 from exports.common.errors import DataError
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.extract.contract import Chunk, Summary
+from processes.extract.file_kinds import GIVE_KEY
 from processes.extract.layout import Layout, found_layout
+from processes.extract.zip_entries import GIVE_PASSWORD
 from processes.macros.naming import MacroValues
 from processes.macros.sql import bind_macros
 from processes.models.recipes import KeptFile
@@ -20,6 +22,9 @@ from processes.pipeline.prepare import Files, Input, Steps, Streams, Workspace, 
 from processes.pipeline.sources.query_rows import as_input, unfiltered
 from processes.staging import POSITION, FileError, Stage, Stream
 from processes.transform.settings import JoinInput
+
+# Only a project's own input has the keys that open a file.
+OPEN_FIRST = "A reference file cannot be locked, so let an earlier project with `layout: none` open it."
 
 
 def read_reference(
@@ -30,7 +35,7 @@ def read_reference(
         prepared = prepare(given, Steps(layout), replace(workspace, progress=lambda done: None))
     except FileError as error:
         # It is not one of the job's items, which could be quarantined.
-        raise DataError(str(error)) from None
+        raise DataError(str(error).replace(GIVE_KEY, OPEN_FIRST).replace(GIVE_PASSWORD, OPEN_FIRST)) from None
     after_read()
     if prepared.has_too_many_rejects:
         noun = "file" if isinstance(given, Files) else "query's result"

@@ -16,7 +16,7 @@ from processes.admin.definitions.filters import LocationFilter, ModeFilter, Name
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
 from processes.admin.definitions.pages import BOTH, WRITE, fragment, number_in, url_of
-from processes.definitions.editing import stored_data
+from processes.definitions.editing import Edit, stored_data
 from processes.definitions.secrets.hiding import PRIVATE_KEYS
 from processes.definitions.shapes import ProjectDef
 from processes.models import Export, Process, Project
@@ -170,6 +170,13 @@ class ExportAdmin(DefinitionAdmin[Export]):
 
     def siblings_of(self, row: Export) -> QuerySet[Export]:
         return row.project.exports.all()
+
+    def write(self, edit: Edit, row: Export, definition: object) -> Place:
+        """A mail for each group follows the export's new name."""
+        name, place = row.name, super().write(edit, row, definition)
+        if row.name:
+            row.project.actions.filter(for_each=name).update(for_each=row.name)
+        return place
 
     def place_of(self, row: Export) -> Place:
         order = list(row.project.exports.values_list("pk", flat=True))

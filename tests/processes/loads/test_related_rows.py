@@ -1,5 +1,6 @@
 """Loads whose rows depend on each other or on another side: reconciliations, window functions and pivots."""
 
+import gzip
 import shutil
 
 import pytest
@@ -16,7 +17,7 @@ from processes.transform.renaming import Rename
 from tests.processes.loads.settings import APPEND, TYPED, table
 from tests.processes.pipeline.test_rehearsal import counts, rehearsed
 from tests.processes.pipeline.test_trace import traced
-from tests.support.people import logged_in, page_of, person, words
+from tests.support.people import logged_in, page_of, person, with_token, words
 from tests.support.sources import fill, query_input
 from tests.support.steps import die, run_until_killed
 
@@ -67,6 +68,39 @@ def test_undoing_one_file_of_a_job_reconciles_the_others_again(site, desk, ledge
 
     assert pairs(site) == "1~1 ~2 ~9 ~9"
     assert [(row.file, row.line, row.note) for row in traced("other_id=2").rows] == [("ledger.csv", 3, None)]
+
+
+def test_the_api_gives_a_jobs_balance(site, desk):
+    layout = "{num_header_lines: 1, fields: {id: integer, amount: {type: decimal, scale: 2}}}"
+    site.define(layout=layout, transform=reconcile(f"input: ledger.csv, layout: {layout}"), exports="[all.csv]")
+    site.write("ledger.csv", "id,amount\n1,10\n")
+    desk.drop("a", "1:10.10 2:20")
+
+    [balance] = with_token("Viewers").get(f"/api/jobs/{desk.run().pk}").json()["balances"]
+
+    assert (balance["project"], balance["columns"], balance["other"]["whole"]) == (
+        "main",
+        ["amount"],
+        {"rows": 1, "sums": ["10.00"]},
+    )
+    assert balance["input"]["passes"] + [balance["input"]["left"]] == [
+        {"rows": 1, "sums": ["10.10"]},
+        {"rows": 1, "sums": ["20.00"]},
+    ]
+
+
+def test_an_other_side_may_be_packed_and_an_encrypted_one_is_told_the_way(site, desk):
+    site.write("ledger.csv.gz", gzip.compress(b"id,amount\n1,10\n2,20\n"))
+    site.write("ledger.asc", "-----BEGIN PGP MESSAGE-----\n")
+    desk.drop("a", "1:10")
+
+    site.define(transform=reconcile("input: ledger.csv.gz"), exports="[all.csv]")
+    assert (desk.run().error, pairs(site)) == ("", "1~1 ~2")
+    site.define(transform=reconcile("input: ledger.asc"), exports="[all.csv]")
+    assert desk.run().error == (
+        "ledger.asc: This is a message that is encrypted with PGP. "
+        "A reference file cannot be locked, so let an earlier project with `layout: none` open it."
+    )
 
 
 def test_an_empty_input_delivers_the_other_side_once(site, desk, ledger):

@@ -185,6 +185,7 @@ class Group(Control):
                     data[name] = value
             elif name in self.spec.kinds and self.children["kind"].typed == name:
                 data[name] = True
+        self.spec.follow_renames(data, self.children)
         return data if data or self.spec.switch or self.is_required else None
 
     def check(self) -> None:

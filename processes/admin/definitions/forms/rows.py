@@ -68,6 +68,12 @@ class Rows(Control[list[str]]):
     def is_changed(self) -> bool:
         return self.typed != self.shown or any(row.is_changed for row in self.rows.values())
 
+    @property
+    def renames(self) -> dict[str, str]:
+        """The new name of each stored row whose name has been changed, by its old one."""
+        names = (row.children["name"] for row in self.rows.values())
+        return {name.initial: name.value for name in names if name.initial and name.value and name.is_changed}
+
     def parse(self) -> object:
         return [row.value for row in self.rows.values()] or None
 

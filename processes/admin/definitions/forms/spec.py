@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from processes.admin.definitions.forms.control import Control
 
@@ -60,6 +61,8 @@ class FormSpec:
     new_values: Mapping[str, object] = field(default_factory=dict)
     # The only keys to show, if not all.
     only: tuple[str, ...] = ()
+    # Changes the form's data so that it follows what was renamed on the page. It gets the controls too.
+    follow_renames: Callable[[dict[str, Any], Mapping[str, Control]], None] = lambda data, controls: None
 
 
 def one_part(*common: str) -> tuple[Part, ...]:

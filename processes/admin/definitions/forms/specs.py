@@ -1,15 +1,18 @@
 """The form spec of each shape. Those of processes and of layouts have their own files."""
 
 import functools
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 from exports.common.shapes import keys_of
 from exports.locations.kinds import setting_helps
 from exports.writers import FormatOptions
 from processes.admin.definitions.forms import key_controls
+from processes.admin.definitions.forms.control import Control
 from processes.admin.definitions.forms.layout_specs import LAYOUT_SPECS
 from processes.admin.definitions.forms.process_specs import PROCESS_SPECS
-from processes.admin.definitions.forms.rows import PickedColumn, PickedColumns
+from processes.admin.definitions.forms.rows import PickedColumn, PickedColumns, Rows
 from processes.admin.definitions.forms.spec import FormSpec, Part, When, one_part
 from processes.definitions import shapes
 from processes.definitions.shapes.exports import KEYED_MODES, RECORD_VALUES
@@ -117,8 +120,23 @@ EXPORT = FormSpec(
     },
 )
 
+
+def _follow_exports(project: dict[str, Any], controls: Mapping[str, Control]) -> None:
+    """A mail for each group follows its export, unless it was itself given another."""
+    exports, after = controls["exports"], controls["after"]
+    assert isinstance(exports, Rows) and isinstance(after, Rows)
+    if not (project.get("after") and (renames := exports.renames)):
+        return
+    project["after"] = [
+        row.value | {"for_each": renames[each.value]} if each.value in renames and not each.is_changed else row.value
+        for row in after.rows.values()
+        for each in [row.children["for_each"]]
+    ]
+
+
 PROJECT_SPECS: dict[type, FormSpec] = {
     shapes.ProjectDef: FormSpec(
+        follow_renames=_follow_exports,
         style="cards",
         kinds={"input": "Reads rows and delivers them", "handler": "Runs a handler"},
         kind_label="What it does",

@@ -5,9 +5,14 @@ import json
 import pytest
 
 from exports.delivery.journal import Journal
+from processes.models import Export, Project
 from processes.operations.controls import resolve_doubt_job, restart_job
+from tests.processes.admin.definitions.visitor import Visitor
+from tests.processes.pipeline.actions.helpers import add_location
 from tests.processes.pipeline.split.conftest import mailed
+from tests.support.people import logged_in, person
 from tests.support.receivers import text_of
+from tests.support.remotes import remote_place, s3_place, s3_server, sftp_place, sftp_server  # noqa: F401
 from tests.support.steps import die, run_until_killed
 
 N, S, E = (("n@example.com", {"n.csv": "1 3"}), ("s@example.com", {"s.csv": "2"}), ("e@example.com", {"e.csv": "4"}))
@@ -158,3 +163,24 @@ def test_a_group_that_has_vanished_gets_no_mail(branches, smtp):
     branches.run()
 
     assert mailed(smtp)[2:] == [N, S, E]
+
+
+def test_groups_at_a_remote_location_are_mailed_and_undone(site, branches, smtp, remote_place):  # noqa: F811
+    add_location(site, remote_place)
+    branches.define({}, location="there", line_ending="lf")
+    for rows in ("n:9 w:9", ROWS):
+        branches.drop("a", rows)
+        branches.run()
+
+    assert (mailed(smtp)[2:], branches.undo(branches.load("a")).error) == ([N, S, E], "")
+    assert remote_place.contents() == {f"out/{name}.csv": b"amount\n" + b"9\n" * (name in "nw") for name in "nsew"}
+
+
+@pytest.mark.parametrize(("model", "field"), [(Project, "exports-0-name"), (Export, "name")])
+def test_the_mail_follows_an_export_that_is_renamed_on_a_page(branches, smtp, model, field):
+    branches.define({})
+    branches.drop("a", ROWS)
+
+    Visitor(logged_in(), person()).open(model.objects.get()).send(**{field: "offices"})
+
+    assert (Export.objects.get().name, branches.run().error, mailed(smtp)) == ("offices", "", [N, S, E])
