@@ -43,7 +43,7 @@ def fills_for(taking_back: TakingBack, loads: Collection[Load]) -> dict[str, Rem
     for numbers in in_groups(going):
         outputs += Output.objects.filter(shares__load__in=numbers).exclude(split="").select_related("delivery")
     tallies = {each.split: each for each in sorted(outputs, key=time_of) if each.is_tally}
-    fills = {}
+    fills: dict[str, Removal] = {}
     for split, tally in tallies.items():
         groups = [each for each in outputs if each.split == split and each.group]
         # Whoever has taken the files away keeps the rows as they were.
