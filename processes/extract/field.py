@@ -84,8 +84,6 @@ class Field:
             value = getattr(self, key)
             if value is not None and value is not False and self.type not in types:
                 raise SettingError(f"This is for {' or '.join(types)} fields, not for {self.type}.", key)
-        if self.required and self.optional:
-            raise SettingError("A field that is `required` cannot be `optional` too.", "optional")
         if self.type == "decimal" and self.places > self.digits:
             raise SettingError(f"A scale of {self.places} does not fit in a precision of {self.digits}.", "scale")
         if self.format is not None:

@@ -35,6 +35,7 @@ from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ScheduleDef
 from processes.definitions.shapes.exports import KEYED_MODES
 from processes.definitions.shapes.rules import DEFAULT
+from processes.extract.access.record_type import ACCESS
 from processes.extract.contract import Source
 from processes.extract.layout import Layout, found_layout
 from processes.lifecycle.starting import start_run
@@ -142,6 +143,9 @@ def _propose_layout(request: HttpRequest, token: str, sample: Source) -> Proposa
     except AutomatorError as error:
         if is_mainframe:
             raise AutomatorError(NEEDS_COPYBOOK) from None
+        if sample.name.lower().endswith(ACCESS.extensions):
+            # The preview asks for the table, and the proposal follows.
+            return Proposal({"record_type": ACCESS.name}, untouched={"record_type": ACCESS.name})
         # The preview asks for the encoding, and the proposal follows.
         return Proposal(found, [] if is_undecoded else [f"No columns could be proposed. {error}"], untouched=found)
 

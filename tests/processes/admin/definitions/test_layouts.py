@@ -11,6 +11,7 @@ from processes.definitions.files import dump_data
 from processes.models import Layout, Process, Run
 from processes.support import isolated_calls
 from tests.support.binary_files import dbase
+from tests.support.corpus import corpus
 
 ORDERS = b"id;amount;day\n007;2,50;31.01.2027\n008;<b>;01.02.2027\n"
 SALES = b"id,amount\n1,2.50\n2,3.75\n"
@@ -180,6 +181,13 @@ def test_a_sample_that_cannot_be_read_says_why_and_can_still_be_described(design
 
     assert "No columns could be proposed." in sheet.text
     assert sheet.state_of("layout_encoding") == "open"
+
+
+def test_a_database_of_several_tables_asks_only_for_its_table(designer):
+    sheet = start_from(designer, "stock.accdb", corpus("databases/testV2010.accdb").read_bytes())
+
+    assert "No columns could be proposed." not in sheet.text
+    assert sheet.state_of("layout_table") == "open" != sheet.state_of("layout_records_path")
 
 
 def test_a_sample_that_the_layout_cannot_read_is_not_run(designer):
