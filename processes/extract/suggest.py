@@ -7,6 +7,7 @@ from dataclasses import replace
 from operator import attrgetter
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from exports.common.errors import DataError, SettingError
 from exports.common.shapes import dump, keys_of, load, load_key
@@ -32,6 +33,8 @@ from processes.extract.values.proposing import Mark, decimal_mark, field_of_type
 UNIT_ROW_SAMPLE = 5
 # Keys of a layout, as plain data.
 Stated = Mapping[str, object]
+# By column, its field, and the fields that it could be if that is in doubt.
+Proposals = dict[str, tuple[Field, list[Field]]]
 
 
 def suggest(source: Source, limits: Limits, copybook: str | None = None) -> Layout:
@@ -156,7 +159,7 @@ def _with_fields(source: Source, layout: Layout, stated: Stated, limits: Limits)
     if record_type.has_stated_types:
         fields, notes = _stated_fields(rows.schema), list[str]()
     else:
-        fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons)
+        fields, notes = _fields_for(rows, sample.chunks[0].has_semicolons, is_printed=record_type is PDF_TABLE)
     if record_type.omits_empty_values:
         # What one record lacks, a whole file may.
         fields = {name: replace(field, optional=rows[name].null_count > 0) for name, field in fields.items()}
@@ -193,11 +196,13 @@ def _stated_fields(schema: pa.Schema) -> dict[str, Field]:
     return {each.name: field_of_type(each.type) for each in kept}
 
 
-def _fields_for(rows: pa.Table, has_semicolons: bool) -> tuple[dict[str, Field], list[str]]:
+def _fields_for(rows: pa.Table, has_semicolons: bool, is_printed: bool) -> tuple[dict[str, Field], list[str]]:
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
     marks: set[Mark | None] = {decimal_mark(column) for column in columns.values()} - {None}
     usual_mark = marks.pop() if len(marks) == 1 else None
     proposals = {name: propose(name, column, usual_mark, has_semicolons) for name, column in columns.items()}
+    if is_printed:
+        proposals = _with_credits(proposals, columns)
     orders = {field.format[:2] for field, _ in proposals.values() if field.format and field.format[3:5] != "%b"}
     # Whole numbers will have their thousands grouped once they are large enough, if the sender's other numbers do.
     separators = {field.decimal_separator for field, _ in proposals.values()} - {None}
@@ -215,6 +220,22 @@ def _fields_for(rows: pa.Table, has_semicolons: bool) -> tuple[dict[str, Field],
         if choices and not like_others:
             notes.append(f"{name!r} is left as text, since it could be {' or '.join(map(_described, choices))}.")
     return fields, notes
+
+
+def _with_credits(proposals: Proposals, columns: Mapping[str, pa.Array]) -> Proposals:
+    """In print, CR alone is a minus. Where one amount has it, any other may."""
+    signed = {
+        name: choice
+        for name, (_, choices) in proposals.items()
+        for choice in choices
+        if choice.negative_mark == "CR" and not pc.any(pc.match_substring_regex(columns[name], "(?i)D[RB]")).as_py()
+    }
+    signed |= {
+        name: replace(field, negative_mark="CR")
+        for name, (field, _) in proposals.items()
+        if signed and field.type == "decimal"
+    }
+    return proposals | {name: (field, []) for name, field in signed.items()}
 
 
 def _starts_with_units(rows: pa.Table) -> bool:

@@ -65,7 +65,7 @@ def typeset(text, font="Helvetica", size=9, margin=36):
 
     Two spaces part its values. Amounts, and the headings that end where one does, are aligned to the right.
     """
-    amount, value = re.compile(r"[-($]*[\d,]+\.\d+[-)]?(?: ?CR)?"), re.compile(r"\S+(?: \S+)*")
+    amount, value = re.compile(r"[-($]*\d+(?:[,. ]\d{3})*[.,]\d\d[-)]?(?: ?CR)?"), re.compile(r"\S+(?: \S+)*")
     ends = {
         found.end() for line in re.split("[\n\f]", text) for found in value.finditer(line) if amount.fullmatch(found[0])
     }

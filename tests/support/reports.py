@@ -151,14 +151,21 @@ def design_of(seed):
     return Design(family, columns, levels, choices)
 
 
+def for_typesetting(seed, edition=0):
+    """As `printed`, with no carriage control, and with a unit separator for each blank that parts two cells."""
+    design = design_of(seed)
+    design.choices["paging"] = design.paging.replace("carriage control", "form feed")
+    return _Printer(design, random.Random(f"{seed} {edition}"), edition, "\x1f").report(7 + 4 * edition)
+
+
 def printed(seed, edition=0, groups=None):
     """Print the report of this design. `groups` sets its length, at some five rows each."""
     return _Printer(design_of(seed), random.Random(f"{seed} {edition}"), edition).report(groups or 7 + 4 * edition)
 
 
 class _Printer:
-    def __init__(self, design, rng, edition):
-        self.design, self.rng, self.edition = design, rng, edition
+    def __init__(self, design, rng, edition, blank=" "):
+        self.design, self.rng, self.edition, self.blank = design, rng, edition, blank
         self.columns = [Column(name, 22, "group") for name in design.levels if design.is_on_first_row] + design.columns
         self.height = 1 + self.columns[-1].line
         self.day = date(2026, 3, 31) if not edition else date(2026, 11, 5)
@@ -295,7 +302,7 @@ class _Printer:
             text = self._amount(value, room) if isinstance(value, Decimal) else (value or "") + " " * room
             if each.line == line:
                 cells.append(text.rjust(each.width + room) if each.is_right else text.ljust(each.width))
-        text = " " * self.design.indent + (" " * self.design.gap).join(cells)
+        text = " " * self.design.indent + (self.blank * self.design.gap).join(cells)
         return text if fill else text.rstrip()
 
     def _amount(self, value, room):

@@ -36,6 +36,7 @@ AMOUNT = re.compile(
     r"[-−+(]?(?:[$€£¥]|[A-Z]{3} )? ?[-−(]?(?:\d{1,3}(?:[,.' ]\d{2,3})+|\d*)[.,]\d+ ?(?:[-)%$€£]|[A-Z]{2,3})?"
 )
 DATE = re.compile(r"\d\d?\.\d\d\.\d+")
+SIGN_BEHIND = re.compile(r"(?:[-)]| ?[CD][RrB])$")
 WHOLE_NUMBER = re.compile(r"[-−(]?[$€£]?\d+[-)%]?")
 
 
@@ -100,8 +101,9 @@ class Grid:
     leading: float | None
     lefts: _Stops = field(default_factory=_Stops)
     rights: _Stops = field(default_factory=_Stops)
-    # The stops at which amounts end.
+    # The stops at which amounts end, and those at which some do with a digit.
     amount_ends: set[float] = field(default_factory=set)
+    digit_ends: set[float] = field(default_factory=set)
 
     @classmethod
     def fitting(cls, pages: Sequence[Page], per_inch: float | None) -> "Grid":
@@ -118,12 +120,14 @@ class Grid:
 
     def lay_out(self, page: Page) -> list[str]:
         if len(self.lefts.places) + len(self.rights.places) > MOST_STOPS * 14:
-            self.lefts, self.rights, self.amount_ends = _Stops(), _Stops(), set()
+            self.lefts, self.rights, self.amount_ends, self.digit_ends = _Stops(), _Stops(), set(), set()
         for line in page.lines:
             for phrase in line.phrases:
                 is_amount = _is_amount(phrase.text)
                 if is_amount:
                     self.amount_ends.add(self.rights.at(phrase.right))
+                    if phrase.text[-1].isdigit():
+                        self.digit_ends.add(self.rights.at(phrase.right))
                 # A title or a name that happens to end where a column does says nothing about that column.
                 if len(line.phrases) > 2 or is_amount or phrase.text.isdigit():
                     self.lefts.add(phrase.left, phrase.right)
@@ -156,8 +160,18 @@ class Grid:
     def _offset(self, phrase: Phrase) -> int:
         if self.leading or not self._is_right_aligned(phrase):
             return int(self.lefts.at(phrase.left) / self.pitch + ROUNDING)
+        end, length = self._aligned_part(phrase)
         # Two offsets stay free for the gap to a column that starts right behind it.
-        return int(self.rights.at(phrase.right) / self.pitch + ROUNDING) - 2 - len(phrase.text)
+        return int(end / self.pitch + ROUNDING) - 2 - length
+
+    def _aligned_part(self, phrase: Phrase) -> tuple[float, int]:
+        """Give a phrase's stop, and its characters up to there. A sign such as CR may hang out of its column."""
+        own = self.rights.at(phrase.right)
+        if own not in self.digit_ends and (sign := SIGN_BEHIND.search(phrase.text)) and _is_amount(phrase.text):
+            ends = [end for end in self.digit_ends if 0 < own - end < len(sign[0]) * phrase.size]
+            if ends:
+                return max(ends, key=self.rights.uses.__getitem__), sign.start()
+        return own, len(phrase.text)
 
     def _is_right_aligned(self, phrase: Phrase) -> bool:
         """Go by the edge that phrases of different widths share. Where none tells, go by what is usual."""

@@ -31,8 +31,8 @@ def sample_of(source: Source, stated: Mapping[str, object]) -> PdfSample:
 def odd_records(sample: PdfSample) -> int | None:
     """Count the subtotals, and the text that is no row, at the start of the table. None if there is no table.
 
-    Balances count too, and so does a missing header. Sums that are carried forward are usual in a table, and so is
-    one total, unless the font is a line printer's.
+    Balances count too, as do a missing header and groups that are named on their first rows alone. Sums that are
+    carried forward are usual in a table, and so is one total, unless the font is a line printer's.
     """
     with closing(read_pages(sample, sample.settings)) as pages:
         try:
@@ -47,7 +47,9 @@ def odd_records(sample: PdfSample) -> int | None:
     balances = sum(_is_balance(cells) for cells, label in zip(short, labels, strict=True) if not label)
     is_printed = any(isinstance(page, Page) and page.is_monospaced for page in sample.kept[:1])
     strays = sum(record.cells is None for record in records)
-    return strays + balances + totals * (totals > 1 or is_printed) + (not any(names))
+    firsts = [record.cells[0] for record in records if record.cells]
+    has_groups = any(firsts[:1]) and firsts.count("") * 3 > len(firsts)
+    return strays + balances + totals * (totals > 1 or is_printed) + has_groups + (not any(names))
 
 
 def _is_balance(cells: list[str]) -> bool:

@@ -13,6 +13,7 @@ from processes.extract.pdf import opening, proposing
 from processes.extract.suggest import suggest, suggest_checks, suggest_with_notes
 from tests.processes.extract.pdf.tables import sheet_of
 from tests.processes.extract.pdf.test_reader import FEBRUARY, HEADER, JANUARY
+from tests.processes.extract.report.judging import read_exactly
 from tests.support import reports
 from tests.support.pdfs import pdf_of, printed, typeset, write_pdf
 from tests.support.reading import read
@@ -95,3 +96,17 @@ def test_a_long_report_is_proposed_from_its_ends_and_keeps_its_checks(in_process
     found = read(pdf_of(sheets), "a.pdf", **dump(layout))
     assert (len(found.rows), found.faults) == (120, [])
     assert len(suggest_checks(Source(tmp_path / "a.pdf", "a.pdf"), layout, Limits())) == 2
+
+
+@pytest.mark.parametrize("seeds", [[6, 17, 25, 33, 44, 59], pytest.param(range(60), marks=pytest.mark.slow)])
+def test_reports_in_a_proportional_font_are_right_or_have_rejects(in_process, tmp_path, seeds):
+    exact = 0
+    for seed in seeds:
+        files = [reports.for_typesetting(seed, edition) for edition in (0, 1)]
+        layout, rejected = proposed_for(tmp_path, typeset(files[0].text)), []
+        for file in files:
+            rows, rejects = read_exactly(Source(write_pdf(tmp_path / "b.pdf", typeset(file.text)), "b.pdf"), layout)
+            assert rejects or rows == file.rows, seed
+            rejected += rejects
+        exact += not rejected
+    assert exact >= 0.8 * len(seeds)

@@ -22,8 +22,11 @@ def proposed(folder, text):
 
 
 def rows_and_rejects(folder, text, layout):
+    return read_exactly(source_of(folder, text), layout)
+
+
+def read_exactly(source, layout):
     """Decimals stay decimals, and any other value is the text that was printed. Blanks are None."""
-    source = source_of(folder, text)
     rejects = read_sample(source, layout, Limits()).rejects
     fields = {name: field if field.type == "decimal" else Field() for name, field in layout.fields.items()}
     table = read_sample(source, replace(layout, fields=fields), Limits()).table()
