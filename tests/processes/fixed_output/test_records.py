@@ -53,6 +53,13 @@ def test_the_trailer_counts_the_whole_file_as_rows_come_and_go(framed):
     assert lines(framed.take_back(amounts(300, 1))) == "H20270305 T00000"
 
 
+def test_expressions_may_spell_a_date_and_count_some_of_the_rows(file):
+    totals = {"count": "count(*) + 2", "total": "sum(amount) FILTER (amount > 5)"}
+    file.define(FRAMED, {"day": "strftime(_run_date, '%y%m%d')"}, totals)
+    assert lines(file.write(amounts(1))) == "H270304 D001 T03000"
+    assert lines(file.write(amounts(1, 7))) == "H270304 D001 D007 T04007"
+
+
 def test_a_total_that_outgrows_its_column_leaves_the_file_as_it_was(framed):
     before = framed.write(amounts(999))
     with pytest.raises(DataError, match=r"The trailer's total cannot be written\. '1000' does not fit"):

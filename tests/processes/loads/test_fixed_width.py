@@ -10,6 +10,7 @@ from processes.definitions.files import apply_data, dump_data
 from processes.definitions.renamed_columns import with_rename
 from processes.definitions.snapshots import load_snapshot
 from processes.definitions.unsaved import unsaved_file
+from processes.operations.controls import restart_job
 from processes.pipeline.rehearsal.rehearsing import rehearse_here
 from processes.transform.renaming import Rename
 from tests.processes.loads.settings import TYPED
@@ -94,6 +95,21 @@ def test_what_does_not_fit_stops_the_job_before_any_export(site, desk, rows, rea
     desk.drop("a", rows)
     assert reason in desk.run().error
     assert site.names("") == ["inbox"]
+
+
+def test_a_refused_job_is_restarted_once_a_formula_makes_the_value_fit(site, desk):
+    define(site)
+    desk.drop("a", "42:1")
+    job = desk.run()
+    assert "takes 2 characters" in job.error
+    data = dump_data(["orders"])
+    data["processes"][0]["projects"][0]["transform"] = {"formulas": {"id": "left(strip_accents(id::text), 1)"}}
+    apply_data(data)
+
+    restart_job(job)
+    site.settle(job)
+
+    assert (job.state, records(site)) == ("succeeded", "HX 4001 T1001")
 
 
 def test_a_run_and_its_undo_keep_the_layout_that_it_started_with(site, desk):
