@@ -13,6 +13,8 @@ from exports.common.errors import DataError, SettingError
 from exports.common.shapes import dump, keys_of, load, load_key
 from processes.extract.archives import kind_of_file, members, on_disk
 from processes.extract.contract import Limits, Source
+from processes.extract.dbase.header import encoding_beside
+from processes.extract.dbase.record_type import DBASE
 from processes.extract.decoding import wrong_encoding_reason
 from processes.extract.delimited.record_type import DELIMITED
 from processes.extract.encodings import lines_by_encoding, looks_like_mainframe_data
@@ -53,6 +55,13 @@ def suggest_with_notes(
     with closing(members(source, limits)) as files:
         file = next(files)
         with naming(file), on_disk(file) as sample:
+            # A job takes no .cpg from the table's folder, so the layout has to say what it says.
+            if (
+                file is source
+                and source.name.lower().endswith(DBASE.extensions)
+                and (encoding := encoding_beside(source))
+            ):
+                stated = {"encoding": encoding, **stated}
             if copybook is not None:
                 from processes.extract.binary.copybook import layout_settings
 

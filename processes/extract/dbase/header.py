@@ -82,14 +82,8 @@ def read_header(file: IO[bytes], source: Source, layout: TextSettings) -> Header
 
 def _encoding(raw: bytes, source: Source, layout: TextSettings) -> str:
     """The layout's encoding if it is set, or that in a .cpg beside the table, or the table's own, or else UTF-8."""
-    stated = ""
-    if side := source.beside(".cpg"):
-        with open_bytes(side) as file:
-            stated = re.sub(
-                r"^(?:ANSI |OEM )?(?!8859)(\d+)$", r"cp\1", file.read(64).decode("utf-8-sig", "replace").strip()
-            )
-            stated = re.sub(r"^8859-?", "iso-8859-", stated)
-    elif raw[0] in DBASE_7 and (driver := re.match(rb"DB(\d{3}|WIN)", raw[FIRST_BYTES:])):
+    stated = encoding_beside(source)
+    if not stated and raw[0] in DBASE_7 and (driver := re.match(rb"DB(\d{3}|WIN)", raw[FIRST_BYTES:])):
         stated = "cp1252" if driver[1] == b"WIN" else f"cp{driver[1].decode()}"
     if layout.encoding == TextSettings.encoding:
         with suppress(SettingError):
@@ -97,3 +91,14 @@ def _encoding(raw: bytes, source: Source, layout: TextSettings) -> str:
                 stated or next((name for name, marks in MARKS.items() if raw[CODE_PAGE] in marks), "utf-8")
             )
     return codec_name(layout.encoding)
+
+
+def encoding_beside(source: Source) -> str:
+    """The encoding that a .cpg beside the table names. Empty if there is none, or it names no known one."""
+    if side := source.beside(".cpg"):
+        with open_bytes(side) as file, suppress(SettingError):
+            stated = file.read(64).decode("utf-8-sig", "replace").strip()
+            stated = re.sub(r"^(?:ANSI |OEM )?(?!8859)(\d+)$", r"cp\1", stated)
+            # A layout's `utf-8` is the default, which does not overrule a table's mark.
+            return codec_name(re.sub(r"^8859-?", "iso-8859-", stated)).replace("utf-8", "utf8")
+    return ""

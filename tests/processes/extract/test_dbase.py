@@ -7,6 +7,9 @@ import pytest
 from django.core.management import call_command
 
 from exports.common.errors import DataError
+from exports.common.shapes import dump
+from processes.extract.contract import Limits, Source
+from processes.extract.suggest import suggest
 from tests.support.binary_files import dbase, zipped
 from tests.support.corpus import corpus
 from tests.support.reading import read
@@ -54,6 +57,15 @@ def test_deleted_records_are_left_out_and_keep_their_numbers():
 def test_text_is_in_its_code_page(stored, mark, more, layout):
     table = dbase(NAME, b" " + "Köln".encode(stored).ljust(5), code_page=mark)
     assert read(zipped({**more, "a.dbf": table}), "a.zip", **layout).rows == [("Köln",)]
+
+
+@pytest.mark.parametrize(("stored", "named"), [("utf-8", "UTF-8"), ("cp850", "850")])
+def test_a_proposal_keeps_the_code_page_of_a_loose_cpg_for_jobs(tmp_path, stored, named):
+    table = dbase(NAME, b" " + "Köln".encode(stored).ljust(5), code_page=0x57)
+    (tmp_path / "a.dbf").write_bytes(table)
+    (tmp_path / "a.cpg").write_text(named)
+    layout = suggest(Source.in_its_folder(tmp_path / "a.dbf"), Limits())
+    assert read(table, "a.dbf", **dump(layout)).rows == [("Köln",)]
 
 
 def test_a_bad_value_costs_one_record_unless_its_column_is_left_out():
