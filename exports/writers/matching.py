@@ -145,7 +145,8 @@ def rows_changed(rows: Rows, positions: Sequence[int] | np.ndarray, target: str)
         before += batch.num_rows
     return ChangedSinceError(
         f"{len(positions):,} of the {rows.count:,} delivered rows {'has' if len(positions) == 1 else 'have'} been "
-        f"changed, removed or given a note in {target}: {_some(examples, len(positions))}. Nothing was taken back."
+        f"changed, removed or given a note in {target}: {_some(examples, len(positions))}. Nothing was taken back. "
+        "Put back what was changed, or move the notes away, and try again."
     )
 
 

@@ -3,6 +3,7 @@
 import re
 from datetime import date
 
+import openpyxl
 import pytest
 import xlsxwriter
 
@@ -12,6 +13,7 @@ from tests.exports.writers.readers import Target, delivery, save_again
 from tests.exports.writers.test_existing_workbooks import add_part, rewrite
 from tests.exports.writers.test_peoples_workbooks import MONDAY, SHEET, TUESDAY, edit_cells, found
 from tests.exports.writers.test_taking_back import append
+from tests.exports.writers.test_taking_back_edited import edit
 
 PRODUCTS = {f"D{row}": f"=B{row}*C{row}" for row in (2, 3, 4)}
 TOTAL = {"A5": "Total", "D5": "=SUM(D2:D4)"}
@@ -154,3 +156,22 @@ def test_a_strict_workbook_stays_strict_and_its_dates_are_known_again(path):
     book.undo(delivery(rows))
 
     assert re.findall(r'r="(\w+)"[^>]*><f>(SUM.*?)<', parts(path)[SHEET].decode()) == [("D5", "SUM(D2:D4)")]
+
+
+def test_rows_keep_going_to_their_sheet_when_somebody_adds_another(path):
+    book, unnamed = ledger(path, PRODUCTS | TOTAL), {"table": "ledger", "table_given": False}
+    book.write(MONDAY, "append", **unnamed)
+    edit(book, lambda sheet: sheet.parent.create_sheet("Pivot", 0).append(["branch", "Sum of units"]))
+
+    book.write(TUESDAY, "append", **unnamed)
+    book.undo(delivery(MONDAY), **unnamed)
+
+    assert (openpyxl.load_workbook(path).sheetnames, column(path, "A")[4:]) == (["Pivot", "Data"], ["North", "Total"])
+    edit(book, lambda sheet: sheet.parent.copy_worksheet(sheet))
+    with pytest.raises(DataError, match=r"'Data' and 'Data Copy'.* `table`"):
+        book.write(MONDAY, "append", **unnamed)
+
+
+def test_the_log_says_when_a_sheet_is_added_to_a_workbook_that_people_keep(path):
+    written = ledger(path, {}).write(MONDAY, "append", table="Sales")
+    assert written.notes == ("It had no sheet 'Sales', so that was added.",)

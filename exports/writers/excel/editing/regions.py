@@ -54,6 +54,28 @@ class Region:
         return Region(self.book, sheet, self.places, 2 if self.header_row else 1, 1 if self.header_row else None)
 
 
+def sheet_with_rows(book: Book, request: WriteRequest) -> str:
+    """The sheet to append to, or to take back from. If none is named, it is the one that has our headings.
+
+    So the rows do not start a sheet of their own on the day that somebody adds a pivot to the workbook.
+    """
+    name = names.sheet_for(request, book.names)
+    if request.table_given or name in book.names or request.options.header is False:
+        return name
+    top = request.options.start[0]
+    further = {each for sheet in book.sheets for each in book.series(sheet.name)[1:]}
+    fitting = [
+        sheet.name
+        for sheet in book.sheets
+        if sheet not in further
+        and any(named_in(book, sheet, row.number, request) for row in sheet.rows(top, top + HEADER_SEARCH_ROWS - 1))
+    ]
+    if len(fitting) > 1:
+        listed = " and ".join(map(repr, fitting[:2]))
+        raise DataError(f"The sheets {listed} both have the export's columns. Name one of them in `table`.")
+    return fitting[0] if fitting else name
+
+
 def at_start_cell(book: Book, sheet: Sheet, request: WriteRequest) -> Region:
     """The region at `start_cell`, with a new header unless that is turned off."""
     top, left = request.options.start

@@ -21,7 +21,7 @@ from exports.writers.excel.editing.editor import Editor
 from exports.writers.excel.editing.move import Move
 from exports.writers.excel.editing.new_rows import ROWS_AT_ONCE, RowMaker
 from exports.writers.excel.editing.stored_rows import StoredRows
-from exports.writers.excel.saved.book import opened
+from exports.writers.excel.saved.book import Book, opened
 from exports.writers.excel.saved.rows import Row
 from exports.writers.matching import Comparison, changed_if_refused, find_delivered, listed, target_gone
 
@@ -40,7 +40,7 @@ def remove(destination: Path, request: WriteRequest, taken: TakeBack, kind: str,
         if request.template:
             template = regions.in_template(stack.enter_context(opened(request.template, request.scratch)), request)
         book = stack.enter_context(opened(request.existing, request.scratch))
-        name = template.sheet.name if template else names.sheet_for(request, book.names)
+        name = template.sheet.name if template else _sheet_of(book, request, taken)
         sheets, target = book.series(name), f"the sheet {name!r}"
         if not sheets:
             raise target_gone(target)
@@ -55,6 +55,15 @@ def remove(destination: Path, request: WriteRequest, taken: TakeBack, kind: str,
         with changed_if_refused():
             _close_up(editor, series, gone, request)
         return Written(0, notes=tuple(editor.save(destination, kind, zip64)), taken_back=taken.rows.count)
+
+
+def _sheet_of(book: Book, request: WriteRequest, taken: TakeBack) -> str:
+    with changed_if_refused():
+        return (
+            regions.sheet_with_rows(book, request)
+            if taken.if_exists == "append"
+            else names.sheet_for(request, book.names)
+        )
 
 
 def _find(series: list[StoredRows], taken: TakeBack, converter: Converter, target: str) -> list[np.ndarray]:

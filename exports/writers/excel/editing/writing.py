@@ -31,7 +31,7 @@ def write(destination: Path, request: WriteRequest, kind: str, zip64: bool) -> W
 
         if request.template is None:
             assert request.existing
-            move = _in_existing(load(request.existing), request)
+            move = _in_existing(load(request.existing), request, notes)
         else:
             template = regions.in_template(load(request.template), request)
             in_copy = _in_copy(load(request.existing), template, request, notes) if request.existing else None
@@ -76,9 +76,16 @@ def _appending(region: Region, request: WriteRequest) -> Move:
     return Move(Surveyor(last, request.rows.schema).extent_to_add_to())
 
 
-def _in_existing(book: Book, request: WriteRequest) -> Move:
+def _in_existing(book: Book, request: WriteRequest, notes: list[str]) -> Move:
     """Finds where the rows go in a workbook that has no template."""
-    name, (top, left) = names.sheet_for(request, book.names), request.options.start
+    top, left = request.options.start
+    name = (
+        regions.sheet_with_rows(book, request)
+        if request.if_exists == "append"
+        else names.sheet_for(request, book.names)
+    )
+    if name not in book.names:
+        notes.append(f"It had no sheet {name!r}, so that was added.")
     sheet = book.sheet(name) if name in book.names else book.add_sheet(name)
     region = regions.at_start_cell(book, sheet, request)
     if not (last := sheet.last_filled(top, left)):
