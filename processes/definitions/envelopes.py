@@ -1,14 +1,16 @@
 """What opens a project's input files, and what wraps an export's."""
 
 import contextlib
+from dataclasses import replace
 
+from exports.common.endings import without_pgp
 from exports.common.errors import AutomatorError
 from exports.openpgp import Decryption, Encryption, Key
 from exports.writers.wrapping import Wrapping
 from processes.definitions.keys import key_of
 from processes.definitions.shapes import ExportDef, InputDef
 from processes.definitions.snapshots import LoadedSnapshot, with_todays_places
-from processes.extract.contract import Envelope
+from processes.extract.contract import Envelope, Source
 
 
 def envelope_of(snapshot: LoadedSnapshot, source: InputDef | None, *, is_accepted: bool = False) -> Envelope | None:
@@ -26,6 +28,16 @@ def envelope_of(snapshot: LoadedSnapshot, source: InputDef | None, *, is_accepte
         signer = source.decrypt.signed_by
         decryption = Decryption((_key(snapshot, source.decrypt.key),), _key(snapshot, signer) if signer else None)
     return Envelope(decryption, snapshot.secrets().fill(source.password), source.member)
+
+
+def beside_input(
+    snapshot: LoadedSnapshot, source: InputDef | None, file: Source, *, is_accepted: bool = False
+) -> Source:
+    """Gives a joined file or a control file the input's `decrypt`, if it is named like an encrypted one."""
+    if not (source and source.decrypt) or without_pgp(file.name) == file.name:
+        return file
+    envelope = envelope_of(snapshot, source, is_accepted=is_accepted)
+    return replace(file, envelope=envelope and Envelope(envelope.decryption))
 
 
 def wrapping_of(snapshot: LoadedSnapshot, export: ExportDef, path: str) -> Wrapping:

@@ -154,7 +154,10 @@ def _preview(loads: Sequence[Load], own: Sequence[int]) -> Preview:
                 preview.targets.append(TargetPreview(label, 0, text))
                 continue
             rows = change.take_back[0].rows
-            first = next((batch.slice(0, ROWS_SHOWN) for batch in rows.batches() if len(batch)), None)
+            is_file = export_of(removal.output)[0].passes_files
+            first = (
+                None if is_file else next((batch.slice(0, ROWS_SHOWN) for batch in rows.batches() if len(batch)), None)
+            )
             shown = list(zip(*(as_text(each).to_pylist() for each in first.columns), strict=True)) if first else []
             count = rows.count if change.take_back[0].keys else sum(each.rows.count for each in change.take_back)
             preview.targets.append(

@@ -9,6 +9,8 @@ import pyarrow as pa
 
 from exports import databases
 from exports.common.errors import DataError
+from processes.definitions.envelopes import beside_input
+from processes.definitions.shapes import InputDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.extract.contract import Chunk, Summary
 from processes.extract.file_kinds import GIVE_KEY
@@ -21,7 +23,7 @@ from processes.pipeline.loads.kept_inputs import kept_files, restore_stage
 from processes.pipeline.prepare import Files, Input, Steps, Streams, Workspace, prepare
 from processes.pipeline.sources.query_rows import as_input, unfiltered
 from processes.staging import POSITION, FileError, Stage, Stream
-from processes.transform.settings import JoinInput
+from processes.transform.settings import JoinInput, Reference
 
 # Only a project's own input has the keys that open a file.
 OPEN_FIRST = "A reference file cannot be locked, so let an earlier project with `layout: none` open it."
@@ -63,7 +65,14 @@ def read_answer(answer: Stage, layout: Layout, workspace: Workspace) -> Stage:
     return read_reference(Streams([Stream(name, chunks(), Summary())]), layout, workspace) if is_shaped else answer
 
 
-def read_kept(source: JoinInput, kept: Sequence[KeptFile], layout: Layout, workspace: Workspace) -> Stage:
-    if source.query:
+def read_kept(
+    snapshot: LoadedSnapshot, own: InputDef | None, step: Reference, kept: Sequence[KeptFile], workspace: Workspace
+) -> Stage:
+    """`own` is the project's input."""
+    layout = snapshot.layout(step.layout)
+    if step.input.query:
         return read_answer(restore_stage(kept, workspace.new_folder()), layout, workspace)
-    return read_reference(kept_files(kept, workspace.new_folder()), layout, workspace)
+    files = kept_files(kept, workspace.new_folder()).sources
+    return read_reference(
+        Files([beside_input(snapshot, own, each, is_accepted=True) for each in files]), layout, workspace
+    )

@@ -6,7 +6,11 @@ from pathlib import Path
 
 from exports.common.errors import DataError
 from exports.locations import Store, clean_path
-from processes.extract.contract import Source
+from processes.definitions.envelopes import beside_input
+from processes.definitions.shapes import InputDef
+from processes.definitions.snapshots import LoadedSnapshot
+from processes.extract.archives import decrypted
+from processes.extract.contract import Limits, Source
 from processes.extract.layout import Layout
 from processes.loads.keeping import is_at_hand
 from processes.macros.naming import MacroValues
@@ -21,6 +25,7 @@ from processes.staging import Stage
 from processes.transform.settings import JoinInput, Reference
 
 LONGEST_CONTROL_FILE = 1024**2
+CONTROL_LIMITS = Limits(unpacked_bytes=LONGEST_CONTROL_FILE)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class JobReferences:
         kept = self.accepted[len(self.kept)] if self.accepted else []
         if kept and all(is_at_hand(file.sha256) for file in kept):
             self.kept.append(kept)
-            return read_kept(step.input, kept, layout, self.workspace)
+            return read_kept(context.snapshot, context.project.input, step, kept, self.workspace)
         if not step.input.query:
             return self._read_files(step.input, layout)
         answer = ask(context.snapshot, step.input, context.macros(), self.workspace)
@@ -63,7 +68,8 @@ class JobReferences:
                 if (now := store.stat(file.path)) is None or now.version != file.version:
                     raise DataError(f"The reference file {file.path} changed while it was read.")
 
-        stage = read_reference(Files(fetched), layout, self.workspace, refuse_changed)
+        opened = [beside_input(context.snapshot, context.project.input, each) for each in fetched]
+        stage = read_reference(Files(opened), layout, self.workspace, refuse_changed)
         self.kept.append([context.keeper.keep(self.loads(), each.path, each.name) for each in fetched])
         return stage
 
@@ -78,13 +84,19 @@ class JobReferences:
         context = self.context
         store = context.store(context.input.location)
         macros = context.macros(self.source.item_of(input_name) or input_name)
-        return control_text_in(store, path, macros, context.scratch)
+        return control_text_in(context.snapshot, context.input, store, path, macros, context.scratch)
 
 
-def control_text_in(store: Store, path: str, macros: MacroValues, scratch: Path) -> str | None:
+def control_text_in(
+    snapshot: LoadedSnapshot, own: InputDef, store: Store, path: str, macros: MacroValues, scratch: Path
+) -> str | None:
     exact = store.stat(clean_path(macros.in_path(path)))
     files = [exact] if exact else pattern_for(path, "glob", macros).find(store)
     if len(files) != 1:
         return None
-    with store.fetch(files[0].path, scratch) as local, local.open("rb") as file:
+    with (
+        store.fetch(files[0].path, scratch) as local,
+        decrypted(beside_input(snapshot, own, Source(local, files[0].path)), CONTROL_LIMITS, scratch) as plain,
+        plain.path.open("rb") as file,
+    ):
         return file.read(LONGEST_CONTROL_FILE).decode("utf-8-sig", errors="replace")

@@ -1,9 +1,9 @@
 """How states, times and numbers look on every page. Python code may call these too."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
-from typing import TypedDict
+from typing import Any, TypedDict
 
 from django import template
 from django.templatetags.static import static
@@ -183,6 +183,12 @@ def number(value: int | None) -> str:
 def counted(value: int | None, noun: str) -> str:
     """Gives "1 row" or "2,000 rows"."""
     return f"{number(value)} {noun}{'' if value == 1 else 's'}"
+
+
+@register.filter
+def delivered(result: Mapping[str, Any]) -> str:
+    """What a delivery has written: "2,000 rows", or "1 file" that was passed on."""
+    return counted(result.get("rows", 0), "file" if result.get("is_passed_on") else "row")
 
 
 def _time(local: datetime, text: str) -> SafeString:

@@ -16,7 +16,7 @@ from processes.admin.operations.pages import (
     redirect_back,
     render_page,
 )
-from processes.admin.operations.panels import PANEL_ROWS, load_lines
+from processes.admin.operations.panels import PANEL_ROWS, load_lines, passes_files
 from processes.admin.operations.repairs import grids_for
 from processes.definitions.snapshots import load_snapshot
 from processes.loads import keeping
@@ -54,6 +54,7 @@ def load_page(request: HttpRequest, pk: int) -> HttpResponse:
     load = visible_or_404(request, listed_loads().select_related("process", "job", "undo_job", "replaced_by"), pk)
     exports = export_reports([load])[pk]
     jobs = Job.objects.filter(pk__in=[each["job"] for each in exports[-LIST_SIZE:]])
+    is_passed_on = passes_files(load.process).get(load.project, False)
     grids = grids_for(request, Load.objects.filter(pk=pk)) if load.rejected or load.repaired_to else []
     return render_page(
         request,
@@ -67,7 +68,8 @@ def load_page(request: HttpRequest, pk: int) -> HttpResponse:
         has_run=Run.objects.filter(pk=load.run_number).exists(),
         replaces=load.replaces.order_by("pk")[:PANEL_ROWS],
         is_kept=bool(load.file) and keeping.are_kept([load.sha256]),
-        is_traceable=load.counts and load.keepings.exists(),
+        is_passed_on=is_passed_on,
+        is_traceable=load.counts and not is_passed_on and load.keepings.exists(),
         why_no_undo=why_not_undone(load),
         is_stranded=stranded_loads().filter(pk=pk).exists(),
         is_busy=any(job and job.is_active for job in (load.job, load.undo_job)) or any(grid.is_busy for grid in grids),

@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from exports.models import Delivery, DeliveryState
 from processes.admin.operations.pages import keyset_pager
-from processes.models import Event, Item, Job, Load, Run
+from processes.definitions.snapshots import load_snapshot
+from processes.models import Event, Item, Job, Load, Process, Run
 from processes.operations.load_reports import ExportReport, export_reports
 from processes.operations.searching import listed_loads
 from processes.permissions import Permission, may, visible
@@ -76,8 +77,12 @@ def panels(
     with_later_writes = Delivery.objects.annotate(rewritten_by=_later_writer())
     loads = keyset_pager(request, visible(request.user, _loads_of(work, items)), PANEL_ROWS, name="loads_", order="id")
     outputs = keyset_pager(request, deliveries, PANEL_ROWS, name="outputs_", order="id", rows=with_later_writes)
+    run = work if isinstance(work, Run) else work.run
+    projects = passes_files(run.process) if run else {}
     return {
         "work": work,
+        "passing": [name for name, passes in projects.items() if passes],
+        "has_rows": not (projects.get(work.project) if isinstance(work, Job) else projects and all(projects.values())),
         "state": state,
         "duration": duration(work),
         "timeline": _timeline(work, state, events.filter(job=None) if isinstance(work, Run) else events),
@@ -98,6 +103,12 @@ def panels(
         "outputs": [Output(delivery) for delivery in outputs.rows],
         "outputs_pager": outputs,
     }
+
+
+def passes_files(process: Process) -> dict[str, bool]:
+    """Tells of each project whether it passes its files on unread, so that there are no rows to count."""
+    projects = load_snapshot(process.snapshot_id).process.projects if process.snapshot_id else ()
+    return {project.name: project.passes_files for project in projects}
 
 
 def load_lines(loads: Sequence[Load]) -> list[tuple[Load, list[ExportReport]]]:

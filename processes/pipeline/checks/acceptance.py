@@ -42,6 +42,8 @@ def record_balance(attempt: Attempt, project: str, prepared: Prepared) -> None:
 def _record_counts(context: ProjectContext, prepared: Prepared) -> None:
     counts = context.checkpoint.counts = prepared.counts
     context.attempt.set(**context.job.checkpoint.row_columns())
+    if context.project.passes_files:
+        return
     lines = f" {counts.skipped:,} other lines were skipped." if counts.skipped > len(prepared.stage.files) else ""
     files = prepared.as_read.files
     mended, dismissed = sum(len(file.repaired) for file in files), sum(file.dismissed for file in files)

@@ -12,7 +12,7 @@ from msgspec import structs
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from processes.definitions.envelopes import envelope_of
-from processes.definitions.shapes import ExportDef
+from processes.definitions.shapes import ExportDef, InputDef
 from processes.definitions.snapshots import LoadedSnapshot, load_snapshot
 from processes.extract.mends import Mending
 from processes.loads import keeping
@@ -180,7 +180,7 @@ class Replay:
             self.progress,
         )
         kept = list(zip(project.references.values(), recipe.references, strict=True))
-        references = _KeptReferences(snapshot, workspace, kept, recipe.controls)
+        references = _KeptReferences(snapshot, project.input, workspace, kept, recipe.controls)
         checks = project.checks if with_checks else ()
         steps = Steps(snapshot.layout(project.layout), project.transform, lambda read: read, checks, references)
         steps = replace(steps, usual=lambda total: _usual(loads[0], total))
@@ -205,13 +205,14 @@ class Replay:
 @dataclass(frozen=True)
 class _KeptReferences:
     snapshot: LoadedSnapshot
+    input: InputDef | None
     workspace: Workspace
     kept: list[tuple[Reference, list[KeptFile]]]
     controls: Mapping[str, Mapping[str, str | None]]
 
     def joined(self, step: Reference) -> Stage:
         files = next(files for each, files in self.kept if each is step)
-        return read_kept(step.input, files, self.snapshot.layout(step.layout), self.workspace)
+        return read_kept(self.snapshot, self.input, step, files, self.workspace)
 
     def control_text(self, path: str, input_name: str) -> str | None:
         return self.controls.get(path, {}).get(input_name)

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from exports.common.errors import DataError
+from processes.definitions.envelopes import beside_input
 from processes.definitions.shapes import InputDef
 from processes.definitions.snapshots import LoadedSnapshot
 from processes.extract.contract import Source
@@ -28,20 +29,26 @@ class ReferenceStages:
     workspace: Workspace
     _stages: dict[str, Stage] = field(default_factory=dict)
 
-    def stage(self, snapshot: LoadedSnapshot, step: Reference, macros: MacroValues, kept: Sequence[KeptFile]) -> Stage:
+    def stage(
+        self, snapshot: LoadedSnapshot, own: InputDef, step: Reference, macros: MacroValues, kept: Sequence[KeptFile]
+    ) -> Stage:
         layout, source = snapshot.layout(step.layout), step.input
         if source.query:
             place: object = snapshot.named("connections", source.connection or ""), bind_macros(source.query, macros)
         else:
             place = snapshot.named("locations", source.location), macros.in_path(source.path)
-        key = repr((type(step), layout, kept or place))
+        key = repr((type(step), layout, own.decrypt, kept or place))
         if key not in self._stages:
-            stage = read_kept(source, kept, layout, self.workspace) if kept else self._as_now(snapshot, step, macros)
+            stage = (
+                read_kept(snapshot, own, step, kept, self.workspace)
+                if kept
+                else self._as_now(snapshot, own, step, macros)
+            )
             is_told_apart = isinstance(step, Reconcile)
             self._stages[key] = numbered(stage, OTHER_ROW, self.workspace.new_folder()) if is_told_apart else stage
         return self._stages[key]
 
-    def _as_now(self, snapshot: LoadedSnapshot, step: Reference, macros: MacroValues) -> Stage:
+    def _as_now(self, snapshot: LoadedSnapshot, own: InputDef, step: Reference, macros: MacroValues) -> Stage:
         layout, source, folder = snapshot.layout(step.layout), step.input, self.workspace.new_folder()
         if source.query:
             return read_answer(ask(snapshot, source, macros, self.workspace), layout, self.workspace)
@@ -49,7 +56,9 @@ class ReferenceStages:
             store = stack.enter_context(snapshot.open(source.location))
             files = reference_files(store, source.path, source.location, macros)
             sources = [Source(stack.enter_context(store.fetch(each.path, folder)), each.path) for each in files]
-            return read_reference(Files(sources), layout, self.workspace)
+            return read_reference(
+                Files([beside_input(snapshot, own, each) for each in sources]), layout, self.workspace
+            )
 
 
 @dataclass(frozen=True)
@@ -61,10 +70,10 @@ class RehearsalReferences:
     kept: Mapping[JoinInput, Sequence[KeptFile]]
 
     def joined(self, step: Reference) -> Stage:
-        return self.stages.stage(self.snapshot, step, self.macros, self.kept.get(step.input, ()))
+        return self.stages.stage(self.snapshot, self.input, step, self.macros, self.kept.get(step.input, ()))
 
     def control_text(self, path: str, input_name: str) -> str | None:
         macros = replace(self.macros, input=self.macros.input or input_name)
         with contextlib.suppress(DataError), self.snapshot.open(self.input.location) as store:
-            return control_text_in(store, path, macros, self.stages.workspace.new_folder())
+            return control_text_in(self.snapshot, self.input, store, path, macros, self.stages.workspace.new_folder())
         return None

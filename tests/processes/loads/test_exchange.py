@@ -24,8 +24,10 @@ from processes.operations.undoing import preview_undo
 from processes.pipeline.loads import indexing
 from processes.pipeline.rehearsal.rehearsing import rehearse_here
 from tests.processes.loads.settings import APPEND, TYPED
+from tests.processes.pipeline.actions.helpers import add_location
 from tests.processes.pipeline.test_trace import traced
 from tests.support.gnupg import PASSPHRASE, define_keys, gpg  # noqa: F401
+from tests.support.remotes import s3_place, s3_server, sftp_place, sftp_server  # noqa: F401
 from tests.support.requirements import require
 from tests.support.site import log_of
 
@@ -360,3 +362,48 @@ def test_a_layout_that_was_named_none_is_renamed_and_still_reads(site, desk):
     desk.drop("a", "1:5")
     desk.run()
     assert (desk.rows(), dump_data()["processes"][0]["projects"][0]["layout"]) == ("1", "none-layout")
+
+
+def test_a_joined_file_and_a_control_file_are_decrypted_like_the_input(site, desk, bank):
+    site.define(
+        input=DECRYPT,
+        transform="{joins: [{input: towns.csv.pgp, keys: [id]}], where: town <> 'Ulm'}",
+        checks="[{total: count(*), equals: {file: count.txt.pgp, pattern: '(.+)'}}]",
+        exports=f"[{APPEND}]",
+    )
+    site.write("inbox/a.csv.pgp", bank.encrypt(text("1:1 2:2")))
+    site.write("count.txt.pgp", bank.encrypt("2"))
+    towns = f"id,town\n1,{MARK}\n2,Bonn\n"
+    site.write("towns.csv.pgp", bank.encrypt(towns, by=None))
+    job = desk.run()
+    assert "towns.csv.pgp: It is not signed" in job.error
+
+    site.write("towns.csv.pgp", bank.encrypt(towns))
+    restart_job(job)
+    site.settle()
+
+    assert (site.rows("all.csv")[1:], plain_copies(MARK)) == ([["1", "1", MARK], ["2", "2", "Bonn"]], [])
+    [tried] = rehearse_here(
+        unsaved_file(json.dumps(dump_data(["orders"])).replace("Ulm", "Bonn")), 7, lambda *_: None
+    ).loads
+    assert [(each.added, each.removed) for each in tried.exports] == [(0, 1)]
+    assert (desk.undo(last_load()).state, desk.rows()) == ("succeeded", "")
+
+
+@pytest.mark.parametrize("kind", ["sftp", "s3"])
+def test_encrypted_files_come_from_a_server_and_go_to_it(site, desk, bank, request, kind):
+    place = request.getfixturevalue(f"{kind}_place")
+    add_location(site, place)
+    site.define(
+        input="{path: inbox/*, location: there, decrypt: {key: ours, signed_by: bank}}",
+        exports=f"[{{path: out/a.csv.pgp, location: there, {ENCRYPT}}}]",
+        after="[{move: input, to: done/}]",
+    )
+    place.put("inbox/a.csv.pgp", sent := bank.encrypt(text(f"{MARK}:1")))
+
+    assert desk.run().error == ""
+    files = place.contents()
+    assert bank.decrypt(files.pop("out/a.csv.pgp")).decode().split() == ["id,amount", f"{MARK},1"]
+    assert (files, plain_copies(MARK)) == ({"done/a.csv.pgp": sent}, [])
+    assert desk.undo(last_load()).state == "succeeded"
+    assert bank.decrypt(place.contents()["out/a.csv.pgp"]).split() == [b"id,amount"]

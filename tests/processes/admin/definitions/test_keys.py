@@ -1,9 +1,11 @@
 """Keys, and the settings that use them, on their pages."""
 
+import re
+
 from exports.models import Key, Secret
 from processes.admin.definitions.pages import url_of
 from processes.definitions.files import dump_data
-from processes.models import Export, Layout, Project
+from processes.models import Export, Layout, Load, Project
 from tests.support.gnupg import PASSPHRASE, define_keys, gpg  # noqa: F401
 
 
@@ -51,3 +53,17 @@ def test_a_layout_is_previewed_on_its_projects_encrypted_file(site, designer, gp
     shown = designer.open(Layout.objects.get()).send(to=url_of(Layout, "preview"), _sample=sample)
 
     assert "Ulm" in shown.text
+
+
+def test_the_pages_of_a_file_that_is_passed_on_speak_of_no_rows(site, admin_client):
+    site.define(input="inbox/*", layout="none", exports="['out/&[input.name]']")
+    site.write("inbox/a.pdf", "1")
+    site.write("inbox/b.pdf", "2")
+    run = site.run()
+
+    load = Load.objects.latest("id")
+    addresses = ["/admin/", *map(url_of, (run, run.jobs.first(), load)), url_of(load, "undo")]
+    pages = [admin_client.get(address).content.decode() for address in addresses]
+
+    assert [re.findall(r"\b[12] rows?\b|Rows read|its rows|>sha256<", page) for page in pages] == [[]] * 5
+    assert ["1 file" in page for page in pages[:3]] == [True] * 3
