@@ -175,3 +175,10 @@ def test_rows_keep_going_to_their_sheet_when_somebody_adds_another(path):
 def test_the_log_says_when_a_sheet_is_added_to_a_workbook_that_people_keep(path):
     written = ledger(path, {}).write(MONDAY, "append", table="Sales")
     assert written.notes == ("It had no sheet 'Sales', so that was added.",)
+
+
+def test_an_overwrite_does_not_leave_the_old_rows_in_one_sheet_and_start_another(path):
+    book = ledger(path, {})
+    edit(book, lambda sheet: sheet.parent.create_sheet("Pivot"))
+    with pytest.raises(DataError, match=r"Set `table` to 'Data' to overwrite .* or to 'ledger'"):
+        book.write(MONDAY, table="ledger", table_given=False)

@@ -99,7 +99,7 @@ def test_rows_go_on_in_further_sheets_which_an_overwrite_removes(book, monkeypat
     book.write({"n": [0]}, table="Notes")
     if saved_by_another:
         openpyxl.load_workbook(book.path).save(book.path)
-    assert "go on in 'Data (2)'" in book.write({"n": [1, 2, 3], "m": [0, 0, 0]}).notes[0]
+    assert "go on in 'Data (2)'" in book.write({"n": [1, 2, 3], "m": [0, 0, 0]}).notes[-1]
     book.write({"m": [9, 9], "n": [4, 5]}, "append")
     pages = [book.read(name) for name in ("Data", "Data (2)", "Data (3)")]
     assert pages == [[["n", "m"], [1, 0], [2, 0]], [["n", "m"], [3, 0], [4, 9]], [["n", "m"], [5, 9]]]

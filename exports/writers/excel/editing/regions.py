@@ -54,8 +54,8 @@ class Region:
         return Region(self.book, sheet, self.places, 2 if self.header_row else 1, 1 if self.header_row else None)
 
 
-def sheet_with_rows(book: Book, request: WriteRequest) -> str:
-    """The sheet to append to, or to take back from. If none is named, it is the one that has our headings.
+def sheet_with_rows(book: Book, request: WriteRequest, *, appends: bool) -> str:
+    """The sheet to write to, or to take back from. If none is named, it is the one that has our headings.
 
     So the rows do not start a sheet of their own on the day that somebody adds a pivot to the workbook.
     """
@@ -70,6 +70,11 @@ def sheet_with_rows(book: Book, request: WriteRequest) -> str:
         if sheet not in further
         and any(named_in(book, sheet, row.number, request) for row in sheet.rows(top, top + HEADER_SEARCH_ROWS - 1))
     ]
+    if fitting and not appends:
+        raise DataError(
+            f"The workbook has several sheets. Set `table` to {fitting[0]!r} to overwrite the one that has the "
+            f"export's columns, or to {name!r} for a new one."
+        )
     if len(fitting) > 1:
         listed = " and ".join(map(repr, fitting[:2]))
         raise DataError(f"The sheets {listed} both have the export's columns. Name one of them in `table`.")

@@ -40,7 +40,7 @@ def remove(destination: Path, request: WriteRequest, taken: TakeBack, kind: str,
         if request.template:
             template = regions.in_template(stack.enter_context(opened(request.template, request.scratch)), request)
         book = stack.enter_context(opened(request.existing, request.scratch))
-        name = template.sheet.name if template else _sheet_of(book, request, taken)
+        name = template.sheet.name if template else _sheet_of(book, request)
         sheets, target = book.series(name), f"the sheet {name!r}"
         if not sheets:
             raise target_gone(target)
@@ -57,13 +57,10 @@ def remove(destination: Path, request: WriteRequest, taken: TakeBack, kind: str,
         return Written(0, notes=tuple(editor.save(destination, kind, zip64)), taken_back=taken.rows.count)
 
 
-def _sheet_of(book: Book, request: WriteRequest, taken: TakeBack) -> str:
+def _sheet_of(book: Book, request: WriteRequest) -> str:
+    """It is only looked for: no row goes unless it is one of the delivery's."""
     with changed_if_refused():
-        return (
-            regions.sheet_with_rows(book, request)
-            if taken.if_exists == "append"
-            else names.sheet_for(request, book.names)
-        )
+        return regions.sheet_with_rows(book, request, appends=True)
 
 
 def _find(series: list[StoredRows], taken: TakeBack, converter: Converter, target: str) -> list[np.ndarray]:

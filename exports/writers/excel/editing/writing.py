@@ -79,11 +79,7 @@ def _appending(region: Region, request: WriteRequest) -> Move:
 def _in_existing(book: Book, request: WriteRequest, notes: list[str]) -> Move:
     """Finds where the rows go in a workbook that has no template."""
     top, left = request.options.start
-    name = (
-        regions.sheet_with_rows(book, request)
-        if request.if_exists == "append"
-        else names.sheet_for(request, book.names)
-    )
+    name = regions.sheet_with_rows(book, request, appends=request.if_exists == "append")
     if name not in book.names:
         notes.append(f"It had no sheet {name!r}, so that was added.")
     sheet = book.sheet(name) if name in book.names else book.add_sheet(name)
