@@ -28,6 +28,14 @@ def last_appends(split: str) -> list[Output]:
     return list(_outputs(sorted(last)))
 
 
+def last_in_file(identity: str, but: Collection[Output]) -> list[Output]:
+    """Gives the last output that still counts at each of a file's sheets."""
+    outputs = Output.objects.filter(delivery__target=identity, delivery__state=DeliveryState.DONE)
+    shares = Share.objects.filter(output__in=outputs).exclude(output__in=but).in_place()
+    last = shares.values("output__target").annotate(last=Max("output")).values_list("last", flat=True)
+    return list(_outputs(sorted(last)))
+
+
 def left_with_rows(split: str, but: Collection[str]) -> Iterator[Output]:
     """Yields the outputs whose rows a split export's targets still hold, apart from some targets."""
     targets = Output.objects.filter(split=split, group__isnull=False).values_list("target", flat=True).distinct()

@@ -174,6 +174,8 @@ def _words(removal: Removal, count: int, refilled: int) -> str:
     rows, make, go = _rows(count), *(("makes", "goes") if count == 1 else ("make", "go"))
     if export_of(removal.output)[0].passes_files:
         return "The file is removed."
+    if removal.refill and not count:
+        return f"It has none of the rows, and gets {_rows(refilled)} of run {removal.refill.output.run_number}."
     if removal.refill and removal.refill.output.pk == removal.portions[-1].output.pk:
         return f"Its {rows} {make} way for the {refilled:,} of the other files that were delivered with it."
     if removal.refill:

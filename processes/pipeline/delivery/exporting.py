@@ -17,6 +17,7 @@ from exports.delivery.journal import Journal
 from exports.models import Delivery, DeliveryState
 from exports.writers import FormatOptions, stream_csv
 from processes.definitions.shapes import ExportDef
+from processes.definitions.shapes.exports import WORKBOOKS
 from processes.loads import outputs
 from processes.loads.removals import Removal, removals_for
 from processes.loads.states import replaced_by
@@ -26,6 +27,7 @@ from processes.pipeline.context import ProjectContext
 from processes.pipeline.delivery.begun import deliveries_of
 from processes.pipeline.delivery.destinations import Change, Destination, Observers
 from processes.pipeline.delivery.guards import guard
+from processes.pipeline.delivery.mailed_sheets import refuse_strangers_sheets
 from processes.pipeline.delivery.pieces import Piece, Pieces
 from processes.pipeline.delivery.splitting import row_among_all
 from processes.pipeline.delivery.writing import Record, Writer, account_of
@@ -33,7 +35,7 @@ from processes.pipeline.loads.indexing import index_meanwhile
 from processes.pipeline.loads.new_groups import fills_for
 from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.taking_back import TakingBack, naming
-from processes.pipeline.sources.contract import RowSource
+from processes.pipeline.sources.contract import WHOLE, RowSource
 from processes.pipeline.stages import Stages
 from processes.queue.attachments import attach
 from processes.queue.outcomes import HeldError, Wait
@@ -135,6 +137,10 @@ class Exports:
                 if mails and not context.run.is_quiet and (groups := self.pieces.groups(export)):
                     for action, group in itertools.product(mails, groups.by_key.values()):
                         check_mail(action, group, context.macros())
+                    if export.kind in WORKBOOKS and any(action.attach for action in mails):
+                        with _unless_unknown():
+                            pieces = self.pieces.of(export, self.source.part_for(export.name) or WHOLE)
+                            refuse_strangers_sheets(pieces, self._removals().values(), self.taking_back)
 
     def _deliver(self, export: ExportDef, part: str, journal: Journal) -> None:
         context, pieces, removals = self.context, self.pieces.of(export, part), self._removals()
@@ -210,7 +216,10 @@ class Exports:
         export = piece.export
         # With skip and fail, the file that is there is the earlier job's own.
         mode = "overwrite" if piece.is_redone and export.mode != "append" else export.mode
-        change = Change(piece.rows(), mode, export.keys, export.allow_empty or piece.allow_empty)
+        # If rows were reconciled, to have no open ones is a result, and no sign of a broken input.
+        balance = self.context.job.checkpoint.balances.get(self.context.project.name)
+        allow_empty = export.allow_empty or piece.allow_empty or bool(balance and balance.input.whole.rows)
+        change = Change(piece.rows(), mode, export.keys, allow_empty)
         return change if mode == "overwrite" else dataclasses.replace(change, take_back=self._take_backs(removal))
 
     def _take_backs(self, removal: Removal | None) -> Sequence[TakeBack]:

@@ -70,6 +70,24 @@ def test_undoing_one_file_of_a_job_reconciles_the_others_again(site, desk, ledge
     assert [(row.file, row.line, row.note) for row in traced("other_id=2").rows] == [("ledger.csv", 3, None)]
 
 
+@pytest.mark.parametrize("path", ["path: all.csv", "path: '&[group.match].csv', split_by: [match]"])
+def test_the_open_rows_are_emptied_once_everything_pairs(site, desk, path):
+    site.define(layout=TYPED, transform=reconcile(), exports=f"[{{{path}, where: match <> 'both'}}]")
+    name = "input_only.csv" if "split_by" in path else "all.csv"
+    desk.drop("a", "1:10 2:20")
+    site.write("ledger.csv", "id,amount\n1,10\n")
+    assert (desk.run().error, pairs(site, name)) == ("", "2~")
+
+    site.write("ledger.csv", "id,amount\n1,10\n2,20\n")
+    assert (desk.run().error, pairs(site, name)) == ("", "")
+
+    site.write("ledger.csv", "id,amount\n1,10\n")
+    desk.run()
+    site.write("ledger.csv", "id,amount\n")
+    desk.drop("a", "")
+    assert ("allow_empty" in desk.run().error, pairs(site, name)) == (True, "2~")
+
+
 def test_the_api_gives_a_jobs_balance(site, desk):
     layout = "{num_header_lines: 1, fields: {id: integer, amount: {type: decimal, scale: 2}}}"
     site.define(layout=layout, transform=reconcile(f"input: ledger.csv, layout: {layout}"), exports="[all.csv]")

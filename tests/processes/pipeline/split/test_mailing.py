@@ -101,6 +101,29 @@ def test_what_would_stop_or_misdirect_a_mail_is_found_first(site, branches, smtp
     assert (smtp.messages, site.names("out")) == ([], [])
 
 
+@pytest.mark.parametrize(
+    ("mode", "table", "is_refused"),
+    [("append", "&[group.branch]", True), ("overwrite", "&[dd]", True), ("overwrite", "&[group.branch]", False)],
+)
+def test_a_workbook_in_which_an_earlier_run_left_another_groups_sheet_is_not_mailed(
+    site, branches, smtp, mode, table, is_refused
+):
+    branches.define({}, path="out/&[group.amount].xlsx", table=table, if_exists=mode)
+    branches.drop("a", "n:1")
+    branches.run()
+    branches.next_day()
+    branches.drop("a", "s:1")
+    job = branches.run()
+
+    assert ("would be mailed to 's', and has the rows of 'n'" in job.error) == is_refused
+    assert [each.rcpt_tos for each in smtp.envelopes[1:]] == [["s@example.com"]] * (not is_refused)
+    if is_refused:
+        (site.files / "out/1.xlsx").unlink()
+        restart_job(job)
+        site.settle(job)
+    assert (job.state, len(smtp.messages)) == ("succeeded", 2)
+
+
 @pytest.mark.parametrize("answer", ["550 No such user", "452 Mailbox full"])
 def test_a_refused_address_holds_up_no_other_and_is_the_only_one_tried_again(site, branches, smtp, answer):
     branches.define({})
