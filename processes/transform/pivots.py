@@ -30,6 +30,10 @@ def pivot(
     # Text of no length is no value either.
     value = f"nullif({quote(across)}, '')" if pa.types.is_string(scope.sample()[across].type) else quote(across)
     labels = _labels(engine, scope, across, value, MOST_COLUMNS // len(totals))
+    if not labels and not by:
+        # No file can be written without columns, so the totals' own stand in.
+        yield empty_batch(long)
+        return
     cells = [
         field.with_name(label if len(fields) == 1 else f"{label}_{field.name}") for label in labels for field in fields
     ]

@@ -50,7 +50,8 @@ def _mail_each(step: Step) -> None:
         first = next((each for each in failures if isinstance(each, ServerAwayError)), failures[0])
         raise type(first)(f"The mail of {len(failures):,} of {len(groups):,} groups is still to be sent. {first}")
     if not groups:
-        step.log(f"This job has given no group of {action.for_each} any rows.", Event.Level.WARNING)
+        advice = " If a cancelled job has, restart that one to send their mail." * bool(context.input.hash_name)
+        step.log(f"This job has given no group of {action.for_each} any rows.{advice}", Event.Level.WARNING)
     step.finish(f"Sent {len(groups):,} {'mail' if len(groups) == 1 else 'mails'}.", count=len(groups))
 
 

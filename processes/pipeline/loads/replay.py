@@ -58,7 +58,11 @@ class Groups:
         """Gives one group's rows as the export takes them. A group that is not there has none, and no totals."""
         if key in self.by_key:
             return shaped(self.by_key[key].rows, self.export, self.expressions)
-        schema = shaped(Rows(self.schema, 0, lambda: iter(())), self.export, self.expressions).schema
+        if self.export.summary and self.export.summary.across and self.export.columns:
+            # A pivot of no rows has none of the columns that the export picks.
+            schema = pa.schema((name, pa.string()) for name in self.export.renames)
+        else:
+            schema = shaped(Rows(self.schema, 0, lambda: iter(())), self.export, self.expressions).schema
         return Rows(schema, 0, lambda: iter(()))
 
 

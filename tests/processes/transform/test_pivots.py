@@ -36,7 +36,7 @@ def test_several_totals_are_named_after_their_value_and_a_count_of_no_rows_is_0(
 
 @pytest.mark.parametrize(
     ("values", "by", "wanted"),
-    [(["x", "", None, "x"], [], {"x": [2], "(empty)": [2]}), ([], ["b"], {"b": []}), ([], [], {})],
+    [(["x", "", None, "x"], [], {"x": [2], "(empty)": [2]}), ([], ["b"], {"b": []}), ([], [], {"n": []})],
 )
 def test_a_pivot_needs_no_groups_and_no_rows(stage_of, transformed, values, by, wanted):
     rows = dict.fromkeys("ab", pa.array(values, pa.string()))

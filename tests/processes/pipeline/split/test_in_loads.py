@@ -137,6 +137,16 @@ def test_an_overwrite_empties_a_group_that_has_vanished_and_its_undo_brings_it_b
     assert (branches.run().error, branches.parts()) == ("", {"n": "", "e": "", "w": "5"})
 
 
+@pytest.mark.parametrize("columns", [[], ["7"]])
+def test_the_pivot_of_a_group_that_has_vanished_is_emptied(branches, columns):
+    branches.define(summary={"across": "amount", "totals": {"n": "count(*)"}}, columns=columns)
+    branches.drop("a", "n:7 e:7")
+    branches.run()
+    branches.drop("a", "n:7 n:7")
+
+    assert (branches.run().error, branches.parts()) == ("", {"n": "2", "e": ""})
+
+
 def test_a_group_whose_name_changes_leaves_no_rows_under_the_old_one(branches):
     branches.define(path="out/&[group.manager].csv")
     for manager in ("ann", "bob"):

@@ -13,6 +13,8 @@ from tests.processes.pipeline.split.conftest import mailed
 from tests.support.people import logged_in, person
 from tests.support.receivers import text_of
 from tests.support.remotes import remote_place, s3_place, s3_server, sftp_place, sftp_server  # noqa: F401
+from tests.support.site import log_of
+from tests.support.sources import connect, fill, query_input
 from tests.support.steps import die, run_until_killed
 
 N, S, E = (("n@example.com", {"n.csv": "1 3"}), ("s@example.com", {"s.csv": "2"}), ("e@example.com", {"e.csv": "4"}))
@@ -178,6 +180,26 @@ def test_files_that_a_cancelled_job_has_remembered_are_still_mailed(site, branch
     assert (branches.run().error, site.run().state, mailed(smtp)) == ("", "skipped", [N, S, E])
 
 
+def test_the_mail_for_a_querys_remembered_rows_is_sent_by_restarting_the_cancelled_job(site, branches, smtp, sqlite):
+    connect(db=sqlite)
+    fill(sqlite, (1, "n"))
+    site.define(
+        input=query_input("key: [id], hash_name: sent"),
+        exports="[{name: parts, path: '&[group.name].csv', split_by: [name], columns: [id]}, whole.csv]",
+        after="[{email: ['${group.name}@example.com'], for_each: parts, attach: output}]",
+    )
+    site.start()
+    job = branches.cancel_when(lambda journal, state: journal.delivery.name == "whole.csv")
+    assert "restart that one to send their mail" in log_of(branches.run())
+
+    restart_job(job)
+    site.settle(job)
+    assert job.held_for == "superseded", job.error
+    branches.release(job)
+
+    assert (job.state, mailed(smtp)) == ("succeeded", [("n@example.com", {"n.csv": "1"})])
+
+
 def test_a_group_that_has_vanished_gets_no_mail(branches, smtp):
     branches.define({})
     branches.drop("a", "n:9 w:9")
@@ -188,6 +210,7 @@ def test_a_group_that_has_vanished_gets_no_mail(branches, smtp):
     assert mailed(smtp)[2:] == [N, S, E]
 
 
+@pytest.mark.slow
 def test_groups_at_a_remote_location_are_mailed_and_undone(site, branches, smtp, remote_place):  # noqa: F811
     add_location(site, remote_place)
     branches.define({}, location="there", line_ending="lf")
