@@ -20,6 +20,7 @@ from processes.extract.pdf.page import UNKNOWN, Line, Page, Phrase
 from processes.extract.pdf.reports import Paginated
 from processes.extract.pdf.sample import PdfSample
 from processes.extract.pdf.settings import PrintedSettings
+from processes.extract.pdf.tall_rows import TallRows
 
 FORM_FEED = "\f"
 # The grid follows the font of so many pages.
@@ -104,6 +105,7 @@ class Grid:
     # The stops at which amounts end, and those at which some do with a digit.
     amount_ends: set[float] = field(default_factory=set)
     digit_ends: set[float] = field(default_factory=set)
+    tall_rows: TallRows = field(default_factory=TallRows)
 
     @classmethod
     def fitting(cls, pages: Sequence[Page], per_inch: float | None) -> "Grid":
@@ -121,7 +123,8 @@ class Grid:
     def lay_out(self, page: Page) -> list[str]:
         if len(self.lefts.places) + len(self.rights.places) > MOST_STOPS * 14:
             self.lefts, self.rights, self.amount_ends, self.digit_ends = _Stops(), _Stops(), set(), set()
-        for line in page.lines:
+        lines = page.lines if self.leading else self.tall_rows.top_aligned(page)
+        for line in lines:
             for phrase in line.phrases:
                 is_amount = _is_amount(phrase.text)
                 if is_amount:
@@ -133,7 +136,7 @@ class Grid:
                     self.lefts.add(phrase.left, phrase.right)
                     self.rights.add(phrase.right, phrase.left)
         texts: list[str] = []
-        for above, line in zip([None, *page.lines], page.lines, strict=False):
+        for above, line in zip([None, *lines], lines, strict=False):
             if above:
                 step = line.y - above.y
                 count = round(step / self.leading) if self.leading else int(step / (1.1 * max(above.size, line.size)))

@@ -110,3 +110,24 @@ def test_reports_in_a_proportional_font_are_right_or_have_rejects(in_process, tm
             rejected += rejects
         exact += not rejected
     assert exact >= 0.8 * len(seeds)
+
+
+@pytest.mark.parametrize(("drop", "padding"), [(0, 3), (0.5, 3), (1, 3), (1, 0)])
+def test_wrapped_text_stays_with_its_row_wherever_the_figures_stand(in_process, tmp_path, drop, padding):
+    texts = [["Bolts"], ["Oil"], ["Paper for the", "north wing"], ["Toner"], ["Chairs", "of the", "hall"], ["Fee"]]
+    sheet, y = sheet_of("Date|Text||Amount"), 80
+    for customer in ("Acme", "Birch", "Cobalt"):
+        sheet.text(40, y, f"Customer: {customer}")
+        y += 14
+        for day, lines in enumerate(texts, 1):
+            if not padding:
+                sheet.rule(40, y - 8.5, 430, y - 8.5)
+            level = y + drop * 11 * (len(lines) - 1)
+            sheet.text(40, level, f"2027-01-0{day}").text(430, level, f"{day * 7}.50", align="right")
+            for place, text in enumerate(lines):
+                sheet.text(110, y + 11 * place, text)
+            y += 11 * len(lines) + padding
+
+    found = read(pdf_of([sheet]), "b.pdf", **dump(proposed_for(tmp_path, [sheet])))
+
+    assert ([row[2] for row in found.rows], found.faults) == ([" ".join(lines) for lines in texts] * 3, [])
