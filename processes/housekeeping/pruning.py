@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from exports.models import Delivery, DeliveryState
 from processes.housekeeping.kept import prune_loads
-from processes.models import Job, Notice, Output, Process, Run, Share, Snapshot
+from processes.models import Job, Load, LoadState, Notice, Output, Process, Run, Share, Snapshot
 from processes.models.handler_keys import INQUIRIES
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
 from processes.support.locks import job_lock, lock_process
@@ -54,12 +54,14 @@ def _forgettable() -> QuerySet[Delivery]:
     return Delivery.objects.filter(~needed | Q(state=DeliveryState.PENDING))
 
 
-def _in_doubt() -> QuerySet[Delivery]:
-    return Delivery.objects.filter(state=DeliveryState.IN_DOUBT)
+def _awaiting_restart() -> QuerySet[Delivery]:
+    """Those that only their own job can settle: in doubt, or stopped while taking rows back."""
+    is_taking_back = Exists(Share.objects.filter(taken_back_by=OuterRef("pk")))
+    return Delivery.objects.filter(Q(state=DeliveryState.IN_DOUBT) | Q(is_taking_back, state=DeliveryState.PREPARED))
 
 
 def _prune_runs(is_old: Q) -> bool:
-    old = Run.objects.filter(is_old, ~Exists(_in_doubt().filter(run_number=OuterRef("pk"))))
+    old = Run.objects.filter(is_old, ~Exists(_awaiting_restart().filter(run_number=OuterRef("pk"))))
     old = old.exclude(state__in=ACTIVE_RUNS).order_by("finished_at")
     first = old.first()
     if first is None:
@@ -76,7 +78,9 @@ def _prune_runs(is_old: Q) -> bool:
 def _prune_submission(is_old: Q) -> bool:
     """A job that belongs to no run, with its sub-tasks."""
     old = Job.objects.filter(is_old, run=None, root=None).exclude(state__in=ACTIVE_JOBS)
-    old = old.filter(~Exists(_in_doubt().filter(job_number=OuterRef("pk"))))
+    old = old.filter(~Exists(_awaiting_restart().filter(job_number=OuterRef("pk"))))
+    half_undone = Load.objects.filter(undo_job=OuterRef("pk"), undone_at__isnull=False, state=LoadState.PARTIAL)
+    old = old.filter(~Exists(half_undone))
     first = old.order_by("id").first()
     if first:
         with job_lock(first):

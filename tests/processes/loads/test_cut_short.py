@@ -6,9 +6,11 @@ import pytest
 
 from exports.databases import loading
 from exports.databases.ledger import Ledger
+from processes.models import Job
 from processes.operations.controls import NotNowError, answers_for, cancel_job, release_job, restart_job
 from processes.operations.undoing import preview_undo, start_undo
 from tests.processes.loads.settings import APPEND, TYPED, numbered, table
+from tests.processes.loads.test_undo import prune_all
 from tests.support.server import wait_for
 from tests.support.sources import Crash, connect, fill, query_input
 
@@ -31,8 +33,8 @@ def both(desk, database):
 def half_replaced(site, desk, db_):
     """Gives a function that cancels a replace which has reached the file, and gives the job."""
 
-    def cancel(state):
-        site.define(layout=TYPED, exports=BOTH)
+    def cancel(state, **keys):
+        site.define(layout=TYPED, exports=BOTH, **keys)
         desk.drop("a", "1:1 2:2 3:9")
         desk.run()
         desk.drop("a", "1:1 2:2 3:3")
@@ -192,6 +194,35 @@ def test_a_shared_append_is_not_completed_while_an_undo_of_it_is_half_done(site,
         restart_job(job)
         site.settle(job)
     assert (finisher.error, both(desk, db_)) == ("", numbered(3, 7))
+
+
+@pytest.mark.parametrize(
+    "when", [at_the_table("done"), lambda journal, state: journal.delivery.path], ids=["in the table", "after it"]
+)
+def test_an_undo_that_stopped_halfway_outlives_pruning_and_is_finished(site, desk, db_, when):
+    site.define(layout=TYPED, keep_inputs="200d", exports=BOTH)
+    desk.drop("a", "1:1 2:2")
+    desk.run()
+    start_undo(desk.load("a"), "It was wrong.")
+    stopped = desk.cancel_when(when)
+    desk.next_day(100)
+    prune_all()
+
+    finished = desk.undo(desk.load("a"))
+    assert (finished, finished.error, both(desk, db_), desk.states()) == (stopped, "", "", ["undone"])
+    desk.next_day(100)
+    prune_all()
+    assert not Job.objects.exists()
+
+
+def test_a_replace_that_stopped_in_a_table_outlives_pruning_and_is_finished(site, desk, db_, half_replaced):
+    stopped = half_replaced("done", keep_inputs="200d")
+    desk.next_day(100)
+    prune_all()
+    restart_job(Job.objects.get(pk=stopped.pk))
+    site.settle(stopped)
+
+    assert (stopped.error, both(desk, db_), desk.states()) == ("", "1:1 2:2 3:3", ["replaced", "delivered"])
 
 
 def test_a_replace_that_changed_nothing_is_forgotten_when_the_job_is_released_another_way(site, desk):
