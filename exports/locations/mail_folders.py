@@ -15,6 +15,7 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 
 from imapclient import DELETED, IMAPClient
+from imapclient.response_types import BodyData
 
 from exports.common.groups import in_groups
 from exports.locations.attachments import Attachment, attachments_in, parse_message
@@ -50,6 +51,11 @@ class Mail:
     size: int
     # None until the message has been read.
     files: list[File] | None = None
+
+    @property
+    def excess(self) -> str:
+        """Why it is not downloaded, if it is too large."""
+        return f"{_described(self)} has over {LARGEST_MESSAGE // 10**6} MB" if self.size > LARGEST_MESSAGE else ""
 
 
 @dataclass
@@ -92,7 +98,7 @@ class MailFolder:
 
     def files_of(self, mail: Mail) -> list[File]:
         if mail.files is None:
-            self.attachments(mail, self.raw(mail))
+            self.attachments(mail, self._outline(mail) if mail.excess else self.raw(mail))
         return mail.files or []
 
     def shown(self, copy: Copy) -> list[File]:
@@ -100,8 +106,8 @@ class MailFolder:
 
     def raw(self, mail: Mail) -> bytes:
         """The whole message, which is not marked as read. Raises FileNotFoundError if it has just gone."""
-        if mail.size > LARGEST_MESSAGE:
-            raise LastingError(f"{_described(mail)} has over {LARGEST_MESSAGE // 10**6} MB. Take it out of the folder")
+        if mail.excess:
+            raise LastingError(f"{mail.excess}. Take it out of the folder")
         raw: bytes | None = self.client.fetch([mail.uid], ["BODY.PEEK[]"]).get(mail.uid, {}).get(b"BODY[]")
         if not raw:
             raise FileNotFoundError(f"{_described(mail)} has gone")
@@ -113,7 +119,12 @@ class MailFolder:
         except (RecursionError, TypeError, ValueError):
             raise LastingError(f"{_described(mail)} cannot be read. Take it out of the folder") from None
         mail.files = [
-            File(position, each.name, len(each.content), hashlib.sha256(each.content).hexdigest())
+            File(
+                position,
+                each.name,
+                mail.size if mail.excess else len(each.content),
+                hashlib.sha256(each.content).hexdigest(),
+            )
             for position, each in enumerate(found, 1)
         ]
         return found
@@ -143,6 +154,16 @@ class MailFolder:
         if self.client.has_capability("UIDPLUS"):
             self.client.uid_expunge([uid])
 
+    def _outline(self, mail: Mail) -> bytes:
+        """A message with the headers of its parts and none of their content, which tells its files' names."""
+        structure = self.client.fetch([mail.uid], ["BODYSTRUCTURE"]).get(mail.uid, {}).get(b"BODYSTRUCTURE")
+        sections = list(_part_headers(structure, "", "HEADER")) if structure else []
+        answer = sections and self.client.fetch([mail.uid], [f"BODY.PEEK[{each}]" for each in sections]).get(mail.uid)
+        if not answer:
+            raise FileNotFoundError(f"{_described(mail)} has gone")
+        parts = (b"--=\r\n%b\r\n" % (answer.get(f"BODY[{each}]".encode()) or b"") for each in sections)
+        return b'Content-Type: multipart/mixed; boundary="="\r\n\r\n%b--=--\r\n' % b"".join(parts)
+
     def _mails(self, uids: list[int]) -> list[Mail]:
         mails = {uid: mail for uid in uids if (mail := self.known.get(uid))}
         headers = f"BODY.PEEK[HEADER.FIELDS ({' '.join(KEY_HEADERS)})]"
@@ -165,6 +186,18 @@ class MailFolder:
     def _fetch(self, uids: list[int], *items: str) -> Iterator[tuple[int, dict]]:
         for group in in_groups(uids, 500):
             yield from self.client.fetch(group, items).items()
+
+
+def _part_headers(body: BodyData, above: str, header: str) -> Iterator[str]:
+    """IMAP's names for the headers of the parts that hold content. Those within `body` start with `above`."""
+    if body.is_multipart:
+        for number, part in enumerate(body[0], 1):
+            yield from _part_headers(part, f"{above}{number}.", f"{above}{number}.MIME")
+    elif (body[0].lower(), body[1].lower()) == (b"message", b"rfc822"):
+        within = f"{above}1." if header.endswith("HEADER") else above
+        yield from _part_headers(BodyData.create(body[8]), within, f"{within}HEADER")
+    else:
+        yield header
 
 
 def _mail(uid: int, arrived: datetime, size: int, head: bytes) -> Mail:

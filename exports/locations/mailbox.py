@@ -123,6 +123,8 @@ class MailboxStore(SessionStore):
             if not (folder and found):
                 raise FileNotFoundError("there is no such attachment")
             copy, file = found[0]
+            if copy.mail.excess:
+                raise DataError(f"{path} cannot be read, since {copy.mail.excess}. Have it sent in another way.")
             attachment = folder.attachments(copy.mail, folder.raw(copy.mail))[file.position - 1]
             if attachment.is_damaged:
                 raise DataError(f"{path} is cut off or wrongly encoded in its message. Ask the sender for it again.")

@@ -63,6 +63,7 @@ def _totals(export: ExportDef, rename: Rename) -> ExportDef:
         header_values=followed(export.header_values),
         trailer_values=followed(export.trailer_values),
         group_trailer_values=followed(export.group_trailer_values),
+        leave_blank=rename.names(export.leave_blank),
     )
 
 

@@ -68,7 +68,7 @@ class LoadedSnapshot:
     def plan(self, export: ExportDef) -> Plan:
         """How a fixed-width export is written."""
         values = export.header_values, export.trailer_values, export.group_trailer_values
-        return Plan(self.layout(export.layout), *values)
+        return Plan(self.layout(export.layout), *values, export.leave_blank)
 
     def timetable(self, timing: Timing) -> Timetable:
         return timing.timetable(self.named("calendars", timing.calendar) if timing.calendar else None)

@@ -8,6 +8,7 @@ from typing import Literal, TypeVar
 
 from exports.common.errors import SettingError
 from exports.common.shapes import setting
+from processes.extract import german_ebcdic
 from processes.extract.field import FILE, POSITION, Field
 
 S = TypeVar("S", bound="CommonSettings")
@@ -134,4 +135,4 @@ def codec_name(encoding: str) -> str:
     except (LookupError, ValueError):
         reason = f"{encoding!r} is not an encoding. Usual ones are utf-8, utf-16, windows-1252 and cp037."
         raise SettingError(reason, "encoding") from None
-    return found
+    return german_ebcdic.NAME if found == "cp273" else found

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
 from functools import cached_property
 
 from exports.common.errors import DataError, SettingError
@@ -32,6 +33,12 @@ class Slot:
     column: Column
     field: Field | None = None
 
+    def is_called(self, pattern: str) -> bool:
+        """A star stands for any text."""
+        return any(
+            fnmatchcase(fold(name), "*".join(map(fold, pattern.split("*")))) for name in (self.name, self.source)
+        )
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -41,6 +48,7 @@ class Plan:
     header_values: Mapping[str, str]
     trailer_values: Mapping[str, str]
     group_trailer_values: Mapping[str, str]
+    leave_blank: tuple[str, ...] = ()
 
     @cached_property
     def settings(self) -> Settings:
@@ -99,9 +107,12 @@ class Plan:
         if self.layout.record_type not in (BINARY.name, FIXED_TEXT.name):
             raise SettingError(f"Choose a layout of the type {FIXED_TEXT.name} or {BINARY.name}.", "layout")
         try:
-            slots_of(self.body)
+            slots = slots_of(self.body)
         except DataError as error:
             raise SettingError(f"The layout's fields do not fit its columns. {error}", "layout") from None
+        for name in (name for name in self.leave_blank if not any(slot.is_called(name) for slot in slots)):
+            hint = nearest(name, [slot.name for slot in slots])
+            raise SettingError(f"The layout has no column {name!r}. {hint}", "leave_blank")
         for key, needed, optional in self._wanted():
             given, role = getattr(self, key), key.removesuffix("_values").replace("_", " ")
             for name in (name for name in given if name not in (*needed, *optional)):

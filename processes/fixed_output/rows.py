@@ -50,11 +50,19 @@ class RowEncoder:
             raise DataError(f"The layout has no column {name!r}. {hint} Rename it or leave it out with `columns`.")
         return found
 
-    def left_blank(self, names: Sequence[str]) -> list[str]:
-        """Names the layout's columns that nothing fills."""
+    def unfilled(self, names: Sequence[str]) -> list[Slot]:
+        """Lists the layout's columns that nothing fills: neither these columns, nor the layout itself."""
         length = self.settings.length_column if isinstance(self.settings, BinarySettings) else None
         filled = {*(slot.source for slot in self.matched(names).values()), *self.settings.select, length}
-        return [slot.name for slot in self.slots if slot.source not in filled]
+        for record in (self.settings, *self.settings.parents):
+            fixed = (column for name, column in record.columns.items() if name in filled and not column.needs)
+            places = {place for column in fixed for place in range(column.offset, column.end)}
+            filled |= {
+                name
+                for name, column in record.columns.items()
+                if not column.moved_by and places.issuperset(range(column.offset, column.end))
+            }
+        return [slot for slot in self.slots if slot.source not in filled]
 
     def blocks(self, rows: Rows, marks: Sequence[Entry] = ()) -> Iterator[tuple[list[str], pa.Table]]:
         """Yields the records in blocks, each with its rows as the layout reads them. `marks` have one value each."""

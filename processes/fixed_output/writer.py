@@ -21,7 +21,7 @@ from processes.extract.other_records import stray_patterns
 from processes.fixed_output.controls import Controls, Frame
 from processes.fixed_output.existing import ExistingFile
 from processes.fixed_output.media import Lines, Medium, medium_of
-from processes.fixed_output.plan import Plan
+from processes.fixed_output.plan import Plan, Slot
 from processes.fixed_output.reading_back import sound_chunks
 from processes.fixed_output.rows import RowEncoder
 from processes.transform.context import ExpressionContext
@@ -42,15 +42,14 @@ class FixedWidthWriter:
         existing = ExistingFile(path, self.plan, medium) if path and request.if_exists == "append" else None
         with tempfile.TemporaryDirectory(dir=request.scratch) as folder:
             encoder = self._encoder(medium, Path(folder))
-            blank = encoder.left_blank(rows.schema.names)
+            if rows.count:
+                self._refuse_unfilled(encoder.unfilled(rows.schema.names))
             if existing and isinstance(medium, Lines) and not any(each.column.needs for each in encoder.slots):
                 existing.refuse_other_width(self._shortest)
             new = chain.from_iterable(records for records, _ in encoder.blocks(rows))
             count = rows.count + (len(existing.rows) if existing else 0)
             self._finish(destination, chain(existing.body() if existing else (), new), count, medium, Path(folder))
-        named = ", ".join(blank[:MOST_NAMED]) + (", …" if len(blank) > MOST_NAMED else "")
-        notes = (f"The rows have nothing for these columns of the layout, which are left blank: {named}.",)
-        return Written(rows.count, notes=notes if blank else ())
+        return Written(rows.count)
 
     def take_back(self, destination: Path, request: WriteRequest, name: str) -> Written:
         path, taken = request.existing, request.take_back[0]
@@ -72,6 +71,15 @@ class FixedWidthWriter:
     def check(self, trial: Path, request: WriteRequest, name: str) -> None:
         """Any value may be refused, and so may a total of them all."""
         self.write(trial, request, name)
+
+    def _refuse_unfilled(self, slots: Iterable[Slot]) -> None:
+        """A column that was renamed or forgotten would be blank, or 0, in every record."""
+        if lacking := [slot.name for slot in slots if not any(map(slot.is_called, self.plan.leave_blank))]:
+            named = ", ".join(lacking[:MOST_NAMED]) + (", …" if len(lacking) > MOST_NAMED else "")
+            raise DataError(
+                f"The rows have nothing for these columns of the layout: {named}. Add them to the "
+                "export's `columns`, by a formula if need be, or to its `leave_blank` if they are meant to be empty."
+            )
 
     def _finish(
         self,

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any, cast
 
 from django.contrib import admin, messages
-from django.db.models import Count, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Coalesce
+from django.db.models import Count, Func, OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 
@@ -25,7 +24,7 @@ from processes.definitions.unsaved import unsaved_reading
 from processes.extract import layout as shapes
 from processes.extract.binary.record_type import BINARY
 from processes.macros.secrets import secrets_in
-from processes.models import Layout, Project
+from processes.models import Export, Layout, Project
 from processes.permissions import Permission, visible
 from processes.pipeline.design.draft import Design
 
@@ -53,9 +52,10 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
     list_filter = ("record_type",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Layout]:
-        readers = visible(request.user, Project.objects.filter(layout=OuterRef("pk"))).order_by()
-        size = readers.values("layout").annotate(size=Count("pk")).values("size")
-        counts = {"field_total": Count("fields"), "project_total": Coalesce(Subquery(size), 0)}
+        writers = Export.objects.filter(layout=OuterRef(OuterRef("pk"))).values("project")
+        users = visible(request.user, Project.objects.filter(Q(layout=OuterRef("pk")) | Q(pk__in=writers))).order_by()
+        size = users.annotate(size=Func("pk", function="COUNT")).values("size")
+        counts = {"field_total": Count("fields"), "project_total": Subquery(size)}
         return super().get_queryset(request).exclude(name=None).annotate(**counts)
 
     @admin.display(description="Record type", ordering="record_type")

@@ -51,6 +51,9 @@ class ExportDef(FormatOptions):
     group_trailer_values: dict[str, str] = setting(
         {}, help="An expression for each column of a group trailer that the rows lack.", only=(FIXED_WIDTH,)
     )
+    leave_blank: tuple[str, ...] = setting(
+        (), help="The layout's columns that the rows may lack, such as filler or spare_*.", only=(FIXED_WIDTH,)
+    )
     connection: str | None = setting(None, help="Or the database to load.")
     table: str = setting(
         "", help="The table, or a workbook's sheet.", only=(DATABASE, *ACCESS, *WORKBOOKS), fills=MACROS

@@ -21,9 +21,6 @@ class CodePage:
     def __init__(self, codec: str) -> None:
         self.codec = codec
         each = [codecs.getincrementaldecoder(codec)("replace").decode(bytes([byte])) for byte in range(256)]
-        if codec == "cp273":
-            # IBM and Java have the macron here, and Python alone the overline.
-            each[0xBC] = "\u00af"
         self.is_single_byte = all(len(character) == 1 for character in each)
         self.is_ascii = "".join(each[:128]) == ASCII.decode()
         self.characters = "".join(each)

@@ -120,11 +120,28 @@ def test_a_damaged_attachment_fails_alone(mailbox, store, tmp_path):
         read(store, b, tmp_path)
 
 
-def test_a_message_over_the_limit_is_named(mailbox, store, monkeypatch):
-    monkeypatch.setattr(mail_folders, "LARGEST_MESSAGE", 100)
+def forwarded(raw):
+    head = b"From: reports@bank.example\r\nContent-Type: multipart/mixed; boundary=out\r\n\r\n"
+    return head + b"--out\r\n\r\nSee below.\r\n--out\r\nContent-Type: message/rfc822\r\n\r\n%b\r\n--out--\r\n" % raw
+
+
+LARGE = message({"März.csv": b"1" * 2000, "b.csv": b"2"})
+BARE = b"From: reports@bank.example\r\nContent-Disposition: attachment; filename=b.csv\r\n\r\n" + b"1\r\n" * 999
+
+
+@pytest.mark.parametrize(
+    ("raw", "names"),
+    [(LARGE, "März.csv b.csv"), (forwarded(LARGE), "März.csv b.csv"), (BARE, "b.csv"), (forwarded(BARE), "b.csv")],
+    ids=["plain", "forwarded", "bare", "bare and forwarded"],
+)
+def test_the_files_of_a_message_over_the_limit_fail_alone(mailbox, store, tmp_path, monkeypatch, raw, names):
+    monkeypatch.setattr(mail_folders, "LARGEST_MESSAGE", 2000)
+    mailbox.receive(raw)
     mailbox.receive(message({"a.csv": b"1"}))
-    with pytest.raises(UnavailableError, match=r"from reports@bank\.example of 2021-01-04 06:30 UTC has over"):
-        listed(store)
+    *large, small = listed(store)
+    assert ([*map(basename, large)], read(store, small, tmp_path)) == (names.split(), b"1")
+    with pytest.raises(DataError, match=r"from reports@bank\.example of 2021-01-04 06:30 UTC has over"):
+        read(store, large[0], tmp_path)
 
 
 def test_without_keywords_a_message_with_two_attachments_is_left_as_it_is(mailbox, store, monkeypatch):

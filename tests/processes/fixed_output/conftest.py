@@ -24,9 +24,9 @@ class File:
     def __init__(self, folder):
         self.path, self.day = folder / "pay.txt", date(2027, 3, 4)
 
-    def define(self, layout, header=None, trailer=None, groups=None):
+    def define(self, layout, header=None, trailer=None, groups=None, leave_blank=()):
         self.layout = load(Layout, parse_yaml(layout) if isinstance(layout, str) else layout)
-        self.plan = Plan(self.layout, header or {}, trailer or {}, groups or {})
+        self.plan = Plan(self.layout, header or {}, trailer or {}, groups or {}, leave_blank)
         self.plan.check()
         return self
 

@@ -14,7 +14,8 @@ TEXT = "record_type: fixed_width_text"
 
 def define(file, layout, width, column="", field=""):
     layout = layout.replace("WIDTH", str(width + 1)) + (field and f", fields: {{v: {{{field}}}}}")
-    file.define(f"{{{layout}, columns: {{k: {{offset: 0, width: 1}}, v: {{offset: 1, width: {width}, {column}}}}}}}")
+    columns = f"k: {{offset: 0, width: 1}}, v: {{offset: 1, width: {width}, {column}}}"
+    file.define(f"{{{layout}, columns: {{{columns}}}}}", leave_blank=["k", "v"])
 
 
 @pytest.mark.parametrize(
@@ -165,12 +166,24 @@ def test_a_row_that_would_be_taken_for_something_else_is_refused(file, row, reas
 def test_columns_are_matched_by_name_and_none_is_dropped(file):
     file.define(
         f"{{{TEXT}, columns: {{AMT: {{offset: 0, width: 2}}, PAYEE_NAME: {{offset: 2, width: 2}}, "
-        "spare: {offset: 4, width: 1}}, fields: {amount: {type: integer, source: AMT}}}"
+        "spare: {offset: 4, width: 1}}, fields: {amount: {type: integer, source: AMT}}}",
+        leave_blank=["spare"],
     )
     assert file.write([{"Payee name": "Al", "amount": 5}]) == file.write([{"amt": 5, "payee_name": "Al"}]) == b" 5Al \n"
-    assert file.written.notes[0].endswith("left blank: spare.")
     with pytest.raises(DataError, match=r"The layout has no column 'amout'.*amount"):
         file.write([{"amout": 5}])
+
+
+def test_a_column_that_nothing_fills_is_refused_unless_it_is_to_be_left_blank(file):
+    places = {"day": (0, 8), "year": (0, 4), "fee": (8, 1), "spare_1": (9, 1), "Spare 2": (10, 1)}
+    columns = {name: {"offset": offset, "width": width} for name, (offset, width) in places.items()}
+    layout = {"record_type": "fixed_width_text", "columns": columns}
+    with pytest.raises(DataError, match=r"columns of the layout: fee, spare_1, Spare 2\."):
+        file.define(layout).write([{"day": "20270304"}])
+    file.define(layout, leave_blank=["SPARE_*"])
+    with pytest.raises(DataError, match=r"columns of the layout: day\."):
+        file.write([{"year": "2027", "fee": "1"}])
+    assert file.write([{"day": "20270304", "fee": "1", "spare_1": "x"}]) == b"202703041x \n"
 
 
 def test_columns_that_overlap_must_agree(file):
@@ -178,3 +191,9 @@ def test_columns_that_overlap_must_agree(file):
     assert file.write([{"day": "20270304", "year": "2027"}, {"day": "20280304"}]) == b"20270304\n20280304\n"
     with pytest.raises(MisfitError, match="'20270304' would be read back as '19990304'"):
         file.write([{"day": "20270304", "year": "1999"}])
+
+
+@pytest.mark.parametrize("kind", [TEXT, "record_type: fixed_width_binary, record_width: 1"])
+def test_text_and_binary_have_the_same_character_for_byte_bc_of_cp273(file, kind):
+    file.define(f"{{{kind}, encoding: cp273, columns: {{v: {{offset: 0, width: 1}}}}}}")
+    assert (file.write([{"v": "\u00af"}])[0], file.read()) == (0xBC, [{"v": "\u00af"}])

@@ -4,6 +4,7 @@ import gzip
 import json
 
 import pytest
+from django.urls import reverse
 
 from exports.common.errors import SettingError
 from processes.definitions.files import apply_data, dump_data
@@ -14,6 +15,8 @@ from processes.operations.controls import restart_job
 from processes.pipeline.rehearsal.rehearsing import rehearse_here
 from processes.transform.renaming import Rename
 from tests.processes.loads.settings import TYPED
+from tests.processes.pipeline.actions.helpers import add_location
+from tests.support.gnupg import define_keys, gpg  # noqa: F401
 
 
 def layout(width=3):
@@ -65,6 +68,19 @@ def test_the_trailer_follows_an_append_a_repair_a_replace_and_an_undo(site, desk
     assert (desk.undo(desk.load("a")).error, records(site, path)) == ("", "HX 3030 4040 5005 T3075")
 
 
+def test_an_encrypted_file_goes_to_a_server_and_an_undo_empties_it_there(site, desk, gpg, ftps_place):  # noqa: F811
+    define_keys(site, gpg)
+    add_location(site, ftps_place)
+    define(site, path="pay.txt.pgp", location="there", encrypt={"to": "bank", "sign_with": "ours"})
+    desk.drop("a", "1:10 2:20")
+
+    def there():
+        return {name: gpg.decrypt(content) for name, content in ftps_place.contents().items()}
+
+    assert (desk.run().error, there()) == ("", {"pay.txt.pgp": b"HX   \r\n1010 \r\n2020 \r\nT2030\r\n"})
+    assert (desk.undo(desk.load("a")).error, there()) == ("", {"pay.txt.pgp": b"HX   \r\nT0000\r\n"})
+
+
 def test_undoing_an_overwrite_leaves_a_header_and_a_trailer(site, desk):
     define(site)
     desk.drop("a", "1:10")
@@ -112,6 +128,20 @@ def test_a_refused_job_is_restarted_once_a_formula_makes_the_value_fit(site, des
     assert (job.state, records(site)) == ("succeeded", "HX 4001 T1001")
 
 
+def test_a_forgotten_column_stops_the_job_before_any_export_until_it_is_to_be_left_blank(site, desk):
+    define(site, before=["all.csv"], columns=["id"])
+    desk.drop("a", "1:10")
+    job = desk.run()
+    assert "nothing for these columns of the layout: amount." in job.error
+    assert site.names("") == ["inbox"]
+    define(site, before=["all.csv"], columns=["id"], leave_blank=["amount"])
+
+    restart_job(job)
+    site.settle(job)
+
+    assert (job.state, records(site)) == ("succeeded", "HX 1 T1000")
+
+
 def test_a_run_and_its_undo_keep_the_layout_that_it_started_with(site, desk):
     define(site, if_exists="append")
     desk.drop("a", "1:10")
@@ -136,6 +166,19 @@ def test_a_rehearsal_of_the_layout_finds_the_value_that_would_no_longer_fit(site
     assert "Row 2, column 'amount': '100' does not fit" in tried.after.error
 
 
+def test_the_list_of_layouts_counts_each_project_that_reads_or_writes_one_once(site, admin_client):
+    def counts():
+        rows = admin_client.get(reverse("admin:processes_layout_changelist")).context["cl"].result_list
+        return {row.name: row.project_total for row in rows}
+
+    apply_data({"layouts": [layout() | {"name": "unused"}]})
+    define(site)
+    assert counts() == {"pay": 1, "unused": 0}
+    export = EXPORT | {"header_values": {"sender": "'X'"}}
+    site.define(layout="pay", exports=json.dumps([export, export | {"path": "copy.txt"}]))
+    assert counts() == {"pay": 1, "unused": 0}
+
+
 def test_a_dump_of_the_process_has_the_layout_which_cannot_lose_what_the_export_needs(site):
     define(site)
     dumped = dump_data(["orders"])
@@ -150,6 +193,7 @@ def test_a_dump_of_the_process_has_the_layout_which_cannot_lose_what_the_export_
     [
         ({"layout": None}, "Name the layout"),
         ({"layout": "pya"}, "There is no layout named 'pya'"),
+        ({"leave_blank": ["amout"]}, "leave_blank: The layout has no column 'amout'.*amount"),
         ({"format": None}, "Set `format: fixed_width`"),
         ({"format": None, "path": "pay.csv"}, "Set `format: fixed_width`"),
         ({"header_values": {"sender": "now()"}}, r"header_values\.sender"),

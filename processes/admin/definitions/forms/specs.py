@@ -101,7 +101,7 @@ EXPORT = FormSpec(
         Part("Which columns and rows", ("columns", "where", "summary"), is_folded=True),
         Part("A file or a sheet for each group", ("split_by",), is_folded=True, goes_with="path"),
         Part("File format", ("format", "template", *keys_of(FormatOptions)), is_folded=True, goes_with="path"),
-        Part("Fixed-width records", ("layout", *RECORD_VALUES), goes_with="layout"),
+        Part("Fixed-width records", ("layout", *RECORD_VALUES, "leave_blank"), goes_with="layout"),
         Part("Encryption", ("encrypt", "password"), is_folded=True, goes_with="path"),
     ),
     when=dict.fromkeys(("location", "format", "split_by", "encrypt", "password"), FILE)

@@ -261,6 +261,7 @@ processes:
             header_values: {day: _business_date}
             trailer_values: {count: count(*)}
             group_trailer_values: {sum: sum(total)}
+            leave_blank: ["*"]
         before:
           - {name: mark, sql: "UPDATE status SET started = '${job.started_at}'", connection: warehouse}
         after:

@@ -116,3 +116,14 @@ def test_what_a_mailbox_cannot_do_is_refused_on_save(site, keys, error):
 def test_a_mailbox_must_say_whose_mail_it_takes(site):
     with pytest.raises(SettingError, match="senders: Anybody can write"):
         site.apply("locations: [{name: mail, root: 'imaps://me@127.0.0.1:9/INBOX'}]")
+
+
+@pytest.mark.parametrize("layout", ["{num_header_lines: 1}", "none"])
+def test_an_attachment_does_not_replace_the_output_of_an_earlier_one_of_its_name(site, mailbox, layout):
+    add_location(site, mailbox)
+    keys = {"exports": "['out/&[input.name]']", "after": "[{move: input, to: done}]", "layout": layout}
+    site.define(input="{path: '*/*.csv', location: there, each_file: true}", **keys)
+    for content in (A, B):
+        mailbox.receive(message({"a.csv": content}))
+        run = site.run()
+    assert (run.jobs.get().held_for, site.rows("out/a.csv")) == ("superseded", [["id"], ["1"]])
