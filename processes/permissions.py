@@ -14,7 +14,7 @@ from django.db.models import Model, QuerySet
 
 from exports.models import Member, Team
 from processes.models import Process, Queue, Revision
-from processes.ownership import of_teams
+from processes.ownership import OPEN, of_teams
 
 M = TypeVar("M", bound=Model)
 AnyUser = User | AnonymousUser
@@ -148,6 +148,11 @@ def visible(user: AnyUser, rows: QuerySet[M], permission: Permission = Permissio
     return rows.none() if condition is None else rows.filter(condition)
 
 
+def is_open(row: Model) -> bool:
+    """Whether it could belong to a team, and is open to all since it does not."""
+    return type(row) in OPEN.values() and bool(getattr(row, "name", None)) and getattr(row, "team_id", None) is None
+
+
 def role_needed(permission: Permission, subject: Subject = None) -> Role:
     """The lowest role that has the permission. Outside this file it is only for telling people."""
     if permission in ROLES_NEEDED:
@@ -166,6 +171,14 @@ def refusal(permission: Permission, subject: Subject = None) -> str:
 def role_of(user: AnyUser) -> Role:
     """The role that is in force everywhere. A user who is shut out has none."""
     return _granted_role(user) if user.is_active else Role.NONE
+
+
+def roles_in_words(user: AnyUser) -> str:
+    """Such as "Viewer, Designer in cards". A role in a team that adds nothing is left out."""
+    everywhere = role_of(user)
+    held = team_roles(user) if everywhere < Role.DESIGNER else {}
+    in_teams = [f"{role.label} in {team}" for team, role in held.items() if role > everywhere]
+    return ", ".join([everywhere.label] * bool(everywhere) + in_teams) or Role.NONE.label
 
 
 def group_of(user: User) -> str | None:
@@ -200,7 +213,7 @@ def assign_team_roles(user: User, roles: Mapping[Team, Role]) -> None:
 def team_roles(user: AnyUser) -> dict[Team, Role]:
     """The user's role in each of their teams, whether or not they are shut out."""
     if not hasattr(user, CACHED_TEAM_ROLES):
-        members = user.memberships.select_related("team").order_by("team__name") if isinstance(user, User) else ()
+        members = user.memberships.all() if isinstance(user, User) else ()
         setattr(user, CACHED_TEAM_ROLES, {each.team: Role[Member.Role(each.role).name] for each in members})
     return getattr(user, CACHED_TEAM_ROLES)
 

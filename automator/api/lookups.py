@@ -27,10 +27,12 @@ def list_lookups(
 @operation("PUT", "/lookups", Permission.CHANGE, Lookup, schemas.Lookup)
 def put_lookup(request: HttpRequest, lookup: schemas.NewLookup) -> dict[str, object]:
     """In place of any with that name and key."""
-    require(request, Permission.CHANGE, Lookup(name=lookup.name, key=lookup.key))
     with transaction.atomic():
         lookups.put(lookup.name, lookup.key, lookup.value)
-        return _report(Lookup.objects.get(name=lookup.name, digest=lookups.digest_of(lookup.key)))
+        row = Lookup.objects.get(name=lookup.name, digest=lookups.digest_of(lookup.key))
+        # Whose it is follows from the stored row. A refusal rolls that back.
+        require(request, Permission.CHANGE, row)
+        return _report(row)
 
 
 @operation("DELETE", "/lookups", Permission.DELETE, Lookup, schemas.Deleted)

@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.urls import URLPattern, URLResolver, path, reverse
 
 from automator.site.menu import menu_for
-from processes.permissions import Permission, may, role_of
+from processes.permissions import Permission, may, roles_in_words
 
 UNUSED = ("autocomplete", "view_on_site")
 
@@ -75,5 +75,5 @@ class AutomatorSite(admin.AdminSite):
             "has_permission": self.has_permission(request),
             "is_popup": False,
             "menu": menu_for(request),
-            "role": role_of(request.user).label,
+            "role": roles_in_words(request.user),
         }

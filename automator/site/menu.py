@@ -8,7 +8,7 @@ from django.db.models import Model
 from django.http import HttpRequest
 from django.urls import reverse
 
-from exports.models import Connection, Key, Location, Secret
+from exports.models import Connection, Key, Location, Secret, Team
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision, Run
 from processes.permissions import Permission, may
 
@@ -52,6 +52,7 @@ MENU = {
         Entry("Secrets", "exports_secret_changelist", "lock", Secret),
         Entry("Queues", "processes_queue_changelist", "layers", Queue),
         Entry("Handlers", "handlers", "code"),
+        Entry("Teams", "exports_team_changelist", "shield", Team),
         Entry("Users", "auth_user_changelist", "user", User),
         Entry("API tokens", "automator_token_changelist", "key", permission=Permission.MANAGE_TOKENS),
     ],

@@ -1,4 +1,4 @@
-"""Users, each with one role in place of Django's groups, permissions and marks."""
+"""Users, each with one role everywhere and one in each team, in place of Django's groups, permissions and marks."""
 
 import hashlib
 from typing import Any
@@ -16,9 +16,20 @@ from django.utils.html import format_html
 
 from automator.accounts import end_logins
 from automator.site.passwords import OthersPasswordForm
+from exports.models import Team
 from processes.admin.access import require
 from processes.admin.definitions.base import OUTDATED
-from processes.permissions import GROUPS, Permission, assign_role, group_of, role_of, visible
+from processes.permissions import (
+    GROUPS,
+    Permission,
+    Role,
+    assign_role,
+    assign_team_roles,
+    group_of,
+    roles_in_words,
+    team_roles,
+    visible,
+)
 from processes.templatetags.display import badge, when
 
 ABOUT = {
@@ -27,6 +38,8 @@ ABOUT = {
     "Designers": "also edits processes, layouts, calendars and queues",
     "Administrators": "also edits locations, connections, commands, SQL, webhooks and users",
 }
+ONLY_IN_TEAMS = "teams"
+ABOUT_TEAMS = "sees only the teams in which they have a role; each role above holds in every team"
 HELP = {
     "username": "The name to log in with.",
     "first_name": "Optional.",
@@ -43,14 +56,28 @@ def _role_field() -> forms.Field:
         choices=[
             (name, format_html('<strong>{}</strong> <span class="muted">{}</span>', role.label, ABOUT[name]))
             for name, role in GROUPS.items()
-        ],
+        ]
+        + [(ONLY_IN_TEAMS, format_html('<strong>Only in teams</strong> <span class="muted">{}</span>', ABOUT_TEAMS))],
         widget=forms.RadioSelect(attrs={"class": "radiolist"}),
         initial="Viewers",
     )
 
 
+def _team_fields() -> dict[str, forms.Field]:
+    choices = [(role.value, role.label if role else "No role") for role in Role if role < Role.ADMINISTRATOR]
+    return {
+        f"team_{team.pk}": forms.TypedChoiceField(label=team.name, choices=choices, coerce=int, required=False)
+        for team in Team.objects.all()
+    }
+
+
 class NewUserForm(auth_forms.UserCreationForm):
     role = _role_field()
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        if Team.objects.exists():
+            self.initial["role"] = ONLY_IN_TEAMS
 
 
 class UserForm(forms.ModelForm):
@@ -61,7 +88,8 @@ class UserForm(forms.ModelForm):
 
     def __init__(self, *arguments: Any, **options: Any) -> None:
         super().__init__(*arguments, **options)
-        self.initial["role"] = group_of(self.instance)
+        self.initial["role"] = group_of(self.instance) or ONLY_IN_TEAMS
+        self.initial.update({f"team_{team.pk}": role.value for team, role in team_roles(self.instance).items()})
         self.initial["version"] = hashlib.sha256(repr(sorted(self.initial.items())).encode()).hexdigest()[:16]
 
     def clean(self) -> dict[str, Any] | None:
@@ -92,7 +120,7 @@ class UserAdmin(auth_admin.UserAdmin):
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         # Django's history page looks for the row before it asks, and would call it missing.
         require(request, Permission.VIEW, User)
-        return visible(request.user, super().get_queryset(request)).prefetch_related("groups")
+        return visible(request.user, super().get_queryset(request)).prefetch_related("groups", "memberships")
 
     def get_object(self, request: HttpRequest, object_id: str, from_field: str | None = None) -> User | None:
         """A save locks the row until it commits, so that of two at once the second sees the first."""
@@ -101,9 +129,15 @@ class UserAdmin(auth_admin.UserAdmin):
             return self.get_queryset(request).select_for_update().filter(pk=user.pk).first()
         return user
 
+    def get_fieldsets(self, request: HttpRequest, obj: User | None = None) -> Any:
+        first, *rest = super().get_fieldsets(request, obj)
+        teams = list(_team_fields())
+        return [first, *[("Roles in teams", {"fields": teams})] * bool(teams), *rest]
+
     def get_form(
         self, request: HttpRequest, obj: User | None = None, change: bool = False, **options: object
     ) -> type[forms.ModelForm]:
+        options["form"] = type("Form", (self.form if obj else self.add_form,), _team_fields())
         form: Any = super().get_form(request, obj, change=change, **options)
         is_oneself = obj == request.user
 
@@ -124,7 +158,9 @@ class UserAdmin(auth_admin.UserAdmin):
         return obj != request.user and super().has_delete_permission(request, obj)
 
     def save_model(self, request: HttpRequest, obj: User, form: forms.ModelForm, change: bool) -> None:
-        assign_role(obj, form.cleaned_data["role"])
+        given = form.cleaned_data
+        assign_role(obj, None if given["role"] == ONLY_IN_TEAMS else given["role"])
+        assign_team_roles(obj, {team: Role(given.get(f"team_{team.pk}") or 0) for team in Team.objects.all()})
         # On the way back in too, for a user who was shut out in some other way.
         if "is_active" in form.changed_data:
             end_logins(obj)
@@ -139,7 +175,7 @@ class UserAdmin(auth_admin.UserAdmin):
 
     @admin.display(description="Role")
     def role(self, user: User) -> str:
-        return role_of(user).label if user.is_active else badge("disabled", "Shut out")
+        return roles_in_words(user) if user.is_active else badge("disabled", "Shut out")
 
     @admin.display(description="Last login", ordering="last_login")
     def last_seen(self, user: User) -> str:

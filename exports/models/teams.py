@@ -14,6 +14,11 @@ class Team(models.Model):
         return self.name
 
 
+class MemberManager(models.Manager["Member"]):
+    def get_queryset(self) -> models.QuerySet["Member"]:
+        return super().get_queryset().select_related("team").order_by("team__name")
+
+
 class Member(models.Model):
     """One user's role in one team."""
 
@@ -27,6 +32,8 @@ class Member(models.Model):
     team = models.ForeignKey(Team, models.CASCADE, related_name="members")
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, related_name="memberships", db_index=False)
     role = models.CharField(max_length=10, choices=Role)
+
+    objects = MemberManager()
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "team"], name="one_role_per_team")]

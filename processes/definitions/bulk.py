@@ -16,6 +16,7 @@ from processes.definitions.bulk_targets import STYLES, Remark, ignored_styles, s
 from processes.definitions.editing import editing, stored_data
 from processes.definitions.entries import in_definition
 from processes.definitions.privileges import check_privileges
+from processes.definitions.reach import Owners
 from processes.definitions.shapes import ExportDef, ProcessDef
 from processes.definitions.shapes.exports import ACCESS, DATABASE, KEYED_MODES
 from processes.definitions.shapes.project import MOMENTS
@@ -65,6 +66,7 @@ class Outcome:
 def preview(selection: Selection, change: BulkEdit, user: User | None) -> list[Outcome]:
     """What the change would do to each process. It writes nothing, and so holds no lock."""
     known: Known = {}
+    owners = Owners()
     outcomes, changed = [], []
     remarks: list[Remark] = []
     for row in records.preload(Process.objects.filter(pk__in=selection.processes)):
@@ -75,6 +77,7 @@ def preview(selection: Selection, change: BulkEdit, user: User | None) -> list[O
             after = dump(definition)
             snapshot = build_snapshot(row, definition, known)
             validate(row, snapshot)
+            owners.check(definition)
             check_privileges(user, "processes", row, before, after)
             changed.append(definition)
             if change.export_settings.keys() & STYLES.keys():

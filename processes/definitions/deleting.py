@@ -8,8 +8,9 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from exports.common.errors import SettingError
-from exports.models import Delivery, DeliveryState, Secret
+from exports.models import Delivery, DeliveryState, Secret, Team
 from processes.definitions.editing import Edit, editing
+from processes.definitions.reach import OWNED_SECTIONS
 from processes.definitions.records import SECTIONS, section_of
 from processes.definitions.secrets.uses import definitions_with, has_unfinished_work
 from processes.definitions.shapes.rules import DEFAULT
@@ -70,6 +71,9 @@ def obstacles(rows: Sequence[Model], user: User | None) -> list[str]:
         if isinstance(row, Secret):
             direct = (each for each, _ in definitions_with(row.pk, row.name) if not isinstance(each, Process))
             names[:0] = [f"the {each._meta.verbose_name} {each}" for each in direct]
+        if isinstance(row, Team):
+            owned = (each for model in OWNED_SECTIONS.values() for each in model.objects.filter(team=row))
+            names = [f"the {each._meta.verbose_name} {each}" for each in owned]
         if name == DEFAULT and section in ("locations", "queues"):
             reasons.append("The default one cannot be deleted.")
         elif not name:

@@ -20,8 +20,10 @@ from processes.definitions import records
 from processes.definitions.connection_strings import check_syntax
 from processes.definitions.entries import in_definition
 from processes.definitions.operating_hours import check_hours
+from processes.definitions.overlaps import check_overlaps
 from processes.definitions.placeholders import refuse_unfilled
 from processes.definitions.privileges import check_privileges
+from processes.definitions.reach import Owners, lookup_names_of, refuse_taken_lookups, refuse_unseen
 from processes.definitions.records import (
     SECTIONS,
     SHAPES,
@@ -35,13 +37,13 @@ from processes.definitions.records import (
 from processes.definitions.secrets.hiding import refuse_hidden, refuse_pasted_key
 from processes.definitions.secrets.moving import literals_in, move_literals
 from processes.definitions.secrets.uses import definitions_with, unsent_notices_with
-from processes.definitions.shapes import ProcessDef
+from processes.definitions.shapes import NamedLayout, ProcessDef
 from processes.definitions.shapes.rules import DEFAULT
 from processes.definitions.snapshots import Known, build_snapshot, forget_snapshots, secret_identities, store_snapshot
 from processes.definitions.timers import set_timers
 from processes.definitions.validation import validate
 from processes.macros.secrets import renamed
-from processes.models import Change, Export, Layout, Process, Project, Queue, Revision, Snapshot, Status
+from processes.models import Change, Export, Layout, Load, Process, Project, Queue, Revision, Snapshot, Status
 from processes.permissions import Subject
 from processes.support import wakeups
 
@@ -66,9 +68,13 @@ class Edit:
         self.new_passwords: set[Identity] = set()
         # By each secret that was touched, its encrypted value at that time.
         self.earlier_values: dict[int, str] = {}
+        self._earlier_teams: dict[Identity, int | None] = {}
         self.changes: list[Change] = []
         self.revision: Revision | None = None
         self._known: Known = {}
+        self._owners = Owners()
+        self._lookup_names = lookup_names_of(user)
+        self._made: set[tuple[str, str]] = set()
 
     def touch(self, row: Model) -> None:
         """Remembers the definition that the row belongs to, before it is changed."""
@@ -82,15 +88,19 @@ class Edit:
         for row in rows:
             if (section, row.pk) not in self.before:
                 self.before[section, row.pk] = stored_data(row)
+                self._earlier_teams[section, row.pk] = getattr(row, "team_id", None)
                 if isinstance(row, Secret):
                     self.earlier_values[row.pk] = row.encrypted_value
         return rows
 
     def add(self, row: Model) -> None:
         self.before.setdefault((section_of(type(row)), row.pk), None)
+        self._made.add((section_of(type(row)), str(row)))
 
     def save(self, row: Any, definition: Any) -> None:
         """Writes a definition into a row. Passwords and secrets in it are stored apart, and never as they are."""
+        if self.user and type(row) in SECTIONS.values():
+            self._refuse_unseen(self.user, row, definition)
         if isinstance(row, Connection | Export | Key | Layout | Process | Project):
             definition = self._with_references(row, definition)
         elif isinstance(row, Location):
@@ -103,6 +113,12 @@ class Edit:
             row.set_password(password)
             row.save(update_fields=["encrypted_password"])
             self.new_passwords.add((section_of(type(row)), row.pk))
+
+    def _refuse_unseen(self, user: User, row: DefinitionRow, definition: object) -> None:
+        """Comes first, since later errors offer the names of all that there is."""
+        is_own_layout = isinstance(row, Layout) and not isinstance(definition, NamedLayout)
+        before = data_of(row) if is_own_layout and row.pk else self.before.get((section_of(type(row)), row.pk))
+        refuse_unseen(user, definition, before, self._made)
 
     def set_value(self, row: Secret, value: str) -> None:
         if not row.has_value(value):
@@ -157,15 +173,18 @@ class Edit:
             with in_definition(change.section, change.name or "", change.after):
                 subject = subjects[change.section, change.object_id]
                 check_privileges(user, change.section, subject, change.before, change.after)
+        self._check_places()
         for process in preload(self._dependents()):
             with in_definition("processes", process.name, process):
-                publish(process, self._known)
+                self._owners.check(publish(process, self._known))
         if self.changes:
             author = user.get_username() if user else (self.author or _account())[:150]
             self.revision = Revision.objects.create(user=user, author=author, source=source[:200])
             for change in self.changes:
                 change.revision = self.revision
             Change.objects.bulk_create(self.changes)
+            for change in filter(_changes_team, self.changes):
+                Change.objects.filter(section=change.section, object_id=change.object_id).update(team=change.team_id)
             wakeups.wake(wakeups.DEFINITIONS, wakeups.JOBS, wakeups.RUNS)
 
     def _accept(self, section: str, pk: int, row: DefinitionRow | None, before: dict[str, Any] | None) -> None:
@@ -187,6 +206,9 @@ class Edit:
             if row and not isinstance(row, Process):
                 refuse_unfilled(definition, lambda: before and load(SHAPES[type(row)], before))
                 secret_identities(definition, self._known)
+            self._owners.check(definition)
+            if isinstance(definition, ProcessDef) and self._lookup_names is not None:
+                refuse_taken_lookups(definition, self._lookup_names)
         after = definition and dump(definition)
         if isinstance(row, Queue) and after:
             hours = after.get("operating_hours", [])
@@ -204,12 +226,28 @@ class Edit:
                     section=section,
                     object_id=pk,
                     name=name,
+                    team_id=pk
+                    if section == "teams"
+                    else getattr(row, "team_id", None)
+                    if row
+                    else self._earlier_teams.get((section, pk)),
                     before=before,
                     after=after,
                     password_changed=has_new_password,
                     earlier_value=self.earlier_values.get(pk, "") if keeps_value else "",
                 )
             )
+
+    def _check_places(self) -> None:
+        """Checks what a changed location or secret means for the teams of the others."""
+        for change in self.changes:
+            if change.section == "locations" and change.after:
+                with in_definition(change.section, change.name, change.after):
+                    check_overlaps(Location.objects.get(pk=change.object_id))
+            if change.section == "secrets" and _changes_team(change):
+                for row, _ in definitions_with(change.object_id, change.name):
+                    with in_definition(section_of(type(row)), str(row), row):
+                        self._owners.check(load_row(row))
 
     def _dependents(self) -> list[Process]:
         """The other processes that refer to something that changed."""
@@ -218,7 +256,8 @@ class Edit:
             for change in self.changes
             if change.before
             and (
-                change.section not in ("secrets", "queues", "processes")
+                change.section not in ("teams", "secrets", "queues", "processes")
+                or _changes_team(change)
                 or change.before["name"] != (change.after or {}).get("name")
             )
         }
@@ -252,6 +291,10 @@ def editing(user: User | None, source: str, author: str = "") -> Iterator[Edit]:
         # SQLite gives the numbers of rows that were rolled back to later ones.
         forget_snapshots()
         raise
+
+
+def _changes_team(change: Change) -> bool:
+    return bool(change.before and change.after) and change.before.get("team") != change.after.get("team")
 
 
 def _account() -> str:
@@ -289,7 +332,7 @@ def publish(row: Process, known: Known | None = None) -> ProcessDef:
     _adopt_names(row, process)
     for project in [project for project in children(row, "projects") if not project.key]:
         key = f"{row.name}/{project.name}"
-        project.key = f"{key}/{project.pk}" if Project.objects.filter(key=key).exists() else key
+        project.key = f"{key}/{project.pk}" if _is_taken(key, row) else key
         project.save(update_fields=["key"])
     snapshot = build_snapshot(row, process, known)
     validate(row, snapshot)
@@ -299,6 +342,17 @@ def publish(row: Process, known: Known | None = None) -> ProcessDef:
     row.save(update_fields=["snapshot"])
     set_timers(row, snapshot)
     return process
+
+
+def _is_taken(key: str, row: Process) -> bool:
+    """Whether a project has this key, or whether loads and lookups of another team's may still be under it."""
+    if Project.objects.filter(key=key).exists():
+        return True
+    if row.team_id is None:
+        return False
+    namesakes = Change.objects.filter(section="processes", name=row.name, team__isnull=False).exclude(object_id=row.pk)
+    loads = Load.objects.filter(project_key=key)
+    return namesakes.exclude(team=row.team_id).exists() or loads.exclude(process__team=row.team_id).exists()
 
 
 def _adopt_names(row: Any, definition: Any) -> None:

@@ -8,10 +8,11 @@ from django.contrib.auth.models import User
 from exports.common.errors import SettingError
 from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
-from exports.models import Secret
+from exports.models import Secret, Team
 from processes.definitions import records
 from processes.definitions.editing import Edit, editing, stored_data
 from processes.definitions.hints import with_hint
+from processes.definitions.privileges import check_name_is_open
 from processes.definitions.records import SECTIONS
 from processes.definitions.shapes import Definitions, SecretDef
 from processes.definitions.shapes.rules import DEFAULT, at
@@ -20,7 +21,7 @@ from processes.macros.secrets import secrets_in
 from processes.models import Change, Process, Queue
 
 # What differs from one server to the next.
-PLACES = ("secrets", "keys", "locations", "connections")
+PLACES = ("teams", "secrets", "keys", "locations", "connections")
 
 
 class _DryRunError(Exception):
@@ -55,6 +56,9 @@ def apply_data(
 
 def write_definitions(edit: Edit, definitions: Definitions) -> None:
     for section, model in SECTIONS.items():
+        for definition in getattr(definitions, section):
+            with at(section, definition.name):
+                check_name_is_open(edit.user, section, definition.name)
         wanted = _secrets_to_write(definitions.secrets) if model is Secret else getattr(definitions, section)
         found = [model.objects.filter(name=definition.name).first() for definition in wanted]
         for index, row in enumerate(found):
@@ -94,6 +98,9 @@ def dump_data(process_names: Sequence[str] = (), *, with_places: bool = False) -
         if with_places or not process_names or section not in PLACES:
             found = (row for row in model.objects.exclude(name=None) if not process_names or row.pk in wanted[section])
             sections[section] = [stored_data(row) for row in found]
+    if process_names and with_places:
+        teams = {each.get("team") for found in sections.values() for each in found}
+        sections["teams"] = [stored_data(row) for row in Team.objects.filter(name__in=teams)]
     if "secrets" in sections:
         # A name alone would only make another server ask for a value that nothing needs.
         used = set(secrets_in(sections))

@@ -7,12 +7,14 @@ from typing import Any
 from django.contrib.auth.models import User
 
 from exports.common.errors import SettingError
+from exports.models import Team
+from processes.definitions.records import SECTIONS
 from processes.definitions.shapes import ActionDef, AlertDef, ExportDef, InputDef, PrerequisiteDef, ProjectDef
 from processes.definitions.shapes.document import NamedLayout
 from processes.definitions.shapes.project import MOMENTS
 from processes.extract.layout import Layout
 from processes.macros.naming import macros_in
-from processes.permissions import Permission, Subject, may, role_needed
+from processes.permissions import Permission, Subject, may, may_in, role_needed, visible
 from processes.transform.settings import JoinInput, references_in
 
 # By shape, each key that reaches the machine, with the keys that settle where and how it does.
@@ -50,15 +52,39 @@ def check_privileges(
     if user is None:
         return
     permission = Permission.ADD if before is None else Permission.DELETE if after is None else Permission.CHANGE
+    model = SECTIONS[section]
+    if not may(user, permission, model):
+        raise _refusal(section, permission)
+    for data in filter(None, (before, after)):
+        if not may_in(user, team := data.get("team"), permission, model):
+            if team:
+                raise SettingError(f"That takes the role Designer in the team {team}.", "team")
+            raise SettingError("With no team, this takes the role Designer everywhere, and not only in a team.", "team")
     if not may(user, permission, subject):
-        role = role_needed(permission, subject).label
-        raise SettingError(f"Only {'an' if role[0] in 'AO' else 'a'} {role} can change {section}.")
+        raise _refusal(section, permission)
     if section in ("processes", "layouts") and after and not may(user, Permission.SET_PRIVILEGED_KEYS, subject):
         granted = Counter(signature for _, signature in _privileged_settings(before or {}))
         for place, signature in _privileged_settings(after):
             if not granted[signature]:
                 raise SettingError(f"Only an Administrator can add or change {NOUNS[str(place[-1])]}.", *place)
             granted[signature] -= 1
+
+
+def check_name_is_open(user: User | None, section: str, name: str) -> None:
+    """Refuses a file's definition before it is tried, if its errors could tell what the user does not see."""
+    rows = SECTIONS[section].objects.filter(name=name)
+    if user is None or visible(user, rows).exists():
+        return
+    if not may(user, Permission.ADD, rows.model):
+        raise _refusal(section, Permission.ADD)
+    if rows.exists():
+        raise SettingError(f"Another {rows.model._meta.verbose_name} has this name.", "name")
+
+
+def _refusal(section: str, permission: Permission) -> SettingError:
+    role = role_needed(permission, SECTIONS[section]).label
+    where = " who has that role everywhere" if section == "queues" and Team.objects.exists() else ""
+    return SettingError(f"Only {'an' if role[0] in 'AO' else 'a'} {role}{where} can change {section}.")
 
 
 def _privileged_settings(process: Data) -> Iterator[tuple[Place, str]]:

@@ -13,23 +13,26 @@ from django.db.models import ForeignKey, ForeignObjectRel
 
 from exports.common.errors import SettingError
 from exports.common.shapes import Key, alternatives, dump, keys_of, nearest, once_per_class
-from exports.models import Connection, Location, Secret
+from exports.models import Connection, Location, Secret, Team
 from exports.models import Key as KeyRow
 from processes import models as rows
 from processes.definitions import shapes
+from processes.definitions.members import members_of, save_members
 from processes.definitions.renames import Traits, pair_up
 from processes.definitions.shapes.project import MOMENTS, NO_LAYOUT
 from processes.definitions.shapes.rules import at
+from processes.definitions.shapes.teams import ROLE_KEYS
 from processes.extract.field import Field
 from processes.extract.layout import Layout
 from processes.macros.secrets import is_reference
-from processes.permissions import AnyUser, visible
+from processes.permissions import AnyUser, Permission, visible
 from processes.transform.settings import Check
 
 M = TypeVar("M", bound=models.Model)
 # A row that has a name and a section of the definition file.
-DefinitionRow = Secret | KeyRow | Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
+DefinitionRow = Team | Secret | KeyRow | Location | Connection | rows.Queue | rows.Calendar | rows.Layout | rows.Process
 SECTIONS: dict[str, type[Any]] = {
+    "teams": Team,
     "secrets": Secret,
     "keys": KeyRow,
     "locations": Location,
@@ -40,6 +43,7 @@ SECTIONS: dict[str, type[Any]] = {
     "processes": rows.Process,
 }
 SHAPES: dict[type[models.Model], type] = {
+    Team: shapes.TeamDef,
     Secret: shapes.SecretDef,
     KeyRow: shapes.KeyDef,
     Location: shapes.LocationDef,
@@ -95,7 +99,7 @@ def children_of(model: type[models.Model]) -> dict[str, ForeignObjectRel]:
 @once_per_class
 def option_keys(model: type[models.Model]) -> dict[str, Key]:
     """The keys that have no column, and are kept together in `options`."""
-    placed = {path[0].name for path in columns_of(model).values()} | set(children_of(model))
+    placed = {path[0].name for path in columns_of(model).values()} | set(children_of(model)) | set(ROLE_KEYS)
     keys = keys_of(SHAPES[model]).items()
     return {name: key for name, key in keys if name not in placed and not key.metadata.get("write_only")}
 
@@ -152,7 +156,7 @@ def own_data(row: Any) -> dict[str, Any]:
             holder[path[-1].name] = dump(value)
     if isinstance(row, rows.Project) and row.passes_files:
         data["layout"] = NO_LAYOUT
-    return data
+    return data | members_of(row) if isinstance(row, Team) else data
 
 
 def data_of(row: models.Model) -> dict[str, Any]:
@@ -196,6 +200,8 @@ def save(row: Any, definition: object) -> None:
         row.save(update_fields=[name for name, value in _stored_values(row).items() if value != stored[name]])
     else:
         row.save()
+    if isinstance(definition, shapes.TeamDef):
+        save_members(row, definition)
     for key, relation in children_of(model).items():
         _save_children(row, key, relation, getattr(definition, key), [] if is_new else children(row, key))
     vars(row).pop("_children", None)
@@ -223,9 +229,9 @@ def _column_value(row: Any, field: Any, value: object) -> object:
     return stored
 
 
-def named_row(model: type[M], name: str, user: AnyUser | None = None) -> M:
-    """The definition with that name, among those that the user sees if there is one. Raises SettingError."""
-    rows = model._default_manager.all() if user is None else visible(user, model._default_manager.all())
+def named_row(model: type[M], name: str, user: AnyUser | None = None, permission: Permission = Permission.VIEW) -> M:
+    """The definition with that name, among those for which any given user has the permission. Raises SettingError."""
+    rows = model._default_manager.all() if user is None else visible(user, model._default_manager.all(), permission)
     found = rows.filter(name=name).first()
     if found is None:
         raise unknown_name(model, name, rows.exclude(name=None).values_list("name", flat=True))

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Model
+
 from exports.common.errors import AutomatorError
 from exports.common.shapes import dump, load
 from exports.databases import Database
@@ -132,9 +134,9 @@ def build_snapshot(row: Process, process: ProcessDef, known: Known | None = None
             if (section, name) not in known:
                 with at(*place):
                     found = named_row(SECTIONS[section], name)
-                # Queues and other processes are always taken as they are now.
-                is_kept = section not in ("queues", "processes")
-                known[section, name] = found.pk, [load(SHAPES[type(found)], data_of(found))] if is_kept else []
+                # Teams, queues and other processes are always taken as they are now.
+                is_kept = section not in ("teams", "queues", "processes")
+                known[section, name] = found.pk, [_as_kept(found, name)] if is_kept else []
             identities[section][name], kept = known[section, name]
             sections[section] += kept
     sections["processes"] = [process]
@@ -142,6 +144,11 @@ def build_snapshot(row: Process, process: ProcessDef, known: Known | None = None
         identities["secrets"] |= secret_identities(definition, known)
     identities["projects"] = {project.name: project.key for project in children(row, "projects")}
     return LoadedSnapshot(Definitions(**{section: tuple(items) for section, items in sections.items()}), identities)
+
+
+def _as_kept(row: Model, name: str) -> Any:
+    """Without its team, so that a layout or a place which is given to one is still the same to its loads."""
+    return load(SHAPES[type(row)], data_of(row) | {"name": name, "team": None})
 
 
 def secret_identities(definition: object, known: Known) -> dict[str, int]:
@@ -162,7 +169,7 @@ def with_todays_places(snapshot: LoadedSnapshot) -> LoadedSnapshot:
         model, places = SECTIONS[section], []
         for place in getattr(snapshot.definitions, section):
             row = model.objects.filter(pk=snapshot.identities[section][place.name]).first()
-            places.append(load(SHAPES[model], data_of(row) | {"name": place.name}) if row else place)
+            places.append(_as_kept(row, place.name) if row else place)
         changed[section] = tuple(places)
     identities = snapshot.identities
     if names := [name for name, _ in secret_references(tuple(changed.values()))]:
@@ -181,7 +188,7 @@ def references(process: ProcessDef) -> Iterator[tuple[str, str, tuple[str | int,
     """The section, name and place of everything that a process refers to."""
 
     def refer(holder: Any, *place: str | int) -> Iterator[tuple[str, str, tuple[str | int, ...]]]:
-        for key in ("location", "connection", "queue", "calendar", "layout", "process"):
+        for key in ("team", "location", "connection", "queue", "calendar", "layout", "process"):
             if isinstance(name := getattr(holder, key, None), str):
                 yield "processes" if key == "process" else f"{key}s", name, (*place, key)
 

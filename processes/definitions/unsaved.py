@@ -16,7 +16,7 @@ from processes.definitions.hints import with_hint
 from processes.definitions.shapes import Definitions, InputDef, NamedLayout, ProcessDef, ProjectDef
 from processes.definitions.snapshots import LoadedSnapshot, build_snapshot, load_snapshot
 from processes.models import Process, Snapshot
-from processes.permissions import visible
+from processes.permissions import Permission, visible
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ def unsaved_edit(user: User | None, write: Callable[[Edit], object]) -> list[Uns
     """Makes an edit with all its validation, and rolls it back. Gives the processes that it is about.
 
     Those are the ones that it touches or changes, and the projects that use a layout that it touches. What the
-    user does not see is left out.
+    user may not rehearse is left out.
     """
     found: list[Unsaved] = []
     with contextlib.suppress(_RollBackError), editing(user, "Rehearsal") as edit:
@@ -73,7 +73,8 @@ def unsaved_edit(user: User | None, write: Callable[[Edit], object]) -> list[Uns
         readers = {pk for pk, names in (current if layouts else ()) if layouts & {*names.get("layouts", {}).values()}}
         reaches_all = any(change.section in ("keys", "locations", "calendars") for change in edit.changes)
         processes = Process.objects.exclude(snapshot=None).order_by("name")
-        for pk, snapshot_id in (visible(user, processes) if user else processes).values_list("pk", "snapshot"):
+        processes = visible(user, processes, Permission.REHEARSE) if user else processes
+        for pk, snapshot_id in processes.values_list("pk", "snapshot"):
             is_meant = ("processes", pk) in edit.before or (reaches_all and snapshot_id != stored[pk])
             if is_meant or snapshot_id in readers:
                 snapshot = _without_new_rows(load_snapshot(snapshot_id), edit)

@@ -13,7 +13,7 @@ from processes.definitions.unsaved import Unsaved
 from processes.extract.contract import Source
 from processes.models import Job, Process, Queue
 from processes.models.handler_keys import REHEARSAL, TRACE
-from processes.permissions import AnyUser, visible
+from processes.permissions import AnyUser, Permission, visible
 from processes.pipeline.inquiries import QUESTION, SAMPLE, attach_to_new
 from processes.pipeline.rehearsal import report as rehearsals
 from processes.pipeline.trace import report as traces
@@ -43,10 +43,11 @@ def start_trace(process: Process, question: traces.Question, user: User) -> Job:
 
 
 def find_inquiry(user: AnyUser, handler: str, pk: int) -> Job | None:
-    """Gives the job, if the user sees it and every process that it is about."""
-    job = visible(user, Job.objects.filter(handler=handler, pk=pk)).first()
+    """Gives the job, if the user could have asked for it, for every process that it is about."""
+    permission = Permission.TRACE if handler == TRACE else Permission.REHEARSE
+    job = visible(user, Job.objects.filter(handler=handler, pk=pk), permission).first()
     processes = Process.objects.filter(pk__in=job.data["processes"] if job else ())
-    return job if visible(user, processes).count() == processes.count() else None
+    return job if visible(user, processes, permission).count() == processes.count() else None
 
 
 def _new_inquiry(handler: str, name: str, processes: list[int], question: object, user: User) -> Job:

@@ -11,7 +11,7 @@ from django.urls import get_resolver
 
 from automator.models import Token
 from automator.tokens import issue_token
-from exports.models import Connection, Delivery, Key, Location, Secret
+from exports.models import Connection, Delivery, Key, Location, Secret, Team
 from processes.definitions.unsaved import unsaved_edit
 from processes.inputs import lookups
 from processes.models import Calendar, Export, Job, Layout, Load, Lookup, Process, Project, Queue, Revision
@@ -79,6 +79,7 @@ PAGES = {
     **each_of("processes/revision/*/undo/", POST=DESIGNER),
     **each_of("processes/export/add/", GET=NO_ONE, POST=NO_ONE),
     **definition("exports/location", ADMINISTRATOR),
+    **definition("exports/team", ADMINISTRATOR),
     **definition("exports/secret", ADMINISTRATOR),
     **definition("exports/connection", ADMINISTRATOR),
     **definition("exports/key", ADMINISTRATOR),
@@ -136,12 +137,12 @@ def test_every_address_has_its_roles():
 def fill_installation(site, user, name="orders"):
     """Gives a function that turns a route into the address of something that exists."""
     site.handlers(scenes.HANDLERS)
-    site.apply("secrets: [{name: key, env: KEY}]\nkeys: [{name: bank, file: bank.asc}]")
+    site.apply("teams: [{name: cards}]\nsecrets: [{name: key, env: KEY}]\nkeys: [{name: bank, file: bank.asc}]")
     site.apply("calendars: [{name: bank}]\nconnections: [{name: db, odbc: 'Driver=None'}]")
     run = scenes.run_with(site, name, "id\n1\nx\n", max_rejects="1")
     lookups.put("seen", "key")
     job, delivery = Job.objects.get(), Delivery.objects.get()
-    models = (Process, Project, Export, Layout, Calendar, Queue, Location, Connection, Key, Secret)
+    models = (Process, Project, Export, Layout, Calendar, Queue, Location, Connection, Key, Secret, Team)
     rows = {f"{model._meta.app_label}/{model._meta.model_name}": model.objects.get().pk for model in models}
     rows |= {"processes/run": run.pk, "processes/job": job.pk, "processes/revision": Revision.objects.first().pk}
     rows |= {"auth/user": person("Viewers", "somebody").pk, "board/queues": Queue.objects.get().pk}

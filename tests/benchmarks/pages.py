@@ -1,4 +1,4 @@
-"""The board and the lists with 1,000 processes and a million past jobs, against a tenth of that.
+"""The board and the lists with 1,000 processes and a million past jobs, against a tenth of that, and for a team.
 
 python -m tests.benchmarks.pages [--runs-each 1000]
 """
@@ -45,6 +45,25 @@ def cost(client, url):
     return 1000 * min(times)
 
 
+def compare_teams(everywhere):
+    """Gives the processes to one team, and then ten of them to another, and none to a third."""
+    from exports.models import Team
+    from processes.models import Process
+    from processes.permissions import Role
+    from tests.automator.teams.departments import member
+
+    urls = [url for url in PAGES if "500" not in url]
+    columns = [[cost(everywhere, url) for url in urls]]
+    for size in (1000, 10, 0):
+        team = Team.objects.create(name=f"team-{size}")
+        Process.objects.filter(name__lt=f"process-{size:04}").update(team=team)
+        client = member(**{team.name: Role.DESIGNER}).client
+        columns.append([cost(client, url) for url in urls])
+    print("Against a role everywhere, for a Designer in a team with all 1,000 processes, with 10 and with none")
+    for url, usual, *others in zip(urls, *columns, strict=True):
+        print(f"{usual:7.1f}", *(f"{each / usual:6.2f}x" for each in others), "", url)
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--runs-each", type=int, default=1000)
@@ -73,6 +92,8 @@ def main():
     for url in PAGES:
         tenth, whole = (each[url] for each in measured)
         print(f"{tenth:7.1f} {whole:7.1f} {whole / tenth:5.2f}x  {url}")
+
+    compare_teams(client)
 
     run = Run.objects.filter(has_turn=True).first()
     Run.objects.filter(pk=run.pk).update(state="running")

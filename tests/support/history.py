@@ -55,6 +55,7 @@ def add_past(processes, runs_each):
         job_number=0, state="done", label="out/a.csv", result={"rows": 100}, finished_at=now
     )
     numbers = {"key": "'k' || j.id", "job_number": "j.id", "run_number": "j.run_id"}
+    numbers["process_number"] = f"(SELECT process_id FROM {Run._meta.db_table} WHERE id = j.run_id)"
     _copy(Delivery, f"{Delivery._meta.db_table} {of_jobs} {delivery.pk}", **numbers)
     event = Event.objects.create(message="Succeeded.", state="succeeded")
     _copy(Event, f"{Event._meta.db_table} {of_jobs} {event.pk}", job_id="j.id", run_id="j.run_id")

@@ -1,5 +1,14 @@
 """The pages on which definitions are made and changed."""
 
-from processes.admin.definitions import history, layouts, places, processes, projects, queues_and_calendars, secrets
+from processes.admin.definitions import (
+    history,
+    layouts,
+    places,
+    processes,
+    projects,
+    queues_and_calendars,
+    secrets,
+    teams,
+)
 
-__all__ = ["history", "layouts", "places", "processes", "projects", "queues_and_calendars", "secrets"]
+__all__ = ["history", "layouts", "places", "processes", "projects", "queues_and_calendars", "secrets", "teams"]

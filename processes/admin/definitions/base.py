@@ -1,7 +1,7 @@
 """The form, the deletion and the history of any definition."""
 
 from collections.abc import Mapping
-from typing import ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from django.contrib import admin, messages
 from django.contrib.admin.templatetags.admin_urls import add_preserved_filters
@@ -13,9 +13,10 @@ from django.utils.crypto import salted_hmac
 
 from exports.common.errors import SettingError
 from exports.common.shapes import dump, load
-from exports.models import Secret
+from exports.models import Owned, Secret, Team
 from processes.admin.access import require, user_of
 from processes.admin.definitions.changes import changes_page
+from processes.admin.definitions.filters import TeamFilter
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.spec import FormSpec
 from processes.admin.definitions.labels import error_text
@@ -24,7 +25,7 @@ from processes.definitions import deleting, records
 from processes.definitions.editing import Edit, editing, owners_of
 from processes.definitions.records import SECTIONS, SHAPES, section_of
 from processes.models import Change, Process, Revision
-from processes.permissions import Permission, may, visible
+from processes.permissions import Permission, is_open, may, visible
 
 M = TypeVar("M", bound=Model)
 OUTDATED = "Someone has changed this since you opened it, so nothing was saved. Open it again to see their change."
@@ -40,6 +41,27 @@ class DefinitionAdmin(Pages[M]):
     search_fields: ClassVar[tuple[str, ...]] = ("name",)
     actions = ["delete_selected"]
     show_facets = admin.ShowFacets.NEVER
+
+    def get_list_display(self, request: HttpRequest) -> Any:
+        """With the team, once there are teams."""
+        first, *rest = columns = super().get_list_display(request)
+        return (first, "owner", *rest) if self._has_teams(request) else columns
+
+    def get_list_filter(self, request: HttpRequest) -> Any:
+        filters = super().get_list_filter(request)
+        return (TeamFilter, *filters) if self._has_teams(request) else filters
+
+    def get_list_select_related(self, request: HttpRequest) -> Any:
+        return ("team",) if issubclass(self.model, Owned) else super().get_list_select_related(request)
+
+    def _has_teams(self, request: HttpRequest) -> bool:
+        if not hasattr(request, "has_teams"):
+            vars(request)["has_teams"] = issubclass(self.model, Owned) and Team.objects.exists()
+        return vars(request)["has_teams"]
+
+    @admin.display(description="Team", ordering="team__name")
+    def owner(self, row: Owned) -> str | None:
+        return str(row.team) if row.team else "Open to all" if is_open(row) else None
 
     def shape_of(self, row: M) -> type:
         return SHAPES[self.model]
@@ -79,9 +101,14 @@ class DefinitionAdmin(Pages[M]):
         """What is valid in a saved row, and yet likely to stop a run."""
         return []
 
-    def stored_row(self, request: HttpRequest, pk: object) -> M:
+    def stored_row(self, request: HttpRequest, pk: object, permission: Permission = Permission.VIEW) -> M:
         """The row with all its parts loaded."""
-        return records.preload([self.row_or_404(request, pk)])[0]
+        return records.preload([self.row_or_404(request, pk, permission)])[0]
+
+    def posted_row(self, request: HttpRequest) -> M:
+        """The row whose page has sent something to try, or a new one. Only who may change it may try it."""
+        pk = request.POST.get("_row")
+        return self.stored_row(request, pk, Permission.CHANGE) if pk else self.model()
 
     def data_of(self, row: M) -> dict[str, object] | None:
         return dump(load(self.shape_of(row), records.data_of(row))) if row.pk else None
@@ -92,7 +119,7 @@ class DefinitionAdmin(Pages[M]):
 
     def posted_form(self, request: HttpRequest) -> Group:
         """The form as it was posted, for trying what is on the page, saved or not."""
-        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else self.model()
+        row = self.posted_row(request)
         return self.form_of(request, row, self.data_of(row), is_posted=True)
 
     def may_edit(self, request: HttpRequest, row: M) -> bool:
@@ -128,6 +155,7 @@ class DefinitionAdmin(Pages[M]):
             "version": version,
             "is_editable": self.may_edit(request, row),
             "may_delete": row.pk and may(request.user, Permission.DELETE, row),
+            "is_open": row.pk and is_open(row) and self._has_teams(request),
             "users": deleting.users_of(section_of(self.model), processes).get(row.pk, []) if is_shared else [],
         }
         return self.render(request, self.form_template, **context | self.page_context(request, row) | more)

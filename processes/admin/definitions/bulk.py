@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal, cast
 
 from django.contrib import messages
 from django.contrib.auth.models import User
@@ -31,7 +31,7 @@ from processes.permissions import Permission, visible
 PROCESS_KEYS = (
     *("export_behavior", "bulk_behavior", "use_transaction", "export_retry", "prerequisite_retry", "retry"),
     *("size_check", "job_priority", "process_priority", "queue", "time_limit", "max_attempts", "enabled"),
-    "keep_runs",
+    *("keep_runs", "team"),
 )
 EXPORT_KEYS = ("if_exists", "keys", "connection", "location", "allow_empty", "queue", *keys_of(FormatOptions))
 
@@ -77,7 +77,8 @@ def page(
     post, user = request.POST if chosen is None else None, user_of(request)
     if chosen is None:
         pks = map(number_in, request.POST.get("_chosen", "").split(",")[:30_000])
-        chosen = visible(user, pages.model.objects.filter(pk__in=pks))
+        chosen = pages.model.objects.filter(pk__in=pks)
+    chosen = visible(user, cast(QuerySet[Any], chosen), Permission.CHANGE)
     is_exports = pages.model is Export
     owners = dict(chosen.order_by().values_list("pk", "project__process" if is_exports else "pk"))
     selection = bulk.Selection(frozenset(owners.values()), frozenset(owners) if is_exports else None)

@@ -8,6 +8,7 @@ from django.db.models.fields.related import RelatedField
 from django.http import HttpRequest
 
 from exports.common.rows import IfExists
+from exports.models import Team
 from processes.definitions.shapes.rules import DEFAULT
 from processes.models import Process, RunState, Schedule
 from processes.permissions import visible
@@ -37,6 +38,20 @@ class ModeFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> QuerySet[M]:
         modes = ["overwrite", ""] if self.value() == "overwrite" else [self.value()]
         return queryset.filter(if_exists__in=modes) if self.value() else queryset
+
+
+class TeamFilter(admin.SimpleListFilter):
+    title = "team"
+    parameter_name = "of"
+    # No name holds a slash.
+    NONE = "/none"
+
+    def lookups(self, request: HttpRequest, model_admin: admin.ModelAdmin) -> list[tuple[str, str]]:
+        return [*visible(request.user, Team.objects.all()).values_list("name", "name"), (self.NONE, "No team")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[M]) -> QuerySet[M]:
+        name = self.value()
+        return queryset.filter(team__name=None if name == self.NONE else name) if name else queryset
 
 
 class NamedFilter(admin.RelatedFieldListFilter):

@@ -90,6 +90,7 @@ BLANK_CHOICES = {
     "queue": "The usual one",
     "location": "The same",
     "calendar": "None",
+    "team": "No team",
     "attach": "Nothing",
     "type": "As it comes",
 }

@@ -123,7 +123,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         if "_propose" not in request.POST:
             return super().changeform_view(request, object_id)
         require(request, Permission.CHANGE, Layout)
-        row = self.stored_row(request, object_id) if object_id else Layout()
+        row = self.stored_row(request, object_id, Permission.CHANGE) if object_id else Layout()
         token, version = request.POST.get("_sample", ""), request.POST.get("_version", "")
         form = self.form_of(request, row, self.data_of(row), is_posted=True)
         untouched = proposals.untouched_in(request.POST.get("_proposal", ""))
@@ -180,7 +180,7 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         """The form of the page that asks, the wizard or a layout's own, with these settings."""
         if prefix := request.POST.get("_prefix", ""):
             return form_for(shapes.Layout, data, None, user_of(request), spec=PROPOSED_LAYOUT, name=prefix)
-        name = {} if _is_own(row) else {"name": request.POST.get("name", "")}
+        name = {} if _is_own(row) else {"name": request.POST.get("name", ""), "team": request.POST.get("team") or None}
         return self.form_of(request, row, name | data, is_posted=False)
 
     def sample_view(self, request: HttpRequest) -> HttpResponse:
@@ -208,14 +208,14 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
     def design_view(self, request: HttpRequest) -> HttpResponse:
         """Answers the designer."""
         require(request, Permission.CHANGE, Layout)
-        row = self.row_or_404(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
+        row = self.posted_row(request)
         sent, shown = lambda: self._tried_form(request)[1], lambda data: self._form_with(request, row, data)
         return JsonResponse(designing.answer(request, row, sent, shown))
 
     def try_view(self, request: HttpRequest) -> HttpResponse:
         """Rehearses the projects that read with the layout. One that none uses is tried alone, on the sample."""
         require(request, Permission.REHEARSE, Layout)
-        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
+        row = self.posted_row(request)
         form = self.form_of(request, row, self.data_of(row), is_posted=True)
         owner = row.projects.get().name if _is_own(row) else None
         changes = trying.unsaved_form(self, request, row, form)
@@ -232,11 +232,10 @@ class LayoutAdmin(DefinitionAdmin[Layout]):
         return trying.answer(request, form, changes)
 
     def _tried_form(self, request: HttpRequest) -> tuple[Layout, Group]:
-        """The layout that a page's script has sent, without its name."""
+        """The layout that a page's script has sent, without its name and team."""
         require(request, Permission.CHANGE, Layout)
-        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else Layout()
-        stored = self.data_of(row) or {}
-        stored.pop("name", None)
+        row = self.posted_row(request)
+        stored = {key: value for key, value in (self.data_of(row) or {}).items() if key not in ("name", "team")}
         prefix = request.POST.get("_prefix", "")
         return row, form_for(shapes.Layout, stored, request.POST, user_of(request), name=prefix)
 

@@ -22,6 +22,7 @@ from processes.extract.contract import Source
 from processes.extract.layout import Layout, found_layout
 from processes.models import Layout as LayoutRow
 from processes.models import Project
+from processes.permissions import Permission
 from processes.pipeline.rehearsal.doubts import slips_of
 from processes.pipeline.rehearsal.known_columns import KnownColumn, Places, known_columns
 from processes.transform.settings import Join, Reconcile, Transform
@@ -43,7 +44,7 @@ def offered(form: Group, row: Project, user: User, sample: Source | None) -> dic
 
     def layout_of(given: str | Layout | None) -> Layout:
         with contextlib.suppress(AutomatorError):
-            found = load_row(named_row(LayoutRow, given, user)) if isinstance(given, str) else given
+            found = load_row(named_row(LayoutRow, given, user, Permission.USE)) if isinstance(given, str) else given
             return unlocked(found or found_layout(), Secrets())
         return found_layout()
 

@@ -117,7 +117,7 @@ class ProjectAdmin(DefinitionAdmin[Project]):
         require(request, Permission.REHEARSE, Project)
         if not (request.POST.get("_row") or request.GET.get("process")):
             raise BadRequest
-        row = self.stored_row(request, request.POST["_row"]) if request.POST.get("_row") else self.new_row(request)
+        row = self.posted_row(request) if request.POST.get("_row") else self.new_row(request)
         return row, self.form_of(request, row, self.data_of(row), is_posted=True)
 
     def try_filter_view(self, request: HttpRequest) -> HttpResponse:
@@ -194,7 +194,7 @@ class ExportAdmin(DefinitionAdmin[Export]):
         require(request, Permission.REHEARSE, Export)
         if not request.POST.get("_row"):
             raise BadRequest
-        project, user = self.row_or_404(request, request.POST["_row"]).project, user_of(request)
+        project, user = self.posted_row(request).project, user_of(request)
         form = form_for(ProjectDef, stored_data(project), None, user, row=project)
         return JsonResponse(offered_columns.offered(form, project, user, None))
 

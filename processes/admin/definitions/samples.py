@@ -68,7 +68,7 @@ def uploaded(token: str, user: User) -> Source | None:
 @contextlib.contextmanager
 def opened(token: str, user: User) -> Iterator[Source]:
     """The sample that a token stands for, as a local file: an upload, or a file of a project's input."""
-    projects = visible(user, Project.objects.exclude(input_path=""))
+    projects = visible(user, Project.objects.exclude(input_path=""), Permission.USE)
     project = projects.filter(pk=number_in(token.removeprefix(PROJECT))).first()
     if project and token.startswith(PROJECT):
         source = load_row(project).input

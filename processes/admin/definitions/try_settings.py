@@ -25,6 +25,7 @@ from processes.macros.naming import MacroValues
 from processes.matching.order import in_order
 from processes.matching.patterns import pattern_for
 from processes.models import Project
+from processes.permissions import Permission
 
 ITEMS_SHOWN = 50
 
@@ -42,7 +43,7 @@ def macros_for(project: Project | None) -> MacroValues:
 
 
 def open_location(name: str, user: User | None = None) -> Store:
-    row = named_row(Location, name, user)
+    row = named_row(Location, name, user, Permission.USE)
     return open_store(address_of(load_row(row), [row]))
 
 
@@ -69,7 +70,7 @@ def try_filter(form: Group) -> dict[str, object]:
         raise AutomatorError("Filters are for files and queries.")
     from processes.inputs.query_preview import try_on_query
 
-    connection = named_row(Connection, str(source.connection), form.page.user)
+    connection = named_row(Connection, str(source.connection), form.page.user, Permission.USE)
     definition = load_row(connection)
     database = database_of(definition, password_of(definition, [connection], Secrets()), Secrets())
     result = try_on_query(database, source.query, source.filters, macros, ITEMS_SHOWN)

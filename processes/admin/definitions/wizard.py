@@ -23,6 +23,7 @@ from processes.admin.definitions import designing, proposals, samples, try_setti
 from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.layout_specs import PROPOSED_LAYOUT
 from processes.admin.definitions.forms.spec import FormSpec, Part, When
+from processes.admin.definitions.forms.values import first_team_of
 from processes.admin.definitions.pages import Pages, url_of
 from processes.admin.definitions.previews import NEEDS_COPYBOOK, asks_for_encoding, needs_copybook, preview_of
 from processes.admin.definitions.proposals import Proposal
@@ -59,6 +60,7 @@ class Start:
     layout: Layout = setting(help="How the file becomes rows.")
     export: ExportDef = setting(help="Where the rows go.")
     name: str = setting(label="Name of the process", help="What pages, commands and the API call it.")
+    team: str | None = setting(None, help="The team that it belongs to. No other team sees it.")
     path: str = setting(label="Files", help="Where such files will arrive; * stands for the part that changes.")
     location: str = setting(DEFAULT, help="The location that holds them.")
     archive: str = setting("", label="Then move them to", help="If empty, they stay, and each run reads them again.")
@@ -71,7 +73,7 @@ SPEC = FormSpec(
     parts=(
         Part("Columns", ("layout",)),
         Part("Destination", ("export",)),
-        Part("Files and schedule", ("name", "path", "location", "archive", "starts", "schedule")),
+        Part("Files and schedule", ("name", "team", "path", "location", "archive", "starts", "schedule")),
     ),
     when={"schedule": When("starts", ("schedule",))},
     required=("schedule",),
@@ -80,6 +82,7 @@ SPEC = FormSpec(
 # Where each part of the process is on this form.
 PLACES: dict[tuple[str | int, ...], str] = {
     ("name",): "name",
+    ("team",): "team",
     ("schedules", 0): "schedule",
     ("projects", 0, "layout"): "layout",
     ("projects", 0, "exports", 0): "export",
@@ -108,6 +111,10 @@ def page(pages: Pages, request: HttpRequest) -> HttpResponse:
         except AutomatorError as error:
             return pages.render(request, "wizard_upload", title=TITLE, error=str(error), sample=token, file=sample.name)
         values = _first_values(sample.name, proposal.layout)
+        # The default location is open to all teams.
+        team = first_team_of(user_of(request))
+        if team and (own := Location.objects.filter(team__name=team).first()):
+            values |= {"location": own.name, "export": cast(dict[str, str], values["export"]) | {"location": own.name}}
         if zone := zone_of_reader(request):
             values["schedule"] = {"cron": "0 6 * * 1-5", "timezone": zone.key}
         form = form_for(Start, values, None, user_of(request), spec=SPEC)
@@ -192,7 +199,7 @@ def _create(request: HttpRequest, form: Group, sample: Source) -> Process | None
         "exports": [given["export"]],
         "after": [{"move": "input", "to": given["archive"]}] if given.get("archive") else [],
     }
-    data = {"name": given["name"], "monitoring": starts == "monitor", "projects": [project]}
+    data = {"name": given["name"], "team": given.get("team"), "monitoring": starts == "monitor", "projects": [project]}
     if starts == "schedule":
         data |= {"schedules": [given["schedule"]], "prerequisite_retry": {"every": "5m", "for": "2h"}}
     row = Process()

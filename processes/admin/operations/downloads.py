@@ -11,7 +11,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.utils.http import content_disposition_header
 
 from exports.common.errors import AutomatorError
-from exports.models import Delivery, DeliveryState
+from exports.models import Delivery, DeliveryState, Location
 from processes.admin.access import visible_or_404
 from processes.admin.operations.rejects import PREFIX
 from processes.definitions.snapshots import load_snapshot, with_todays_places
@@ -19,7 +19,7 @@ from processes.loads import keeping
 from processes.models import Job, Load
 from processes.operations.reject_files import as_csv
 from processes.operations.searching import listed_loads
-from processes.permissions import Permission
+from processes.permissions import AnyUser, Permission, may_in, visible
 from processes.queue.attachments import attached_names, read_attached, read_rejects
 
 
@@ -44,7 +44,7 @@ def output(request: HttpRequest, pk: int, number: int) -> HttpResponseBase:
     delivered = Delivery.objects.filter(job_number=pk, moment="export", state=DeliveryState.DONE).exclude(path="")
     delivery = get_object_or_404(delivered, pk=number)
     try:
-        return _fetched(job, delivery)
+        return _fetched(job, delivery, request.user)
     except (AutomatorError, OSError) as error:
         messages.error(request, f"Cannot download {delivery.path}. {getattr(error, 'strerror', None) or error}")
         return redirect("admin:processes_job_change", pk)
@@ -78,12 +78,16 @@ def attachment(request: HttpRequest, pk: int) -> HttpResponseBase:
     return StreamingHttpResponse(content, "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
 
 
-def _fetched(job: Job, delivery: Delivery) -> FetchedFile:
+def _fetched(job: Job, delivery: Delivery, user: AnyUser) -> FetchedFile:
     # Today's address: the location may have moved, and its stored password is today's too.
     snapshot = with_todays_places(load_snapshot(job.snapshot_id))
     location, path = _after_moves(delivery)
     if location not in snapshot.identities["locations"]:
         raise AutomatorError(f"The job no longer knows the location {location}.")
+    today = Location.objects.filter(pk=snapshot.identities["locations"][location])
+    # One that is deleted may have left its folder to a team, too.
+    if not (may_in(user, None, Permission.DOWNLOAD, Location) or visible(user, today).exists()):
+        raise AutomatorError("Its location is no longer one that you can see.")
     with contextlib.ExitStack() as held:
         store = held.enter_context(snapshot.open(location))
         if store.stat(path) is None:

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from exports.common.errors import SettingError
-from processes.admin.access import user_of
+from processes.admin.access import require, user_of
 from processes.admin.inquiries import inquiry_or_404, state_of
 from processes.admin.operations.pages import action_for, redirect_back, render_page, whole_number
 from processes.definitions.records import named_row
@@ -40,6 +40,7 @@ def start(request: HttpRequest) -> HttpResponse:
     except SettingError as error:
         messages.error(request, str(error))
         return redirect_back(request)
+    require(request, Permission.TRACE, process)
     limit = min(whole_number(post.get("limit")) or ROWS_SHOWN, MOST_SHOWN)
     job = start_trace(process, Question(process.pk, conditions, limit, whole_number(post.get("load"))), user)
     return redirect("admin:processes_load_trace", job.pk)

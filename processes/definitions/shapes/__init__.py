@@ -10,6 +10,7 @@ from processes.definitions.shapes.policies import ExportRetry, PrerequisiteRetry
 from processes.definitions.shapes.process import PRIORITIES, AlertDef, ProcessDef
 from processes.definitions.shapes.project import Batches, BatchTest, PrerequisiteDef, ProjectDef
 from processes.definitions.shapes.secrets import SecretDef
+from processes.definitions.shapes.teams import TeamDef
 from processes.definitions.shapes.times import CalendarDef, DueBy, OperatingHoursDef, QueueDef, ScheduleDef, Timing
 
 __all__ = [
@@ -41,5 +42,6 @@ __all__ = [
     "ScheduleDef",
     "SecretDef",
     "SizeCheck",
+    "TeamDef",
     "Timing",
 ]

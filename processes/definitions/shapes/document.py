@@ -8,6 +8,7 @@ from processes.definitions.shapes.process import ProcessDef
 from processes.definitions.shapes.project import NO_LAYOUT
 from processes.definitions.shapes.rules import check_distinct, check_name
 from processes.definitions.shapes.secrets import SecretDef
+from processes.definitions.shapes.teams import TeamDef, team_setting
 from processes.definitions.shapes.times import CalendarDef, QueueDef
 from processes.extract.layout import Layout
 
@@ -15,6 +16,7 @@ from processes.extract.layout import Layout
 @dataclass(frozen=True, kw_only=True)
 class NamedLayout(Layout):
     name: str = setting(help="What projects call it.")
+    team: str | None = team_setting()
 
     def __post_init__(self) -> None:
         check_name(self.name)
@@ -27,6 +29,7 @@ class NamedLayout(Layout):
 class Definitions:
     """A definition file. Each section may refer to those before it."""
 
+    teams: tuple[TeamDef, ...] = ()
     secrets: tuple[SecretDef, ...] = ()
     keys: tuple[KeyDef, ...] = ()
     locations: tuple[LocationDef, ...] = ()

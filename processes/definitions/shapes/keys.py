@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from exports.common.errors import SettingError
 from exports.common.shapes import SECRETS, setting
 from processes.definitions.shapes.rules import check_name, one_of
+from processes.definitions.shapes.teams import team_setting
 from processes.macros.secrets import is_reference, secrets_in
 
 ARMOUR = "-----BEGIN PGP"
@@ -15,6 +16,7 @@ KEY_REFERENCES = ("key", "signed_by", "to", "sign_with")
 @dataclass(frozen=True, kw_only=True)
 class KeyDef:
     name: str = setting(help="What inputs and exports call it.")
+    team: str | None = team_setting()
     file: str = setting("", help="The file that holds it on each node, such as /etc/automator/bank.asc.")
     secret: str = setting("", help="Or ${secrets.NAME}. A key that is written out moves into a secret.", fills=SECRETS)
     passphrase: str = setting(

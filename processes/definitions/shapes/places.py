@@ -10,7 +10,8 @@ from exports.common.shapes import SECRETS, setting, write_only
 from exports.locations import check_root, kinds
 from exports.locations.roots import USER_BEFORE_PASSWORD
 from processes.definitions.connection_strings import check_syntax, written_password
-from processes.definitions.shapes.rules import at, check_name, check_variable, one_of
+from processes.definitions.shapes.rules import DEFAULT, at, check_name, check_variable, one_of
+from processes.definitions.shapes.teams import team_setting
 from processes.macros.secrets import is_reference, replace_references, secrets_in
 
 T = TypeVar("T")
@@ -20,6 +21,7 @@ LABELS = {"ca_file": "CA file"}
 @dataclass(frozen=True, kw_only=True)
 class Guarded:
     name: str = setting(help="What processes call it.")
+    team: str | None = team_setting()
     password: str | None = write_only("Stored encrypted, and never shown again. Or ${secrets.NAME}.", fills=SECRETS)
     password_env: str | None = setting(
         None, label="Password variable", help="Or the environment variable that holds the password."
@@ -72,6 +74,8 @@ class LocationDef(Guarded):
     def __post_init__(self) -> None:
         if login := re.fullmatch(rf"(\w+://{USER_BEFORE_PASSWORD}):(.*)(@[^@]*)", self.root):
             self._lift_password("root", login[1] + login[3], unquote(login[2]))
+        if self.team and self.name == DEFAULT:
+            raise SettingError("The default location is open to all. Add another for the team.", "team")
         with at("root"):
             check_root(self.root)
         kinds.check_settings(self.root, self.kind_settings)

@@ -18,6 +18,7 @@ from processes.definitions.shapes.rules import (
     name_each,
     require,
 )
+from processes.definitions.shapes.teams import team_setting
 from processes.definitions.shapes.times import DueBy, ScheduleDef
 from processes.macros.naming import INPUT_MACROS, macros_in
 
@@ -48,6 +49,7 @@ class AlertDef:
 @dataclass(frozen=True, kw_only=True)
 class ProcessDef:
     name: str = setting(help="What pages, commands and the API call it.")
+    team: str | None = team_setting("With none, only those who have a role everywhere see it.")
     description: str = setting("", help="What it is for, and whom to ask.")
     enabled: bool = setting(True, help="Untick to stop its schedules and monitoring.")
     monitoring: bool = setting(False, help="Start a run whenever a new or changed input file has become stable.")

@@ -3,12 +3,14 @@ from dataclasses import dataclass
 from exports.common.errors import SettingError
 from exports.common.shapes import setting, write_only
 from processes.definitions.shapes.rules import check_name, check_variable
+from processes.definitions.shapes.teams import team_setting
 from processes.macros.secrets import SECRET_NAME
 
 
 @dataclass(frozen=True, kw_only=True)
 class SecretDef:
     name: str = setting(help="Definitions use it as ${secrets.NAME}.")
+    team: str | None = team_setting("With none, an Administrator can use it anywhere.")
     value: str | None = write_only("Stored encrypted, and never shown again.")
     env: str | None = setting(None, label="Variable", help="Or the environment variable that holds it, on each node.")
 

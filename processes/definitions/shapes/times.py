@@ -7,6 +7,7 @@ from typing import Literal
 from exports.common.errors import SettingError
 from exports.common.shapes import MACROS, setting
 from processes.definitions.shapes.rules import LARGEST, check_name, check_pattern
+from processes.definitions.shapes.teams import team_setting
 from processes.timing.cron import check_cron, check_zone, zone_of
 from processes.timing.timetable import Timetable, cron_in_force, public_holidays
 
@@ -34,6 +35,7 @@ class DayRules:
 @dataclass(frozen=True, kw_only=True)
 class CalendarDef(DayRules):
     name: str = setting(help="What schedules call it.")
+    team: str | None = team_setting()
     country: str | None = setting(None, help="The country whose public holidays count, such as US, GB or DE.")
     subdivision: str | None = setting(None, help="Its state or region, such as NY or BY.")
     exchange: str | None = setting(None, help="Or the exchange whose holidays count, such as NYSE or ECB.")

@@ -76,6 +76,8 @@ def _plain_control(key: Key, first: object) -> type[Control]:
         return values.Choice
     if first is timedelta and key.name not in IN_DAYS:
         return values.Duration
+    if key.name == "team":
+        return values.TeamChoice
     return values.Reference if key.name in REFERENCES else values.Text
 
 

@@ -13,7 +13,7 @@ from processes.extract.report.settings import Continuation, LineRule, ReportColu
 
 VARIABLE = When("record_format", ("fixed",), negated=True)
 FILE = (
-    *("name", "record_type", "encoding", "field_delimiter", "num_header_lines", "num_trailer_lines"),
+    *("name", "team", "record_type", "encoding", "field_delimiter", "num_header_lines", "num_trailer_lines"),
     *("total_rows", "sheet", "range", "table", "records_path"),
     *("pages", "password", "stray_text"),
     *("record_width", "record_format", "length_includes_prefix", "length_endianness"),

@@ -33,7 +33,7 @@ PROCESS_SPECS: dict[type, FormSpec] = {
         style="tabs",
         disables=True,
         parts=(
-            Part("General", ("name", "description", "enabled")),
+            Part("General", ("name", "team", "description", "enabled")),
             Part("Projects", ("projects",)),
             Part("Schedules", ("schedules",)),
             Part("Monitoring", ("monitoring", "@monitor")),
@@ -117,7 +117,7 @@ PROCESS_SPECS: dict[type, FormSpec] = {
     shapes.CalendarDef: FormSpec(
         style="cards",
         parts=(
-            Part("", ("name", "country", "subdivision", "exchange", "dates")),
+            Part("", ("name", "team", "country", "subdivision", "exchange", "dates")),
             Part("Rules for the schedules that use it", ("on_holiday", "business_day"), is_folded=True),
         ),
         when={"subdivision": When("country", ("",), negated=True)},

@@ -292,13 +292,14 @@ PROJECT_SPECS: dict[type, FormSpec] = {
 
 PASSWORD_CONTROL = {"password": key_controls.Password}
 PLACE_SPECS: dict[type, FormSpec] = {
+    shapes.TeamDef: FormSpec(style="cards"),
     shapes.SecretDef: FormSpec(style="cards", controls={"value": key_controls.SecretValue}),
     shapes.KeyDef: FormSpec(
         style="cards",
         kinds={"secret": "A secret", "file": "A file on each node"},
         kind_label="Kept in",
         kind_help="A partner's public key, or your own private key.",
-        parts=one_part("name", "kind", "secret", "file", "passphrase", "allow_weak", "@test"),
+        parts=one_part("name", "team", "kind", "secret", "file", "passphrase", "allow_weak", "@test"),
         labels={"secret": "Key", "allow_weak": "Allow weak algorithms"},
         helps={"secret": "Paste the key, which is stored as a secret and never shown again. Or ${secrets.NAME}."},
         controls={"secret": key_controls.KeyText, "file": key_controls.KeyFile, "passphrase": key_controls.SecretText},
@@ -306,7 +307,7 @@ PLACE_SPECS: dict[type, FormSpec] = {
     shapes.LocationDef: FormSpec(
         style="cards",
         decider="scheme",
-        parts=(Part("", ("name", "root", *setting_helps(), "password", "password_env", "@scheme", "@test")),),
+        parts=(Part("", ("name", "team", "root", *setting_helps(), "password", "password_env", "@scheme", "@test")),),
         when=dict.fromkeys(("password", "password_env"), When("scheme", ("",), negated=True)),
         controls={
             **PASSWORD_CONTROL,
@@ -320,7 +321,7 @@ PLACE_SPECS: dict[type, FormSpec] = {
         kinds={"odbc": "A database, through ODBC", "kafka": "Kafka"},
         kind_label="Leads to",
         kind_help="A database needs its ODBC driver on each node.",
-        parts=one_part("name", "kind", "odbc", "kafka", "password", "password_env", "options", "@test"),
+        parts=one_part("name", "team", "kind", "odbc", "kafka", "password", "password_env", "options", "@test"),
         when={"options": When("kind", ("kafka",))},
         labels={"odbc": "Connection string", "kafka": "Brokers"},
         helps={"kafka": "Such as kafka1:9092,kafka2:9092."},

@@ -6,6 +6,7 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Literal, get_args, get_origin
 
+from django.contrib.auth.models import User
 from django.http import QueryDict
 
 from exports.common.durations import parse_duration
@@ -14,6 +15,9 @@ from processes.admin.definitions.forms.control import Control, Page, TextControl
 from processes.admin.definitions.labels import BLANK_CHOICES, choice_label
 from processes.definitions.records import SECTIONS, unknown_name
 from processes.definitions.secrets.hiding import hidden
+from processes.definitions.shapes.teams import ROLE_KEYS
+from processes.models import Process
+from processes.permissions import Permission, may_in, team_roles
 from processes.timing.cron import zone_names
 
 # Where a space at either end means something.
@@ -111,7 +115,9 @@ class Lines(Text):
         return plain_lines("\n".join(entry or "" for entry in entries))
 
     def parse(self) -> list[str | None] | str | None:
-        lines = re.split(r"[\n,;]" if self.key.name in ("email", "dates") else r"\n", self.typed.rstrip("\n"))
+        lines = re.split(
+            r"[\n,;]" if self.key.name in ("email", "dates", *ROLE_KEYS) else r"\n", self.typed.rstrip("\n")
+        )
         entries = [line if self.key.name in EXACT else line.strip() for line in lines]
         if not any(entries):
             return None
@@ -193,6 +199,15 @@ class Reference(Choice):
         return "processes" if self.key.name == "process" else f"{self.key.name}s"
 
 
+class TeamChoice(Reference):
+    """A definition's team. A new one starts in the user's own, unless they may make one that has none."""
+
+    def __init__(self, key: Key, name: str, initial: object, post: QueryDict | None, page: Page) -> None:
+        if page.row is None and initial is None:
+            initial = first_team_of(page.user)
+        super().__init__(key, name, initial, post, page)
+
+
 class Ticks(Control[list[str]]):
     """A checkbox for each of a list's possible values."""
 
@@ -234,6 +249,12 @@ class Duration(Control[dict[str, str]]):
             if not AMOUNT.fullmatch(amount):
                 self.errors.append(f"Expected a number of {unit}, but found {amount[:80]!r}.")
         return "".join(amount + unit[0] for unit, amount in given.items()) or None
+
+
+def first_team_of(user: User) -> str | None:
+    """The team in which the user's new definitions start. None if they may have none."""
+    names = (None, *(team.name for team in team_roles(user)))
+    return next((name for name in names if may_in(user, name, Permission.ADD, Process)), None)
 
 
 def literals_of(annotation: object) -> tuple[str, ...]:

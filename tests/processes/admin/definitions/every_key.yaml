@@ -1,4 +1,6 @@
 # Every key of the definition file, several with values that a form cannot spell as they are.
+teams:
+  - {name: cards, viewers: [], operators: [], designers: []}
 secrets:
   - {name: chat, env: CHAT_TOKEN}
   - {name: vendor, value: hunter2}
@@ -8,7 +10,7 @@ keys:
 locations:
   - {name: share, root: share}
   - {name: partner, root: "sftp://me@127.0.0.1:9/in", host_key: "SHA256:abc", private_key: keys/id, passphrase: "${secrets.vendor}", password: s3cret-one}
-  - {name: bucket, root: "s3://bucket/in", access_key: AKIA, endpoint: "http://127.0.0.1:9", region: eu-west-1, password_env: S3_KEY}
+  - {name: bucket, team: cards, root: "s3://bucket/in", access_key: AKIA, endpoint: "http://127.0.0.1:9", region: eu-west-1, password_env: S3_KEY}
   - {name: bank, root: "ftps://me@127.0.0.1:9/out", ca_file: /etc/bank-ca.pem, password: "${secrets.vendor}"}
   - {name: mail, root: "imaps://me@office.example@127.0.0.1:9/INBOX", senders: "a@bank.example, @branch.example"}
 connections:

@@ -5,7 +5,7 @@ import pytest
 import yaml
 
 from exports.common.shapes import keys_of
-from exports.models import Connection, Key, Location
+from exports.models import Connection, Key, Location, Team
 from processes.admin.definitions.forms import form_for
 from processes.admin.definitions.pages import url_of
 from processes.definitions.files import dump_data
@@ -14,7 +14,7 @@ from processes.definitions.shapes import Definitions
 from processes.models import Calendar, Export, Layout, Process, Project, Queue, Revision
 from tests.processes.admin.definitions.conftest import EVERY_KEY
 
-MODELS = (Key, Location, Connection, Queue, Calendar, Layout, Process, Project, Export)
+MODELS = (Team, Key, Location, Connection, Queue, Calendar, Layout, Process, Project, Export)
 
 
 def shapes_in(annotation):
