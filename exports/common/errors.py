@@ -35,8 +35,8 @@ class MisfitError(DataError):
         self.reason = reason
 
 
-class ControlRecordError(DataError):
-    """A file's header or trailer cannot be made. Whoever knows the file puts its name in front."""
+class RecordsError(DataError):
+    """A file's records cannot be made, through no row's fault. Whoever knows the file puts its name in front."""
 
 
 class MissingExtraError(AutomatorError):

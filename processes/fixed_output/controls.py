@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from exports.common.errors import ControlRecordError, MisfitError
+from exports.common.errors import MisfitError, RecordsError
 from exports.common.rows import Rows
 from exports.common.user_patterns import UserPattern
 from exports.writers.columns import Column as Values
@@ -140,12 +140,12 @@ class Controls:
             records = [record for block, _ in encoder.blocks(Rows.of(table), marks) for record in block]
         except MisfitError as error:
             which = f" of group {error.row:,}" if count > 1 else ""
-            raise ControlRecordError(
+            raise RecordsError(
                 f"The {role}'s {error.column or 'record'}{which} cannot be written. {error.reason}"
             ) from None
         wanted = UserPattern(pattern)
         for text in (text for text in map(self.medium.text, records) if not wanted.search(text)):
-            raise ControlRecordError(
+            raise RecordsError(
                 f"The {role} would be {text[:80]!r}, which lacks its `pattern`. "
                 "Give it a column and a value for the text that the pattern looks for."
             )
@@ -169,7 +169,7 @@ class Controls:
         try:
             cells = self.medium.cells(text, Values(name, value, 0), max(self.shortest, len(text[0].as_py())), " ")
         except MisfitError as error:
-            raise ControlRecordError(f"The {name} cannot be written. {error.reason}") from None
+            raise RecordsError(f"The {name} cannot be written. {error.reason}") from None
         return cells.tobytes().decode(self.medium.cell_codec)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from exports.common.errors import DataError, MisfitError
+from exports.common.errors import DataError, MisfitError, RecordsError
 from exports.common.rows import Rows
 from exports.common.shapes import nearest
 from exports.common.user_patterns import UserPattern
@@ -47,7 +47,7 @@ class RowEncoder:
             found |= {name: free.pop(spell(name)) for name in names if name not in found and spell(name) in free}
         for name in (name for name in names if name not in found):
             hint = nearest(name, (slot.name for slot in self.slots))
-            raise DataError(f"The layout has no column {name!r}. {hint} Rename it or leave it out with `columns`.")
+            raise RecordsError(f"The layout has no column {name!r}. {hint} Rename it or leave it out with `columns`.")
         return found
 
     def unfilled(self, names: Sequence[str]) -> list[Slot]:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from exports.common.errors import DataError
+from exports.common.errors import DataError, RecordsError
 from exports.common.user_patterns import UserPattern
 from exports.writers.checks import emptying_refused, would_empty
 from exports.writers.contract import WriteRequest, Written
@@ -76,7 +76,7 @@ class FixedWidthWriter:
         """A column that was renamed or forgotten would be blank, or 0, in every record."""
         if lacking := [slot.name for slot in slots if not any(map(slot.is_called, self.plan.leave_blank))]:
             named = ", ".join(lacking[:MOST_NAMED]) + (", …" if len(lacking) > MOST_NAMED else "")
-            raise DataError(
+            raise RecordsError(
                 f"The rows have nothing for these columns of the layout: {named}. Add them to the "
                 "export's `columns`, by a formula if need be, or to its `leave_blank` if they are meant to be empty."
             )

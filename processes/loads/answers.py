@@ -92,12 +92,13 @@ def _message(
         return f"{subject} has the same content as {earlier}, which has been passed on already."
     if overlap.uncounted:
         return overlap.uncounted.format(subject=subject, earlier=earlier)
+    adding = "appending" if project.appends else "sending"
     if same is None or new is None:
         relation = "begins with all the bytes of" if load.file else "asks for what was asked for by"
-        return f"{subject} {relation} {earlier}, so appending it would double those rows."
-    if not project.appends:
+        return f"{subject} {relation} {earlier}, so {adding} it would double those rows."
+    if not project.adds_rows:
         return f"{subject} has the same rows as {earlier}. Delivering them again would put those older values back."
     if overlap.kind == HeldFor.REPEAT and not (new or gone):
-        return f"{subject} has the same {same:,} rows as {earlier}. Appending it would double them."
+        return f"{subject} has the same {same:,} rows as {earlier}. {adding.title()} it would double them."
     relation = "overlaps" if overlap.kind == HeldFor.CORRECTION else "was already run for this date, as"
     return f"{subject} {relation} {earlier}. Rows that are the same: {same:,}; new: {new:,}; gone: {gone:,}."

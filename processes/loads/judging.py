@@ -86,7 +86,7 @@ class Judge:
         # The same bytes are the same rows, even if the layout has changed since. Asked apart, each has its index.
         alike = [{"rows_digest": load.rows_digest}, *([{"sha256": load.sha256}] if load.sha256 else [])]
         twins = self._counting(load, *alike)
-        if not (self.project.appends or self.project.passes_files):
+        if not (self.project.adds_rows or self.project.passes_files):
             # Only a file can be stale: a query gives what is true now.
             is_stale = load.file and twins and self.project.is_keyed and self._load_before(load) not in twins
             return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE) if is_stale else None

@@ -149,7 +149,7 @@ def _can_harm(context: ProjectContext) -> bool:
     """Whether a second delivery shows. A query gives what is true now, so it may update keys again."""
     project = context.project
     acts = any(action.kind not in HARMLESS_ACTIONS for action in (*project.before, *project.after))
-    return acts or project.appends or (project.is_keyed and project.reads_files)
+    return acts or project.adds_rows or (project.is_keyed and project.reads_files)
 
 
 def _is_from_before(context: ProjectContext, until: datetime) -> bool:

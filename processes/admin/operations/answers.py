@@ -90,7 +90,7 @@ def _choice(job: Job, report: HoldReport, answer: Answer) -> Choice:
         return Choice(answer, f"Add only the {counted(new or 0, 'new row')}", effect, setting)
     if answer == Answer.SKIP:
         return Choice(answer, "Skip it", "For an input that was sent by mistake. Nothing is delivered.", setting)
-    if not load_snapshot(job.snapshot_id).process.project(job.project).appends:
+    if not load_snapshot(job.snapshot_id).process.project(job.project).adds_rows:
         harm = "Its older values will take the place of newer ones."
         return Choice(answer, "Deliver the older values", harm, setting, question=f"{harm} Deliver them?")
     harm = "Rows that were delivered before" if same is None else counted(same, "row")

@@ -20,7 +20,7 @@ from processes.definitions.shapes.rules import (
     one_of,
     require,
 )
-from processes.macros.naming import MACRO, check_macros, example_macros, group_columns_in
+from processes.macros.naming import MACRO, check_macros, example_macros, group_columns_in, macros_in
 from processes.transform.settings import Summary
 
 KEYED_MODES = ("update", "upsert", "replace")
@@ -173,6 +173,12 @@ class ExportDef(FormatOptions):
     @property
     def mode(self) -> IfExists:
         return self.if_exists or "overwrite"
+
+    @property
+    def sends_once(self) -> bool:
+        """Whether each job's rows go in a fixed-width file of their own, whose receiver would book them all."""
+        is_named_apart = not macros_in(self.path).isdisjoint({"job", "run"})
+        return is_named_apart and self.format == FIXED_WIDTH and self.mode != "append"
 
     @property
     def destination(self) -> str:

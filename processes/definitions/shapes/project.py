@@ -198,6 +198,11 @@ class ProjectDef:
         return any(export.mode == "append" for export in self.exports)
 
     @property
+    def adds_rows(self) -> bool:
+        """Whether rows that it delivers again are doubled."""
+        return self.appends or any(export.sends_once for export in self.exports)
+
+    @property
     def is_keyed(self) -> bool:
         return any(export.keys for export in self.exports)
 

@@ -10,7 +10,7 @@ from functools import cached_property
 import pyarrow as pa
 from django.utils import timezone
 
-from exports.common.errors import AutomatorError, ControlRecordError, DataError, MisfitError, UnusableKeyError
+from exports.common.errors import AutomatorError, DataError, MisfitError, RecordsError, UnusableKeyError
 from exports.common.rows import Rows
 from exports.common.taking_back import TakeBack
 from exports.delivery.journal import Journal
@@ -278,7 +278,7 @@ class Exports:
                 context.attempt.set(item_at_fault=self.source.item_at(place[0].name, place[1]) if place else "")
                 came_from = f" It came from {place[0].name}, {place[0].unit} {place[1]}." if place else ""
             raise DataError(f"{piece.destination.label} cannot take a value. {error}{came_from}") from error
-        except ControlRecordError as error:
+        except RecordsError as error:
             raise DataError(f"{piece.destination.label}: {error}") from error
 
 

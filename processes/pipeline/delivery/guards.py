@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
+from exports.locations import is_remote
 from processes.definitions.shapes import ExportDef
 from processes.loads import keeping, multisets
 from processes.loads.file_starts import hashes_at
@@ -91,7 +92,10 @@ def _guard_unasked_overwrite(
     is_by_input = bool(macros_in(export.destination) & INPUT_MACROS)
     is_own = is_monitored or all(load.project_key == context.project_key for load in theirs)
     is_comparable = bool(theirs and loads) and all(load.hashed is not None for load in (*theirs, *loads))
-    advice = "To keep both, put &[job] in the export's name or set its if_exists to append, and restart this job."
+    is_far = bool(export.path) and is_remote(context.snapshot.named("locations", export.location).root)
+    can_append = not (is_far or context.project.writes_whole(export))
+    or_append = " or set its if_exists to append" if can_append else ""
+    advice = f"To keep both, put &[job] in the export's name{or_append}, and restart this job."
     if is_by_input and paths:
         raise HeldError(
             HeldFor.SUPERSEDED,
@@ -114,8 +118,8 @@ def _guard_unasked_overwrite(
     if (is_monitored or _skips_some(context, export)) and not is_by_input and (theirs or earlier.recipe is None):
         raise DataError(
             f"This job has only what is new, and would replace what run {earlier.run_number} wrote to "
-            f"{destination.label}. Set the export's if_exists to append, or to overwrite if that is meant, or put "
-            "&[job] in its name."
+            f"{destination.label}. Set the export's if_exists {'to append, or ' if can_append else ''}to overwrite if "
+            "that is meant, or put &[job] in its name."
         )
 
 

@@ -178,7 +178,8 @@ class Pieces:
     def _earlier(self, export: ExportDef) -> dict[Output, set[int]]:
         """Finds what earlier jobs gave each group of the loads that this one has taken over."""
         context = self.context
-        if not (export.split_by and export.mode != "overwrite" and context.checkpoint.has_taken_over):
+        keeps_earlier = export.mode != "overwrite" or export.sends_once
+        if not (export.split_by and keeps_earlier and context.checkpoint.has_taken_over):
             return {}
         if (part := self.source.part_for(export.name)) is None:
             return {}

@@ -65,7 +65,7 @@ class JobLoads:
     def is_judging(self) -> bool:
         """Whether inputs are compared with earlier loads."""
         project, is_forced = self.context.project, self.context.run.force and not self.has_spent_force
-        is_compared = project.appends or project.is_keyed or project.passes_files
+        is_compared = project.adds_rows or project.is_keyed or project.passes_files
         return is_compared and self.context.input.check_processed and not is_forced
 
     def begin(self) -> None:
@@ -153,7 +153,7 @@ class JobLoads:
             each.bad_records = functools.partial(_bad_records, as_read, each.load)
         project = self.context.project
         is_dated = any(not each.if_exists and has_date_macros(each.destination) for each in project.exports)
-        if project.appends or project.is_keyed or project.passes_files or is_dated:
+        if project.adds_rows or project.is_keyed or project.passes_files or is_dated:
             self.hash_rows()
         self._judge()
 

@@ -34,6 +34,7 @@ class FileSorting:
         self.items = context.items
         self.exports = set(context.item_lookups.export_names)
         self.appending = {export.name for export in context.project.exports if export.mode == "append"}
+        self.sent_once = {export.name for export in context.project.exports if export.sends_once}
         # The job that completes a load sends its groups' mail, and so needs these exports whatever the lookups say.
         self.mailed = {action.for_each for action in context.project.after if action.for_each}
         # By export, the paths that its lookups do not know.
@@ -59,7 +60,8 @@ class FileSorting:
                 arrival := arrival_taken_away(self.context.project_key, item, self.context.parameters)
             ):
                 arrivals[item.pk] = arrival
-        reaches = reach_of((each.load for each in arrivals.values()), self.context.snapshot) if self.appending else {}
+        known = (each.load for each in arrivals.values())
+        reaches = reach_of(known, self.context.snapshot) if self.context.project.adds_rows else {}
         own = {(item.path, item.sha256) for item in self.items}
         for item in self.items:
             arrival = arrivals.get(item.pk)
@@ -91,7 +93,8 @@ class FileSorting:
             # A restart does not force once more what its run, or a later one, has taken since.
             if load.run_number >= context.run.pk and not arrival.is_skipped:
                 return False
-            return bool(self.appending) or context.project.passes_files or not load.counts or arrival.is_skipped
+            project = context.project
+            return project.adds_rows or project.passes_files or not load.counts or arrival.is_skipped
         # Every day's "nothing today" is taken, however long it lies there.
         is_empty = load.state == LoadState.DELIVERED and not (load.has_rows or load.repaired_to)
         is_taken_once = context.dates_by_name or context.project.passes_files
@@ -119,11 +122,15 @@ class FileSorting:
             self._pass_over(item, f"Its load {load.pk} is being replaced.", None)
         elif load.repairing_to:
             self._take_amid_repair(item, load, taken)
-        elif self.loads.is_busy(reach) or (self.appending and load.pk in self.seen):
+        elif self.loads.is_busy(reach) or (context.project.adds_rows and load.pk in self.seen):
             self._pass_over(item, taken, load.run_number)
         elif context.project.passes_files and (load.state == LoadState.DELIVERED or load.pk in self.seen):
             self._pass_over(item, taken, load.run_number)
             self._make_way(item, self.exports)
+        elif self.sent_once and not self.appending and load.state == LoadState.DELIVERED:
+            self._pass_over(item, taken, load.run_number)
+            self._make_way(item, self.exports)
+            self.lying.append(item)
         elif (
             context.run.trigger == Trigger.MONITOR
             and load.state == LoadState.DELIVERED
@@ -138,11 +145,16 @@ class FileSorting:
         elif not self.appending:
             self.wanted[item] = {export for export in self.exports if item.path in self.unknown[export]}
             if load.state == LoadState.PARTIAL:
-                self.wanted[item] |= self.mailed
+                self.wanted[item] = (self.wanted[item] | self.mailed) - self._sent(reach)
                 self.loads.take_over(load)
         else:
             self._take_appended(item, reach, taken)
         self.seen.add(load.pk)
+
+    def _sent(self, reach: Reach) -> set[str]:
+        """Those of the exports that send rows once which have sent this load's."""
+        exports = (export for export in self.context.project.exports if export.sends_once)
+        return {export.name for export in exports if destination_key(self.context.snapshot, export) in reach.done}
 
     def _is_of_a_past_date(self, load: Load) -> bool:
         """Whether its date has had a job of its own. To deliver it in every run would go back on the later dates."""
@@ -171,7 +183,7 @@ class FileSorting:
             told_apart = set()
         item.never_had = ", ".join(sorted(told_apart))
         if load.state == LoadState.PARTIAL:
-            lacking |= (unknown - self.appending) | self.mailed
+            lacking |= ((unknown - self.appending) | self.mailed) - self._sent(reach)
         if lacking or load.state == LoadState.PARTIAL:
             self.wanted[item] = lacking
             self.loads.take_over(load)
@@ -186,7 +198,7 @@ class FileSorting:
         available = {*self.wanted, *self.lying}
         for export in context.project.exports:
             is_whole = item_lookups.needs_all_items(export) or not item_lookups.skips
-            if lacking[export.name] and export.name not in self.appending and is_whole:
+            if lacking[export.name] and export.name not in self.appending | self.sent_once and is_whole:
                 lacking[export.name] = available
         completed = {load.pk for load in self.loads.taken_over}
         taken = set().union(*lacking.values(), (item for item in self.wanted if item.load_id in completed))

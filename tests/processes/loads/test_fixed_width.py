@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from datetime import timedelta
 
 import pytest
 from django.urls import reverse
@@ -81,6 +82,56 @@ def test_an_encrypted_file_goes_to_a_server_and_an_undo_empties_it_there(site, d
     assert (desk.undo(desk.load("a")).error, there()) == ("", {"pay.txt.pgp": b"HX   \r\nT0000\r\n"})
 
 
+def sent(site):
+    """The payments in all files, without their headers and trailers."""
+    return sorted(each for name in site.names("out") for each in records(site, f"out/{name}").split()[1:-1])
+
+
+@pytest.mark.parametrize("beside", ["all.csv", {"path": "all.csv", "if_exists": "append"}])
+def test_a_file_for_each_job_never_has_a_payment_again_unasked(site, desk, beside):
+    define(site, before=[beside], path="out/&[job].txt")
+    desk.drop("a", "1:10 2:20 3:30")
+    desk.run()
+    desk.drop("copy", "3:30 1:10 2:20")
+    desk.run()
+    desk.drop("b", "4:40")
+    assert (desk.run().error, sent(site)) == ("", ["1010", "2020", "3030", "4040"])
+    assert desk.rows() == "1:10 2:20 3:30 4:40"
+
+    desk.drop("mended", "1:10 2:20 3:33")
+    job = desk.run()
+    assert (job.held_for, desk.release(job, "skip").state, len(sent(site))) == ("correction", "succeeded", 4)
+    desk.take_away("a", "b", "copy", "mended")
+    desk.clock.shift(timedelta(days=1))
+    desk.drop("again", "4:40")
+    job = desk.run()
+    assert (job.held_for, len(sent(site))) == ("repeat", 4)
+    assert (desk.release(job, "deliver").state, sent(site).count("4040")) == ("succeeded", 2)
+
+
+@pytest.mark.parametrize("mode", ["overwrite", "append"])
+@pytest.mark.parametrize("stops_at", ["out/", "all.csv"])
+def test_a_file_for_each_job_has_each_payment_once_after_a_cancel(site, desk, mode, stops_at):
+    apply_data({"layouts": [layout()]})
+    exports = [EXPORT | {"path": "out/&[job].txt"}, {"path": "all.csv", "if_exists": mode}]
+    site.define(layout=TYPED, exports=json.dumps(exports), process="parameters: {sender: {default: X}}")
+    desk.drop("a", "1:10")
+    site.start()
+    desk.cancel_when(lambda journal, state: journal.delivery.path.startswith(stops_at))
+    desk.drop("b", "2:20")
+    assert (desk.run().error, sent(site), desk.rows()) == ("", ["1010", "2020"], "1:10 2:20")
+
+
+def test_a_group_that_was_sent_before_a_cancel_is_not_sent_again(site, desk):
+    define(site, path="out/&[job]-&[group.id].txt", split_by=["id"])
+    desk.drop("a", "1:10 2:20")
+    site.start()
+    desk.cancel_when(lambda journal, state: journal.delivery.path.endswith("-2.txt"))
+    assert (desk.run().error, sent(site)) == ("", ["1010", "2020"])
+    desk.drop("b", "1:5")
+    assert (desk.run().error, sent(site)) == ("", ["1005", "1010", "2020"])
+
+
 def test_undoing_an_overwrite_leaves_a_header_and_a_trailer(site, desk):
     define(site)
     desk.drop("a", "1:10")
@@ -132,7 +183,7 @@ def test_a_forgotten_column_stops_the_job_before_any_export_until_it_is_to_be_le
     define(site, before=["all.csv"], columns=["id"])
     desk.drop("a", "1:10")
     job = desk.run()
-    assert "nothing for these columns of the layout: amount." in job.error
+    assert "pay.txt: The rows have nothing for these columns of the layout: amount." in job.error
     assert site.names("") == ["inbox"]
     define(site, before=["all.csv"], columns=["id"], leave_blank=["amount"])
 

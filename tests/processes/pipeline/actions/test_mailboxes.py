@@ -127,3 +127,4 @@ def test_an_attachment_does_not_replace_the_output_of_an_earlier_one_of_its_name
         mailbox.receive(message({"a.csv": content}))
         run = site.run()
     assert (run.jobs.get().held_for, site.rows("out/a.csv")) == ("superseded", [["id"], ["1"]])
+    assert ("append" in run.jobs.get().error) is (layout != "none")
