@@ -9,6 +9,7 @@ from itertools import pairwise
 from processes.extract.report.cells import Cell, cells_of
 from processes.extract.report.column_names import PHRASE, WORD, Span, names_for, overlap
 from processes.extract.report.settings import ReportColumn
+from processes.extract.report.wording import is_within_code
 
 MARK = re.compile(r"CR|DR|DB|Cr|Dr|[-%]")
 CURRENCY_SIGN = re.compile(r"[$€£]")
@@ -114,6 +115,8 @@ def _are_one(lines: Sequence[str], left: Block, right: Block, headings: Sequence
     phrases = [found.span() for line in headings for found in PHRASE.finditer(line)]
     has_own_name = any(start >= left.end and overlap(right.span, (start, end)) > 0 for start, end in phrases)
     if all(CURRENCY_SIGN.fullmatch(value) for value in left.values):
+        return True
+    if not has_own_name and is_within_code([line for line in lines if line[slice(*right.span)].strip()], left.end):
         return True
     if set(right.values) == {"*"} and left.share("amount") > 0.7:
         return False

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Collection, Sequence
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from processes.extract.report.cells import cells_of
 from processes.extract.report.columns import Block, columns_at, edges_of, find_blocks
 from processes.extract.report.settings import ReportColumn
+from processes.extract.report.wording import SPACED_CODE, is_within_code
 
 CODE_AND_NAME = re.compile(r"(?<!\S)(?P<code>[^\s\d]*+\d\S*+)(?: {1,2}(?P<mark>[-–:/]))? {1,3}(?=\S)")
 COLON_LABEL = re.compile(r"(?<!\S)(?:[^\s:]+ ){0,3}[^\s:]+:")
@@ -16,6 +17,8 @@ def values_between(texts: Sequence[str], start: int, stop: int | None) -> list[t
     """Find the values in a stretch of a heading. A name that follows its code starts wherever that ends."""
     parts = [" " * start + text[start:stop] for text in texts]
     coded = [found for part in parts if (found := CODE_AND_NAME.match(part, len(part) - len(part.lstrip())))]
+    if coded and is_within_code(parts, coded[0].end("code")):
+        coded = []
     rests = [" " * found.end() + found.string[found.end() :] for found in coded]
     blocks = find_blocks(rests) if len(coded) == len(parts) else []
     is_code = all(cells_of(found["code"])[0].sort in ("code", "whole") for found in coded if found["code"].strip("|│"))
@@ -32,6 +35,16 @@ def values_between(texts: Sequence[str], start: int, stop: int | None) -> list[t
         return [(code, first), *zip(blocks, columns_at(blocks, edges_of(blocks), blocks[0].start, stop), strict=True)]
     blocks = find_blocks(parts)
     return list(zip(blocks, columns_at(blocks, edges_of(blocks), start, stop), strict=True))
+
+
+def is_date(text: str) -> bool:
+    return [cell.sort for cell in cells_of(text)] == ["date"]
+
+
+def counts_pages(block: Block) -> bool:
+    """Whether the values count up from 1, as the numbers of pages do. They may start again."""
+    numbers = [int(value) if value.strip().isdecimal() else 0 for value in block.values]
+    return 2 in numbers and all(own in (1, before + 1) for before, own in pairwise([0, *numbers]))
 
 
 def name_beside(label: str, block: Block) -> str:
@@ -76,7 +89,8 @@ def floating_columns(
         values = [found[part].strip() for found in matches]
         coded = [CODE_AND_NAME.match(value) for value in values]
         stop = None if part == parts[-1] else end
-        if all(
+        is_whole = all(SPACED_CODE.match(value) or is_date(value) for value in values)
+        if not is_whole and all(
             each
             and cells_of(each["code"])[0].sort in ("code", "whole")
             and cells_of(each.string[each.end() :])[0].sort not in ("date", "amount")

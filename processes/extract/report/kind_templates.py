@@ -6,13 +6,21 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
-from processes.extract.report.cells import cells_of
+from processes.extract.report.cells import cells_of, value_of
 from processes.extract.report.column_names import filled_spans
 from processes.extract.report.column_types import values_in
 from processes.extract.report.columns import Block, columns_at, edges_of, find_blocks, named_columns
-from processes.extract.report.heading_values import CODE_AND_NAME, floating_columns, name_beside, values_between
+from processes.extract.report.heading_values import (
+    CODE_AND_NAME,
+    counts_pages,
+    floating_columns,
+    is_date,
+    name_beside,
+    values_between,
+)
 from processes.extract.report.kinds import Kind, Sorting
 from processes.extract.report.masks import BLANK, compile_masks
+from processes.extract.report.rows import is_opening
 from processes.extract.report.rule_finding import Trait, label_mask, label_spans, rule_for, rule_for_title
 from processes.extract.report.settings import LineRule, ReportColumn
 from processes.extract.report.templates import RuleMatcher
@@ -39,7 +47,7 @@ class KindTemplates:
     def known(self) -> dict[str, str]:
         """For each line that its words mark, a mask of those words."""
         masks: dict[str, str] = {}
-        for kind in self.sorting.of("title", "column names", "total", "balance", "heading"):
+        for kind in self.sorting.of("title", "column names", "total", "balance", "heading", "unknown"):
             texts = self.sorting.texts(kind)
             if kind.role in ("title", "column names"):
                 rule = rule_for_title(texts, self.margin)
@@ -48,6 +56,11 @@ class KindTemplates:
                 mask = label_mask(texts, self._fixed_labels(kind))
             masks |= dict.fromkeys(texts, mask)
         return masks | {line: re.sub(r"^( *)(\S{1,3}).*", r"\1\2", line).replace("_", "*") for line in self.drawn}
+
+    @cached_property
+    def _shows_signs(self) -> bool:
+        texts = self.sorting.texts(*self.sorting.of("row"))
+        return any(cell.sort == "amount" and value_of(cell.text) < 0 for text in texts for cell in cells_of(text))
 
     def rule(self, kind: Kind, others: Sequence[str] | None = None) -> LineRule:
         """Find the rule for a kind. It leaves out `others`, by default all the other lines."""
@@ -67,8 +80,15 @@ class KindTemplates:
                 for start in starts
                 if all(text[start - 2 : start - 1].strip() for text in texts)
             ]
+        elif kind.role == "balance" and not is_opening(cells_of(texts[0])):
+            # A row may have these words in another file, but with an amount of its own.
+            rows_texts = self.sorting.texts(*self.sorting.of("row"))
+            tips = {cell.tip for text in rows_texts for cell in cells_of(text) if cell.is_figure}
+            needed = [Trait(tip - 1, BLANK, 0) for tip in sorted(tips)]
         others = self.lines[: self.sorting.end] if others is None else others
         rule = rule_for(texts, others, labels, self.known, self.margin, needed)
+        if kind.role in ("row", "total") and not self._shows_signs:
+            rule = _with_room_for_sign(rule, others)
         rows = self.sorting.of("row")
         if rule.contains and rows and kind.role != "row":
             # A row may have these words in another file.
@@ -155,7 +175,23 @@ class KindTemplates:
         if kind.role != "heading" or PAGE.search(texts[0]):
             return []
         spans = [span for span in label_spans(texts, kind.labels)[:1] if not texts[0][: span[0]].strip()]
-        return floating_columns(texts, kind.labels, spans[0] if spans else (self.margin, self.margin))
+        found = floating_columns(texts, kind.labels, spans[0] if spans else (self.margin, self.margin))
+        if found and self._is_on_top(kind):
+            label = found[-1][1].after or ""
+            ends = {(text.rfind(label), text.rpartition(label)[2].strip()) for text in texts} if label else set()
+            # The date of the run keeps its place, and is no column.
+            if len(ends) == 1 and len(found) < 4 and is_date(ends.pop()[1]):
+                return []
+        return found
+
+    def _is_on_top(self, kind: Kind) -> bool:
+        """Whether a heading belongs to the top of each page: only blanks and headings part it from a title above."""
+        titles = {number for each in self.sorting.of("title") for number in each.numbers}
+        headings = {number for each in self.sorting.of("heading") for number in each.numbers}
+        return all(
+            next((each for each in range(number, -1, -1) if self.lines[each] and each not in headings), None) in titles
+            for number in kind.numbers[:20]
+        )
 
     def heading_columns(self, kind: Kind, unnamed: str = "Group") -> Named:
         """The values between a heading's labels, each named for the label before it."""
@@ -171,8 +207,7 @@ class KindTemplates:
             stripe[start:end] = " " * (end - start)
         found: Named = []
         name = ""
-        titles = [number for each in self.sorting.of("title") for number in each.numbers]
-        is_on_top = bool(paging) or all(number - 1 in titles for number in kind.numbers[:20])
+        is_on_top = bool(paging) or self._is_on_top(kind)
         for room in re.finditer("x+", "".join(stripe)):
             label = next((texts[0][start:end].strip(" :.*#=-") for start, end in labels if end == room.start()), "")
             label *= any(map(str.isalnum, label))
@@ -187,7 +222,8 @@ class KindTemplates:
                     and is_on_top
                     and block.share("date") == 1
                 )
-                if (not paging or len(set(block.values)) > 1 or is_new) and not is_of_run:
+                is_page = is_on_top and bool(found) and counts_pages(block) and (not is_new or len(name) < 3)
+                if (not paging or len(set(block.values)) > 1 or is_new) and not is_of_run and not is_page:
                     found.append(
                         (name if is_new else name_beside(name or unnamed, block) if name or found else unnamed, column)
                     )
@@ -208,6 +244,13 @@ class KindTemplates:
                 ]
                 found.append((names[0] if names else "", _with_room(column, block, before)))
         return found
+
+
+def _with_room_for_sign(rule: LineRule, others: Sequence[str]) -> LineRule:
+    """A minus behind an amount may push its digits to the left. Allow for that, unless another line would fit then."""
+    wider = replace(rule, mask=tuple(re.sub(r"(?<= )[.,]##(?![^ _])", "*# ", mask).rstrip() for mask in rule.mask))
+    takes, took = RuleMatcher(wider).search, RuleMatcher(rule).search
+    return rule if wider == rule or any(takes(line) and not took(line) for line in others) else wider
 
 
 def _with_room(column: ReportColumn, block: Block, before: Block) -> ReportColumn:

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise, takewhile
+from itertools import filterfalse, pairwise, takewhile
 from typing import Literal
 
 from processes.extract.report.cells import Shape, cells_of, group_by_shape, has_figures
@@ -15,6 +15,7 @@ from processes.extract.report.rows import adding_up, find_rows, is_opening
 from processes.extract.report.tables import start_of_other_table
 from processes.extract.report.total_kinds import group_totals
 from processes.extract.report.wording import (
+    CHANGING,
     CONTINUED,
     PAGE,
     is_total_label,
@@ -80,13 +81,25 @@ def sort_lines(sample: Iterable[str]) -> Sorting:
     own = [number for number in printed if sorting.end is None or number < sorting.end]
     if rows := find_rows(sorting.lines[: sorting.end], own):
         sorting.kinds = [Kind("row", part) for part in rows.parts]
-        _Sorter(sorting, own, rows.summaries).sort()
+        apart = {*rows.balances, *rows.doubtful}
+        _Sorter(sorting, [number for number in own if number not in apart], rows.summaries).sort()
+        sorting.kinds += _by_words(sorting.lines, "balance", rows.balances)
+        sorting.kinds += _by_words(sorting.lines, "unknown", rows.doubtful)
         for kind in sorting.of("row") if not sorting.of("column names") else ():
             # Each value may have its label before it, as on a form.
             kind.labels = colon_labels(sorting.texts(kind))
     rest = [number for number in printed if not rows or number >= (sorting.end or len(sorting.lines))]
     sorting.kinds += [Kind("unknown", group) for group in group_by_shape(sorting.lines, rest)]
     return sorting
+
+
+def _by_words(lines: list[str], role: Role, numbers: list[int]) -> list[Kind]:
+    """Make a kind of the lines that have the same words."""
+    alike: dict[frozenset[str], list[int]] = {}
+    for number in numbers:
+        words = (word for cell in cells_of(lines[number]) if cell.sort == "text" for word in cell.text.split())
+        alike.setdefault(frozenset(filterfalse(CHANGING.fullmatch, words)), []).append(number)
+    return [Kind(role, group, labels) for labels, group in alike.items()]
 
 
 class _Sorter:
@@ -321,6 +334,8 @@ class _Sorter:
             fit = self.shape.fit(cells)
             if set(group) <= set(hanging) and is_inside and not fit.has_lead:
                 self._add("wrapped", group, heading_labels(texts))
+            elif group[0] > self.last and len(group) == 1 and self._adds_up_all(group[0]):
+                self.summaries.update(group)
             elif is_table or (
                 len(fit.matched) > 1 and ((fit.has_lead and cells[0].sort != "text") or not has_figures(cells))
             ):
@@ -347,6 +362,9 @@ class _Sorter:
                 self._add_titles([number for number, is_one in zip(group, is_title, strict=True) if is_one])
                 if rest := self.left.intersection(group):
                     self._add("unknown", rest)
+
+    def _adds_up_all(self, number: int) -> bool:
+        return adding_up(self.lines, self.rows, [number], wholly=True).get(number, 0) == len(self.rows) > 2
 
     def _add_titles(self, numbers: Iterable[int]) -> None:
         by_text: dict[str, list[int]] = {}

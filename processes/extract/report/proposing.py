@@ -23,6 +23,7 @@ from processes.extract.report.settings import LineRule, ReportColumn, ReportSett
 from processes.extract.report.sums import Sum, find_sums
 from processes.extract.report.tables import UNDERLINE
 from processes.extract.report.templates import RuleMatcher
+from processes.extract.report.wording import AMOUNT_NAME
 from processes.extract.settings import TextSettings
 
 # A sample is read up to so many lines. The totals of a longer one are not checked.
@@ -96,6 +97,7 @@ class _Proposal:
         self.rows = self.sorting.texts(*self.parts)
         self.names: set[str] = set()
         self.fields: dict[str, Field] = {}
+        self.borrowed: set[str] = set()
         self.has_dashes = False
 
     def layout(self) -> ReportSettings | None:
@@ -132,7 +134,7 @@ class _Proposal:
         return {
             name: replace(field, negative_mark=mark) if field.type == "decimal" else field
             for name, field in self.fields.items()
-            if field.first_year or (mark and field.type == "decimal")
+            if field.first_year or name in self.borrowed or (mark and field.type == "decimal")
         }
 
     def _section(self) -> Data:
@@ -164,7 +166,18 @@ class _Proposal:
                 field = field_for(name, column, texts)
                 self.has_dashes |= field.type in ("decimal", "integer") and "-" in values_in(column, texts)
                 self.fields[name] = field
+        if kind.role == "row":
+            self._type_empty_amounts(named, texts)
         return named
+
+    def _type_empty_amounts(self, columns: dict[str, ReportColumn], texts: Sequence[str]) -> None:
+        """A column of credits may be empty in the sample. It takes the type of the amounts beside it."""
+        for pair in pairwise(columns):
+            for name, other in (pair, pair[::-1]):
+                is_empty = not any(values_in(columns[name], texts))
+                if is_empty and AMOUNT_NAME.fullmatch(name) and self.fields[other].type == "decimal":
+                    self.fields[name] = self.fields[other]
+                    self.borrowed.add(name)
 
     def _on_first_rows(self, columns: dict[str, ReportColumn]) -> list[tuple[Kind, dict[str, ReportColumn]]]:
         """Take out the first columns if they are printed only where their values change."""

@@ -3,11 +3,12 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import takewhile
 
 from processes.extract.report.cells import Cell, Shape, cells_of, group_by_shape, has_figures, value_of
+from processes.extract.report.doubts import balances_among, doubtful_among
 from processes.extract.report.tables import plain_list
 from processes.extract.report.wording import CLOSING, OPENING, PAGE, is_total_label, without_page
 from processes.extract.total_labels import label_of
@@ -23,10 +24,26 @@ class Rows:
     parts: list[list[int]]
     # Lines with a total or a balance.
     summaries: list[int]
+    # Lines that only state the running balance, and those that line up as rows do and may be none.
+    balances: list[int] = field(default_factory=list)
+    doubtful: list[int] = field(default_factory=list)
 
 
 def find_rows(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
     """Find the rows among the `printed` lines, which are those with words or figures. None if no lines are alike."""
+    found = _lined_up(lines, printed)
+    if found is None or len(found.parts) > 1:
+        return found
+    rows = set(found.parts[0])
+    balances = balances_among(lines, rows, set(printed).difference(rows, found.summaries))
+    rows -= balances
+    ends = [number for number in sorted(rows) if number + 1 not in rows]
+    sums = {number for number, span in adding_up(lines, rows, ends).items() if span > 1}
+    doubtful = doubtful_among(lines, rows, sums, adding_up(lines, rows, found.summaries, wholly=True))
+    return Rows([sorted(rows - doubtful)], found.summaries, sorted(balances), sorted(doubtful))
+
+
+def _lined_up(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
     labelled = {number for number in printed if _is_labelled(cells_of(lines[number])) or _is_underscored(lines, number)}
     if listed := [number for number in plain_list(lines) if any(map(str.isalnum, lines[number]))]:
         labelled_rows = _rows_among(lines, set(listed) - labelled, labelled) if labelled < set(listed) else set()

@@ -14,8 +14,8 @@ Values = dict[str, str | None]
 CUT = "\udcfe"
 # The places within a word or a number: between its letters or digits, at a mark that joins them, or at its sign.
 WITHIN_WORD = (
-    r"(?<=\w)(?=\w|[-./']\w)|(?<=\w[-./'])(?=\w)|(?<=\d)(?=[,:]\d|[-−+)%])|(?<=\d[,:])(?=\d)"
-    r"|(?<=[-−(])(?<![-−]{2})(?=[$€£.]?\d)|(?<=[-−(][$€£])(?=\d)|(?<=[ (-][.,])(?=\d)"
+    r"(?<=\w)(?=\w|[-./']\w)|(?<=\w[-./'])(?=\w)|(?<=\d)(?=[,:]\d|[-−+)>%])|(?<=\d[,:])(?=\d)"
+    r"|(?<=[-−(<])(?<![-−]{2})(?=[$€£.]?\d)|(?<=[-−(][$€£])(?=\d)|(?<=[ (-][.,])(?=\d)"
 )
 # A space may part a number from its sign or its thousands. It is cut there if no other column reads the other part.
 BEFORE_MARK = r"(?:(?<=\d)(?= (?:CR|D[RB]|-)(?!\S))|(?<=\d )(?=(?:CR|D[RB]|-)(?!\S)))"

@@ -1,6 +1,7 @@
 """The words by which reports mark their pages, dates, groups and balances."""
 
 import re
+from collections.abc import Sequence
 
 from processes.extract.total_labels import CARRIED, any_label_of
 
@@ -51,11 +52,28 @@ GROUP_WORD = re.compile(
     r"konto|kunde|lieferant|kostenstelle|abteilung|filiale|compte|fournisseur|cuenta|cliente|conto)\W*",
     re.IGNORECASE,
 )
+AMOUNT_NAME = re.compile(
+    r"(?:credits?|debits?|cr|dr|(?:paid|money) (?:in|out)|deposits?|withdrawals?|payments?|receipts?|charges?|"
+    r"soll|haben|d[eé]bit|cr[eé]dit|debe|haber|dare|avere|debet|kredit)(?: amount)?",
+    re.IGNORECASE,
+)
+# Codes that are printed in groups: an IBAN, a card's number, a number plate and a British postcode.
+SPACED_CODE = re.compile(
+    r"(?<!\S)(?:[A-Z]{2}\d\d(?: [A-Z\d]{4}){2,7}(?: [A-Z\d]{1,3})?|(?:[\dX*]{4} ){3}\d{4}"
+    r"|[A-Z]{1,2}\d{1,3} [A-Z]{3}|[A-Z]{1,3}-[A-Z]{1,2} \d{1,4}|[A-Z]{1,2}\d[A-Z\d]? \d[A-Z]{2})(?!\S)"
+)
 
 
 def trimmed_heading(line: str) -> str:
     """Blank out what is no part of a heading's values, and leave the rest in its place."""
     return HEADING_TRIM.sub(lambda found: " " * len(found[0]), line)
+
+
+def is_within_code(lines: Sequence[str], place: int) -> bool:
+    """Whether most of the lines have a code such as an IBAN across this position."""
+    tried = lines[:100]
+    across = sum(any(each.start() < place < each.end() for each in SPACED_CODE.finditer(line)) for line in tried)
+    return across * 2 > len(tried)
 
 
 def without_page(line: str) -> str:

@@ -14,6 +14,8 @@ LONGEST = 400
 ROUNDING = Context(prec=LONGEST + 1, rounding=ROUND_HALF_UP)
 INT64 = range(-(2**63), 2**63)
 TYPOGRAPHY = str.maketrans("−–‒‑－’\u00a0\u202f\u2009０１２３４５６７８９．，", "-----'   0123456789.,")
+# Some ledgers print a negative amount as <45.00>.
+ANGLED = re.compile(r"<([^<>]+)>")
 DEBIT_OR_CREDIT = r"(?i:DR|DB|CR)\.?"
 # What may stand before and behind the digits, besides signs.
 AFFIX = rf"{CURRENCY}|{DEBIT_OR_CREDIT}"
@@ -55,6 +57,8 @@ def readings(text: str) -> dict[str, Decimal]:
 
 def spelling_of(text: str) -> Spelling:
     """Take a number's text apart."""
+    if angled := ANGLED.fullmatch(text):
+        text = f"({angled[1]})"
     found = NUMBER_PARTS.fullmatch(text.translate(TYPOGRAPHY)) if len(text) <= LONGEST else None
     if not found:
         zero = ACCOUNTING_ZERO.fullmatch(text.translate(TYPOGRAPHY))

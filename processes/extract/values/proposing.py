@@ -97,9 +97,11 @@ def field_of_type(kind: pa.DataType) -> Field:
 def _number_candidates(
     values: pa.Array, distinct: list[str], usual_mark: Mark | None, has_semicolons: bool
 ) -> Iterator[list[Field]]:
-    """Yield the number fields to try, one for each decimal mark that may be meant. Codes such as 007 get none."""
+    """Yield the number fields to try, one for each decimal mark that may be meant. Codes (007, <7>) get none."""
     first = distinct[:FIRST_VALUES]
     if pc.any(pc.match_substring_regex(values, CODE)).as_py() or not any(map(readings, first)):
+        return
+    if all(re.fullmatch(r"<\d+>", text) for text in first):
         return
     read = {text: readings(text) for text in distinct}
     has_commas = any("," in text for text in distinct)
