@@ -35,12 +35,13 @@ def find_rows(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
     if found is None or len(found.parts) > 1:
         return found
     rows = set(found.parts[0])
-    balances = balances_among(lines, rows, set(printed).difference(rows, found.summaries))
-    rows -= balances
+    labelled = (number for number in found.summaries if _is_labelled(cells_of(lines[number])))
+    balances = balances_among(lines, rows, set(printed).difference(rows, labelled))
+    rows, summaries = rows - balances, [number for number in found.summaries if number not in balances]
     ends = [number for number in sorted(rows) if number + 1 not in rows]
     sums = {number for number, span in adding_up(lines, rows, ends).items() if span > 1}
-    doubtful = doubtful_among(lines, rows, sums, adding_up(lines, rows, found.summaries, wholly=True))
-    return Rows([sorted(rows - doubtful)], found.summaries, sorted(balances), sorted(doubtful))
+    doubtful = doubtful_among(lines, rows, sums, adding_up(lines, rows, summaries, wholly=True))
+    return Rows([sorted(rows - doubtful)], summaries, sorted(balances), sorted(doubtful))
 
 
 def _lined_up(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:

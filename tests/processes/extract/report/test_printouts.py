@@ -34,6 +34,12 @@ def test_a_dated_total_in_unknown_words_is_a_reject(tmp_path):
     assert ["Month end" in line for line in rejected] == [True] * 12
 
 
+def test_a_balance_that_goes_from_page_to_page_in_unknown_words_is_no_heading(tmp_path):
+    book = STYLES["carried cash book"]
+    head, foot = book.head.replace("Brought forward", "From last page"), book.foot.replace("Carried forward", "So far")
+    assert read(tmp_path, "book", replace(book, head=head, foot=foot)) == []
+
+
 def test_a_row_with_the_words_of_a_balance_is_not_dropped(tmp_path):
     text = Printout("stock movements").text
     layout = proposed(tmp_path, text)
