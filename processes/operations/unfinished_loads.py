@@ -44,6 +44,8 @@ def loads_with_rejects() -> QuerySet[Load]:
     """The loads that were lately delivered without some rows, unless their file has come again for the same date."""
     now = timezone.now()
     runs = Run.objects.filter(finished_at__range=(now - REJECTS_SHOWN_FOR, now), rows_rejected__gt=0)
-    loads = Load.objects.filter(job__in=Job.objects.filter(run__in=runs), rejected__gt=0)
+    # By their numbers, or SQLite would read all the loads that are not replaced, or all of a team's.
+    numbers = Load.objects.filter(job__in=Job.objects.filter(run__in=runs), rejected__gt=0).order_by().values("pk")
+    loads = Load.objects.filter(pk__in=numbers)
     is_mended = Exists(later_versions().filter(date=OuterRef("date")))
-    return loads.filter(~is_mended, delivered_at__isnull=False, replaced_by=None, undone_at=None)
+    return loads.filter(~is_mended, delivered_at__isnull=False, undone_at=None).exclude(replaced_by__gt=0)

@@ -45,7 +45,9 @@ def repair_of(making: Making, row: TracedRow) -> RowRepair | None:
 
 
 def _gave(change: Change, definition: object) -> bool:
+    # A snapshot keeps a layout without its team.
+    after = change.after and change.after | {"team": getattr(definition, "team", None)}
     try:
-        return bool(change.after) and dump(load(SHAPES[SECTIONS[change.section]], change.after)) == dump(definition)
+        return bool(after) and dump(load(SHAPES[SECTIONS[change.section]], after)) == dump(definition)
     except SettingError:
         return False

@@ -51,6 +51,22 @@ def marked(row):
     return {each.name: each.text for each in row.fields}
 
 
+def test_a_row_is_of_the_version_of_a_teams_layout_that_its_run_started_with(site):
+    site.apply("teams: [{name: cards}]\nlayouts: [{name: plain, team: cards, num_header_lines: 1}]")
+    site.define(layout="plain", exports=APPEND)
+    site.write("inbox/a.csv", ORDERS)
+    revision = Revision.objects.first()
+    site.start()
+    site.check_runs()
+    site.apply("layouts: [{name: plain, team: cards, num_header_lines: 1, trim_whitespace: true}]")
+    site.settle()
+    out = io.StringIO()
+
+    call_command("trace", "orders", "id=1", "--json", stdout=out)
+
+    assert f'"version": {revision.pk},' in out.getvalue()
+
+
 def test_the_command_tells_a_rows_whole_story_as_it_was_then(site):
     transform = "{joins: [{input: shops.csv, keys: [shop]}], formulas: {amount: amount * rate, tag: _file || amount}}"
     exports = APPEND.replace("}]", ", columns: [{id: order}, amount]}, {path: big.csv, where: amount > 30}]")
