@@ -28,7 +28,9 @@ def rows_and_rejects(folder, text, layout):
 def read_exactly(source, layout):
     """Decimals stay decimals, and any other value is the text that was printed. Blanks are None."""
     rejects = read_sample(source, layout, Limits()).rejects
-    fields = {name: field if field.type == "decimal" else Field() for name, field in layout.fields.items()}
+    fields = {
+        name: field if field.type == "decimal" else Field(source=field.source) for name, field in layout.fields.items()
+    }
     table = read_sample(source, replace(layout, fields=fields), Limits()).table()
     names = [name for name in table.column_names if not name.startswith("_")]
     return [
