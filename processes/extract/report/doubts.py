@@ -7,6 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from processes.extract.report.cells import Shape, cells_of, has_figures, value_of
+from processes.extract.report.wording import BALANCE_WORD
 
 # Balances have so many wordings at most. Lines with more have a name in them, which must not be dropped.
 MOST_WORDINGS = 4
@@ -79,6 +80,73 @@ def doubtful_among(lines: Sequence[str], rows: set[int], sums: Collection[int], 
         if words and words not in said and signs + (counts[words] > 2) > 1:
             found.add(number)
     return found if len(found) < len(rows) - len(found) else set()
+
+
+def openings_among(lines: Sequence[str], rows: set[int], closings: Collection[int]) -> set[int]:
+    """Find the dated rows that may be opening balances, where no running balance tells, so that they become rejects.
+
+    A closing balance counts such a line as a total counts a row, so sums do not clear it. It starts its block, in
+    words that no other row has, and one more sign is enough: it lacks what all other rows have, it has a word for a
+    balance, it is worded as the line that closes the block, that line's sum leaves it out, or it starts most blocks
+    on one day that no other row has.
+    """
+    ordered = sorted(rows)
+    figures = {number: _figures(lines[number]) for number in ordered}
+    below = {own for before, own in pairwise(ordered) if _are_in_one_block(lines, before, own)}
+    if len(below) < 3 or _running_column(list(figures.values())) is not None:
+        return set()
+    shape = Shape(lines[number] for number in sorted(below)[:: len(below) // 200 + 1])
+    filled = {at - (sort == "figure") for at, sort in shape.firsts if shape.anchors[at, sort] == shape.count}
+    said = {_wording(lines[number]) for number in below}
+    # Further left, a first row may name its group.
+    left = min(cells_of(lines[number])[0].start for number in below)
+    dates = {_dates(lines[number]) for number in below}
+    closed = sorted(closings)
+    # The rows between two closing lines are one group, over any tops of pages.
+    groups: dict[int, list[int]] = {}
+    for number in ordered:
+        groups.setdefault(bisect(closed, number), []).append(number)
+    alike: dict[tuple[str, ...], list[int]] = {}
+    for number in sorted(rows - below):
+        if _dates(lines[number]) and (words := _wording(lines[number][left:])) not in said:
+            alike.setdefault(words, []).append(number)
+
+    def has_sign(number: int, words: tuple[str, ...]) -> bool:
+        line, place = lines[number], bisect(closed, number)
+        first, *rest = groups[place]
+        is_lacking = any(not line[at : at + 1].strip() for at in filled)
+        if is_lacking or BALANCE_WORD.search(line, left):
+            return True
+        if number != first or place == len(closed):
+            return False
+        closing = lines[closed[place]]
+        is_left_out = len(rest) > 1 and any(
+            value and figures[number].get(tip) and value == sum(figures[each].get(tip, 0) for each in rest)
+            for tip, value in _figures(closing).items()
+        )
+        own = set(_wording(closing))
+        return is_left_out or len(own.intersection(words)) * 2 >= max(len(own), len(words), 1)
+
+    found: set[int] = set()
+    for words, numbers in alike.items():
+        days = {_dates(lines[number]) for number in numbers}
+        is_usual = len(numbers) > 1 and len(numbers) * 2 > len(rows - below)
+        # The same amount each time is a fee.
+        amounts = {tuple(figures[number].values()) for number in numbers}
+        is_apart = is_usual and len(days) == 1 and not days & dates and len(amounts) > 1
+        may_open = is_usual or numbers[0] == ordered[0] or len(numbers) > 2
+        if is_apart or (may_open and sum(has_sign(number, words) for number in numbers) * 2 > len(numbers)):
+            found.update(numbers)
+    return found
+
+
+def _wording(line: str) -> tuple[str, ...]:
+    """A line's words, without those that have digits."""
+    return tuple(word.casefold() for text in _words(line) for word in text.split() if not any(map(str.isdigit, word)))
+
+
+def _dates(line: str) -> tuple[str, ...]:
+    return tuple(cell.text for cell in cells_of(line) if cell.sort == "date")
 
 
 def _are_in_one_block(lines: Sequence[str], before: int, own: int) -> bool:

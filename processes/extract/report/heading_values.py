@@ -68,7 +68,7 @@ def floating_columns(
     `first` is the span of the label that starts the line, which is empty if there is none.
     """
     phrases = [_label_in(found[0], labels) for found in COLON_LABEL.finditer(texts[0], first[1])]
-    phrases = [phrase for phrase in phrases if phrase]
+    phrases = [phrase for phrase in phrases if phrase] or _moving_labels(texts, labels, first[1])
     pattern = re.compile("(.*?)".join(["", *map(re.escape, phrases), "$"]))
     matches = [found for text in texts if (found := pattern.match(text, first[1]))]
     if not phrases or len(matches) < len(texts) or len(texts) < 2:
@@ -104,6 +104,14 @@ def floating_columns(
         elif any(values) or after:
             return []
     return columns
+
+
+def _moving_labels(texts: Sequence[str], labels: Collection[str], start: int) -> list[str]:
+    """Find the labels with no colon. They stand behind a gap and before a value, and move with the value before."""
+    cells = (cell.split() for cell in re.split(r"\s{2,}", texts[0][start:].strip())[1:])
+    phrases = (" ".join(takewhile(lambda word: word in labels and word[0].isalpha(), words)) for words in cells)
+    places = {phrase: {text.find(f"  {phrase} ", start) for text in texts} for phrase in phrases if phrase}
+    return [phrase for phrase, own in places.items() if len(own) > 1 and -1 not in own]
 
 
 def _label_in(phrase: str, labels: Collection[str]) -> str:

@@ -325,7 +325,10 @@ class _Sorter:
             runs_over = any(
                 cell.start < at < cell.end for text in texts for cell in cells_of(text) for at in starts_of_cells
             )
-            self.kinds[-1].labels, self.kinds[-1].is_under_text = labels, not labels and not runs_over
+            # A date does not wrap, so what stands under one is another value.
+            dates = {at for at, sort in self.shape.usual if sort == "date"}
+            is_apart = runs_over or any(cell.start in dates for text in texts for cell in cells_of(text)[1:])
+            self.kinds[-1].labels, self.kinds[-1].is_under_text = labels, not labels and not is_apart
         for group in group_by_shape(self.lines, sorted(self.left)):
             texts = [self.lines[number] for number in group]
             cells = cells_of(texts[0])

@@ -8,7 +8,7 @@ from decimal import Decimal
 from itertools import takewhile
 
 from processes.extract.report.cells import Cell, Shape, cells_of, group_by_shape, has_figures, value_of
-from processes.extract.report.doubts import balances_among, doubtful_among
+from processes.extract.report.doubts import balances_among, doubtful_among, openings_among
 from processes.extract.report.tables import plain_list
 from processes.extract.report.wording import CLOSING, OPENING, PAGE, is_total_label, without_page
 from processes.extract.total_labels import label_of
@@ -41,6 +41,9 @@ def find_rows(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
     ends = [number for number in sorted(rows) if number + 1 not in rows]
     sums = {number for number, span in adding_up(lines, rows, ends).items() if span > 1}
     doubtful = doubtful_among(lines, rows, sums, adding_up(lines, rows, summaries, wholly=True))
+    others = (number for number in printed if number not in rows and number - 1 in rows and number + 1 not in rows)
+    closings = {*summaries, *doubtful, *(number for number in others if has_figures(cells_of(lines[number])))}
+    doubtful |= openings_among(lines, rows - doubtful, closings)
     return Rows([sorted(rows - doubtful)], summaries, sorted(balances), sorted(doubtful))
 
 
@@ -126,6 +129,9 @@ def _chained(lines: Sequence[str], printed: Sequence[int], groups: list[list[int
             own = {id(group_of[number]): group_of[number] for number in near}.values()
             alike = [group for group in own if len(set(near).intersection(group)) > 0.6 * len(group)]
             part = [number for group in alike for number in group if len(group) > 1 or number > min(main)]
+            # The names over a row's further line may line up as that line does.
+            names = {lines[number] for number in part if number < min(main)}.difference(lines[each] for each in near)
+            part = [number for number in part if lines[number] not in names]
             is_paging = sum(bool(PAGE.search(lines[number])) for number in part) * 2 > len(part)
             if (
                 is_paging

@@ -9,7 +9,9 @@ from itertools import islice, pairwise
 from exports.common.shapes import load
 from processes.extract.contract import Limits, Source
 from processes.extract.headers import distinct
+from processes.extract.report.cells import cells_of
 from processes.extract.report.lines import numbered_lines
+from processes.extract.report.rows import adding_up
 from processes.extract.report.scanner import RULE
 from processes.extract.report.settings import ReportSettings
 from processes.extract.report.tables import ROW_COUNT
@@ -46,7 +48,7 @@ def propose_ruled_list(source: Source, limits: Limits, text: TextSettings) -> Re
     for index, (header, rule) in enumerate(pairwise(lines[:TOP_LINES])):
         if re.search(r"\w", header) and re.search(r"[-=─━═]{2}", rule) and RULE.fullmatch(rule):
             below = [line for line in lines[index + 2 :] if line != header]
-            if _has_headings(header, lines[:index], below):
+            if _is_grouped(header, lines[:index], below):
                 break
             if settings := _parted(header, rule, below):
                 has_nulls = any(re.search(r"\bNULL\b", line) for line in below)
@@ -59,8 +61,11 @@ def propose_ruled_list(source: Source, limits: Limits, text: TextSettings) -> Re
     return None
 
 
-def _has_headings(header: str, above: list[str], below: list[str]) -> bool:
-    """Whether the rows line up, and lines above some of them are neither rows nor the top of a page."""
+def _is_grouped(header: str, above: list[str], below: list[str]) -> bool:
+    """Whether the rows line up, and have headings or subtotals that a pattern for rows would not tell from them.
+
+    A heading is a line above some rows that is neither a row nor the top of a page.
+    """
     bars = [place for place, sign in enumerate(header) if sign in BARS]
     worded = [line for line in below if any(map(str.isalnum, line))]
     rows = [index for index, line in enumerate(worded) if bars and sum(map(line.count, BARS)) == len(bars)]
@@ -68,7 +73,14 @@ def _has_headings(header: str, above: list[str], below: list[str]) -> bool:
         return False
     known = {without_page(line) for line in above}
     others = {without_page(worded[index]) for index in set(range(rows[-1])).difference(rows)}
-    return len(others - known) > 1
+    return len(others - known) > 1 or _has_named_sums([worded[index] for index in rows])
+
+
+def _has_named_sums(rows: list[str]) -> bool:
+    """Whether a line adds up several above it, and has words of its own but none for a total."""
+    sums = adding_up(rows, set(range(len(rows))), range(len(rows)), wholly=True)
+    texts = ([cell.text for cell in cells_of(rows[index]) if not cell.is_figure] for index in sums if sums[index] > 1)
+    return any(any(map(str.isalnum, "".join(own))) and not any(map(label_of, own)) for own in texts)
 
 
 def _parted(header: str, rule: str, below: list[str]) -> dict[str, object] | None:

@@ -44,6 +44,7 @@ CLOSING = re.compile(
     r"eindsaldo|utg[aå]ende (?:balans|saldo)|(?:solde|saldo) finale?|nouveau solde)\b",
     re.IGNORECASE,
 )
+BALANCE_WORD = re.compile(r"\b(?:bal|balan[cs]e?|sald[oi]|solde|kontostand|bestand)\b", re.IGNORECASE)
 # What rows are commonly grouped by. A sample with one group shows no other sign that such a line is a heading.
 GROUP_WORD = re.compile(
     r"(?:account|acct|a/c|branch|customer|cust|client|vendor|supplier|creditor|debtor|region|department|dept|division|"

@@ -140,10 +140,10 @@ def listing(function):
     return function
 
 
-def printed(name, later):
+def printed(listing, later):
     """Give a file's text, and for each row the words of its headings and its own values."""
-    printer = Printer(name, later)
-    LISTINGS[name](printer)
+    printer = Printer(listing.__name__, later)
+    listing(printer)
     return "\n".join(printer.lines) + "\n", printer.rows
 
 
