@@ -27,6 +27,7 @@ from tests.processes.loads.settings import APPEND, TYPED
 from tests.processes.pipeline.actions.helpers import add_location
 from tests.processes.pipeline.test_trace import traced
 from tests.support.gnupg import PASSPHRASE, define_keys, gpg  # noqa: F401
+from tests.support.home import home_contents
 from tests.support.remotes import s3_place, s3_server, sftp_place, sftp_server  # noqa: F401
 from tests.support.requirements import require
 from tests.support.site import log_of
@@ -53,9 +54,9 @@ def read(site, path):
 def plain_copies(*words):
     """The files of the home, outside the users' folder, that have any of these, packed or not."""
     found = []
-    for path in settings.HOME.rglob("*"):
-        if path.is_file() and not path.is_relative_to(settings.HOME / "files"):
-            data = pa.input_stream(path, "zstd").read() if path.suffix == ".zst" else path.read_bytes()
+    for path, stored in home_contents().items():
+        if not path.is_relative_to(settings.HOME / "files"):
+            data = pa.input_stream(path, "zstd").read() if path.suffix == ".zst" else stored
             found += [path] * (path.suffix == ".arrow" or any(word.encode() in data for word in words))
     return found
 

@@ -16,6 +16,7 @@ from processes.models import Load
 from processes.operations.reject_files import alterations_in
 from processes.operations.repairing import deliver, mend
 from tests.processes.extract.pdf.tables import sheet_of
+from tests.support.home import home_contents
 from tests.support.pdfs import pdf_of, printed
 from tests.support.people import person
 from tests.support.site import log_of
@@ -49,9 +50,7 @@ def test_a_typed_password_moves_into_a_secret_and_opens_the_file(site, is_named)
     assert "a.pdf, page 2" in output_of("trace", "orders", "Text=Oil")
     assert [secret.value() for secret in Secret.objects.all()] == [PASSWORD]
     assert "${secrets." in json.dumps(dump_data()) and PASSWORD not in everything_stored()
-    assert not [
-        file for file in site.files.parent.rglob("*") if file.is_file() and PASSWORD.encode() in file.read_bytes()
-    ]
+    assert not [file for file, content in home_contents().items() if PASSWORD.encode() in content]
 
 
 def test_a_wrong_password_fails_the_job_and_is_not_shown(site):
