@@ -13,8 +13,9 @@ import pyarrow.compute as pc
 from processes.extract.column_matching import ColumnMatcher
 from processes.extract.contract import Chunk, Reject, on_page
 from processes.extract.field import NUMBERS, Field
-from processes.extract.headers import WHITESPACE, repeats_of_header
+from processes.extract.headers import WHITESPACE
 from processes.extract.layout import Layout
+from processes.extract.named_rows import repeats_of_header
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.settings import TotalRowSettings
 from processes.extract.total_rows import TOTAL, TotalRowFinder

@@ -16,7 +16,7 @@ from processes.extract.delimited.dialect import SEP_LINE, Dialect, find_delimite
 from processes.extract.delimited.head import read_head, with_spacing
 from processes.extract.delimited.record_kinds import take_control_record
 from processes.extract.delimited.settings import DelimitedSettings, unescaped
-from processes.extract.headers import named_batch
+from processes.extract.named_rows import named_batch
 from processes.extract.other_records import UNREAD_PARENT
 from processes.extract.spans import delimited_spans
 from processes.extract.values.text import unprotected_column
