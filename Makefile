@@ -22,11 +22,14 @@ install: .venv/installed
 	touch $@
 
 # The queue's tests run twice: with Automator's own tables on SQLite, and on PostgreSQL.
+# Those of these folders depend least on the database's locking, and have their second run in `make soak`.
+LATER = tests/automator tests/processes/pipeline tests/processes/loads/machine
+
 # Many tests wait for servers, so three at a time keep two cores busy.
 test: .venv/installed-for-tests
 	sh .ci/system-packages
 	$(BIN)/pytest -n 3 --dist worksteal
-	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal -m "queue and not slow"
+	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -n 3 --dist worksteal -m "queue and not slow" $(LATER:%=--ignore %)
 
 check: .venv/installed-for-tests
 	$(BIN)/ruff check .
@@ -38,7 +41,7 @@ check: .venv/installed-for-tests
 soak: .venv/installed-for-tests
 	sh .ci/system-packages radosgw ceph-mon ceph-osd
 	$(BIN)/pytest -m slow --timeout 3600
-	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -m "slow and queue" --timeout 3600
+	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -m queue --timeout 3600
 
 var/peers/installed: tests/benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv var/peers
