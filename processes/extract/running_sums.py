@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exports.common.casts import is_number
 from processes.extract.field import Field
 from processes.extract.values.convert import Converter
 from processes.extract.values.number_spelling import readings
@@ -121,10 +122,6 @@ def adds_up(value: float, name: str, start: Mark, end: Mark, share: float = 0) -
     # Each addition may be off in its last bit. They are made a chunk at a time, which bounds how far that adds up.
     error = 1e-16 * min(max(end.row, 1000), 100_000) * max(abs(low), abs(high), 1e4)
     return math.isclose(value, high - low, rel_tol=share, abs_tol=error)
-
-
-def is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_decimal(kind))
 
 
 def _hours(column: pa.Array) -> Floats:

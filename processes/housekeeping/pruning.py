@@ -40,6 +40,11 @@ def _past_keeping(before: datetime) -> Iterator[Q]:
         yield Q(finished_at__lt=timezone.now() - duration, process__in=own.filter(keep_runs=duration).values("pk"))
 
 
+def _takes_back() -> Exists:
+    """The condition that a delivery takes some load's rows back."""
+    return Exists(Share.objects.filter(taken_back_by=OuterRef("pk")))
+
+
 def _forgettable() -> QuerySet[Delivery]:
     """The others say where loads went, and stay as long as those. Of a load's overwrites, the last says it all."""
     again = Share.objects.filter(
@@ -50,14 +55,13 @@ def _forgettable() -> QuerySet[Delivery]:
         output__delivery__state=DeliveryState.DONE,
     )
     shares = Share.objects.filter(~Exists(again), output=OuterRef("pk"))
-    needed = Exists(shares) | Exists(Share.objects.filter(taken_back_by=OuterRef("pk")))
+    needed = Exists(shares) | _takes_back()
     return Delivery.objects.filter(~needed | Q(state=DeliveryState.PENDING))
 
 
 def _awaiting_restart() -> QuerySet[Delivery]:
     """Those that only their own job can settle: in doubt, or stopped while taking rows back."""
-    is_taking_back = Exists(Share.objects.filter(taken_back_by=OuterRef("pk")))
-    return Delivery.objects.filter(Q(state=DeliveryState.IN_DOUBT) | Q(is_taking_back, state=DeliveryState.PREPARED))
+    return Delivery.objects.filter(Q(state=DeliveryState.IN_DOUBT) | Q(_takes_back(), state=DeliveryState.PREPARED))
 
 
 def _prune_runs(is_old: Q) -> bool:

@@ -7,6 +7,7 @@ from fractions import Fraction
 
 import pyarrow as pa
 
+from exports.common.casts import is_number
 from exports.common.errors import DataError
 from processes.transform.decimal_arithmetic import WIDEST
 
@@ -68,10 +69,6 @@ def measure_of(name: str, one: pa.DataType, other: pa.DataType, tolerance: Decim
     if one == other or len(typed) == 1:
         raise DataError(f"{name!r} holds neither numbers nor dates, so it cannot have a tolerance. Make it a key.")
     raise _unlike(name, one, other)
-
-
-def is_number(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_integer(kind) or pa.types.is_decimal(kind) or pa.types.is_floating(kind))
 
 
 def _is_moment(kind: pa.DataType) -> bool:

@@ -8,10 +8,11 @@ from decimal import Decimal
 import numpy as np
 import pyarrow as pa
 
+from exports.common.casts import is_number
 from exports.common.errors import DataError
 from processes.transform.balances import Balance, SideBalance, Tally
 from processes.transform.columns import HIDDEN, ROW, BatchQueue, ColumnScope, empty_batch, find_column
-from processes.transform.comparisons import Measure, cast, is_number, measure_of
+from processes.transform.comparisons import Measure, cast, measure_of
 from processes.transform.engine import Engine, errors_about
 from processes.transform.expressions import refuse_case_clashes
 from processes.transform.grouping import by_position

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 
 import lxml.html
 from django.test import Client
@@ -15,6 +14,7 @@ from processes.models import Job, Process, Revision, Run, Status
 from processes.operations.controls import release_job
 from tests.automator import scenes
 from tests.automator.test_access import RULES, fill_installation
+from tests.support.home import home_contents
 from tests.support.people import logged_in, page_of, person, words
 from tests.support.server import wait_until
 
@@ -73,7 +73,7 @@ def test_no_page_has_a_script_of_its_own_or_loads_from_another_host(site):
     assert len(pages) > 50
 
 
-def test_a_connections_password_is_nowhere_to_be_found(live, postgres, settings):
+def test_a_connections_password_is_nowhere_to_be_found(live, postgres):
     password = postgres.password
     server = live.serve(log_level="DEBUG")
     admin = Client(headers={"Authorization": f"Bearer {issue_token(person())}"})
@@ -103,9 +103,8 @@ def test_a_connections_password_is_nowhere_to_be_found(live, postgres, settings)
 
     places = {response.request["PATH_INFO"] + str(n): response.serialize() for n, response in enumerate(responses)}
     places |= {"dump": (dump.stdout + dump.stderr).encode(), "log": server.output.encode()}
-    # Read by another process: closing the database's files in this one would drop SQLite's locks on them.
-    files = [file for file in settings.HOME.rglob("*") if file.is_file()]
-    places |= {str(file): subprocess.run(["cat", file], capture_output=True).stdout for file in files}
+    files = home_contents()
+    places |= {str(file): content for file, content in files.items()}
     assert b"warehouse" in b"".join(places[str(file)] for file in files)
     # Its start, which no kind of escaping would change.
     assert [place for place, content in places.items() if password.partition(";")[0].encode() in content] == []

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from exports.common.casts import is_number
 from exports.common.rows import Rows
 from processes.extract.values.text import as_text, to_mask
 from processes.loads.multisets import partners
@@ -21,7 +22,6 @@ from processes.pipeline.rehearsal.report import ColumnChange, ExportChange, RowE
 from processes.pipeline.shown_values import own_names, texts_of, type_name
 from processes.staging.batch_file import BatchFile, read_batches
 from processes.transform.columns import HIDDEN
-from processes.transform.comparisons import is_number
 from processes.transform.glimpses import first_rows
 
 # What makes a row the same one on both sides, and the line that it came from.

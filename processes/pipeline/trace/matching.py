@@ -13,9 +13,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.casts import is_number
 from processes.extract.values.text import Mask, as_text, to_mask
 from processes.transform.columns import HIDDEN
-from processes.transform.comparisons import is_number
 from processes.transform.control_figures import readings
 
 # A row's place in its index.

@@ -10,9 +10,8 @@ from exports.delivery.journal import Journal
 from exports.locations.ftp_client import Client
 from processes.lifecycle.interruptions import interrupt
 from processes.models import Job
-from processes.operations.controls import resolve_doubt_job
-from tests.exports.delivery.test_limited_accounts import ROWS, define, visible
-from tests.processes.pipeline.actions.helpers import Crash, contents
+from tests.exports.delivery.test_limited_accounts import kill_at_each_step
+from tests.processes.pipeline.actions.helpers import Crash
 from tests.support.vsftpd import FtpServer
 
 
@@ -44,20 +43,7 @@ def killed(site, at):
 @pytest.mark.parametrize("way", ["export", pytest.param("move", marks=pytest.mark.slow)])
 @pytest.mark.parametrize("denied", ["", "RNFR,RNTO,DELE,RETR,LIST"], ids=["all rights", "drop only"])
 def test_a_kill_at_any_step_ends_whole_or_in_doubt(site, denied, way):
-    doubts = []
     with FtpServer(cmds_denied=denied) as server:
-        for at in itertools.count():
-            define(site, place := server.place(), way)
-            run = site.start(force=True)
-            was_killed = killed(site, at)
-            site.settle(run)
-            if (job := run.jobs.get()).held_for == "doubt":
-                doubts.append(job.error)
-                resolve_doubt_job(job, it_happened=place.contents().get("out/a.csv") == ROWS)
-                site.settle(run)
-            assert (run.state, visible(place)) == ("succeeded", {"out/a.csv": ROWS}), at
-            assert contents(site) == ({} if way == "move" else {"inbox/a.csv": ROWS})
-            if not was_killed:
-                break
+        at, doubts = kill_at_each_step(site, server.place, way, killed)
     # The shortest way is a record, an upload and a record.
     assert at >= 3 and bool(doubts) == bool(denied)

@@ -67,13 +67,11 @@ def killed(site, at, steps=("record", "halfway", "uploaded")):
     return state["is_dead"]
 
 
-@pytest.mark.parametrize("way", WAYS)
-@pytest.mark.parametrize("user", [pytest.param("blind", marks=pytest.mark.slow), "dropper"])
-def test_a_kill_at_any_step_ends_whole_or_in_doubt(site, openssh, user, way):
+def kill_at_each_step(site, new_place, way, killed):
+    """Checks that the file arrives whole wherever the worker dies. Gives the number of steps, and the doubts."""
     doubts = []
     for at in itertools.count():
-        place = openssh.place(user)
-        define(site, place, way)
+        define(site, place := new_place(), way)
         run = site.start(force=True)
         was_killed = killed(site, at)
         site.settle(run)
@@ -84,7 +82,13 @@ def test_a_kill_at_any_step_ends_whole_or_in_doubt(site, openssh, user, way):
         assert (run.state, visible(place)) == ("succeeded", {"out/a.csv": ROWS}), at
         assert contents(site) == ({} if way == "move" else {"inbox/a.csv": ROWS})
         if not was_killed:
-            break
+            return at, doubts
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("user", [pytest.param("blind", marks=pytest.mark.slow), "dropper"])
+def test_a_kill_at_any_step_ends_whole_or_in_doubt(site, openssh, user, way):
+    at, doubts = kill_at_each_step(site, lambda: openssh.place(user), way, killed)
     assert at > 3 and all("may not read" in doubt or "has 4 bytes, and the whole has 7" in doubt for doubt in doubts)
     assert doubts or user == "blind"
 
