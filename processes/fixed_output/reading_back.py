@@ -63,7 +63,7 @@ def refuse_changed(entry: Entry, read: pa.Array, may_be_filled: bool) -> None:
     """
     meant = entry.meant
     if meant.type == pa.string():
-        meant, found = (pc.utf8_trim(each, " ").fill_null("") for each in (meant, as_text(read)))
+        meant, found = (pc.utf8_trim(each, " \N{NO-BREAK SPACE}").fill_null("") for each in (meant, as_text(read)))
         is_empty, is_same = pc.equal(meant, ""), pc.equal(meant, found)
     else:
         found = read.cast(meant.type) if pa.types.is_timestamp(read.type) else cast_exactly(read, meant.type)

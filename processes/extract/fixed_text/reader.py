@@ -1,6 +1,7 @@
 """Reads `fixed_width_text`: a record a line, and columns by character position."""
 
 import re
+import unicodedata
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -21,21 +22,32 @@ from processes.extract.fixed_width import numbers
 from processes.extract.fixed_width.column import Column
 from processes.extract.fixed_width.numbers import Decoded, Mask
 from processes.extract.fixed_width.records import ChunkBuilder
-from processes.extract.fixed_width.strings import unpadded
+from processes.extract.fixed_width.strings import DEFAULT_PADDING, unpadded
 from processes.extract.header_finding import check_titles
 from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, clean, fold
-from processes.extract.report.lines import Line, numbered_lines, shown
+from processes.extract.report.lines import FORM_FEED, Line, numbered_lines, shown
 
 BLOCK_CHARACTERS = 2 * 1024**2
 RULE = re.compile(r"[-=]{3}[-=+ ]*")
 # A file's only line is many records if it is so long, and so many times as long as the columns reach.
 LONG_LINE, MANY_RECORDS = 900, 4
+# Text that was copied from a web page or a mail is filled up with no-break spaces.
+WIDE_PADDING = DEFAULT_PADDING + "\N{NO-BREAK SPACE}"
+TAB_FOR_SPACES = (
+    "The line is short and has a tab, which may stand for several spaces, so its columns cannot be found. "
+    "Have the file written with spaces, or with lines of full length."
+)
+SEPARATE_ACCENTS = (
+    "The line has accents that are stored apart from their letters, and is too long by just so many characters, "
+    "so its columns may have moved. Have the file written with whole letters (Unicode NFC)."
+)
 
 
 def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     check_width(len(layout.columns), limits)
-    lines = _below_header(numbered_lines(source, layout, limits), layout, summary)
-    lines = _records(lines, layout, summary)
+    lines = numbered_lines(source, layout, limits)
+    lines = ((line[0], line[1].lstrip(FORM_FEED)) if FORM_FEED in line[1] else line for line in lines)
+    lines = _records(_below_header(lines, layout, summary), layout, summary)
     if isinstance(layout.num_trailer_lines, int) and layout.num_trailer_lines:
         lines = _above_trailer(lines, layout.num_trailer_lines, summary)
     yield from ChunkBuilder(source.name, layout, summary, limits).chunks(_blocks(lines, layout))
@@ -126,6 +138,17 @@ def _blocks(lines: Iterator[Line], layout: FixedTextSettings) -> Iterator["TextR
     yield TextRecords(texts, np.array(positions, np.int64), layout)
 
 
+def _may_be_tabbed(line: str, columns: Mapping[str, Column]) -> bool:
+    """Whether a short line has a tab in a column, and would give other values with tab stops as an editor has them."""
+    if "\t" not in line or all(column.end <= len(line) for column in columns.values()):
+        return False
+    cuts, spaced = [slice(column.offset, column.end) for column in columns.values()], line.expandtabs()
+    # What the tab would push past the last column is still that column's.
+    last = max(cut.start for cut in cuts)
+    cuts = [slice(last, None) if cut.start == last else cut for cut in cuts]
+    return any("\t" in line[cut] for cut in cuts) and any(line[cut].split() != spaced[cut].split() for cut in cuts)
+
+
 @dataclass(frozen=True)
 class TextRecords:
     """A block of lines, as the `Records` that a ChunkBuilder takes."""
@@ -160,10 +183,11 @@ class TextRecords:
             texts = pc.binary_slice(self._array, column.offset, column.end).view(pa.string())
         else:
             texts = pc.utf8_slice_codeunits(self._array, column.offset, column.end)
+        usual, own = DEFAULT_PADDING if self._is_ascii else WIDE_PADDING, self.layout.padding_character
         if column.data_type == "string":
-            return unpadded(texts, self.layout.padding_character), np.zeros(len(self), bool)
+            return unpadded(texts, usual if own is None else own), np.zeros(len(self), bool)
         if column.data_type == "printed_decimal":
-            return numbers.printed(unpadded(texts, None).to_pylist(), column)
+            return numbers.printed(unpadded(texts, usual).to_pylist(), column)
         stored = "".join(text.ljust(column.width) for text in texts.to_pylist()).encode("ascii", "replace")
         return numbers.zoned(np.frombuffer(stored, np.uint8).reshape(-1, column.width), column, is_ascii=True)
 
@@ -180,8 +204,16 @@ class TextRecords:
         return {index: wrong_encoding_reason(self.layout) for index, line in suspects if INVALID in line}
 
     def misfits(self, columns: Mapping[str, Column]) -> dict[int, str]:
-        """None, since a line may end early."""
-        return {}
+        """Find the lines whose columns may have been moved by accents or tabs. Any other line may end early."""
+        found: dict[int, str] = {}
+        if not self._is_ascii:
+            reach = max((column.end for column in columns.values()), default=0)
+            for index, line in enumerate(self.lines):
+                if len(line) > reach == len(unicodedata.normalize("NFC", line)):
+                    found[index] = SEPARATE_ACCENTS
+        if "\t" in "".join(self.lines) and "\t" not in (self.layout.padding_character or ""):
+            found |= {index: TAB_FOR_SPACES for index, line in enumerate(self.lines) if _may_be_tabbed(line, columns)}
+        return found
 
     def raw(self, index: int) -> str:
         return self.text(index)[:RAW_LENGTH]

@@ -14,7 +14,7 @@ from processes.extract.settings import TextSettings, codec_name
 Line = tuple[int, str]
 
 BLOCK_CHARACTERS = 256 * 1024
-END_OF_FILE, EBCDIC_NEW_LINE = "\x1a", "\x85"
+END_OF_FILE, EBCDIC_NEW_LINE, BYTE_ORDER_MARK, FORM_FEED = "\x1a", "\x85", "\ufeff", "\f"
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,13 @@ def _text_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterato
         check_encoding_fits(raw.read(64), layout)
     with source.path.open(encoding=codec, errors=errors) as file:
         try:
-            block = file.read(BLOCK_CHARACTERS).removeprefix("\ufeff")
+            block = file.read(BLOCK_CHARACTERS).removeprefix(BYTE_ORDER_MARK)
             if not block:
                 raise DataError("The file is empty.")
             while block:
-                lines = (rest + (block.replace(EBCDIC_NEW_LINE, "\n") if is_ebcdic else block)).split("\n")
+                text = rest + (block.replace(EBCDIC_NEW_LINE, "\n") if is_ebcdic else block)
+                # Files that were joined each bring their mark, which would move the columns of its line.
+                lines = text.replace(f"\n{BYTE_ORDER_MARK}", "\n").removeprefix(BYTE_ORDER_MARK).split("\n")
                 if max(map(len, lines)) > limits.record_bytes:
                     number += next(index for index, line in enumerate(lines) if len(line) > limits.record_bytes)
                     raise DataError(f"Line {number:,} is longer than the limit of {limits.record_bytes:,}.")

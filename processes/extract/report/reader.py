@@ -1,5 +1,6 @@
 """Reads `report`: rows from the detail lines of a printed report, with its headings carried down."""
 
+import re
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -39,6 +40,12 @@ UNMATCHED = (
     "No template takes this line. If it is a row, widen the rule of `detail`. If it is none, add a rule to "
     "`ignore`, or set `unmatched_lines` to skip."
 )
+# A line that has one of these may look right, and yet fit no rule or column.
+UNSEEN = {
+    "\t": "The line has a tab, which counts as one position. Have the report written with spaces.",
+    "\xa0\xa0": "The line has no-break spaces between its values. Have the report written with plain ones.",
+    "[\u0300-\u036f]": "The line has an accent that is stored apart from its letter, and counts as a position.",
+}
 
 
 def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
@@ -67,7 +74,7 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
                 rows.taken_for[found.number] = TemplateMatch(None, found.number, found.lines, dict(scanner.carried))
         elif fault := cut_fault(found.values):
             summary.skipped -= len(found.lines)
-            rows.reject(found.number, found.lines, *fault)
+            rows.reject(found.number, found.lines, fault[0], fault[1] + _unseen_in(found.lines))
         else:
             footer_lines.extend(map(shown, found.lines))
             values = {name: value and shown(value) for name, value in found.values.items()}
@@ -87,6 +94,11 @@ def read(source: Source, layout: ReportSettings, limits: Limits, summary: Summar
         first = rows.first_unmatched
         summary.notes.append(f"Lines that no template took: {rows.unmatched:,}. The first is line {first:,}.")
     yield rows.take()
+
+
+def _unseen_in(lines: list[str]) -> str:
+    """Give what to add to the reason of a reject, about characters that cannot be seen in its lines."""
+    return "".join(f" {words}" for pattern, words in UNSEEN.items() if re.search(pattern, "\n".join(lines)))
 
 
 class _FooterBelow:
@@ -139,7 +151,7 @@ class _PendingRows:
         if INVALID in text:
             self._reject_undecodable(number, text)
         elif doubt or self.layout.unmatched_lines == "reject":
-            self.reject(number, [text], "", f"{doubt} {SETTLE}" if doubt else UNMATCHED)
+            self.reject(number, [text], "", f"{doubt} {SETTLE}" if doubt else UNMATCHED + _unseen_in([text]))
         else:
             self.summary.skipped += 1
             self.unmatched += 1
@@ -159,7 +171,7 @@ class _PendingRows:
         elif INVALID in everything:
             self.reject(row.number, row.lines, "", wrong_encoding_reason(self.layout))
         elif CUT in everything and (fault := cut_fault(row.values)):
-            self.reject(row.number, row.lines, *fault)
+            self.reject(row.number, row.lines, fault[0], fault[1] + _unseen_in(row.lines))
         elif self.guard and (fault := self.guard.fault(row)):
             if fault == IS_TOTAL and self.layout.total_rows == "skip":
                 self.summary.skipped += len(row.lines)

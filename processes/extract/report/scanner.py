@@ -9,12 +9,11 @@ from itertools import islice
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.headers import WHITESPACE
-from processes.extract.report.lines import Line
+from processes.extract.report.lines import FORM_FEED, Line
 from processes.extract.report.settings import Carry, Doubt, ReportSettings, Template
 from processes.extract.report.templates import CUT, RuleMatcher, TemplateMatcher, Values
 from processes.extract.report.wording import trimmed_heading
 
-FORM_FEED = "\f"
 # A line that is only drawn, of dashes, stars or the like. It may start with carriage control.
 RULE = re.compile(r"(?:[01](?= *+[-=_*]{4}))?[-=_*+|~#.:,;\s\u2010-\u2015\u2500-\u259f]+")
 
@@ -211,8 +210,12 @@ class Scanner:
 
 
 def split_at_pages(lines: Iterator[Line]) -> Iterator[Line]:
-    """Start a new line at each form feed, wherever it stands. The parts keep their line's number."""
-    for number, text in lines:
+    """Start a new line at each form feed, wherever it stands. The parts keep their line's number.
+
+    A NUL, with which some programs fill up a text, becomes a space.
+    """
+    for number, line in lines:
+        text = line.replace("\0", " ")
         if FORM_FEED in text:
             before, *pages = text.split(FORM_FEED)
             if before:

@@ -112,3 +112,38 @@ def test_a_ruled_line_is_no_record():
 def test_records_with_no_line_ends_between_them_are_refused(ending):
     with pytest.raises(DataError, match="fixed_width_binary"):
         reading.read("Ann  007".ljust(94) * 10 + ending, record_type="fixed_width_text", columns=COLUMNS)
+
+
+@pytest.mark.parametrize(
+    "data",
+    ["\fZoë   007\n\f\fAl\n\f", "\ufeffZoë   007\n\ufeffAl\n", "Zoë\xa0\xa0\xa0007\nAl\xa0\xa0\xa0\xa0\n"],
+    ids=["form feeds", "joined files", "no-break spaces"],
+)
+def test_what_cannot_be_seen_moves_no_column_and_is_no_value(read, data):
+    assert read(data).rows == ROWS
+
+
+def test_a_line_whose_tab_may_stand_for_spaces_is_rejected(read):
+    result = read("Zoë   007\nAl\t8\n")
+    assert result.rows == [("Zoë", "007")]
+    assert [(each.position, "a tab" in each.reason) for each in result.rejects] == [(2, True)]
+
+
+@pytest.mark.parametrize(
+    ("line", "layout", "row"),
+    [
+        ("A\tl   007", {}, ("A\tl", "007")),
+        ("Al   7\t8", {}, ("Al", "7\t8")),
+        ("Al\t\t\t7", {"padding_character": "\t"}, ("Al", "7")),
+        ("Al\t7", {"columns": {"name": column(0, 2), "code": column(3, 4)}}, ("Al", "7")),
+    ],
+    ids=["full line", "last column", "padding", "between columns"],
+)
+def test_a_tab_that_is_plainly_one_character_is_read(read, line, layout, row):
+    assert read(line, **layout).rows == [row]
+
+
+def test_a_line_that_only_its_separate_accents_make_too_long_is_rejected(read):
+    result = read("Zoe\u0308  1007\nZoe\u0308 1007\n")
+    assert result.rows == [("Zoe\u0308", "1007")]
+    assert [(each.position, "accents" in each.reason) for each in result.rejects] == [(1, True)]

@@ -197,3 +197,8 @@ def test_columns_that_overlap_must_agree(file):
 def test_text_and_binary_have_the_same_character_for_byte_bc_of_cp273(file, kind):
     file.define(f"{{{kind}, encoding: cp273, columns: {{v: {{offset: 0, width: 1}}}}}}")
     assert (file.write([{"v": "\u00af"}])[0], file.read()) == (0xBC, [{"v": "\u00af"}])
+
+
+def test_a_no_break_space_at_the_end_of_a_text_is_written(file):
+    file.define("{record_type: fixed_width_text, columns: {v: {offset: 0, width: 4}}}")
+    assert file.write([{"v": "Al\xa0"}]).decode().splitlines() == ["Al\xa0 "]

@@ -203,3 +203,21 @@ def test_a_sign_or_thousands_that_a_space_parts_from_their_number_are_not_cut_of
     assert (outcome.rows, outcome.bad_lines) == ([("J1", "12.00")], [2])
     columns |= {"before": {"offset": 2, "width": 3}, "behind": {"offset": 11}}
     assert reading.read(text, record_type="report", detail={"pattern": "^J", "columns": columns}).lines == [1, 2]
+
+
+NAMED_AMOUNTS = {"mask": "##", "columns": {"name": {"offset": 3, "width": 6}, "amount": {"offset": 9}}}
+
+
+def test_nuls_are_blanks_and_a_joined_file_starts_at_its_first_position(read):
+    assert read("17 Al\0\0\0\0 5.00\n\ufeff18 Bo     7.50\n", detail=NAMED_AMOUNTS).rows == [
+        ("Al", "5.00"),
+        ("Bo", "7.50"),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"), [("18 Bo\t7,000.50", "a tab"), ("\tBo 7.50", "a tab"), ("18 Zoe\u0308 17.50", "an accent")]
+)
+def test_a_reject_names_what_has_moved_its_columns(read, line, cause):
+    [reject] = read(f"17 Al     5.00\n{line}\n", detail=NAMED_AMOUNTS).rejects
+    assert f"The line has {cause}" in reject.reason
