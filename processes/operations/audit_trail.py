@@ -1,7 +1,5 @@
 """Finds entries of the audit trail, and gives them as CSV."""
 
-import csv
-import io
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, tzinfo
@@ -11,6 +9,7 @@ from django.utils.text import smart_split
 
 from exports.common.formula_guard import kept_as_text
 from processes.models import AuditEntry, AuditKind
+from processes.operations.spreadsheet_csv import spreadsheet_csv
 from processes.permissions import AnyUser, visible
 
 MOST_WORDS = 10
@@ -60,22 +59,15 @@ def find_entries(user: AnyUser, search: Search) -> QuerySet[AuditEntry]:
 
 
 def as_csv(entries: QuerySet[AuditEntry], zone: tzinfo) -> Iterator[bytes]:
+    return spreadsheet_csv(HEADINGS, _rows_of(entries, zone))
+
+
+def _rows_of(entries: QuerySet[AuditEntry], zone: tzinfo) -> Iterator[tuple[object, ...]]:
     """Newest first. Each part is a query of its own, so a slow reader holds no transaction open."""
-    # The mark tells Excel that this is UTF-8.
-    yield ("\N{BYTE ORDER MARK}" + ",".join(HEADINGS) + "\r\n").encode()
     labels = dict(AuditKind.choices)
     rows = rest = entries.order_by("-pk").values_list("pk", "at", "who", "kind", "what", "team", "how")
     while part := list(rest[:ROWS_AT_ONCE]):
-        text = io.StringIO()
-        csv.writer(text).writerows(
-            (
-                pk,
-                at.astimezone(zone).isoformat(" ", "seconds"),
-                kept_as_text(who),
-                labels[kind],
-                *map(kept_as_text, words),
-            )
-            for pk, at, who, kind, *words in part
-        )
-        yield text.getvalue().encode()
+        for pk, at, who, kind, *words in part:
+            when = at.astimezone(zone).isoformat(" ", "seconds")
+            yield pk, when, kept_as_text(who), labels[kind], *map(kept_as_text, words)
         rest = rows.filter(pk__lt=part[-1][0])

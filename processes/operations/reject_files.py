@@ -1,8 +1,6 @@
 """Rejects as a CSV file, which a person may open in a spreadsheet, mend, save and hand back."""
 
 import contextlib
-import csv
-import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
@@ -11,13 +9,13 @@ from django.conf import settings
 
 from exports.common.errors import DataError, SettingError
 from exports.common.formula_guard import kept_as_text
-from exports.common.groups import in_groups
 from exports.common.shapes import load
 from processes.extract.contract import Source, Summary
 from processes.extract.layout import Layout
 from processes.models import LoadState
 from processes.operations.rejects import RejectedRow, Rejects
 from processes.operations.repairing import Alteration, require_ready
+from processes.operations.spreadsheet_csv import spreadsheet_csv
 from processes.queue.attachments import REJECTS, read_rejects
 
 COLUMNS = ("file", "line", "offset", "column", "reason", "raw")
@@ -35,12 +33,7 @@ LARGEST_FILE = 64 * 1024**2
 
 def as_csv(rejects: Iterable[Mapping[str, object]]) -> Iterator[bytes]:
     """Takes rejects with the keys that a stage gives them."""
-    # Without the byte order mark, Excel would garble the very characters that may be at fault.
-    yield (",".join(COLUMNS) + "\r\n").encode("utf-8-sig")
-    for group in in_groups(rejects):
-        text = io.StringIO()
-        csv.writer(text).writerows(map(_cells, group))
-        yield text.getvalue().encode(errors="replace")
+    return spreadsheet_csv(COLUMNS, map(_cells, rejects))
 
 
 def csv_of(rejects: Rejects) -> Iterator[bytes]:
