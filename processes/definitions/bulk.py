@@ -14,10 +14,11 @@ from exports.common.shapes import dump, keys_of, load
 from exports.writers import FORMATS
 from processes.definitions import records
 from processes.definitions.bulk_targets import STYLES, Remark, ignored_styles, shared_targets, stored_writings
-from processes.definitions.editing import editing, stored_data
+from processes.definitions.editing import editing
 from processes.definitions.entries import in_definition
 from processes.definitions.privileges import check_privileges
 from processes.definitions.reach import Owners
+from processes.definitions.records import stored_data
 from processes.definitions.shapes import ExportDef, ProcessDef
 from processes.definitions.shapes.exports import ACCESS, DATABASE
 from processes.definitions.shapes.project import MOMENTS

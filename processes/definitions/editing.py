@@ -24,31 +24,30 @@ from processes.definitions.operating_hours import check_hours
 from processes.definitions.overlaps import check_overlaps
 from processes.definitions.placeholders import refuse_unfilled
 from processes.definitions.privileges import check_privileges
+from processes.definitions.publishing import publish
 from processes.definitions.reach import Owners, lookup_names_of, refuse_taken_lookups, refuse_unseen
 from processes.definitions.records import (
     SECTIONS,
     SHAPES,
     DefinitionRow,
     children,
-    children_of,
     data_of,
+    load_row,
     preload,
     section_of,
+    stored_data,
 )
 from processes.definitions.secrets.hiding import refuse_hidden, refuse_pasted_key
 from processes.definitions.secrets.moving import literals_in, move_literals
 from processes.definitions.secrets.uses import definitions_with, unsent_notices_with
 from processes.definitions.shapes import NamedLayout, ProcessDef
 from processes.definitions.shapes.rules import DEFAULT
-from processes.definitions.snapshots import Known, build_snapshot, forget_snapshots, secret_identities, store_snapshot
-from processes.definitions.timers import set_timers
-from processes.definitions.validation import validate
+from processes.definitions.snapshots import Known, forget_snapshots, secret_identities
 from processes.macros.secrets import renamed
 from processes.models import (
     Change,
     Export,
     Layout,
-    Load,
     Process,
     Project,
     Proposal,
@@ -57,7 +56,6 @@ from processes.models import (
     Revision,
     Snapshot,
     Stake,
-    Status,
 )
 from processes.permissions import Subject
 from processes.support import wakeups
@@ -350,34 +348,6 @@ def owners_of(row: Model) -> list[Identity]:
     return owners_of(getattr(row, parent))
 
 
-def load_row(row: Model) -> Any:
-    """A row as its shape, validated."""
-    return load(SHAPES[type(row)], data_of(row))
-
-
-def stored_data(row: Model) -> dict[str, Any]:
-    """A definition as `dump` prints it."""
-    return dump(load_row(row))
-
-
-def publish(row: Process, known: Known | None = None) -> ProcessDef:
-    """Makes the process's rows what runs from now on."""
-    process: ProcessDef = load_row(row)
-    _adopt_names(row, process)
-    for project in [project for project in children(row, "projects") if not project.key]:
-        key = f"{row.name}/{project.name}"
-        project.key = f"{key}/{project.pk}" if _is_taken(key, row) else key
-        project.save(update_fields=["key"])
-    snapshot = build_snapshot(row, process, known)
-    validate(row, snapshot)
-    if row.snapshot_id is None:
-        Status.objects.get_or_create(process=row)
-    row.snapshot = store_snapshot(snapshot)
-    row.save(update_fields=["snapshot"])
-    set_timers(row, snapshot)
-    return process
-
-
 def publish_touched(edit: Edit) -> None:
     """Stores new snapshots of the processes that the edit has changed.
 
@@ -387,26 +357,3 @@ def publish_touched(edit: Edit) -> None:
     for process in preload(Process.objects.filter(pk__in=touched)):
         with in_definition("processes", process.name, process):
             publish(process)
-
-
-def _is_taken(key: str, row: Process) -> bool:
-    """Whether a project has this key, or whether loads and lookups of another team's may still be under it."""
-    if Project.objects.filter(key=key).exists():
-        return True
-    if row.team_id is None:
-        return False
-    namesakes = Change.objects.filter(section="processes", name=row.name, team__isnull=False).exclude(object_id=row.pk)
-    loads = Load.objects.filter(project_key=key)
-    return namesakes.exclude(team=row.team_id).exists() or loads.exclude(process__team=row.team_id).exists()
-
-
-def _adopt_names(row: Any, definition: Any) -> None:
-    """Stores the names that were generated for a row and its children."""
-    if getattr(row, "name", None) == "":
-        row.name = definition.name
-        row.save(update_fields=["name"])
-    for key in children_of(type(row)):
-        for child, part in zip(
-            children(row, key) if getattr(definition, key) else (), getattr(definition, key), strict=True
-        ):
-            _adopt_names(child, part)

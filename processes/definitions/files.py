@@ -10,10 +10,10 @@ from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
 from exports.models import Secret, Team
 from processes.definitions import records
-from processes.definitions.editing import Edit, editing, stored_data
+from processes.definitions.editing import Edit, editing
 from processes.definitions.hints import with_hint
 from processes.definitions.privileges import check_name_is_open
-from processes.definitions.records import SECTIONS
+from processes.definitions.records import SECTIONS, stored_data
 from processes.definitions.shapes import Definitions, SecretDef
 from processes.definitions.shapes.rules import DEFAULT, at
 from processes.definitions.snapshots import load_snapshot

@@ -12,7 +12,7 @@ from django.db import models
 from django.db.models import ForeignKey, ForeignObjectRel
 
 from exports.common.errors import SettingError
-from exports.common.shapes import Key, alternatives, dump, keys_of, nearest, once_per_class
+from exports.common.shapes import Key, alternatives, dump, keys_of, load, nearest, once_per_class
 from exports.models import Connection, Location, Secret, Team
 from exports.models import Key as KeyRow
 from processes import models as rows
@@ -284,3 +284,13 @@ def _save_children(
             save(child, definition)
     for child in spare.values():
         child.delete()
+
+
+def load_row(row: models.Model) -> Any:
+    """A row as its shape, validated."""
+    return load(SHAPES[type(row)], data_of(row))
+
+
+def stored_data(row: models.Model) -> dict[str, Any]:
+    """A definition as `dump` prints it."""
+    return dump(load_row(row))

@@ -12,9 +12,10 @@ from exports.models import Secret
 from processes.definitions import records
 from processes.definitions.approval.proposing import NeedsApprovalError
 from processes.definitions.deleting import delete_within, obstacles
-from processes.definitions.editing import Edit, editing, publish, publish_touched
+from processes.definitions.editing import Edit, editing, publish_touched
 from processes.definitions.entries import in_definition
 from processes.definitions.privileges import check_privileges
+from processes.definitions.publishing import publish
 from processes.definitions.records import SECTIONS, SHAPES, DefinitionRow
 from processes.definitions.reverting import LaterChangeError, reverted
 from processes.definitions.secrets.earlier_values import value_before

@@ -24,8 +24,8 @@ from processes.extract.contract import Limits, Source
 from processes.extract.decoding import INVALID
 from processes.extract.fixed_text.settings import FixedTextSettings
 from processes.extract.fixed_width.strings import REPLACEMENT, code_page
-from processes.extract.report.lines import EBCDIC_NEW_LINE, numbered_lines
 from processes.extract.settings import codec_name
+from processes.extract.text_lines import EBCDIC_NEW_LINE, numbered_lines
 from processes.fixed_output.plan import Settings
 
 # A row for each record, and in it the code of each byte or character.

@@ -21,9 +21,8 @@ from exports.locations import Address, Store, open_store
 from exports.locations.paths import HIDDEN
 from exports.models import Location
 from exports.models.statements import Statement, insert
-from processes.definitions.editing import load_row
 from processes.definitions.places import address_of
-from processes.definitions.records import named_row
+from processes.definitions.records import load_row, named_row
 from processes.models import Content, Keeping, Load
 
 # In a location that is shared, where no input's pattern matches it.

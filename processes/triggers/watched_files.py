@@ -9,8 +9,8 @@ from exports.common.errors import UnavailableError
 from exports.common.posix import rename_to_new, sync_folder
 from exports.locations import FileInfo, Store, open_store
 from exports.models import Location
-from processes.definitions.editing import load_row
 from processes.definitions.places import address_of
+from processes.definitions.records import load_row
 from processes.models import WatchedInput
 
 BLOCK = 1 << 20

@@ -19,7 +19,8 @@ from processes.admin.definitions import proposals, samples
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.offered_columns import slips_in
 from processes.admin.definitions.proposals import Data
-from processes.definitions.editing import Edit, load_row
+from processes.definitions.editing import Edit
+from processes.definitions.records import load_row
 from processes.definitions.renamed_columns import destinations_to_rename, with_rename
 from processes.extract.contract import Source
 from processes.extract.record_types import RECORD_TYPES

@@ -11,8 +11,7 @@ from exports.common.shapes import load
 from processes.admin.definitions import samples, try_settings
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.forms.rows import Rows
-from processes.definitions.editing import load_row
-from processes.definitions.records import named_row
+from processes.definitions.records import load_row, named_row
 from processes.definitions.secrets.layout_passwords import unlocked
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import InputDef, ProjectDef

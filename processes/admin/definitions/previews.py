@@ -126,6 +126,6 @@ def _rows(source: Source, layout: Layout) -> dict[str, object]:
 
 
 def _cut(text: str, length: int) -> str:
-    from processes.extract.report.lines import shown
+    from processes.extract.text_lines import shown
 
     return shown(shortened(text, length))

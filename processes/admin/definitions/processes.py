@@ -24,8 +24,9 @@ from processes.admin.definitions.filters import LastRunFilter, QueueFilter, Titl
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.labels import error_text
 from processes.admin.definitions.pages import BOTH, READ, WRITE, fragment, url_of
-from processes.definitions.editing import editing, stored_data
+from processes.definitions.editing import editing
 from processes.definitions.files import dump_data
+from processes.definitions.records import stored_data
 from processes.definitions.secrets.hiding import without_private_keys
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.shapes.rules import NAME_LENGTH

@@ -17,7 +17,8 @@ from processes.admin.definitions.forms import Group, form_for
 from processes.admin.definitions.forms.specs import EXPORT_PAGE
 from processes.admin.definitions.pages import BOTH, WRITE, fragment, job_left_for, number_in, url_of
 from processes.admin.definitions.revising import named_project
-from processes.definitions.editing import Edit, stored_data
+from processes.definitions.editing import Edit
+from processes.definitions.records import stored_data
 from processes.definitions.renamed_exports import following_exports
 from processes.definitions.secrets.hiding import PRIVATE_KEYS
 from processes.definitions.shapes import ProjectDef

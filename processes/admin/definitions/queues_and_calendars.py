@@ -9,8 +9,8 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from processes.admin.definitions.base import DefinitionAdmin
-from processes.definitions.editing import load_row
 from processes.definitions.operating_hours import Entry, is_always_closed, is_always_open
+from processes.definitions.records import load_row
 from processes.models import Calendar, Queue
 from processes.templatetags.display import badge
 from processes.timing.cron import describe, zone_of

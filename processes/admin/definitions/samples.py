@@ -23,8 +23,8 @@ from processes.admin.access import user_of
 from processes.admin.definitions import try_settings
 from processes.admin.definitions.forms import Group
 from processes.admin.definitions.pages import number_in
-from processes.definitions.editing import load_row
 from processes.definitions.envelopes import envelope_of
+from processes.definitions.records import load_row
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.snapshots import load_snapshot
 from processes.extract.contract import Envelope, Source

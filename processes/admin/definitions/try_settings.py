@@ -13,12 +13,11 @@ from exports.models import Connection, Location
 from processes import audit
 from processes.admin.definitions.forms import Group
 from processes.definitions.connection_strings import check_syntax
-from processes.definitions.editing import load_row
 from processes.definitions.given_away import given_away, teams_at
 from processes.definitions.keys import key_of
 from processes.definitions.macro_values import macros_now
 from processes.definitions.places import address_of, brokers_of, database_of, password_of, root_of
-from processes.definitions.records import named_row
+from processes.definitions.records import load_row, named_row
 from processes.definitions.secrets.values import Secrets
 from processes.definitions.shapes import ConnectionDef, InputDef, LocationDef
 from processes.definitions.snapshots import load_snapshot

@@ -31,8 +31,9 @@ from processes.admin.definitions.proposals import Proposal
 from processes.admin.definitions.sample_names import is_monthly, lasting_words, pattern_for_next
 from processes.admin.zones import zone_of_reader
 from processes.definitions import records
-from processes.definitions.editing import editing, load_row
+from processes.definitions.editing import editing
 from processes.definitions.places import root_of
+from processes.definitions.records import load_row
 from processes.definitions.reserved import refuse_program
 from processes.definitions.shapes import ExportDef, ProcessDef, ScheduleDef
 from processes.definitions.shapes.rules import DEFAULT

@@ -13,9 +13,9 @@ from processes.definitions import records
 from processes.definitions.approval.gate import USED_SECTIONS
 from processes.definitions.approval.proposing import Approval, LapsedError, keyed_digest
 from processes.definitions.deleting import delete_history, delete_within
-from processes.definitions.editing import Edit, editing, publish_touched, stored_data
+from processes.definitions.editing import Edit, editing, publish_touched
 from processes.definitions.entries import in_definition
-from processes.definitions.records import SECTIONS, SHAPES
+from processes.definitions.records import SECTIONS, SHAPES, stored_data
 from processes.definitions.reverting import LaterChangeError, reverted
 from processes.definitions.shapes import ProcessDef
 from processes.definitions.snapshots import references

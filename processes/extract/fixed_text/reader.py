@@ -25,7 +25,7 @@ from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.strings import DEFAULT_PADDING, unpadded
 from processes.extract.header_finding import check_titles
 from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, clean, fold
-from processes.extract.report.lines import FORM_FEED, Line, numbered_lines, shown
+from processes.extract.text_lines import FORM_FEED, Line, numbered_lines, shown
 
 BLOCK_CHARACTERS = 2 * 1024**2
 RULE = re.compile(r"[-=]{3}[-=+ ]*")

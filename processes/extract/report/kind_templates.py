@@ -19,18 +19,13 @@ from processes.extract.report.heading_values import (
     values_between,
 )
 from processes.extract.report.kinds import Kind, Sorting
+from processes.extract.report.mask_traits import Trait
 from processes.extract.report.masks import BLANK, compile_masks
 from processes.extract.report.rows import is_opening
-from processes.extract.report.rule_finding import (
-    Trait,
-    label_mask,
-    label_spans,
-    rule_for,
-    rule_for_title,
-    starts_with_count,
-)
+from processes.extract.report.rule_finding import label_mask, label_spans, rule_for, starts_with_count
 from processes.extract.report.settings import LineRule, ReportColumn
 from processes.extract.report.templates import RuleMatcher
+from processes.extract.report.title_rules import rule_for_title
 from processes.extract.report.two_values import Named, parted
 from processes.extract.report.wording import MONTH, PAGE, TIME, WEEKDAY
 

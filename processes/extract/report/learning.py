@@ -13,9 +13,10 @@ from processes.extract.headers import distinct
 from processes.extract.report.cells import cells_of
 from processes.extract.report.column_types import field_for
 from processes.extract.report.kind_templates import KindTemplates
-from processes.extract.report.kinds import Kind, Role, sort_lines
+from processes.extract.report.kinds import Kind, Role
 from processes.extract.report.masks import ANY, BLANK, compile_masks, literally
 from processes.extract.report.settings import LineRule, ReportColumn
+from processes.extract.report.sorting import sort_lines
 
 # Of a long sample, so many lines are looked at: at its top, at its end, and on each side of a marked one.
 TOP, END, AROUND = 1500, 300, 100

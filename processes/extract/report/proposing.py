@@ -14,12 +14,12 @@ from processes.extract.pdf.sample import PdfSample
 from processes.extract.report.column_types import field_for, values_in
 from processes.extract.report.columns import Block
 from processes.extract.report.kind_templates import KindTemplates
-from processes.extract.report.kinds import Kind, sort_lines
+from processes.extract.report.kinds import Kind
 from processes.extract.report.learning import looked_at
-from processes.extract.report.lines import numbered_lines
 from processes.extract.report.masks import ANY, BLANK, literally
 from processes.extract.report.scanner import RULE, Scanner
 from processes.extract.report.settings import LineRule, ReportColumn, ReportSettings
+from processes.extract.report.sorting import sort_lines
 from processes.extract.report.sums import Sum, find_sums
 from processes.extract.report.tables import UNDERLINE
 from processes.extract.report.templates import RuleMatcher
@@ -27,6 +27,7 @@ from processes.extract.report.two_values import Named
 from processes.extract.report.vouching import vouched_for
 from processes.extract.report.wording import AMOUNT_NAME
 from processes.extract.settings import TextSettings
+from processes.extract.text_lines import numbered_lines
 
 # A sample is read up to so many lines. The totals of a longer one are not checked.
 MOST_LINES = 100_000

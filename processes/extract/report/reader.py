@@ -25,10 +25,10 @@ from processes.extract.contract import (
 from processes.extract.decoding import INVALID, wrong_encoding_reason
 from processes.extract.headers import check_width
 from processes.extract.report.guard import COUNTED, IS_TOTAL, RowGuard
-from processes.extract.report.lines import numbered_lines, shown
 from processes.extract.report.scanner import Scanner, TemplateMatch
 from processes.extract.report.settings import Detail, Footer, ReportSettings
 from processes.extract.report.templates import CUT, TemplateMatcher, Values, cut_fault
+from processes.extract.text_lines import numbered_lines, shown
 
 CHUNK_ROWS, CHUNK_CHARACTERS = 8192, 4 * 1024**2
 # Checks see the last so many lines of footers.

@@ -11,8 +11,8 @@ from processes.extract.settings import CommonSettings, TextSettings
 def _read(source: Source, layout: CommonSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     from processes.extract.pdf.reports import with_pages
     from processes.extract.pdf.signature import is_pdf
-    from processes.extract.report.lines import KeptLines
     from processes.extract.report.reader import read
+    from processes.extract.text_lines import KeptLines
 
     settings = layout.narrowed_to(ReportSettings)
     if isinstance(source, KeptLines) or not is_pdf(source):

@@ -11,12 +11,12 @@ from processes.extract.contract import Limits, Source
 from processes.extract.headers import distinct
 from processes.extract.report.adding import adding_up
 from processes.extract.report.cells import cells_of
-from processes.extract.report.lines import numbered_lines
 from processes.extract.report.scanner import RULE
 from processes.extract.report.settings import ReportSettings
 from processes.extract.report.tables import ROW_COUNT
 from processes.extract.report.wording import without_page
 from processes.extract.settings import TextSettings
+from processes.extract.text_lines import numbered_lines
 from processes.extract.total_labels import label_of
 
 LINES_LOOKED_AT = 2000

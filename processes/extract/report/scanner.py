@@ -9,10 +9,10 @@ from itertools import islice
 from exports.common.errors import DataError
 from processes.extract.contract import Limits
 from processes.extract.headers import WHITESPACE
-from processes.extract.report.lines import FORM_FEED, Line
 from processes.extract.report.settings import Carry, Doubt, ReportSettings, Template
 from processes.extract.report.templates import CUT, RuleMatcher, TemplateMatcher, Values
 from processes.extract.report.wording import trimmed_heading
+from processes.extract.text_lines import FORM_FEED, Line
 
 # A line that is only drawn, of dashes, stars or the like. It may start with carriage control.
 RULE = re.compile(r"(?:[01](?= *+[-=_*]{4}))?[-=_*+|~#.:,;\s\u2010-\u2015\u2500-\u259f]+")

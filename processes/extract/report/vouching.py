@@ -8,8 +8,9 @@ from processes.extract.report.cells import cells_of
 from processes.extract.report.guard import IS_TOTAL, RowGuard
 from processes.extract.report.kind_templates import KindTemplates
 from processes.extract.report.kinds import by_words
+from processes.extract.report.mask_traits import Trait
 from processes.extract.report.masks import BLANK, literally
-from processes.extract.report.rule_finding import Trait, label_mask, rule_for
+from processes.extract.report.rule_finding import label_mask, rule_for
 from processes.extract.report.scanner import TemplateMatch
 from processes.extract.report.settings import Carry, Doubt, LineRule, ReportSettings
 from processes.extract.report.templates import RuleMatcher

@@ -9,10 +9,10 @@ from exports.common.shapes import dump
 from processes.extract.contract import Limits, Summary
 from processes.extract.layout import Layout
 from processes.extract.record_types import RECORD_TYPES
-from processes.extract.report.lines import shown
 from processes.extract.report.scanner import Scanner
 from processes.extract.report.settings import ReportSettings
 from processes.extract.report.templates import CUT, TemplateMatcher
+from processes.extract.text_lines import shown
 from processes.pipeline.design.draft import Draft
 from processes.pipeline.design.printout import Printout
 

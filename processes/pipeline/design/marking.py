@@ -7,7 +7,7 @@ from typing import Literal
 from exports.common.errors import DataError
 from processes.extract.report.kinds import Role
 from processes.extract.report.learning import propose_columns
-from processes.extract.report.lines import shown
+from processes.extract.text_lines import shown
 from processes.pipeline.design import columns, doubts, fields, names
 from processes.pipeline.design.draft import GONE, LISTS, STAND_IN, Data, Rule
 from processes.pipeline.design.editor import Editor

@@ -7,7 +7,7 @@ from itertools import count
 
 from exports.common.errors import DataError
 from processes.extract.headers import fold
-from processes.extract.report.lines import shown
+from processes.extract.text_lines import shown
 from processes.pipeline.design import fields
 from processes.pipeline.design.draft import Data, Draft, Rule, end_of
 from processes.pipeline.design.editor import Editor

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from processes.extract.column_matching import is_wanted
-from processes.extract.report.lines import shown
+from processes.extract.text_lines import shown
 from processes.pipeline.design.draft import TERMS, Data, Draft, Rule, end_of, place_of
 from processes.pipeline.design.labelling import Cut, Labels
 from processes.pipeline.design.printout import Printout

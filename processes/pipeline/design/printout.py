@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from processes.extract.archives import members, on_disk
 from processes.extract.contract import Limits, Source
 from processes.extract.layout import Layout
-from processes.extract.report.lines import FORM_FEED, KeptLines, Line, numbered_lines, shown
 from processes.extract.report.scanner import split_at_pages
 from processes.extract.report.settings import LONGEST_MASK
+from processes.extract.text_lines import FORM_FEED, KeptLines, Line, numbered_lines, shown
 
 MOST_LINES, MOST_CHARACTERS = 200_000, 24 * 1024**2
 SAMPLES_KEPT = 3

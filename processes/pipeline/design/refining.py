@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from exports.common.errors import DataError
 from exports.common.shapes import dump, load
 from processes.extract.report.learning import learn_rule
-from processes.extract.report.lines import shown
 from processes.extract.report.masks import BLANK, literally
 from processes.extract.report.settings import LineRule
 from processes.extract.report.templates import RuleMatcher
+from processes.extract.text_lines import shown
 from processes.pipeline.design.draft import TERMS, Data
 
 # A rule is learnt again so many times, each time with one more line that it must not take, or must.

@@ -10,8 +10,8 @@ from exports.common.errors import DataError
 from processes.extract.contract import Reject, Source, Summary
 from processes.extract.field import NUMBERS, Field
 from processes.extract.reading import read_raw
-from processes.extract.report.lines import shown
 from processes.extract.report.reader import SETTLE, UNMATCHED
+from processes.extract.text_lines import shown
 from processes.extract.values.text import as_text
 from processes.pipeline.design import fields
 from processes.pipeline.design.draft import Data, Rule, end_of

@@ -4,7 +4,7 @@ import pytest
 
 from processes.extract.contract import Limits, Source
 from processes.extract.layout import Layout
-from processes.extract.report.lines import numbered_lines
+from processes.extract.text_lines import numbered_lines
 from tests.support.corpus import corpus
 from tests.support.pdfs import Sheet, printed, typeset, write_pdf
 from tests.support.reading import read

@@ -6,7 +6,8 @@ import pytest
 
 from exports.common.shapes import load
 from exports.common.yaml_text import parse_yaml
-from processes.definitions.editing import editing, load_row
+from processes.definitions.editing import editing
+from processes.definitions.records import load_row
 from processes.definitions.renamed_columns import with_rename
 from processes.extract.layout import Layout
 from processes.models import Project
