@@ -71,11 +71,8 @@ def printout_of(source: Source, layout: Layout, limits: Limits) -> Printout:
 def _read(digest: str, source: Source, layout: Layout, limits: Limits) -> Printout:
     with closing(members(source, limits)) as files, on_disk(file := next(files)) as readable:
         lines, is_whole = _first_lines(numbered_lines(readable, layout, limits))
-    if layout.record_type == "report":
-        parted = list(split_at_pages(iter(lines)))
-    else:
-        parted = [(number, text.lstrip(FORM_FEED)) for number, text in lines]
-    is_top = [text[:1] == FORM_FEED for _, text in parted]
+    parted = list(split_at_pages(iter(lines))) if layout.record_type == "report" else lines
+    is_top = [layout.record_type == "report" and text[:1] == FORM_FEED for _, text in parted]
     texts = [text[is_first:] for (_, text), is_first in zip(parted, is_top, strict=True)]
     # A form feed at the very end starts no page.
     last = next((index for index in reversed(range(len(texts))) if texts[index].strip()), 0)
