@@ -7,8 +7,10 @@ from django.db.models import Max
 
 from exports.common.groups import in_groups
 from exports.models import DeliveryState
-from processes.loads.outputs import Reach, standing_outputs
+from processes.definitions.snapshots import load_snapshot
+from processes.loads.outputs import Reach, destination_key, export_of, standing_outputs
 from processes.models import Output, Share
+from processes.models.loads import ShareQuerySet
 
 
 def groups_given(reaches: Collection[Reach], destination: str) -> dict[Output, set[int]]:
@@ -23,7 +25,23 @@ def groups_given(reaches: Collection[Reach], destination: str) -> dict[Output, s
 
 def last_appends(split: str) -> list[Output]:
     """Gives the last output at each target whose rows are to stay there, oldest first."""
-    shares = Share.objects.filter(output__split=split, output__group__isnull=False, load__replaced_by=None).in_place()
+    return _last_appends(Share.objects.filter(output__split=split))
+
+
+def last_moved_appends(process_id: int, destination: str) -> list[Output]:
+    """Gives the same for the files that were written elsewhere, and have been moved to this destination."""
+    outputs = Output.objects.filter(process=process_id, destination=destination, group__isnull=False)
+    samples = outputs.values("snapshot", "project", "export").annotate(last=Max("pk")).values_list("last", flat=True)
+    moved = [
+        each.snapshot_id
+        for each in _outputs(list(samples))
+        if destination_key(load_snapshot(each.snapshot_id), export_of(each)[1]) != destination
+    ]
+    return _last_appends(Share.objects.filter(output__in=outputs.filter(snapshot__in=moved))) if moved else []
+
+
+def _last_appends(shares: ShareQuerySet) -> list[Output]:
+    shares = shares.filter(output__group__isnull=False, load__replaced_by=None).in_place()
     last = shares.values("output__target").annotate(last=Max("output")).values_list("last", flat=True)
     return list(_outputs(sorted(last)))
 

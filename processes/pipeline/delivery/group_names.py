@@ -8,9 +8,10 @@ from exports.common.errors import DataError
 from exports.locations import clean_path
 from exports.writers.excel.names import legal_name
 from processes.definitions.shapes import ExportDef
-from processes.loads.split_outputs import last_appends
+from processes.loads.split_outputs import last_appends, last_moved_appends
 from processes.macros.naming import GroupMacros, MacroValues, group_columns_in, sheet_name_text
 from processes.macros.values import Absent
+from processes.models import Output
 from processes.models.recipes import OutputGroup
 from processes.pipeline.delivery.splitting import Group, column_for, label_of
 
@@ -85,9 +86,17 @@ def named(export: ExportDef, macros: MacroValues, groups: Iterable[Group]) -> di
     return places
 
 
-def refuse_strangers(split: str, places: Mapping[OutputGroup, Place], exists: Callable[[OutputGroup], bool]) -> None:
-    """Refuses to add a group's rows to those that an earlier run wrote under the same name for another."""
-    last = {folded(each.delivery.label): each.group for each in last_appends(split)}
+def refuse_strangers(
+    tally: Output, export: ExportDef, places: Mapping[OutputGroup, Place], exists: Callable[[OutputGroup], bool]
+) -> None:
+    """Refuses to add a group's rows to those that an earlier run wrote under the same name for another.
+
+    `tally` stands for all the groups of the export, and need not be saved.
+    """
+    last = {folded(each.delivery.label): each.group for each in last_appends(tally.split)}
+    if any(folded(str(place)) not in last for place in places.values()):
+        moved = last_moved_appends(tally.process_id, tally.destination)
+        last = {folded(_label_in(export, each)): each.group for each in moved} | last
     for group, place in places.items():
         other = last.get(folded(str(place)))
         if other and other.key != group.key and exists(other):
@@ -95,3 +104,10 @@ def refuse_strangers(split: str, places: Mapping[OutputGroup, Place], exists: Ca
                 f"{label_of(group.key)} would share {place} with {label_of(other.key)}, whose rows are there already. "
                 + ADVICE
             )
+
+
+def _label_in(export: ExportDef, moved: Output) -> str:
+    """Says where a group's file is now that it has been moved to this export."""
+    if not (moved.recipe and moved.group):
+        return moved.delivery.label
+    return str(place_of(export, with_group(moved.recipe.macros, as_named_in(export, moved.group))))

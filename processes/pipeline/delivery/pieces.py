@@ -152,7 +152,9 @@ class Pieces:
         assert groups is not None
         destinations = {group: self._destination_of(export, group) for group in places}
         if export.mode == "append":
-            refuse_strangers(self._split(export), places, lambda group: self._destination_of(export, group).exists())
+            tally = new_output(self.context, export)
+            tally.split = self._split(export)
+            refuse_strangers(tally, export, places, lambda group: self._destination_of(export, group).exists())
         pieces = list(self._vanished(export, part, {each.target for each in destinations.values()}))
         outdated, given = self.outdated(export), defaultdict[object, set[int]](set)
         for earlier, numbers in self._earlier(export).items():

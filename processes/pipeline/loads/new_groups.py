@@ -24,16 +24,21 @@ def stand_ins(
     """Gives an unsaved copy of the tally for each group that these loads have by this recipe, unless it is known."""
     export, groups = export_of(tally)[1], taking_back.replay.groups(tally, recipe, loads)
     places, new = named(export, recipe.macros, groups.by_key.values()), dict[OutputGroup, Output]()
-    for group in places:
+
+    def copy_for(group: OutputGroup) -> Output:
         output = copy.copy(tally)
         output.delivery, output.group = copy.copy(tally.delivery), as_named_in(export, group)
+        return output
+
+    for group in places:
+        output = copy_for(group)
         destination = taking_back.destination(output)
         output.delivery.label, output.target = destination.label, destination.target
         if not is_known(output):
             new[group] = output
     if tally.mode == "append":
         places = {group: places[group] for group in new}
-        refuse_strangers(tally.split, places, lambda group: taking_back.destination(new[group]).exists())
+        refuse_strangers(tally, export, places, lambda group: taking_back.destination(copy_for(group)).exists())
     return list(new.values())
 
 

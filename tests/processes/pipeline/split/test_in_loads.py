@@ -285,3 +285,21 @@ def test_a_renamed_column_is_followed_and_its_groups_stay_the_same(site, branche
 
     assert (job.error, branches.parts(), smtp.subjects[2:]) == ("", parts, ["n n"])
     assert not job.items.exclude(never_had="").exists()
+
+
+@pytest.mark.parametrize("is_repaired", [False, True])
+def test_groups_whose_files_were_moved_still_share_them_with_no_other(site, branches, is_repaired):
+    branches.define(if_exists="append", path="old/&[group.branch].csv", max_rejects="1")
+    branches.drop("a", "n/e:1 s:2")
+    branches.run()
+    (site.files / "old").rename(site.files / "out")
+    branches.define(if_exists="append", max_rejects="1")
+    before = branches.parts()
+
+    branches.drop("b", "s:3 n_e:x" if is_repaired else "n_e:4")
+    job = branches.run()
+    if is_repaired:
+        before["s"], job = "2 3", branches.repair(branches.load("b"), line3="4")
+
+    assert branches.parts() == before
+    assert "whose rows are there already" in job.error
