@@ -27,6 +27,8 @@ def finding_for(load: Load, overlap: Overlap, project: ProjectDef, own: Mapping[
     delivered = [each for each in overlap.earlier if each.pk not in own]
     is_whole = all(each.state == LoadState.DELIVERED for each in delivered)
     answers, message = [Answer.DELIVER, Answer.SKIP], _message(load, overlap, project, same, new, gone)
+    if overlap.later:
+        answers.insert(0, Answer.ADD_NEW)
     if project.appends and (overlap.kind == HeldFor.CORRECTION or not load.file or not is_whole):
         if same is not None and is_whole and not project.appends_totals:
             answers.insert(0, Answer.ADD_NEW)
@@ -96,6 +98,12 @@ def _message(
         return f"{subject} has the same content as {earlier}, which has been passed on already."
     if overlap.uncounted:
         return overlap.uncounted.format(subject=subject, earlier=earlier)
+    if overlap.later:
+        return (
+            f"{subject} may be a correction of {earlier}, or else the newest file. That matters, since "
+            f"{named(overlap.later)} came between them and wrote some of the same keys. Adding only the new rows keeps "
+            "those later values, and delivering all the rows writes over them."
+        )
     adding = "appending" if project.appends else "sending"
     if same is None or new is None:
         relation = "begins with all the bytes of" if load.file else "asks for what was asked for by"

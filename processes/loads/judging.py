@@ -14,6 +14,7 @@ from processes.loads.days import are_snapshots, dates_in
 from processes.loads.file_starts import hashes_at
 from processes.loads.row_hashes import NONE, Hashes
 from processes.loads.stored_hashes import delivered_by, hashes_of, likely_overlaps
+from processes.loads.versions import Versions, versions_of
 from processes.models import HeldFor, Load, LoadState
 from processes.models.loads import COUNTING, RECENT
 
@@ -60,6 +61,9 @@ class Overlap:
     bases: Sequence[int] = ()
     # What a person is told where the rows cannot be counted, with places for the `subject` and the `earlier` loads.
     uncounted: str = ""
+    # For keyed exports: a later load that has written keys of the earlier ones, and whether nobody need be asked.
+    later: Load | None = None
+    is_certain: bool = False
 
 
 @dataclass
@@ -78,7 +82,7 @@ class Judge:
     # By number, the earlier loads that those replace, each with its successor.
     successors: dict[int, Load] = field(default_factory=dict)
 
-    def verdict(self, candidate: Candidate) -> Same | Overlap | None:
+    def verdict(self, candidate: Candidate) -> Same | Overlap | Versions | None:
         """The first rule that fits decides. None means that it is new."""
         load, count = candidate.load, len(candidate.hashes)
         if not count:
@@ -88,8 +92,11 @@ class Judge:
         twins = self._counting(load, *alike)
         if not (self.project.adds_rows or self.project.passes_files):
             # Only a file can be stale: a query gives what is true now.
-            is_stale = load.file and twins and self.project.is_keyed and self._load_before(load) not in twins
-            return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE) if is_stale else None
+            if not (load.file and self.project.is_keyed):
+                return None
+            if twins and self._load_before(load) not in twins:
+                return Overlap(HeldFor.REPEAT, twins[:1], candidate.hashes, NONE)
+            return versions_of(load, candidate.hashes, list(filter(self._counts, _namesakes(load))))
         if same_day := next((twin for twin in twins if twin.date == load.date), None):
             return Same(same_day)
         if twins := [twin for twin in twins if load.file or self._is_comparable(load, twin)]:

@@ -18,7 +18,7 @@ class LaterLoads:
 
 
 def later_loads(load: Load, target: str) -> LaterLoads:
-    """For a load that add_new has left rows out of."""
+    """For a load that is built on others."""
     versions = _versions(load)
     own, outputs = {load.pk, *(each.pk for each in versions)}, []
     others = set(own)

@@ -66,7 +66,7 @@ class Load(models.Model):
     # The rows that went on to the exports. None for a load from before loads were recorded.
     rows = models.BigIntegerField(null=True)
     rejected = models.BigIntegerField(default=0)
-    # With add_new: the rows that it left out, and the loads that had them.
+    # With add_new: the rows that it left out, and the loads that had them. A keyed correction has its versions here.
     left_out = models.BigIntegerField(default=0)
     built_on = DataField(default=list)
     # For `near_usual`: each total of the rows as read, by its expression.

@@ -85,6 +85,14 @@ def _choice(job: Job, report: HoldReport, answer: Answer) -> Choice:
         effect = f"For a mended input. Takes back {earlier} delivered earlier, and delivers {these} in their place."
         url = reverse("admin:processes_job_replace", args=[job.pk])
         return Choice(answer, "Replace the earlier rows…", effect, setting, url)
+    if job.held_for == HeldFor.CORRECTION and not project.adds_rows and answer != Answer.SKIP:
+        if answer == Answer.ADD_NEW:
+            effect = "For a correction of the older file. The values that later loads gave the same keys stay."
+            return Choice(answer, f"Add only the {counted(new or 0, 'new row')}", effect, setting)
+        harm = "Its values will take the place of those that the loads in between gave the same keys."
+        return Choice(
+            answer, "Deliver all the rows", f"For the newest file. {harm}", setting, question=f"{harm} Deliver?"
+        )
     if answer == Answer.ADD_NEW:
         effect = "For an input that grows, such as the month to date. The earlier rows all stay"
         effect += f", also the {gone:,} that it no longer has." if gone else "."

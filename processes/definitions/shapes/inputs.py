@@ -60,7 +60,7 @@ class InputDef:
     )
     on_correction: Literal["hold", "replace", "add_new", "deliver"] = setting(
         "hold",
-        help="What to do when rows to append overlap an earlier load; add_new suits month-to-date files.",
+        help="What to do when rows overlap an earlier load; add_new suits month-to-date files.",
         only=ITEMS,
     )
     on_column_change: Literal["hold", "accept"] = setting(

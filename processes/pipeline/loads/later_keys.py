@@ -1,13 +1,17 @@
-"""Keeps add_new from putting older values over those that a later load gave a keyed export."""
+"""Keeps a correction from putting older values over those that a later load gave a keyed export."""
 
+import contextlib
 from collections.abc import Callable, Sequence
 
 from exports.common.errors import DataError
 from exports.common.rows import Rows
 from processes.definitions.shapes import ExportDef
 from processes.loads.answers import named
+from processes.loads.judging import Overlap
 from processes.loads.later_loads import later_loads
 from processes.loads.outputs import destination_key, loads_in
+from processes.loads.row_hashes import NONE
+from processes.loads.versions import Versions
 from processes.macros.naming import macros_in
 from processes.models import HeldFor, Load, Output
 from processes.pipeline.context import ProjectContext
@@ -15,6 +19,27 @@ from processes.pipeline.delivery.destinations import Destination
 from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.taking_back import TakingBack
 from processes.queue.outcomes import HeldError
+
+
+def overlap_with(context: ProjectContext, versions: Versions) -> Overlap:
+    """Says which rows a correction must do without: none, unless a later load has written keys of its versions.
+
+    Either way it is built on them, so that whatever it or its repairs write is compared with the later loads.
+    """
+    numbers = [each.pk for each in versions.loads]
+    # Where the rows cannot be made again, the delivery is held.
+    with contextlib.suppress(DataError):
+        other = _taking_back(context).later_writer(versions.loads, numbers)
+        if other and (later := Load.objects.filter(pk__in=loads_in(other) - set(numbers)).first()):
+            return Overlap(
+                HeldFor.CORRECTION,
+                versions.loads,
+                versions.same,
+                bases=numbers,
+                later=later,
+                is_certain=versions.is_certain,
+            )
+    return Overlap(HeldFor.CORRECTION, versions.loads, NONE, bases=numbers, is_certain=True)
 
 
 def takes_only_new_rows(context: ProjectContext, export: ExportDef, loads: Sequence[Load]) -> bool:

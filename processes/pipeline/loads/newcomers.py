@@ -16,9 +16,11 @@ from processes.loads.outputs import loads_in
 from processes.loads.row_hashes import NONE, Hashes
 from processes.loads.states import save_fields
 from processes.loads.stored_hashes import store_undelivered
+from processes.loads.versions import Versions
 from processes.models import HashPart, HeldFor, Load, LoadState
 from processes.models.findings import Answer, Finding
 from processes.pipeline.context import ProjectContext
+from processes.pipeline.loads.later_keys import overlap_with
 from processes.pipeline.loads.reading_again import Rereader
 from processes.pipeline.loads.replay import Replay
 from processes.pipeline.loads.taking_back import TakingBack
@@ -68,6 +70,8 @@ def decide(context: ProjectContext, newcomers: Sequence[Newcomer], rereader: Rer
             continue
         each.counts_as, each.finding, each.question, each.replaces = None, None, None, []
         verdict = judge.verdict(Candidate(each.load, each.hashes, each.path, each.heads))
+        if isinstance(verdict, Versions):
+            verdict = overlap_with(context, verdict)
         answer = _answer(context, each, verdict, judge.own) if isinstance(verdict, Overlap) else None
         if isinstance(verdict, Same):
             each.counts_as = verdict.earlier
@@ -138,6 +142,8 @@ def _answer(context: ProjectContext, newcomer: Newcomer, overlap: Overlap, own: 
     # A hold that an earlier version made had no answers but this one.
     if wanted in (Answer.DELIVER, Answer.SKIP) or HeldFor.REPEAT in context.job.released:
         return wanted or Answer.DELIVER
+    if overlap.is_certain:
+        return Answer.ADD_NEW
     for other in (each for each in overlap.earlier if each.state == LoadState.PARTIAL and each.job):
         is_soon_done = other.job and (other.job.run_id == context.run.pk or other.repairing_to)
         if other.job and other.job.is_active and other.job != context.job and is_soon_done:
@@ -155,8 +161,9 @@ def _answer(context: ProjectContext, newcomer: Newcomer, overlap: Overlap, own: 
 
 def _leave_out(context: ProjectContext, load: Load, overlap: Overlap | None) -> None:
     hashes = overlap.same if overlap and overlap.same is not None else NONE
-    if len(hashes) or load.left_out:
-        load.left_out, load.built_on = len(hashes), list(overlap.bases) if overlap else []
+    bases = list(overlap.bases) if overlap else []
+    if bases or load.built_on or len(hashes) or load.left_out:
+        load.left_out, load.built_on = len(hashes), bases
         with context.attempt.fenced():
             store_undelivered(load, hashes, HashPart.Kind.LEFT_OUT)
             save_fields(load, "left_out", "built_on")

@@ -18,6 +18,7 @@ from exports.delivery.recorder import Recorder
 from exports.models import Delivery, DeliveryState
 from processes.loads import multisets
 from processes.loads.gaps import hold_unless_released, unknown_until
+from processes.loads.later_loads import later_loads
 from processes.loads.mends import last_mends
 from processes.loads.outputs import export_of
 from processes.loads.states import end_repair
@@ -130,7 +131,12 @@ class _Following:
         change = follow_up.change
         if not (change and change.keys) or HeldFor.SUPERSEDED in self.job.released:
             return
-        if later := self.taking_back.has_keys(later_than(follow_up.base), change.rows, change.keys, [self.load.pk]):
+        later = self.taking_back.has_keys(later_than(follow_up.base), change.rows, change.keys, [self.load.pk])
+        if not later and self.load.built_on:
+            # A correction is as old as the file that it corrects.
+            between = later_loads(self.load, follow_up.base.target)
+            later = self.taking_back.has_keys(between.outputs, change.rows, change.keys, between.others)
+        if later:
             raise HeldError(
                 HeldFor.SUPERSEDED,
                 f"Superseded: run {later.run_number} has since written some of the same keys to {later}, and the "
