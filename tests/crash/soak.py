@@ -20,6 +20,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from django.db.models.functions import Now
 
+from exports.models import Delivery
 from processes.models import Event, Hold, Job, Load, Node, Run
 from processes.models.states import ACTIVE_JOBS, ACTIVE_RUNS
 from processes.nodes.worker import pid_of
@@ -32,6 +33,9 @@ BRANCHES = ("north", "south", "west")
 # The share of faults that meet a replace or an undo.
 CORRECTIONS = 0.4
 LEASE = "3s"
+BACKLOG = 4
+# Those of each job: two groups and their tally, three more exports, and the move.
+DELIVERIES = 7
 PARTS = {"worker": "processes.nodes", "sentinel": "qcluster", "scheduler": "scheduler", "server": ""}
 SHARES = {"worker": 14, "sentinel": 2, "scheduler": 2, "server": 2}
 
@@ -59,7 +63,7 @@ class Soak:
         # By each file's number, the rows that the destinations must end with.
         self.expected = {}
         self.corrected = set()
-        self.faults, self.work = Counter(), Counter()
+        self.faults, self.work, self.met = Counter(), Counter(), Counter()
         patiently = {"every": "200ms", "indefinitely": True}
         project = {
             "input": {"path": "inbox/*.csv", "location": "share", "on_correction": "replace"},
@@ -127,17 +131,30 @@ class Soak:
             self.work["undone"] += 1
 
     def with_work_under_way(self, files):
-        """Gives a job that has just started. The pause after it only varies the step that a fault meets."""
-        assert not Job.objects.filter(state="suspended").exists()
-        seen = Event.objects.order_by("id").values_list("id", flat=True).last() or 0
+        """Gives a job that has just started, or begun one of its deliveries. The pause only varies what a fault meets.
+
+        The servers first catch up. With a backlog, faults would only ever meet new workers as they load their code.
+        """
+        wait_for(lambda: len(self._waiting()) <= BACKLOG or self._has_stopped(), "the servers to catch up", 300)
+        assert not self._has_stopped()
+        step = self.random.randrange(DELIVERIES + 1)
+        steps = Delivery.objects.all() if step else Event.objects.filter(job__isnull=False, state="running")
+        seen = steps.order_by("id").values_list("id", flat=True).last() or 0
         if self.random.random() < CORRECTIONS:
             self.correct()
         self.drop(files)
-        started = wait_for(
-            Event.objects.filter(id__gt=seen, job__isnull=False, state="running").last, "a job to start", 120
-        )
-        time.sleep(self.random.uniform(0, 0.08))
-        return started.job
+        later = steps.filter(id__gt=seen).order_by("id").values_list("job_number" if step else "job", flat=True)
+        number = wait_for(lambda: later[max(step - 1, 0) :].first(), "a job to get there", 120)
+        time.sleep(self.random.uniform(0, 0.03))
+        job = Job.objects.get(pk=number)
+        self.met["its end" if job.state != "running" else job.phase.partition(" ")[0] or "its start"] += 1
+        return job
+
+    def _waiting(self):
+        return os.listdir(self.root / "inbox")  # noqa: PTH208
+
+    def _has_stopped(self):
+        return Job.objects.filter(state__in=("suspended", "quarantined")).exists()
 
     def _node_of(self, job):
         pid = pid_of(job.worker)
@@ -213,13 +230,12 @@ class Soak:
             is_busy = (
                 Run.objects.filter(state__in=ACTIVE_RUNS).exists() or Job.objects.filter(state__in=ACTIVE_JOBS).exists()
             )
-            return not is_busy and (
-                not os.listdir(self.root / "inbox") or Run.objects.filter(state="failed").exists()  # noqa: PTH208
-            )
+            return not is_busy and (not self._waiting() or Run.objects.filter(state="failed").exists())
 
         wait_for(is_over, "the last file", 900)
         interrupted = sum(Job.objects.values_list("interruptions", flat=True))
         print(f"{self.dropped} files, {interrupted} interruptions of their jobs. {dict(self.work | self.faults)}")
+        print(f"The faults met a job at: {dict(self.met)}")
         assert interrupted
 
     def verify(self):
