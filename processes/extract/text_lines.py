@@ -1,7 +1,8 @@
 """The numbered lines of a text file, or of a PDF as it is printed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields
+from itertools import chain, islice
 
 from exports.common.errors import DataError
 from processes.extract.contract import Limits, Source
@@ -14,6 +15,7 @@ from processes.extract.settings import TextSettings, codec_name
 Line = tuple[int, str]
 
 BLOCK_CHARACTERS = 256 * 1024
+MARGIN_LINES = 200
 END_OF_FILE, EBCDIC_NEW_LINE, BYTE_ORDER_MARK, FORM_FEED = "\x1a", "\x85", "\ufeff", "\f"
 
 
@@ -37,6 +39,21 @@ def numbered_lines(source: Source, layout: TextSettings, limits: Limits) -> Iter
 
     keys = {field.name: getattr(layout, field.name, field.default) for field in fields(PrintedSettings)}
     return printed_lines(source, PrintedSettings(**keys))  # type: ignore[arg-type]
+
+
+def without_form_feeds(lines: Iterable[Line], may_have_margin: bool = True) -> Iterator[Line]:
+    """Take the form feeds off the start of lines.
+
+    Where the first lines all leave position 0 blank, one that stands right before the text is in that position.
+    """
+    rest = iter(lines)
+    first = list(islice(rest, MARGIN_LINES))
+    has_margin = may_have_margin and {text[0] for _, text in first if text} - {FORM_FEED} == {" "}
+    for number, text in chain(first, rest):
+        if text[:1] == FORM_FEED:
+            text = text.lstrip(FORM_FEED)
+            text = f" {text}" if has_margin and text[:1].strip() else text
+        yield number, text
 
 
 def _text_lines(source: Source, layout: TextSettings, limits: Limits) -> Iterator[Line]:

@@ -25,7 +25,7 @@ from processes.extract.fixed_width.records import ChunkBuilder
 from processes.extract.fixed_width.strings import DEFAULT_PADDING, unpadded
 from processes.extract.header_finding import check_titles
 from processes.extract.headers import SAMPLE_ROWS, WHITESPACE, check_order, check_width, clean, fold
-from processes.extract.text_lines import FORM_FEED, Line, numbered_lines, shown
+from processes.extract.text_lines import Line, numbered_lines, shown, without_form_feeds
 
 BLOCK_CHARACTERS = 2 * 1024**2
 RULE = re.compile(r"[-=]{3}[-=+ ]*")
@@ -45,8 +45,8 @@ SEPARATE_ACCENTS = (
 
 def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
     check_width(len(layout.columns), limits)
-    lines = numbered_lines(source, layout, limits)
-    lines = ((line[0], line[1].lstrip(FORM_FEED)) if FORM_FEED in line[1] else line for line in lines)
+    may_have_margin = all(column.offset for column in layout.columns.values())
+    lines = without_form_feeds(numbered_lines(source, layout, limits), may_have_margin)
     lines = _records(_below_header(lines, layout, summary), layout, summary)
     if isinstance(layout.num_trailer_lines, int) and layout.num_trailer_lines:
         lines = _above_trailer(lines, layout.num_trailer_lines, summary)

@@ -10,7 +10,7 @@ from processes.extract.contract import Limits, Source
 from processes.extract.layout import Layout
 from processes.extract.report.scanner import split_at_pages
 from processes.extract.report.settings import LONGEST_MASK
-from processes.extract.text_lines import FORM_FEED, KeptLines, Line, numbered_lines, shown
+from processes.extract.text_lines import FORM_FEED, KeptLines, Line, numbered_lines, shown, without_form_feeds
 
 MOST_LINES, MOST_CHARACTERS = 200_000, 24 * 1024**2
 SAMPLES_KEPT = 3
@@ -71,8 +71,8 @@ def printout_of(source: Source, layout: Layout, limits: Limits) -> Printout:
 def _read(digest: str, source: Source, layout: Layout, limits: Limits) -> Printout:
     with closing(members(source, limits)) as files, on_disk(file := next(files)) as readable:
         lines, is_whole = _first_lines(numbered_lines(readable, layout, limits))
-    parted = list(split_at_pages(iter(lines))) if layout.record_type == "report" else lines
-    is_top = [layout.record_type == "report" and text[:1] == FORM_FEED for _, text in parted]
+    parted = list((split_at_pages if layout.record_type == "report" else without_form_feeds)(iter(lines)))
+    is_top = [text[:1] == FORM_FEED for _, text in parted]
     texts = [text[is_first:] for (_, text), is_first in zip(parted, is_top, strict=True)]
     # A form feed at the very end starts no page.
     last = next((index for index in reversed(range(len(texts))) if texts[index].strip()), 0)

@@ -123,6 +123,13 @@ def test_what_cannot_be_seen_moves_no_column_and_is_no_value(read, data):
     assert read(data).rows == ROWS
 
 
+@pytest.mark.parametrize("feed", ["\f", "\f "])
+def test_a_form_feed_may_stand_in_a_blank_margin_or_before_it(feed):
+    columns = {"name": {"offset": 1, "width": 3}, "code": {"offset": 4, "width": 3}}
+    result = reading.read(f"{feed}Ann007\n Bob008\n{feed}Cyd009\n", record_type="fixed_width_text", columns=columns)
+    assert result.rows == [("Ann", "007"), ("Bob", "008"), ("Cyd", "009")]
+
+
 def test_a_line_whose_tab_may_stand_for_spaces_is_rejected(read):
     result = read("Zoë   007\nAl\t8\n")
     assert result.rows == [("Zoë", "007")]
