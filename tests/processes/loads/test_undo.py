@@ -38,6 +38,16 @@ def test_undo_takes_appended_rows_back_and_leaves_equal_rows_of_other_loads(site
         start_undo(load, "Again.")
 
 
+@pytest.mark.parametrize("damage", [lambda data: data[:-5], lambda data: b"?" + data], ids=["cut short", "garbled"])
+def test_a_damaged_kept_copy_is_named_and_takes_nothing_back(site, desk, settings, damage):
+    site.define(exports=f"[{APPEND}]")
+    deliver(desk, a="1:1 2:2")
+    [kept] = (settings.HOME / "kept").iterdir()
+    kept.write_bytes(damage(kept.read_bytes()))
+    assert "The kept copy of inbox/a.csv is damaged." in desk.undo(desk.load("a")).error
+    assert desk.rows() == "1:1 2:2"
+
+
 def test_an_undone_file_is_not_taken_again_until_it_is_released(site, desk):
     site.define(exports=f"[{APPEND}]")
     deliver(desk, a="1:1")
