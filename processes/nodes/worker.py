@@ -35,6 +35,8 @@ from processes.support.error_isolation import DATABASE_AWAY
 LOOK_EVERY_SECONDS = 1.0
 # A worker that has had nothing to do for this long makes way for a new one, which gives its last job's memory back.
 RETIRE_AFTER_SECONDS = 45
+# A new worker would first have to load its libraries, so it leaves a job to any other that is free.
+HEAD_START_SECONDS = 0.02
 
 logger = logging.getLogger(__name__)
 
@@ -58,6 +60,11 @@ class Claims:
         self.is_stopping = False
         self.retire_at = math.inf
 
+    @property
+    def is_new(self) -> bool:
+        """Whether it is yet to do its first job."""
+        return self.retire_at == math.inf
+
     def stop(self, *signal_arguments: object) -> None:
         self.is_stopping = True
         self.listener.wake()
@@ -73,12 +80,13 @@ class Claims:
                 next_due, queues = None, []
             # An error in here ends the worker: the claim may have been committed, and the sentinel will see to it.
             if job := claim_from(queues, self.node_id, worker_name(), self.scope, self.fairness):
-                if self.retire_at == math.inf:
+                if self.is_new:
                     # It may have been the last that was free.
                     wakeups.wake(wakeups.FIRST_CLAIMS)
                 return {"name": str(job), "func": execute_or_exit, "args": (job,), "kwargs": {}}
             until_due = (next_due - timezone.now()).total_seconds() if next_due else LOOK_EVERY_SECONDS
-            self.listener.wait(min(until_due, LOOK_EVERY_SECONDS))
+            if self.listener.wait(min(until_due, LOOK_EVERY_SECONDS)) and self.is_new:
+                time.sleep(HEAD_START_SECONDS)
         return "STOP"
 
     def put(self, task: dict[str, Any]) -> None:
