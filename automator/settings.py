@@ -78,6 +78,8 @@ else:
         "NAME": DATABASE_FILE,
         "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30, "init_command": "PRAGMA synchronous=FULL"},
     }
+    # A job's statements come round in turn, so a cache that is a little too small for them holds none.
+    database["OPTIONS"]["cached_statements"] = 512
 DATABASES = {"default": {**database, "CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
 # A job records all its files in one transaction, which in SQLite holds up every other process.
 # So many take about ten seconds. After half a lease, the node ends its workers.

@@ -17,7 +17,7 @@ from exports.writers.columns import BATCH_ROWS, Column, numbered_batches
 from exports.writers.contract import WriteRequest, Written
 from exports.writers.matching import Comparison, find_delivered
 
-GROUP_BYTES = 32 << 20
+GROUP_BYTES = 16 << 20
 SAMPLE_ROWS = 4096
 
 

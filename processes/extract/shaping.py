@@ -20,7 +20,7 @@ from processes.extract.record_types import RECORD_TYPES
 from processes.extract.settings import TotalRowSettings
 from processes.extract.total_rows import TOTAL, TotalRowFinder
 from processes.extract.values.convert import Converter
-from processes.extract.values.numbers import evident_decimal_mark
+from processes.extract.values.numbers import evident_decimal_mark, may_show_decimal_comma
 from processes.extract.values.text import Converted, as_text, null_unless, offsets_of, to_mask
 
 FIRST_VALUES = 200
@@ -96,12 +96,14 @@ class Shaper:
 
     def _may_have_decimal_commas(self, chunk: Chunk, numbers: list[str]) -> bool:
         """Whether the file seems to write decimals with a comma. Then 12.500 may be twelve and a half thousand."""
-        marks = {
-            self._layout.fields[name].decimal_separator or evident_decimal_mark(chunk.rows[source][:FIRST_VALUES])
-            for name in numbers
-            if (source := self._matcher.sources.get(name)) in chunk.rows.schema.names
-            and pa.types.is_string(chunk.rows[source].type)
-        }
+        marks: set[str | None] = set()
+        for name in numbers:
+            source, stated = self._matcher.sources.get(name), self._layout.fields[name].decimal_separator
+            if source in chunk.rows.schema.names and pa.types.is_string(
+                (first := chunk.rows[source][:FIRST_VALUES]).type
+            ):
+                may_tell = chunk.has_semicolons or may_show_decimal_comma(first)
+                marks.add(stated or (evident_decimal_mark(first) if may_tell else None))
         return "," in marks or (chunk.has_semicolons and "." not in marks)
 
     def _shape_one(

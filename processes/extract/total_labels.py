@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from processes.extract.values.text import text_bytes, to_mask
+from processes.extract.values.text import as_one_value, text_bytes, to_mask
 
 TOTAL = (
     r"total(?:[seit]|es|en|ul)?|tot(?=\.)|t o t a l(?: s)?|totaal|totaux|totais|"
@@ -139,10 +139,7 @@ def _stems_to_seek(column: pa.Array) -> str:
         return ""
     if len(data) < FEW_BYTES:
         return stems if re.search(stems, data.decode(errors="replace").lower()) else ""
-    whole = pa.Array.from_buffers(
-        pa.string(), 1, [None, pa.py_buffer(np.array([0, len(data)], np.int32)), pa.py_buffer(data)]
-    )
-    return stems if pc.match_substring_regex(whole, stems, ignore_case=True)[0].as_py() else ""
+    return stems if pc.match_substring_regex(as_one_value(data), stems, ignore_case=True)[0].as_py() else ""
 
 
 def _has_start_of(stem: str, data: bytes) -> bool:

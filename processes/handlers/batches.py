@@ -12,7 +12,6 @@ from processes.models import Event, HeldFor, Job, JobState
 from processes.models.checkpoint import BatchCheckpoint, Checkpoint
 from processes.queue.attempt import Attempt
 from processes.queue.job_tree import child_of
-from processes.support.locks import job_lock
 from processes.support.storable import storable
 
 SAVED_AT_ONCE = 100
@@ -121,7 +120,7 @@ def record_test(attempt: Attempt, label: str, fault: str, *, stops: bool) -> Non
     message = storable(attempt.secrets.mask(message))
     attempt.log(message, Event.Level.WARNING if fault else Event.Level.INFO)
     check = {"label": label, "passed": not fault, "message": message, "project": job.project}
-    with job_lock(job), attempt.fenced(checks=[check]):
+    with attempt.locked(checks=[check]):
         if fault and stops:
             parent = Job.objects.filter(children=job, held_for="").exclude(state=JobState.CANCELLED)
             parent.update(held_for=HeldFor.CHECK, error=message)

@@ -17,7 +17,6 @@ from processes.queue import retries, transitions
 from processes.queue.attempt import Attempt
 from processes.queue.outcomes import JobError, Stopped, Wait
 from processes.support.error_isolation import DATABASE_AWAY, isolating_errors
-from processes.support.locks import job_lock
 from processes.support.storable import as_json
 
 _WISHES = Statement(Job.objects.order_by().values_list("cancel_requested", "stop_requested"))
@@ -94,7 +93,7 @@ def _end(attempt: Attempt, *, result: object = None, cause: BaseException | None
 def _record_end(attempt: Attempt, result: object, cause: BaseException | None) -> None:
     """Records the result, or what cut the work short. Work that is done counts even if a cancel came meanwhile."""
     job = attempt.job
-    with job_lock(job), attempt.fenced():
+    with attempt.locked():
         is_cancelled, job.stop_requested = _WISHES.get(pk=job.pk)
         if cause is None:
             transitions.succeed(job, result=result, found_nothing=job.found_nothing)

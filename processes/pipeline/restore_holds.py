@@ -17,7 +17,6 @@ from processes.pipeline.sources.contract import NothingNewError, RowSource
 from processes.pipeline.sources.query_rows import Query
 from processes.pipeline.sources.remembering import RememberingSource
 from processes.queue.outcomes import HeldError
-from processes.support.locks import job_lock
 
 # The actions that leave the same result when they are done again.
 HARMLESS_ACTIONS = ("move", "copy", "delete")
@@ -136,7 +135,7 @@ class Vouching:
         if isinstance(source, RememberingSource):
             for export in item_lookups.export_names:
                 source.note(context, context.job, item_lookups, export)
-        with job_lock(context.job), context.attempt.fenced():
+        with context.attempt.locked():
             last = Load.objects.filter(project_key=context.project_key).aggregate(last=Max("sequence", default=0))
             for sequence, load in enumerate(loads, last["last"] + 1):
                 Load.objects.filter(pk=load.pk).update(

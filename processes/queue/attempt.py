@@ -3,6 +3,7 @@
 import contextlib
 import time
 from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager
 
 from django.db import transaction
 
@@ -14,6 +15,7 @@ from processes.queue import transitions
 from processes.queue.outcomes import Stopped, Wait
 from processes.queue.retries import Policy
 from processes.queue.transitions import FencedOut
+from processes.support.locks import job_lock
 from processes.support.storable import storable
 
 PROGRESS_SECONDS = 0.5
@@ -57,9 +59,16 @@ class Attempt:
         with self.fenced(**fields):
             pass
 
-    @contextlib.contextmanager
-    def fenced(self, **fields: object) -> Iterator[None]:
+    def fenced(self, **fields: object) -> AbstractContextManager[None]:
         """Writes, in a short transaction that commits only while the job is ours. Do no job work inside it."""
+        return self._writing(transaction.atomic(savepoint=not self._is_fenced), fields)
+
+    def locked(self, **fields: object) -> AbstractContextManager[None]:
+        """As `fenced`, and with the job's lock."""
+        return self._writing(job_lock(self.job), fields)
+
+    @contextlib.contextmanager
+    def _writing(self, atomic: AbstractContextManager[None], fields: Mapping[str, object]) -> Iterator[None]:
         self.set(**fields)
         if (checkpoint := encode(self.job.checkpoint)) != self._stored_checkpoint:
             self._stored_checkpoint = checkpoint
@@ -68,7 +77,7 @@ class Attempt:
         self._events, self._changed, self._deferred = [], set(), []
         job, was_fenced = self.job, self._is_fenced
         try:
-            with transaction.atomic(savepoint=not was_fenced):
+            with atomic:
                 if changed or not was_fenced:
                     values = {name: getattr(job, name) for name in sorted({"claim", *changed})}
                     if not transitions.JOBS.update(values, pk=job.pk, claim=job.claim, state=JobState.RUNNING):

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from exports.common.cores import read_ahead
 from exports.common.rows import Rows
 from processes.extract.field import FILE, POSITION
 from processes.extract.values.widening import conform
@@ -63,7 +64,7 @@ class Stage:
     def traced(self) -> Iterator[pa.RecordBatch]:
         """Yield the rows with FILE, an index into `files`, and POSITION. Both are null for a row with no one origin."""
         schema = self.traced_schema
-        return (conform(batch, schema) for batch in read_batches(self.folder / ROWS))
+        return read_ahead(conform(batch, schema) for batch in read_batches(self.folder / ROWS))
 
     def origin(self, row_number: int) -> str:
         """Say where a row came from, like "orders.csv, line 12". Rows count from 1."""

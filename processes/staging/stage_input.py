@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
+from exports.common.cores import read_ahead
 from exports.common.errors import DataError
 from processes.extract.contract import HEADER_LINES, RAW_LENGTH, Chunk, Limits, Sieve, Source, Summary
 from processes.extract.field import FILE, POSITION
@@ -18,7 +19,6 @@ from processes.extract.reading import naming, read_raw, record_type_of, tables
 from processes.extract.record_types import RECORD_TYPES
 from processes.extract.shaping import Finish, Shaper
 from processes.staging.manifest import StagedFile
-from processes.staging.read_ahead import read_ahead
 from processes.staging.stage import Stage
 from processes.staging.whole_files import stage_whole
 from processes.staging.writer import StageWriter

@@ -33,6 +33,8 @@ from processes.transform.syntax import has_window
 # DuckDB gives a reason only for a query of that row alone. Further rejects show the values.
 EXPLAINED_REJECTS = 1000
 LONGEST_RAW = 2000
+# Of the batches that are joined for one query.
+MOST_ROWS, MOST_BYTES = 70_000, 12 * 1024**2
 
 
 def in_rounds(transform: Transform) -> list[Transform]:
@@ -88,7 +90,7 @@ class RowSteps:
         names = [name for name in self.empty.schema.names if needed is None or name in (*needed, FILE, POSITION)]
         yield self.empty.select(names)
         with self.rejects.open("wb") as file:
-            for batch in self._with_windows():
+            for batch in _joined(self._with_windows()):
                 rejects: list[list[tuple[int, int, Reject]]] = []
                 for name, expression in self.formulas:
                     batch, values = self._apply(expression, batch, name, rejects)
@@ -160,6 +162,19 @@ class RowSteps:
                 position,
                 Reject(file.name, position, file.unit, raw, column, on_page(reason, file.page_starts, position)),
             )
+
+
+def _joined(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Join small batches, since beginning a query takes as long as a simple one does on 100,000 rows."""
+    group, rows, size = list[pa.RecordBatch](), 0, 0
+    for batch in batches:
+        if group and (rows + len(batch) > MOST_ROWS or size + batch.nbytes > MOST_BYTES):
+            yield pa.concat_batches(group) if len(group) > 1 else group[0]
+            group, rows, size = [], 0, 0
+        group.append(batch)
+        rows, size = rows + len(batch), size + batch.nbytes
+    if group:
+        yield pa.concat_batches(group) if len(group) > 1 else group[0]
 
 
 def _count_by_file(indexes: pa.Array) -> Counter[int]:

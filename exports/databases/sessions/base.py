@@ -1,11 +1,12 @@
 """What all sessions do alike: fetching, inserting with plain SQL, transactions, and translating errors."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import pyarrow as pa
 
+from exports.common.cores import map_ahead
 from exports.common.errors import AutomatorError, UnavailableError
 from exports.databases.columns import Column, Result, Table
 from exports.databases.connection_strings import without_passwords
@@ -69,11 +70,9 @@ class Session:
         markers = f"({', '.join(map(self.dialect.new_value, columns))})"
         width, taken = len(columns), 0
         most = max(1, min(self.dialect.rows_per_insert, self.dialect.most_parameters // width)) if self.bulk else 1
-        for batch in batches:
-            for part in slices(batch, len(batch), STATEMENT_BYTES):
-                values: list[object] = [None] * (len(part) * width)
-                for index, array in enumerate(part.columns):
-                    values[index::width] = self.dialect.bound_values(array)
+        parts = (part for batch in batches for part in slices(batch, len(batch), STATEMENT_BYTES))
+        with closing(map_ahead(self._bound_rows, parts)) as bound:
+            for values in bound:
                 for at in range(0, len(values), most * width):
                     some = values[at : at + most * width]
                     rows = len(some) // width
@@ -81,6 +80,13 @@ class Session:
                     # -1 is a driver's way to say that it does not count.
                     taken += rows if count < 0 else count
         return taken
+
+    def _bound_rows(self, batch: pa.RecordBatch) -> list[object]:
+        """Gives the values row after row, as the driver must get them."""
+        values: list[object] = [None] * (len(batch) * batch.num_columns)
+        for index, array in enumerate(batch.columns):
+            values[index :: batch.num_columns] = self.dialect.bound_values(array)
+        return values
 
     def insert_into(self, table: Table, columns: Sequence[Column]) -> str:
         name = self.dialect.qualified(table.name)

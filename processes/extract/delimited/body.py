@@ -89,7 +89,8 @@ class Body:
         buffer = self._buffer
         while True:
             buffer.fill(size)
-            window = buffer.data[:size]
+            # One that ends with a line is not copied again.
+            window = buffer.data[: buffer.data.rfind(b"\n", 0, size) + 1 or size]
             # Memory goes by the number of lines too.
             while len(window) > most_lines * 16 and _is_dense(window, self._dialect, most_lines):
                 window = window[: len(window) // 2]
@@ -152,12 +153,13 @@ class Body:
         places = [plain + self._buffer.line, fast.starts[plain], fast.ends[fast.last[plain]]]
         if exact.rows:
             places = [np.concatenate(both) for both in zip(places, np.array(exact.places).T, strict=True)]
-            order = np.argsort(places[0], kind="stable")
-            places = [values[order] for values in places]
             columns = [
-                pa.concat_arrays([column, pa.array(values, pa.string())]).take(order)
+                pa.concat_arrays([column, pa.array(values, pa.string())])
                 for column, values in zip(columns, zip(*exact.rows, strict=True), strict=True)
             ]
+            if (np.diff(places[0]) < 0).any():
+                order = np.argsort(places[0], kind="stable")
+                places, columns = [values[order] for values in places], [column.take(order) for column in columns]
         return Window(columns, places[0], self._buffer.data, places[1], places[2], exact.faults, exact.carried)
 
     def _parse_exactly(self, start: int, number: int, exact: _ExactRecords) -> Record:

@@ -14,10 +14,11 @@ SPACES = bytes([*range(0x21), 0x7F])
 # A notice is looked for in so much of a file's end.
 NOTICE_BYTES = 16 * 1024
 TrailerLines = int | Literal["auto"] | None
+Block = bytes | memoryview
 
 
 class Buffer:
-    def __init__(self, blocks: Iterator[bytes], line: int = 1) -> None:
+    def __init__(self, blocks: Iterator[Block], line: int = 1) -> None:
         self.data = b""
         # The number of the line that `data` starts with.
         self.line = line
@@ -29,7 +30,7 @@ class Buffer:
 
     def fill(self, size: int) -> None:
         """Read until `data` is longer than `size`, or holds the file's end."""
-        parts, length = [self.data], len(self.data)
+        parts, length = list[Block]([self.data]), len(self.data)
         while length <= size and not self.is_final:
             block = next(self.blocks, None)
             self.is_final = block is None
@@ -46,7 +47,7 @@ class Buffer:
 
 def without_tail(
     blocks: Iterator[bytes], dialect: Dialect, count: TrailerLines, limits: Limits, summary: Summary, into: Buffer
-) -> Iterator[bytes]:
+) -> Iterator[Block]:
     """Pass on the blocks without the blank lines at the end and `count` trailer lines, which go to the summary.
 
     With no `count`, a notice is passed on too, and the buffer that they go `into` is told where it starts.
@@ -56,6 +57,11 @@ def without_tail(
     block = next(blocks, None)
     lines, passed = 1, 0
     while block is not None:
+        if _tail(block, dialect, trailers)[0] > NOTICE_BYTES:
+            # What was held back is then far from the end, and the block need not be copied behind it.
+            lines += dialect.count_line_ends(held, 0, len(held))
+            yield held
+            held, passed = b"", passed + len(held)
         held += block
         block = next(blocks, None)
         start, end = _tail(held, dialect, trailers)
@@ -80,7 +86,7 @@ def without_tail(
             start = min(start, max(end - NOTICE_BYTES, 0))
         if trailers:
             lines += dialect.count_line_ends(held, 0, start)
-        yield held[:start]
+        yield memoryview(held)[:start]
         held, passed = held[start:], passed + start
 
 
@@ -120,7 +126,8 @@ def _tail(data: bytes, dialect: Dialect, trailers: int) -> tuple[int, int]:
     start = before = end
     for _ in range(max(trailers, 1)):
         ends = [dialect.terminator] if dialect.terminator else [b"\n", b"\r"]
-        found = max(data.rfind(mark, 0, before) for mark in ends)
+        found = data.rfind(ends[0], 0, before)
+        found = max(found, data.rfind(ends[-1], found + 1, before))
         if found < 0:
             return 0, end
         start = found + len(ends[0])

@@ -73,6 +73,8 @@ class Dialect:
     def count_line_ends(self, data: bytes, start: int, end: int) -> int:
         if self.terminator:
             return data.count(self.terminator, start, end)
+        if data.find(b"\r", start, end) < 0:
+            return data.count(b"\n", start, end)
         return data.count(b"\n", start, end) + data.count(b"\r", start, end) - data.count(b"\r\n", start, end)
 
 

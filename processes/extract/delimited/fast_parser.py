@@ -15,6 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from processes.extract.delimited.dialect import Dialect
+from processes.extract.values.text import as_one_value
 
 Positions = NDArray[np.int64]
 Mask = NDArray[np.bool_]
@@ -213,8 +214,8 @@ def _invalid_bytes(data: bytes) -> Positions:
     if data.isascii():
         return NO_POSITIONS
     with suppress(pa.ArrowInvalid):
-        # The cast validates, several times as fast as decoding does.
-        pa.array([data], pa.binary()).cast(pa.string())
+        # Several times as fast as decoding.
+        as_one_value(data).validate(full=True)
         return NO_POSITIONS
     # Each invalid byte comes back as one question mark.
     mended = data.decode(errors="surrogateescape").encode(errors="replace")

@@ -21,9 +21,8 @@ from processes.extract.other_records import UNREAD_PARENT
 from processes.extract.spans import delimited_spans
 from processes.extract.values.text import unprotected_column
 
-# Each column costs some fixed time in each window, so wide files get larger ones.
-WINDOW_BYTES_PER_COLUMN = 32 * 1024
-LARGEST_WINDOW = 4 * BLOCK_BYTES
+# Each column costs some fixed time in each window. With 2 MB, reading takes a tenth longer.
+WINDOW_BYTES = 3 * BLOCK_BYTES
 WINDOW_LINES = 50_000
 # Checks see so much of what stands above the rows.
 HEADER_BYTES = 64 * 1024
@@ -47,8 +46,6 @@ def read(
         summary.skipped += head.skipped
         summary.notes += head.notes
         width = head.shape.width
-        if window_bytes is None:
-            window_bytes = min(max(2 * BLOCK_BYTES, width * WINDOW_BYTES_PER_COLUMN), LARGEST_WINDOW)
         body = Body(buffer, dialect, head.shape, layout, limits, summary)
 
         def rows_of(window: Window) -> pa.RecordBatch:
@@ -72,7 +69,7 @@ def read(
 
         marks = dialect.delimiter.decode(errors="replace"), dialect.quote.decode(), dialect.escape.decode()
         spans = partial(delimited_spans, head.names, *marks)
-        for window in body.windows(window_bytes, WINDOW_LINES):
+        for window in body.windows(WINDOW_BYTES if window_bytes is None else window_bytes, WINDOW_LINES):
             rejects = [Reject(source.name, line, "line", raw, "", reason) for line, raw, reason in window.faults]
             lines = pa.array(window.lines, pa.int64())
             rows = rows_of(window)
@@ -122,9 +119,10 @@ def open_text(
         top.drop(stated.end(), 1)
         summary.skipped += 1
     dialect = Dialect.of(layout, delimiter or find_delimiter(top.data, layout))
-    buffer = Buffer(chain([top.data], blocks), top.line)
+    rest = chain([top.data], blocks)
+    buffer = Buffer(rest, top.line)
     if _trailer_lines(layout) or layout.skip_blank_lines is not False:
-        buffer.blocks = without_tail(buffer.blocks, dialect, _trailer_lines(layout), limits, summary, buffer)
+        buffer.blocks = without_tail(rest, dialect, _trailer_lines(layout), limits, summary, buffer)
     return buffer, dialect
 
 

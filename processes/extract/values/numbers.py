@@ -19,6 +19,7 @@ FLOAT_DIGITS = 15
 FLOAT_LENGTH = 40
 MINUS, NINE = b"-9"
 THREE_DIGITS = re.compile(rb"[.,]\d{3}")
+SIGN_OF_COMMA = re.compile(rb",|\.\d{3}\.\d{3}")
 NO_LETTERS = bytes(byte for byte in range(256) if not bytes([byte]).isalpha())
 TWO_READINGS = r"^\D*[1-9]\d{0,2}[.,]\d{3}\D*$"
 
@@ -128,6 +129,11 @@ def _usual_mark(text: pa.Array, data: bytes) -> str | None:
     if b"," not in data and b"." not in data:
         return None
     return evident_decimal_mark(text) or ("." if pc.any(pc.match_substring_regex(text, r"\d\.\d")).as_py() else None)
+
+
+def may_show_decimal_comma(text: pa.Array) -> bool:
+    """Whether any value could speak for a decimal comma. Telling that is far quicker than finding the mark."""
+    return bool(SIGN_OF_COMMA.search(text_bytes(text)))
 
 
 def evident_decimal_mark(text: pa.Array) -> str | None:

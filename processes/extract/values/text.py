@@ -64,6 +64,12 @@ def text_bytes(text: pa.Array) -> bytes:
     return text.buffers()[2][offsets[0] : offsets[-1]].to_pybytes() if offsets[-1] > offsets[0] else b""
 
 
+def as_one_value(data: bytes) -> pa.Array:
+    """Give a column whose only value is these bytes, which are neither copied nor checked."""
+    offsets = pa.py_buffer(np.array([0, len(data)], np.int32))
+    return pa.Array.from_buffers(pa.string(), 1, [None, offsets, pa.py_buffer(data)])
+
+
 def to_mask(flags: pa.Array) -> Mask:
     """Turn Arrow booleans into numpy's. Null counts as false."""
     return np.asarray((flags.fill_null(False) if flags.null_count else flags).to_numpy(zero_copy_only=False))

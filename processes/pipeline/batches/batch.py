@@ -32,7 +32,6 @@ from processes.pipeline.sources.query_rows import Query, as_input, unfiltered
 from processes.pipeline.stage_folders import clear_folder
 from processes.pipeline.stages import Stages
 from processes.queue.attempt import Attempt
-from processes.support.locks import job_lock
 
 
 class RangeSource(RowSource):
@@ -171,7 +170,7 @@ class _Batch:
         job = self.context.job
         before, self.batch.rolled_up = self.batch.rolled_up, job.rows
         more = {f"rows_{name}": F(f"rows_{name}") + count - before.get(name, 0) for name, count in job.rows.items()}
-        with job_lock(job), self.context.attempt.fenced():
+        with self.context.attempt.locked():
             Job.objects.filter(children=job).update(**more)
 
     def _fault_of(self, every_row: str, delivered: pa.Table) -> str:

@@ -19,7 +19,6 @@ from processes.pipeline.loads.job_loads import JobLoads
 from processes.pipeline.sources.query_rows import Query
 from processes.queue import job_tree
 from processes.queue.outcomes import HeldError
-from processes.support.locks import job_lock
 
 
 def take_over_batches(context: ProjectContext, loads: JobLoads) -> bool:
@@ -27,7 +26,7 @@ def take_over_batches(context: ProjectContext, loads: JobLoads) -> bool:
     job, project = context.job, context.project
     if not (project.appends and loads.is_judging):
         return False
-    with job_lock(job), context.attempt.fenced():
+    with context.attempt.locked():
         load = _earlier(context).filter(state=LoadState.PARTIAL).exclude(job=job).select_related("job").first()
         if load is None or load.job is None or load.job.is_active or load.job.held_for == HeldFor.DOUBT:
             return False

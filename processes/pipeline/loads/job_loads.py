@@ -25,7 +25,6 @@ from processes.pipeline.loads.reading_again import Rereader
 from processes.pipeline.loads.repaired_rows import count_repaired, hashes_of_repaired
 from processes.pipeline.loads.staged_loads import Owners, hashes_by_load, hashes_of_rejected, totals
 from processes.staging import Stage, read_rejects
-from processes.support.locks import job_lock
 
 SMALL_ROWS = 10_000
 _IN_ORDER = Statement(Load.objects.order_by("pk"))
@@ -105,7 +104,7 @@ class JobLoads:
     def add_take(self, origin: str) -> Newcomer:
         """Saves the one load of a query or a topic."""
         context = self.context
-        with job_lock(context.job), context.attempt.fenced():
+        with context.attempt.locked():
             self.begin()
             if context.run.force and context.job.claim > 1:
                 taken = Load.objects.filter(origin=origin, project_key=context.project_key, run_number=context.run.pk)
@@ -199,7 +198,7 @@ class JobLoads:
         self._store_rejected(staged)
         self._store_repaired(staged)
         while True:
-            with job_lock(context.job), context.attempt.fenced():
+            with context.attempt.locked():
                 last = self._last_accepted()
                 if self._judged_at in (None, last) and self._bases_still_count():
                     self._save_accepted(staged, last[0])

@@ -3,13 +3,13 @@
 import dataclasses
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from exports.common.cores import map_ahead
 from exports.common.groups import in_groups
 from exports.common.rows import Rows
 from processes.loads import multisets
@@ -53,12 +53,13 @@ def hashes_by_load(as_read: Stage, owners: Owners, wanted: Collection[int]) -> d
     hashes = {load: np.empty(counts[load], np.uint64) for load in wanted}
     filled = dict.fromkeys(wanted, 0)
     batches = ((owners[index], batch) for index, batch in _by_file(as_read) if owners[index] in hashes)
-    with ThreadPoolExecutor(THREADS) as threads:
-        for group in in_groups(batches if wanted else (), 4 * THREADS):
-            found = threads.map(hash_rows, [batch.select(as_read.schema.names) for _, batch in group])
-            for (load, batch), values in zip(group, found, strict=True):
-                hashes[load][filled[load] : filled[load] + len(batch)] = values
-                filled[load] += len(batch)
+
+    def hashed(owned: tuple[int, pa.RecordBatch]) -> tuple[int, Hashes]:
+        return owned[0], hash_rows(owned[1].select(as_read.schema.names))
+
+    for load, values in map_ahead(hashed, batches if wanted else (), THREADS):
+        hashes[load][filled[load] : filled[load] + len(values)] = values
+        filled[load] += len(values)
     return hashes
 
 

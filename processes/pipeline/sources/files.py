@@ -28,7 +28,6 @@ from processes.pipeline.sources.file_changes import FileChanges
 from processes.pipeline.sources.file_sorting import FileSorting, never_had
 from processes.pipeline.sources.moved_outputs import follow_moved_outputs
 from processes.staging import FileError, Stage
-from processes.support.locks import job_lock
 
 MOST_LOGGED = 50
 
@@ -58,7 +57,7 @@ class FileSource(RowSource):
         for item in context.items:
             self._hash(item)
         follow_moved_outputs(context)
-        with job_lock(context.job), context.attempt.fenced():
+        with context.attempt.locked():
             self.loads.begin()
             sorting = FileSorting(context, self.loads)
             new = sorting.sort(filter(self.changes.is_read_from_keep, context.items))

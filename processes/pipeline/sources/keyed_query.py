@@ -28,7 +28,6 @@ from processes.pipeline.sources.row_lists import delete_lists, load_list, store_
 from processes.pipeline.stage_folders import folder_of
 from processes.runs import transitions as run_transitions
 from processes.staging import POSITION, Stage, StageWriter
-from processes.support.locks import job_lock
 
 
 class KeyedQuerySource(RememberingSource):
@@ -141,7 +140,7 @@ class KeyedQuerySource(RememberingSource):
         context, split = self.context, self.input.items_per_run
         assert split is not None
         digest = row_selection.digest_of_rows(selection.taken, "key" if self.input.key else "hash")
-        with job_lock(context.job), context.attempt.fenced():
+        with context.attempt.locked():
             run = Run.objects.get(pk=context.run.pk)
             progress = run.progress_of(context.project.name)
             # A query that yields only what is left may well limit itself to the size.

@@ -12,7 +12,6 @@ from processes.pipeline.prepare import Input
 from processes.pipeline.sources.contract import WHOLE, NothingNewError, RowSource
 from processes.pipeline.sources.query_rows import QUERY, Query, as_input, unfiltered
 from processes.staging import Stage
-from processes.support.locks import job_lock
 
 
 class QuerySource(RowSource):
@@ -36,7 +35,7 @@ class QuerySource(RowSource):
         self.loads.examine(as_read, [take.load.pk])
         if take.counts_as is None:
             return
-        with job_lock(context.job), context.attempt.fenced():
+        with context.attempt.locked():
             self.loads.drop([take])
             earlier = Load.objects.get(pk=take.counts_as.pk)
             is_wanted = not take.is_skipped and self._complete(earlier)

@@ -48,7 +48,7 @@ def test_parents_go_down_into_their_rows_until_an_outer_one_comes(read_records, 
         monkeypatch.setattr(framing, "BLOCK_BYTES", 2)
         monkeypatch.setattr(framing, "BLOCK_RECORDS", 1)
         monkeypatch.setattr(fixed_text, "BLOCK_CHARACTERS", 50)
-        monkeypatch.setattr(delimited, "LARGEST_WINDOW", 5)
+        monkeypatch.setattr(delimited, "WINDOW_BYTES", 5)
     outcome = read_records(RECORDS)
     assert (outcome.rows, outcome.rejects, outcome.files[0].filtered) == (CARRIED, [], 5)
 
@@ -129,7 +129,7 @@ def test_settings_that_cannot_work_are_refused(layout, message):
 
 @pytest.mark.parametrize("window", [5, 2**20])
 def test_records_that_go_on_in_further_lines_lose_nothing(monkeypatch, window):
-    monkeypatch.setattr(delimited, "LARGEST_WINDOW", window)
+    monkeypatch.setattr(delimited, "WINDOW_BYTES", window)
     text = (
         "03/\r\n88,111,USD/\r\n16,165,1500,0,R1,,ACME, INC\r\n88,INVOICE 7\r\n88,AND 8\r\n16,475/\r\n"
         "88,20,V,260304,,R2/\r\n49,1520/\r\n88,9/\r\n16,195,7/\r\n99,1527,1,11/\r\n"

@@ -210,6 +210,17 @@ def test_a_sort_is_stable_and_changes_no_value(stage_of, transformed):
     assert columns_of(transformed(stage, sort=["Order Date nulls first", "_line desc"]))["a"] == ["x", "", "w\0", "y"]
 
 
+def test_batches_that_are_joined_keep_each_rows_account(stage_of, transformed):
+    codes = ["x" if number % 50_000 == 0 else str(number) for number in range(160_000)]
+    result = transformed(stage_of({"code": codes[:90_000]}, {"code": codes[90_000:]}), where="code::INT >= 80000")
+    assert [(each.filtered, each.rejected, each.staged) for each in result.files] == [
+        (79_998, 2, 10_000),
+        (0, 2, 69_998),
+    ]
+    kept = [code for batch in result.rows().batches() for code in batch["code"].to_pylist()]
+    assert kept == [code for code in codes[80_000:] if code != "x"]
+
+
 def test_a_join_keeps_every_row_in_order_however_they_are_batched(stage_of, transformed):
     ids = [number * 7919 % 50_000 for number in range(40_000)]
     reference = stage_of({"region_id": range(45_000), "twice": range(0, 90_000, 2)})

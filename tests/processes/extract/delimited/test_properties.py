@@ -55,6 +55,20 @@ def parse(data, layout, window_bytes, block_bytes=decoding.BLOCK_BYTES):
     return rows, [reject for chunk in chunks for reject in chunk.rejects], summary
 
 
+@pytest.mark.parametrize("trailers", [None, "auto", 2])
+@pytest.mark.parametrize("end", [b"\n", b"\r\n"])
+def test_the_end_of_a_long_file_is_found_wherever_its_last_block_starts(trailers, end):
+    rows = b"".join(b"%d,some text of a row%b" % (number, end) for number in range(3000))
+    data = (
+        b"a,b" + end + rows + end + b"This list is confidential and only for its recipient." + end + b"Bye." + end * 3
+    )
+    layout = Layout(record_type="delimited", num_header_lines=1, num_trailer_lines=trailers)
+    whole = parse(data, layout, None)
+    assert (len(whole[0]), len(whole[1]) + len(whole[2].trailer_lines)) == (3000, 2)
+    for block_bytes in (20_000, len(data) // 2 + 1, len(data) - 4, len(data) - 30):
+        assert parse(data, layout, 25_000, block_bytes) == whole
+
+
 @seeded(600)
 @given(TEXTS, SETTINGS, st.integers(1, 200), st.integers(1, 50))
 def test_the_fast_and_the_exact_parser_agree_at_any_block_size(data, settings, window_bytes, block_bytes):
