@@ -8,7 +8,7 @@ An account that may not rename gets no draft, as `in_place.py` describes.
 import contextlib
 import dataclasses
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from exports.common.errors import DataError, DeniedError, InDoubtError, UnavailableError
@@ -17,6 +17,7 @@ from exports.delivery import in_place
 from exports.delivery.recorder import Recorder
 from exports.delivery.settling import abandon, put_in_place, refuse_if_open, settle_target
 from exports.delivery.targets import FileTarget
+from exports.locations import FileInfo
 from exports.locations.paths import HIDDEN
 from exports.models import DeliveryState
 from exports.models.intents import AppendToFile, Draft, ReplaceFile, WriteInPlace
@@ -24,6 +25,22 @@ from exports.writers import Format, WriteRequest
 
 # In the result of each upload in place: whether no file had its name, so that what is there is its own first try.
 IS_NEW = "is_new_file"
+
+
+class ChangedMeanwhileError(UnavailableError):
+    def __init__(self, target: FileTarget) -> None:
+        super().__init__(f"{target.path} was changed by another program while its new content was being made.")
+
+
+@contextlib.contextmanager
+def blaming_changes(target: FileTarget, found: FileInfo | None) -> Iterator[None]:
+    """Puts any error down to a change, if the file is no longer as it was found. Writers read it more than once."""
+    try:
+        yield
+    except Exception:
+        if found and target.stat() != found:
+            raise ChangedMeanwhileError(target) from None
+        raise
 
 
 def deliver_file(
@@ -98,7 +115,8 @@ def _deliver(
         like = target.path if current and not is_append else ""
         try:
             with target.store.create(target.beside(intent.name), target.scratch, like) as draft:
-                written = file_format.write(draft, request)
+                with blaming_changes(target, current):
+                    written = file_format.write(draft, request)
                 intent.sha256, intent.size = sha256_of(draft), draft.stat().st_size
             on_written()
             refuse_if_open(target)
@@ -114,7 +132,7 @@ def _deliver(
         raise
     if not put_in_place(recorder, target, intent):
         abandon(recorder, target, intent)
-        raise UnavailableError(f"{target.path} was changed by another program while its new content was being made.")
+        raise ChangedMeanwhileError(target)
 
 
 def _deliver_in_place(

@@ -93,7 +93,7 @@ class Soak:
 
     def close(self):
         for job in Job.objects.exclude(state="succeeded")[:10]:
-            print(job, job.name, job.state, *job.events.values_list("message", flat=True), sep="\n  ")
+            print(job, job.name, job.state, *job.events.values_list("message", flat=True), job.details, sep="\n  ")
         for relay in self.relays.values():
             relay.close()
 

@@ -18,7 +18,7 @@ from exports.common.rows import IfExists, Rows
 from exports.common.taking_back import TakeBack
 from exports.databases import LoadRequest, Scope
 from exports.databases.contract import ignore
-from exports.delivery.files import deliver_file, needs_existing, remove_file
+from exports.delivery.files import ChangedMeanwhileError, blaming_changes, deliver_file, needs_existing, remove_file
 from exports.delivery.recorder import Recorder
 from exports.delivery.tables import deliver_table
 from exports.delivery.targets import FileTarget, table_identity
@@ -36,6 +36,7 @@ from processes.transform.context import ExpressionContext
 
 ACE_FORMATS = ("accdb", "dbf", "mdb")
 ACE_DAO = "ace_dao"
+MOST_CHECKS = 5
 
 
 @dataclass(frozen=True)
@@ -190,9 +191,17 @@ class FileDestination(Destination):
         return self.file.stat() is not None
 
     def check(self, change: Change) -> None:
+        # It does not have the file to itself, so other jobs may write to it meanwhile.
+        for _ in range(MOST_CHECKS - 1):
+            with contextlib.suppress(ChangedMeanwhileError):
+                return self._check(change)
+        return self._check(change)
+
+    def _check(self, change: Change) -> None:
         with contextlib.ExitStack() as stack:
             request = self._request(change, stack)
-            if self.exists():
+            if found := self.file.stat():
+                stack.enter_context(blaming_changes(self.file, found))
                 if change.if_exists in ("skip", "fail"):
                     return
                 if needs_existing(self.file, self.format, request):

@@ -1,6 +1,9 @@
+import itertools
+
 import pytest
 
 from exports.databases import loading
+from exports.writers import delimited_rows
 from processes.models import Content, Load, Run
 from processes.operations.controls import NotNowError, answers_for, release_run, restart_job
 from processes.operations.undoing import preview_replace, preview_undo, start_undo
@@ -46,6 +49,29 @@ def test_a_damaged_kept_copy_is_named_and_takes_nothing_back(site, desk, setting
     kept.write_bytes(damage(kept.read_bytes()))
     assert "The kept copy of inbox/a.csv is damaged." in desk.undo(desk.load("a")).error
     assert desk.rows() == "1:1 2:2"
+
+
+@pytest.mark.parametrize(("reading", "retries"), [(0, 0), (1, 1)], ids=["the check", "the write"])
+def test_rows_that_are_appended_while_an_undo_reads_the_file_stay_and_stop_nothing(
+    site, desk, clock, monkeypatch, reading, retries
+):
+    site.define(exports=f"[{APPEND}]", process="export_retry: {every: 1s, indefinitely: true}")
+    deliver(desk, a="1:1", b="2:2")
+    readings, usual = itertools.count(), delimited_rows.find_delivered
+
+    def find_and_append(*arguments):
+        found = usual(*arguments)
+        if next(readings) == reading:
+            with (site.files / "all.csv").open("a") as file:
+                file.write("3,3\n")
+        return found
+
+    monkeypatch.setattr(delimited_rows, "find_delivered", find_and_append)
+    job = start_undo(desk.load("a"), "It was wrong.")
+    site.pass_time(clock, job, seconds=5)
+    assert (job.error, job.state, desk.rows()) == ("", "succeeded", "2:2 3:3")
+    waits = job.events.filter(state="waiting")
+    assert ["all.csv was changed by another program" in each.message for each in waits] == [True] * retries
 
 
 def test_an_undone_file_is_not_taken_again_until_it_is_released(site, desk):
