@@ -149,7 +149,11 @@ def _compress(source: Path, destination: Path) -> str:
     digest, parameters = hashlib.sha256(), zstandard.ZstdCompressionParameters.from_level(1, hash_log=HASH_LOG)
     compressor = zstandard.ZstdCompressor(compression_params=parameters)
     # Each write takes the interpreter back from the job, so there are few.
-    with source.open("rb") as file, compressor.stream_writer(destination.open("wb"), write_size=BLOCK_BYTES) as packed:
+    with (
+        source.open("rb") as file,
+        destination.open("wb") as draft,
+        compressor.stream_writer(draft, write_size=BLOCK_BYTES) as packed,
+    ):
         while block := file.read(BLOCK_BYTES):
             digest.update(block)
             packed.write(block)
