@@ -54,6 +54,9 @@ def versions_of(load: Load, hashes: Hashes, namesakes: Sequence[Load]) -> Versio
         return None
     same = multisets.shared(hashes, multisets.total([delivered_by(last), left_out_of(last)]))
     if not is_dated:
+        # A file that keeps coming, while no other does, is a daily one even if it was once taken for a correction.
+        if len({each.date for each in namesakes if each.pk > newest.pk and each.date < load.date}) > 1:
+            return None
         is_alike = len(same) * 2 >= min(len(hashes), last.hashed or 0)
         # If the newest load has all those rows too, the file follows on from that one.
         if not (is_alike and len(multisets.without(same, hashes_of(newest)))):

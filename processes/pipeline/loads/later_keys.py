@@ -9,7 +9,7 @@ from processes.definitions.shapes import ExportDef
 from processes.loads.answers import named
 from processes.loads.judging import Overlap
 from processes.loads.later_loads import later_loads
-from processes.loads.outputs import destination_key, loads_in
+from processes.loads.outputs import can_be_made_again, destination_key, loads_in
 from processes.loads.row_hashes import NONE
 from processes.loads.versions import Versions
 from processes.macros.naming import macros_in
@@ -78,11 +78,14 @@ def hold_for_later_keys(
         outputs = [each for each in later.outputs if each.delivery.job_number != context.job.pk]
         if outputs and (other := _taking_back(context).has_keys(outputs, rows_of(load), export.keys, later.others)):
             writers = " or ".join(map(named, Load.objects.filter(pk__in=loads_in(other) - later.others)[:3]))
+            wrote, why = "wrote", ""
+            if not can_be_made_again(other):
+                wrote, why = "may have written", " Nobody can tell, since that input is not kept."
             raise HeldError(
                 HeldFor.SUPERSEDED,
-                f"{load.file or 'The query'} adds to {named(later.versions[0])}, but {writers} came later and wrote "
-                f"some of the same keys to {destination.label}. Cancel this job to keep those values, or release it "
-                "to write over them.",
+                f"{load.file or 'The query'} adds to {named(later.versions[0])}, but {writers} came later and {wrote} "
+                f"some of the same keys to {destination.label}.{why} Cancel this job to keep those values, or release "
+                "it to write over them.",
             )
 
 

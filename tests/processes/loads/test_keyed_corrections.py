@@ -116,6 +116,24 @@ def test_the_newest_file_wins_unheld_even_back_to_an_earlier_value(send, files):
     assert [send(*file) for file in files][-1] == ("", "1:10 2:2 3:30")
 
 
+def test_a_daily_file_that_was_taken_for_a_correction_does_not_stay_one(site, send):
+    define(site, more="on_correction: add_new")
+    send("p", "1:10 2:2 3:3")
+    send("fix", "1:12")
+    assert send("p", "1:10 2:2 3:4", 1) == ("", "1:12 2:2 3:4")
+    assert send("p", "1:10 2:2 3:5", 1) == ("", "1:12 2:2 3:5")
+    assert send("p", "1:13 2:2 3:5", 1) == ("", "1:13 2:2 3:5")
+    assert send("p", "1:14 2:2 3:5", 1) == ("", "1:14 2:2 3:5")
+
+
+def test_a_hold_does_not_claim_to_know_the_keys_of_an_input_that_is_not_kept(site, send):
+    site.define(layout=TYPED, exports=f"[{table('upsert')}]", after=MOVE, keep_inputs="false")
+    send(MONDAY, "1:1 2:2")
+    send(TUESDAY, "5:5", 1)
+    assert send(MONDAY, "1:1 2:3", 1) == ("superseded", "1:1 2:2 5:5")
+    assert "may have written some of the same keys" in send.job.error
+
+
 def test_a_file_of_the_same_job_is_a_later_file_too(site, desk, db_, send):
     define(site, "replace")
     desk.drop(MONDAY, "1:10 2:2")
