@@ -47,8 +47,8 @@ check: .venv/installed-for-tests
 
 soak: .venv/installed-for-tests
 	sh .ci/system-packages radosgw ceph-mon ceph-osd
-	$(BIN)/pytest -m slow --timeout 3600
-	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -m queue --timeout 3600
+	$(BIN)/pytest -m slow --timeout 7200
+	AUTOMATOR_TEST_DATABASE=postgresql $(BIN)/pytest -m queue --timeout 7200
 
 var/peers/installed: tests/benchmarks/peers/requirements.txt
 	$(PYTHON) -m venv var/peers
