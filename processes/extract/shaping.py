@@ -99,9 +99,8 @@ class Shaper:
         marks: set[str | None] = set()
         for name in numbers:
             source, stated = self._matcher.sources.get(name), self._layout.fields[name].decimal_separator
-            if source in chunk.rows.schema.names and pa.types.is_string(
-                (first := chunk.rows[source][:FIRST_VALUES]).type
-            ):
+            if source in chunk.rows.schema.names and pa.types.is_string(chunk.rows[source].type):
+                first = chunk.rows[source][:FIRST_VALUES]
                 may_tell = chunk.has_semicolons or may_show_decimal_comma(first)
                 marks.add(stated or (evident_decimal_mark(first) if may_tell else None))
         return "," in marks or (chunk.has_semicolons and "." not in marks)

@@ -3,6 +3,7 @@ from contextlib import closing
 import pytest
 
 from tests.crash.soak import Soak, small_disk
+from tests.support.remotes import can_unplug
 
 
 @pytest.mark.queue
@@ -18,7 +19,8 @@ def test_every_row_arrives_once_and_every_input_is_archived_once(
         closing(Soak(live, tmp_path / "share", postgres, postgres_server, seed=files)) as soak,
     ):
         faults = [soak.freeze, soak.restart_postgresql, *[soak.fill_disk] * can_fill]
-        soak.run(files, kills, (faults + [soak.cut_off] * settings.ON_POSTGRESQL) * rounds)
+        faults += [soak.cut_off] * (settings.ON_POSTGRESQL and can_unplug())
+        soak.run(files, kills, faults * rounds)
         soak.verify()
-    if not can_fill:
-        pytest.skip("All but the full disk passed. Mounting a small disk needs root.")
+    if not (can_fill and can_unplug()):
+        pytest.skip("The other faults passed, but filling a small disk or dropping packets needs root.")

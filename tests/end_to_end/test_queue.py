@@ -15,7 +15,7 @@ from processes.handlers import submit
 from processes.models import Event, Job, Node, Queue, Run, Schedule
 from processes.operations.controls import cancel_job
 from processes.support import wakeups
-from tests.support.remotes import Relay
+from tests.support.remotes import Relay, can_unplug
 from tests.support.server import is_running, wait_for, wait_until
 
 pytestmark = pytest.mark.queue
@@ -134,6 +134,7 @@ def test_a_frozen_nodes_job_goes_to_another_and_the_node_comes_back(live):
 
 
 @pytest.mark.skipif(not settings.ON_POSTGRESQL, reason="SQLite has no network.")
+@pytest.mark.skipif(not can_unplug(), reason="Dropping packets needs root.")
 def test_a_node_that_is_cut_off_from_its_database_ends_its_workers_and_comes_back(live, postgres_server):
     with contextlib.closing(Relay(postgres_server.port)) as relay:
         cut_off = live.qcluster(lease="2s", through=relay)

@@ -25,6 +25,17 @@ LOOPBACK = "127.0.0.1"
 USER, PASSWORD = "analyst", "correct horse"
 CEPH = pytest.param("ceph", marks=pytest.mark.slow)
 SO_ATTACH_FILTER, SO_DETACH_FILTER = 26, 27
+# A socket filter of one instruction: keep 0 bytes.
+KEEP_NOTHING = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))
+DROP_ALL = struct.pack("HP", 1, ctypes.addressof(KEEP_NOTHING))
+
+
+def can_unplug():
+    """Newer kernels let only root filter a TCP socket."""
+    with socket.socket() as probe, contextlib.suppress(OSError):
+        probe.setsockopt(socket.SOL_SOCKET, SO_ATTACH_FILTER, DROP_ALL)
+        return True
+    return False
 
 
 class Relay:
@@ -53,9 +64,7 @@ class Relay:
     @contextlib.contextmanager
     def unplugged(self):
         """Drops every packet that reaches it, so neither side gets an answer or an error, as with a pulled cable."""
-        # One instruction of a socket filter: keep 0 bytes.
-        keep_nothing = ctypes.create_string_buffer(struct.pack("HBBI", 0x06, 0, 0, 0))
-        self._set_on_all(SO_ATTACH_FILTER, struct.pack("HP", 1, ctypes.addressof(keep_nothing)))
+        self._set_on_all(SO_ATTACH_FILTER, DROP_ALL)
         try:
             yield
         finally:
