@@ -35,6 +35,12 @@ FURTHER = {
 }
 
 
+def lay_out(live, protocols):
+    """Makes what a person has made before the first delivery."""
+    if "totalled" in protocols:
+        live.write("out/all.xlsx", workbook([["id"], [], ["=COUNTA(A2:A2)"]]))
+
+
 def ids_in(live, protocol, database=None):
     """Reads the first column of a destination, never through the product."""
     if database:
@@ -65,8 +71,7 @@ class Scene:
             live.apply(
                 json.dumps({"connections": [{"name": "db", "odbc": database.odbc, "password": database.password}]})
             )
-        if protocol == "totalled":
-            live.write("out/all.xlsx", workbook([["id"], [], ["=COUNTA(A2:A2)"]]))
+        lay_out(live, [protocol])
         live.define(exports=json.dumps([(EXPORTS | FURTHER)[protocol]]))
 
     def start(self, trap=None):

@@ -8,7 +8,7 @@ import pytest
 from processes.models import Load
 from processes.operations.controls import release_job
 from processes.operations.undoing import start_undo
-from tests.crash.test_deliveries import EXPORTS, FURTHER, ids_in
+from tests.crash.test_deliveries import EXPORTS, FURTHER, ids_in, lay_out
 from tests.support.server import wait_for, wait_until
 from tests.support.sources import connect
 from tests.support.traps import TRAPS
@@ -61,6 +61,7 @@ def test_a_kill_at_any_step_of_a_replace_or_an_undo_neither_loses_nor_doubles(re
     databases = {kind: request.getfixturevalue(DATABASES[kind]) for kind in kinds if kind in DATABASES}
     for database in databases.values():
         connect(db=database)
+    lay_out(live, kinds)
     serve(live, [(EXPORTS | FURTHER)[kind] for kind in kinds])
     send(live, "id", *OTHERS)
 
