@@ -152,8 +152,7 @@ class Pieces:
         assert groups is not None
         destinations = {group: self._destination_of(export, group) for group in places}
         if export.mode == "append":
-            tally = new_output(self.context, export)
-            tally.split = self._split(export)
+            tally = self.output(export, part, None)
             refuse_strangers(tally, export, places, lambda group: self._destination_of(export, group).exists())
         pieces = list(self._vanished(export, part, {each.target for each in destinations.values()}))
         outdated, given = self.outdated(export), defaultdict[object, set[int]](set)
