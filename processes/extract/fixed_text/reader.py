@@ -1,7 +1,6 @@
 """Reads `fixed_width_text`: a record a line, and columns by character position."""
 
 import re
-import unicodedata
 from collections import deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -17,6 +16,7 @@ from exports.common.counting import counted
 from exports.common.errors import DataError
 from processes.extract.contract import NOT_ONE_RECORD, RAW_LENGTH, TOO_LONG_FOR_TEXT, Chunk, Limits, Source, Summary
 from processes.extract.decoding import INVALID, wrong_encoding_reason
+from processes.extract.fixed_text.moved_columns import moved_lines
 from processes.extract.fixed_text.settings import FixedTextSettings
 from processes.extract.fixed_width import numbers
 from processes.extract.fixed_width.column import Column
@@ -33,14 +33,6 @@ RULE = re.compile(r"[-=]{3}[-=+ ]*")
 LONG_LINE, MANY_RECORDS = 900, 4
 # Text that was copied from a web page or a mail is filled up with no-break spaces.
 WIDE_PADDING = DEFAULT_PADDING + "\N{NO-BREAK SPACE}"
-TAB_FOR_SPACES = (
-    "The line is short and has a tab, which may stand for several spaces, so its columns cannot be found. "
-    "Have the file written with spaces, or with lines of full length."
-)
-SEPARATE_ACCENTS = (
-    "The line has accents that are stored apart from their letters, and is too long by just so many characters, "
-    "so its columns may have moved. Have the file written with whole letters (Unicode NFC)."
-)
 
 
 def read(source: Source, layout: FixedTextSettings, limits: Limits, summary: Summary) -> Iterator[Chunk]:
@@ -138,17 +130,6 @@ def _blocks(lines: Iterator[Line], layout: FixedTextSettings) -> Iterator["TextR
     yield TextRecords(texts, np.array(positions, np.int64), layout)
 
 
-def _may_be_tabbed(line: str, columns: Mapping[str, Column]) -> bool:
-    """Whether a short line has a tab in a column, and would give other values with tab stops as an editor has them."""
-    if "\t" not in line or all(column.end <= len(line) for column in columns.values()):
-        return False
-    cuts, spaced = [slice(column.offset, column.end) for column in columns.values()], line.expandtabs()
-    # What the tab would push past the last column is still that column's.
-    last = max(cut.start for cut in cuts)
-    cuts = [slice(last, None) if cut.start == last else cut for cut in cuts]
-    return any("\t" in line[cut] for cut in cuts) and any(line[cut].split() != spaced[cut].split() for cut in cuts)
-
-
 @dataclass(frozen=True)
 class TextRecords:
     """A block of lines, as the `Records` that a ChunkBuilder takes."""
@@ -204,16 +185,7 @@ class TextRecords:
         return {index: wrong_encoding_reason(self.layout) for index, line in suspects if INVALID in line}
 
     def misfits(self, columns: Mapping[str, Column]) -> dict[int, str]:
-        """Find the lines whose columns may have been moved by accents or tabs. Any other line may end early."""
-        found: dict[int, str] = {}
-        if not self._is_ascii:
-            reach = max((column.end for column in columns.values()), default=0)
-            for index, line in enumerate(self.lines):
-                if len(line) > reach == len(unicodedata.normalize("NFC", line)):
-                    found[index] = SEPARATE_ACCENTS
-        if "\t" in "".join(self.lines) and "\t" not in (self.layout.padding_character or ""):
-            found |= {index: TAB_FOR_SPACES for index, line in enumerate(self.lines) if _may_be_tabbed(line, columns)}
-        return found
+        return moved_lines(self.lines, columns.values(), self.layout.padding_character)
 
     def raw(self, index: int) -> str:
         return self.text(index)[:RAW_LENGTH]

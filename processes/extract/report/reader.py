@@ -45,6 +45,7 @@ UNSEEN = {
     "\t": "The line has a tab, which counts as one position. Have the report written with spaces.",
     "\xa0\xa0": "The line has no-break spaces between its values. Have the report written with plain ones.",
     "[\u0300-\u036f]": "The line has an accent that is stored apart from its letter, and counts as a position.",
+    "\x1b": "The line has the codes of a terminal or a printer, which take positions. Have it written as plain text.",
 }
 
 

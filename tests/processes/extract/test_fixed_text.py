@@ -154,3 +154,33 @@ def test_a_line_that_only_its_separate_accents_make_too_long_is_rejected(read):
     result = read("Zoe\u0308  1007\nZoe\u0308 1007\n")
     assert result.rows == [("Zoe\u0308", "1007")]
     assert [(each.position, "accents" in each.reason) for each in result.rejects] == [(1, True)]
+
+
+@pytest.mark.parametrize("line", ["Zoe\u0308  17", "Zoe\u0308  1007 filler", "\u1112\u1161\u11ab    1"])
+def test_so_is_a_line_of_another_length_that_would_give_other_values_with_whole_letters(read, line):
+    result = read(f"Al\n{line}\n", columns=COLUMNS | {"code": column(5, 1), "rest": column(6, 3)})
+    assert [(each.position, "accents" in each.reason) for each in result.rejects] == [(2, True)]
+
+
+@pytest.mark.parametrize(
+    ("line", "row"),
+    [
+        ("Zoe\u0308", ("Zoe\u0308", "")),
+        ("Al   e\u0308", ("Al", "e\u0308")),
+        ("\u0915\u093f   7", ("\u0915\u093f", "7")),
+    ],
+    ids=["only value", "last value", "mark with no whole letter"],
+)
+def test_accents_that_move_no_value_are_read(read, line, row):
+    assert read(line).rows == [row]
+
+
+@pytest.mark.parametrize("line", ["\x1b[31mAl\x1b[0m   007", "Al   \x1b[1;31m7\x1b[m"])
+def test_a_line_with_the_colours_of_a_terminal_is_rejected(read, line):
+    result = read(f"Zoë   007\n{line}\nAl       \x1b[0m\n")
+    assert result.rows == ROWS
+    assert [(each.position, "colour" in each.reason) for each in result.rejects] == [(2, True)]
+
+
+def test_lines_that_are_all_equally_long_have_counted_their_accents(read):
+    assert read("Zoe\u0308 1007 filler\nAl   2008 filler\n").rows == [("Zoe\u0308", "1007"), ("Al", "2008")]

@@ -202,3 +202,11 @@ def test_text_and_binary_have_the_same_character_for_byte_bc_of_cp273(file, kind
 def test_a_no_break_space_at_the_end_of_a_text_is_written(file):
     file.define("{record_type: fixed_width_text, columns: {v: {offset: 0, width: 4}}}")
     assert file.write([{"v": "Al\xa0"}]).decode().splitlines() == ["Al\xa0 "]
+
+
+def test_separate_accents_are_written_where_the_header_is_wider_than_the_rows(file):
+    columns = "{name: {offset: 0, width: 5}, code: {offset: 5, width: 2}}"
+    header = "{pattern: ^H, columns: {by: {offset: 1, width: 9}}}"
+    file.define(f"{{{TEXT}, columns: {columns}, header: {header}}}", {"by": "'Northwind'"})
+    rows = [{"name": "Zoe\u0308", "code": "17"}]
+    assert (file.write(rows).decode(), file.read()) == ("HNorthwind\nZoe\u0308 17   \n", rows)

@@ -216,7 +216,14 @@ def test_nuls_are_blanks_and_a_joined_file_starts_at_its_first_position(read):
 
 
 @pytest.mark.parametrize(
-    ("line", "cause"), [("18 Bo\t7,000.50", "a tab"), ("\tBo 7.50", "a tab"), ("18 Zoe\u0308 17.50", "an accent")]
+    ("line", "cause"),
+    [
+        ("18 Bo\t7,000.50", "a tab"),
+        ("\tBo 7.50", "a tab"),
+        ("18 Zoe\u0308 17.50", "an accent"),
+        ("18 \x1b[31mBo\x1b[0m     7.50", "the codes of a terminal"),
+        ("\x1bE18 Bo     7.50", "the codes"),
+    ],
 )
 def test_a_reject_names_what_has_moved_its_columns(read, line, cause):
     [reject] = read(f"17 Al     5.00\n{line}\n", detail=NAMED_AMOUNTS).rejects
