@@ -108,6 +108,15 @@ def test_convert_takes_a_suggested_layout_and_writes_nothing_past_its_rejects(au
     assert (tmp_path / "out.jsonl").read_text().replace(" ", "") == '{"id":1,"amount":2.50}\n'
 
 
+def test_convert_points_to_suggest_for_a_report_whether_or_not_its_commas_cause_rejects(automator, tmp_path):
+    for amount, status in (("900.00", 0), ("1,200.00", 1)):
+        (tmp_path / "in.txt").write_text(f"Name      Amount\nAl         17.50\nBo         12.50\nCy  {amount:>12}\n")
+        done = automator("convert", "in.txt", "-")
+        assert (done.returncode, "`automator suggest`" in done.stderr) == (status, True)
+    (tmp_path / "in.txt").write_text("Name\nAl Smith\nBo  Jones\nCy Young\n")
+    assert automator("convert", "in.txt", "-").stderr == ""
+
+
 def test_a_port_in_use_is_named(automator):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         done = automator("serve", "--port", str(taken.getsockname()[1]))

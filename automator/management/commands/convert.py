@@ -2,7 +2,7 @@ import contextlib
 import secrets
 import sys
 from argparse import ArgumentParser
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -68,6 +68,8 @@ class Command(base.Command):
             stage = prepared.stage
             if rejects and rejects_format:
                 _write(rejects, rejects_format, rejects_as_rows(prepared.rejects, stage.rejected), True)
+            # They may say why rows were rejected.
+            self._tell(note for file in stage.files for note in file.notes)
             self._judge(prepared)
             try:
                 if output_format:
@@ -76,10 +78,13 @@ class Command(base.Command):
                     notes = stream_csv(sys.stdout.buffer, stage.rows()).notes
             except MisfitError as error:
                 raise DataError(f"{error} It came from {stage.origin(error.row)}.") from None
-        for note in [*(note for file in stage.files for note in file.notes), *notes]:
-            self.stderr.write(note, style_func=str)
+        self._tell(notes)
         if output_format:
             self.stdout.write(f"Wrote {counted(stage.count, 'row')} to {output}.")
+
+    def _tell(self, notes: Iterable[str]) -> None:
+        for note in notes:
+            self.stderr.write(note, style_func=str)
 
     def _judge(self, prepared: "Prepared") -> None:
         counts = prepared.counts

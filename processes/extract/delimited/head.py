@@ -22,6 +22,10 @@ FEW_ROWS = 20
 MOST_LINES = 20_000
 # A file with a space after every delimiter shows one by then.
 SPACING_BYTES = 4096
+SPACED_OUT = (
+    "Each line is read as one value, though spaces seem to part columns. If this is a report or fixed-width text, "
+    "give it a layout: the designer or `automator suggest` makes one."
+)
 
 
 @dataclass(frozen=True)
@@ -263,7 +267,17 @@ def _check_fit(
     if is_missing and header_row is None and not layout.num_header_lines and names:
         advice = "Set `num_header_lines` if the file has a header, or else give the names in `headers`."
         raise DataError(f"The column {declared[0]!r} is missing, since the columns have no names. {advice}")
+    if len(names) == 1 and not layout.field_delimiter and _is_spaced_out(buffer, dialect, limits):
+        if is_missing:
+            raise DataError(f"The column {declared[0]!r} is missing. {SPACED_OUT}")
+        return [SPACED_OUT]
     return []
+
+
+def _is_spaced_out(buffer: Buffer, dialect: Dialect, limits: Limits) -> bool:
+    """Whether most of the first lines have gaps between their words, as printed columns do."""
+    lines = [",".join(row.cells) for row in first_rows(buffer, dialect, limits, headers.SAMPLE_ROWS) if row.cells]
+    return len(lines) > 1 and 2 * sum("  " in line.strip() for line in lines) > len(lines)
 
 
 def _is_quoted_after_space(cell: str, dialect: Dialect) -> bool:
