@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 
 from processes.extract.report.cells import cells_of
+from processes.extract.report.gutters import gutters_of
 from processes.extract.report.wording import PAGE
 
 Span = tuple[int, int]
@@ -17,6 +18,8 @@ def filled_spans(lines: Sequence[str]) -> list[Span]:
     stripe = bytearray(max(map(len, lines), default=0))
     for start, end in {(cell.start, cell.end) for line in lines for cell in cells_of(line)}:
         stripe[start:end] = b"x" * (end - start)
+    for at in gutters_of(lines):
+        stripe[at] = 0
     return [found.span() for found in re.finditer(b"x+", stripe)]
 
 

@@ -9,11 +9,12 @@ from itertools import takewhile
 from processes.extract.report.adding import adding_up
 from processes.extract.report.balances import balances_among
 from processes.extract.report.cells import Cell, Shape, cells_of, group_by_shape, has_figures
+from processes.extract.report.gutters import by_gutters
 from processes.extract.report.odd_rows import odd_rows
-from processes.extract.report.tables import plain_list
+from processes.extract.report.tables import plain_list, underlined_names
 from processes.extract.report.traits import common_traits, lacked
 from processes.extract.report.unmarked_totals import proven_totals
-from processes.extract.report.wording import CLOSING, OPENING, PAGE, is_total_label, without_page
+from processes.extract.report.wording import CLOSING, OPENING, PAGE, are_column_names, is_total_label, without_page
 from processes.extract.total_labels import label_of
 
 MOST_LINES_OF_A_ROW = 8
@@ -55,10 +56,14 @@ def _lined_up(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
         labelled_rows = _rows_among(lines, set(listed) - labelled, labelled) if labelled < set(listed) else set()
         if rest := sorted(set(listed) - labelled | labelled_rows):
             return Rows([rest], sorted(labelled - labelled_rows))
-    groups = group_by_shape(lines, (number for number in printed if number not in labelled))
+    untried = labelled | _page_tops(lines, printed)
+    groups = group_by_shape(lines, (number for number in printed if number not in untried))
     main = max(groups, key=lambda group: _weight(lines, group), default=None)
     if main is None or not _weight(lines, main):
         return None
+    if (wider := by_gutters(lines, set(main), set(printed) - untried)) != set(main):
+        main, apart = sorted(wider), ([number for number in group if number not in wider] for group in groups)
+        groups = [main, *filter(None, apart)]
     parts = _chained(lines, printed, groups, main)
     rows, summaries = set(parts[0]), set(labelled)
     if len(parts) == 1:
@@ -69,6 +74,7 @@ def _lined_up(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
                 is_sure = max(sums.values(), default=0) > 1 or all(cell.is_figure for cell in cells_of(lines[group[0]]))
                 is_sum = is_sure and len(sums) * 2 > len(group) and not _has_date(lines[group[0]])
                 (summaries if is_sum else rows).update(group)
+        rows = by_gutters(lines, rows, set(printed) - untried - rows - summaries)
         totals = proven_totals(lines, rows)
         rows, summaries = rows - totals, summaries | totals
         rows -= _headings_among(lines, rows)
@@ -80,6 +86,14 @@ def _lined_up(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
         part += [number for number in _rows_among(lines, set(part), labelled) if number - 1 in above]
     parts[0] = sorted(rows | named)
     return Rows([sorted(part) for part in parts], sorted(summaries.difference(*parts)))
+
+
+def _page_tops(lines: Sequence[str], printed: Sequence[int]) -> set[int]:
+    """Find the lines that are as the first, if that ends in the number of its page."""
+    top = lines[printed[0]] if printed else ""
+    if not any(found.end() == len(top) for found in PAGE.finditer(top)):
+        return set()
+    return {each for each in printed if PAGE.search(lines[each]) and without_page(lines[each]) == without_page(top)}
 
 
 def is_opening(cells: Sequence[Cell]) -> bool:
@@ -224,15 +238,22 @@ def _below_totals(lines: Sequence[str], rows: set[int], summaries: set[int]) -> 
 
 
 def _headings_among(lines: Sequence[str], rows: set[int]) -> set[int]:
-    """The names of the columns may line up as a row does. They come first, and have no values."""
+    """The names of the columns may line up as a row does. They come first, and have no values or the usual words."""
     worded = {number for number in rows if not any(map(str.isdigit, lines[number]))}
     # Names such as "30 days" have digits, but are no dates and have no decimals.
     bare = {number for number in rows if not _has_date(lines[number]) and not re.search(r"\d[.,]\d", lines[number])}
     if len({lines[number] for number in bare}) * 10 <= len(rows):
         worded |= {number for number in bare if sum(cell.sort == "text" for cell in cells_of(lines[number])) > 1}
-    first = min(rows - worded, default=0)
-    names = {lines[number] for number in rows if number < first}
-    return {number for number in worded if lines[number] in names} if len(worded) * 2 < len(rows) else set()
+    if len(worded) * 2 < len(rows):
+        first = min(rows - worded)
+        names = {lines[number] for number in rows if number < first}
+    else:
+        top = lines[min(rows)] if rows else ""
+        others = {cell.text for number in rows if lines[number] != top for cell in cells_of(lines[number])}
+        texts = [cell.text for cell in cells_of(top)]
+        is_named = are_column_names(texts) or top in [lines[number] for number in underlined_names(lines)[:1]]
+        names = {top} if is_named and others and others.isdisjoint(texts) else set()
+    return {number for number in worded if lines[number] in names}
 
 
 def _rows_among(lines: Sequence[str], rows: set[int], labelled: set[int]) -> set[int]:

@@ -99,7 +99,8 @@ class Trial:
         return found
 
     def _is_labelled(self, kind: Kind, line: str) -> bool:
-        return kind.role in ("balance", "sum", "column names") or (kind.role == "total" and is_total_label(line))
+        is_other = kind.role in ("balance", "sum", "heading", "column names")
+        return is_other or (kind.role == "total" and is_total_label(line))
 
     def _unearned(self) -> Iterator[Finding]:
         """A line with figures is dropped from between two rows only as a sum or a balance."""

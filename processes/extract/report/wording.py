@@ -55,6 +55,13 @@ GROUP_WORD = re.compile(
     r"konto|kunde|lieferant|kostenstelle|abteilung|filiale|compte|fournisseur|cuenta|cliente|conto)\W*",
     re.IGNORECASE,
 )
+# What columns of text are commonly called, besides those. Where no row has a figure, nothing else marks their names.
+COLUMN_WORD = re.compile(
+    r"(?:(?:\w+[ _]?)?name|description|title|address|street|town|city|county|state|country|company|firm|contact|"
+    r"e-?mail|status|type|role|team|item|product|owner|code|notes?|remarks?|"
+    r"ort|stadt|land|firma|nom|ville|pays|nombre|ciudad)\W*",
+    re.IGNORECASE,
+)
 AMOUNT_NAME = re.compile(
     r"(?:credits?|debits?|cr|dr|(?:paid|money) (?:in|out)|deposits?|withdrawals?|payments?|receipts?|charges?|"
     r"soll|haben|d[eé]bit|cr[eé]dit|debe|haber|dare|avere|debet|kredit|current|older|future)(?: amount)?"
@@ -85,6 +92,12 @@ def without_page(line: str) -> str:
     """Give what stays the same of a line from page to page."""
     text = TIME.sub("", PAGE.sub(r"\g<word>", line))
     return " ".join(re.sub(BARE_PAGE, "0", text.rstrip()).split())
+
+
+def are_column_names(texts: Sequence[str]) -> bool:
+    """Whether several of these texts, and at least half, are what columns are commonly called."""
+    known = sum(bool(COLUMN_WORD.fullmatch(text) or GROUP_WORD.fullmatch(text)) for text in texts)
+    return known >= max(len(texts) / 2, 2)
 
 
 def is_total_label(text: str) -> bool:
