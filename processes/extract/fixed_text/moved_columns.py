@@ -1,12 +1,11 @@
 """Finds the lines of fixed-width text whose columns may not be where an editor shows them."""
 
-import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
 from processes.extract.fixed_width.column import Column
 
-COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
+ESCAPE = "\x1b"
 TAB_FOR_SPACES = (
     "The line is short and has a tab, which may stand for several spaces, so its columns cannot be found. "
     "Have the file written with spaces, or with lines of full length."
@@ -15,7 +14,10 @@ SEPARATE_ACCENTS = (
     "The line has accents that are stored apart from their letters, so its columns may have moved. "
     "Have the file written with whole letters (Unicode NFC)."
 )
-COLOURED = "The line has a terminal's colour codes, which move its columns. Have the file written without colours."
+CODES = (
+    "The line has the codes of a terminal or a printer, such as for colour, which move its columns. "
+    "Have the file written as plain text."
+)
 
 
 def moved_lines(lines: Sequence[str], columns: Collection[Column], padding: str | None) -> dict[int, str]:
@@ -30,9 +32,8 @@ def moved_lines(lines: Sequence[str], columns: Collection[Column], padding: str 
     if "\t" in text and "\t" not in (padding or ""):
         suspects = ((index, line) for index, line in enumerate(lines) if "\t" in line and len(line) < reach)
         found |= {index: TAB_FOR_SPACES for index, line in suspects if _tabs_move(line, cuts)}
-    if "\x1b" in text:
-        codes = enumerate(map(COLOUR_CODE.search, lines))
-        found |= {index: COLOURED for index, code in codes if code and code.start() < reach}
+    if ESCAPE in text:
+        found |= {index: CODES for index, line in enumerate(lines) if ESCAPE in line[:reach]}
     return found
 
 

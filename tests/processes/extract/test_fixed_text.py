@@ -175,8 +175,8 @@ def test_accents_that_move_no_value_are_read(read, line, row):
     assert read(line).rows == [row]
 
 
-@pytest.mark.parametrize("line", ["\x1b[31mAl\x1b[0m   007", "Al   \x1b[1;31m7\x1b[m"])
-def test_a_line_with_the_colours_of_a_terminal_is_rejected(read, line):
+@pytest.mark.parametrize("line", ["\x1b[31mAl\x1b[0m   007", "Al   \x1b[38:5:1m7\x1b[m", "\x1b[KAl   7", "\x1bEAl   7"])
+def test_a_line_with_the_codes_of_a_terminal_or_a_printer_is_rejected(read, line):
     result = read(f"Zoë   007\n{line}\nAl       \x1b[0m\n")
     assert result.rows == ROWS
     assert [(each.position, "colour" in each.reason) for each in result.rejects] == [(2, True)]
