@@ -10,6 +10,8 @@ from itertools import pairwise
 from processes.extract.report.cells import cells_of
 
 GAP = re.compile(r"(?<=\S) {2,}(?=\S)")
+# As a heading starts: "Region: South East".
+LABEL = re.compile(r" *[^\s\d:]+(?: [^\s\d:]+)?: ")
 FEWEST_LINES, MOST_ROWS = 4, 300
 # A few titles may have been taken for rows.
 USUAL = 0.8
@@ -34,25 +36,38 @@ def by_gutters(lines: Sequence[str], rows: set[int], others: Collection[int]) ->
 
     Nothing changes unless some cells run together.
     """
-    gutters = gutters_of(_some(lines, rows), USUAL)
+    gutters = gutters_of(_sample(lines, rows), USUAL)
     ordered = sorted({*rows, *others})
     marks = {each: _marks(lines[each], gutters) for each in ordered if _is_clear(lines[each], gutters)}
-    parted = {number for number in rows & marks.keys() if len({column for column, _ in marks[number]}) > 1}
-    if len(parted) * 2 <= len(rows) or not any(_runs_together(lines[number], gutters) for number in marks):
+    labelled = {number for number in ordered if LABEL.match(lines[number]) and not _amount_tips(lines[number])}
+    sure = {number for number in rows & marks.keys() if _columns_in(marks[number]) > 1} - labelled
+    if len(sure) * 2 <= len(rows) or not any(_runs_together(lines[number], gutters) for number in marks):
         return rows
-    needed, amounts = set.intersection(*map(marks.__getitem__, parted)), set(map(_amount_tips, _some(lines, parted)))
-    alike = {each for each in marks if needed <= marks[each] and _amount_tips(lines[each]) in amounts}
-    # A lone text below a blank line is only like a row whose cells have all run into one.
-    lone = (number for number in rows - parted if len(cells_of(lines[number])) == 1)
-    found = rows.difference(number for number in lone if not number or not any(map(str.isalnum, lines[number - 1])))
-    if len({column for column, _ in needed}) < 2:
-        return found
-    fitting = found | alike
-    return found.union(*(pair for pair in pairwise(ordered) if fitting.issuperset(pair)))
+    common, amounts = set.intersection(*(marks[each] for each in sure)), set(map(_amount_tips, _sample(lines, sure)))
+    lone = {number for number in rows - labelled - sure if len(cells_of(lines[number])) == 1}
+    first, last = min(sure), max(sure)
+    footers = {number for number in lone - marks.keys() if number > last}
+    kept = rows - labelled - footers - {number for number in lone if _starts_block(lines, number, range(first, last))}
+    if _columns_in(common) < 2:
+        return kept
+    like_rows = kept.union(
+        each for each in marks.keys() - labelled if common <= marks[each] and _amount_tips(lines[each]) in amounts
+    )
+    return kept.union(*(pair for pair in pairwise(ordered) if like_rows.issuperset(pair)))
 
 
-def _some(lines: Sequence[str], numbers: Collection[int]) -> list[str]:
+def _starts_block(lines: Sequence[str], number: int, table: range) -> bool:
+    """Whether a line is below a blank one, and leads others or is outside the table. Rows may all be spaced out."""
+    above, below = (any(map(str.isalnum, "".join(lines[at : at + 1]))) for at in (number - 1, number + 1))
+    return not above and (below or number not in table)
+
+
+def _sample(lines: Sequence[str], numbers: Collection[int]) -> list[str]:
     return [lines[number] for number in sorted(numbers)[:: len(numbers) // MOST_ROWS + 1]]
+
+
+def _columns_in(marks: set[tuple[int, str]]) -> int:
+    return len({column for column, _ in marks})
 
 
 def _is_clear(line: str, gutters: Sequence[int]) -> bool:

@@ -89,11 +89,10 @@ def _lined_up(lines: Sequence[str], printed: Sequence[int]) -> Rows | None:
 
 
 def _page_tops(lines: Sequence[str], printed: Sequence[int]) -> set[int]:
-    """Find the lines that are as the first, if that ends in the number of its page."""
-    top = lines[printed[0]] if printed else ""
-    if not any(found.end() == len(top) for found in PAGE.finditer(top)):
-        return set()
-    return {each for each in printed if PAGE.search(lines[each]) and without_page(lines[each]) == without_page(top)}
+    """Find the lines that end in a page's number, if they are all as the first line is. An index has other words."""
+    paged = [each for each in printed if any(found.end() == len(lines[each]) for found in PAGE.finditer(lines[each]))]
+    are_tops = paged[:1] == list(printed[:1]) and len({without_page(lines[each]) for each in paged}) == 1
+    return set(paged) if are_tops and paged[0] + 1 not in printed else set()
 
 
 def is_opening(cells: Sequence[Cell]) -> bool:

@@ -13,10 +13,18 @@ from processes.extract.report.column_names import find_column_headings
 from processes.extract.report.kinds import Kind, Role, Sorting, by_words
 from processes.extract.report.labels import colon_labels, first_word, heading_labels, is_label, names_group
 from processes.extract.report.rows import find_rows, is_opening
-from processes.extract.report.tables import start_of_other_table
+from processes.extract.report.tables import start_of_other_table, underlined_names
 from processes.extract.report.total_kinds import group_totals
 from processes.extract.report.traits import dates_of, wording_of
-from processes.extract.report.wording import CONTINUED, PAGE, is_total_label, trimmed_heading, without_page
+from processes.extract.report.wording import (
+    CONTINUED,
+    PAGE,
+    THE_END,
+    are_column_names,
+    is_total_label,
+    trimmed_heading,
+    without_page,
+)
 from processes.extract.report.wrapping import are_own_values
 
 LONGEST_LINE = 1000
@@ -101,6 +109,7 @@ class _Sorter:
         return is_led or (number + 1 in self.rows and number - 1 not in self.rows)
 
     def sort(self) -> None:
+        self._add_titles(each for each in sorted(self.left) if each > self.last and THE_END.fullmatch(self.lines[each]))
         self._sort_standing_lines()
         self._sort_counts()
         top = [number for number in sorted(self.left) if number < self.first][-MOST_TOP_LINES:]
@@ -184,6 +193,8 @@ class _Sorter:
 
     def _may_replace(self, original: int, shape: Shape, line: str) -> bool:
         model = self.lines[original]
+        if self._names_columns(model) and not self._names_columns(line):
+            return False
         label, own = first_word(model), first_word(line)
         if label == own and (is_label(label) or not label.isalnum()) and not label.isdigit():
             # A centred heading moves with the length of its value.
@@ -206,6 +217,13 @@ class _Sorter:
         if own_cells[0].sort == "text" and own_cells[0].start != cells[0].start <= CENTRED:
             return False
         return self._is_like(shape, line, False) and len(cells_of(line)) * 2 >= len(cells_of(model)) - 1
+
+    def _names_columns(self, line: str) -> bool:
+        return line in self._underlined or are_column_names([cell.text for cell in cells_of(line)])
+
+    @cached_property
+    def _underlined(self) -> set[str]:
+        return {self.lines[number] for number in underlined_names(self.lines)}
 
     def _has_label(self, number: int) -> bool:
         """Whether a line starts with a label. In "Office supplies" it is a value, unless other lines start so too."""

@@ -85,7 +85,7 @@ class Trial:
                         yield number, DROPPED_ROW
                 elif fate == "detail" and number not in firsts:
                     yield from [(number, NO_ROW)] * (kind.role not in ("unknown", "total"))
-                elif fate == "detail" and (number in sums or lacked(line, common) or self._is_labelled(kind, line)):
+                elif fate == "detail" and (number in sums or lacked(line, common) or self._is_surely_other(kind, line)):
                     yield number, NO_ROW
 
     def _as_rows(self, common: set[Trait]) -> set[int]:
@@ -98,7 +98,7 @@ class Trial:
                 found.update(() if any(each.terms > 1 for each in sums) else kind.numbers)
         return found
 
-    def _is_labelled(self, kind: Kind, line: str) -> bool:
+    def _is_surely_other(self, kind: Kind, line: str) -> bool:
         is_other = kind.role in ("balance", "sum", "heading", "column names")
         return is_other or (kind.role == "total" and is_total_label(line))
 
@@ -152,7 +152,10 @@ class Trial:
                 yield number, ATTACHED
 
     def _joined(self) -> Iterator[Finding]:
+        common = common_traits(self.sorting.texts(self.sorting.of("row")[0]), 1)
         for kind in self.sorting.of("wrapped"):
+            if any(what == "digits" for _, what in common):
+                yield from ((each, ATTACHED) for each in kind.numbers if not lacked(self.lines[each], common))
             yield from ((each, CLOSES_GROUPS) for each in self._closing_groups(kind.numbers))
             strange = unwrapped(self.lines, self.rows, kind.numbers) if kind.is_under_text else []
             yield from ((each, OWN_VALUES) for each in strange if len(cells_of(self.lines[each])) > 1)

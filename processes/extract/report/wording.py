@@ -33,6 +33,7 @@ HEADING_TRIM = re.compile(
     re.IGNORECASE,
 )
 CONTINUED = re.compile(rf"\b(?:{GOES_ON})", re.IGNORECASE)
+THE_END = re.compile(r"\W*(?:end of (?:report|list|listing|file|data)|ende der liste|fin de liste)\W*", re.IGNORECASE)
 TOTAL_WORD = re.compile(r"\b(?:sub-?)?totals?\b", re.IGNORECASE)
 OPENING = re.compile(
     rf"\b(?:(?:opening|beginning|begin|starting|previous|prior|old) bal(?:ance)?|{CARRIED}|"
@@ -58,7 +59,7 @@ GROUP_WORD = re.compile(
 # What columns of text are commonly called, besides those. Where no row has a figure, nothing else marks their names.
 COLUMN_WORD = re.compile(
     r"(?:(?:\w+[ _]?)?name|description|title|address|street|town|city|county|state|country|company|firm|contact|"
-    r"e-?mail|status|type|role|team|item|product|owner|code|notes?|remarks?|"
+    r"e-?mail|status|type|role|team|item|product|owner|code|ref|id|date|qty|amount|notes?|remarks?|"
     r"ort|stadt|land|firma|nom|ville|pays|nombre|ciudad)\W*",
     re.IGNORECASE,
 )
@@ -95,9 +96,8 @@ def without_page(line: str) -> str:
 
 
 def are_column_names(texts: Sequence[str]) -> bool:
-    """Whether several of these texts, and at least half, are what columns are commonly called."""
-    known = sum(bool(COLUMN_WORD.fullmatch(text) or GROUP_WORD.fullmatch(text)) for text in texts)
-    return known >= max(len(texts) / 2, 2)
+    """Whether there are several texts, and each is what a column is commonly called. A value may be such a word too."""
+    return len(texts) > 1 and all(COLUMN_WORD.fullmatch(text) or GROUP_WORD.fullmatch(text) for text in texts)
 
 
 def is_total_label(text: str) -> bool:

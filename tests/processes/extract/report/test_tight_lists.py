@@ -95,3 +95,42 @@ def test_a_heading_that_no_rule_tells_from_the_rows_is_a_reject(tmp_path):
 def test_a_first_row_of_words_that_may_name_columns_stays_a_row_if_others_have_them_too(tmp_path):
     right = [("Manager", "Office"), ("Clerk", "Depot"), ("Driver", "Depot"), ("Manager", "Depot"), ("Clerk", "Office")]
     assert read(tmp_path, "".join(f"{role:<12}{place}\n" for role, place in right))[:2] == (right, [])
+
+
+@pytest.mark.parametrize(
+    "right",
+    [
+        [("Sales", "Page 1"), ("Stock", "Page 4"), ("Payroll", "Page 7"), ("Tax", "Page 9")],
+        [("Acme Ltd", "Supplier", "Office"), ("Fox Tools", "Carrier", "Depot"), ("Hill Farm", "Grower", "Depot")],
+    ],
+    ids=["pages", "some words for columns"],
+)
+def test_a_first_row_is_taken_for_neither_a_title_nor_names(tmp_path, right):
+    text = "".join("".join(value.ljust(12) for value in row).rstrip() + "\n" for row in right)
+    assert read(tmp_path, text)[:2] == (right, [])
+
+
+def test_a_heading_that_happens_to_fit_the_columns_is_no_row(tmp_path):
+    text, right = grouped("Name:13 Item:16 Ref:6", "Region: ")
+    longer = [("South East" if region == "North" else region, *row) for region, *row in right]
+    assert read(tmp_path, text.replace("North", "South East"))[:2] == (longer, [])
+
+
+@pytest.mark.parametrize("columns", ["Name:13 Firm:16 Town:13", "Town:13 Firm:16 Ref:6", "Town:13 Item:16 Name:13"])
+def test_a_footer_right_below_the_rows_is_no_row_and_no_part_of_one(tmp_path, columns):
+    text, right, _ = listed(columns, "underlined names", 15, 1)
+    assert read(tmp_path, f"{text}*** End of report ***\n")[:2] == (right, [])
+
+
+def test_a_row_with_one_value_does_not_make_a_heading_of_the_names(tmp_path):
+    text, right, names = listed("Name:13 Firm:16 Code:4", "underlined names", 15, 1)
+    top, rule, *lines = text.splitlines()
+    rows, rejects, found = read(tmp_path, "\n\n".join([f"{top}\n{rule}", *lines[:7], "Ida Berg", *lines[7:]]))
+    assert (found, [row for row in rows if row[0] != "Ida Berg"], len(rows) + len(rejects)) == (names, right, 16)
+
+
+def test_a_last_row_with_no_amount_is_not_joined_to_the_one_above(tmp_path):
+    text, right, _ = listed("Item:16 Name:13 Sum:7 Ref:6", "names", 15, 1)
+    last = f"{'Copper pipe 15mm Chen, Li':<39}A14784"
+    rows, rejects, _ = read(tmp_path, f"{text}{last}\n")
+    assert (rows, [raw.splitlines()[-1] for raw in rejects]) == (right, [last])
