@@ -5,7 +5,7 @@ the database: only a restore does.
 """
 
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from django.db import connection, transaction
 from django.db.models import Model
@@ -47,6 +47,12 @@ def note_start(job: Job) -> None:
 def note_end(job: Job) -> None:
     """Notes all that a job has done so far. It must be the last write of its transaction."""
     _note(lambda key: {"ended": job.pk} | _numbers(job) | _work_of(job, _noted_snapshots.setdefault(key, set())))
+
+
+def note_doubts(processes: Collection[int]) -> None:
+    """Notes, durably, that a restore has put these in doubt. Their jobs will end anew, which must not settle that."""
+    if processes:
+        _note(lambda _: {"doubted": sorted(processes)}, sync=True)
 
 
 def note_run(run: Run) -> None:

@@ -3,6 +3,7 @@
 import psutil
 from django.db.models.functions import Now
 
+from processes.journal.notes import note_end
 from processes.lifecycle.advancing import after_job, suspend_job
 from processes.models import Event, Job, JobState, Node, Run, WaitsFor
 from processes.queue import transitions
@@ -50,6 +51,9 @@ def interrupt(job: Job, why: str, *, uses_attempt: bool = True) -> None:
             error = f"{why} It has now been interrupted {times}, which is its max_attempts."
             transitions.suspend(current, error, interruptions=interruptions)
         after_job(current)
+        if not current.is_active:
+            # No worker is left to note it, and a restore would doubt the whole process.
+            note_end(current)
 
 
 def give_up(job: Job, error: str) -> None:

@@ -101,6 +101,8 @@ class Recall:
         elif "ended" in entry:
             self.unended.pop(entry["ended"], None)
             self._take_job(entry)
+        elif "doubted" in entry:
+            self.doubted.update(entry["doubted"])
         elif "audit" in entry:
             AuditEntry.objects.bulk_create([AuditEntry(**row) for row in entry["audit"]], 100, ignore_conflicts=True)
         elif "lookups" in entry:

@@ -7,6 +7,7 @@ from django.db.models import Max
 from django.utils import timezone
 
 from processes.journal.files import HomeJournal
+from processes.journal.notes import note_doubts
 from processes.models import Event, Gap, HeldFor, Home, Installation, Job, JobState, Node, Process, Run
 from processes.operations.controls import controls_for_job, restart_job
 from processes.restoring.numbers import MARGIN, leap_targets, skip_numbers
@@ -47,7 +48,8 @@ def recover(
         _vouch_for_later_jobs(now)
         if not opened:
             doubted |= set(Job.objects.filter(state=JobState.RUNNING).values_list("run__process", flat=True))
-    _open_gaps(filter(None, doubted), now)
+    _open_gaps(processes := set(filter(None, doubted)), now)
+    note_doubts(processes)
     if opened or recall.entries or (installation and not installation.database):
         skip_numbers(targets, {Run: recall.last_run + MARGIN, Job: recall.last_job + MARGIN})
     recall.close_work()

@@ -22,7 +22,7 @@ from processes.admin.operations.answers import choices_for
 from processes.housekeeping.kept import remove_leftover_files
 from processes.inputs import lookups
 from processes.journal import files as journal_files
-from processes.lifecycle.interruptions import rescue
+from processes.lifecycle.interruptions import interrupt, rescue
 from processes.models import Gap, Job, Process, Proposal
 from processes.nodes import execution
 from processes.operations.controls import answers_for, restart_run
@@ -217,6 +217,36 @@ def test_a_job_that_was_killed_after_delivering_puts_only_its_own_process_in_dou
     back.restore()
     assert (desk.run().held_for, desk.rows()) == ("restore", "1:10")
     assert desk.run(name="other").state == "succeeded"
+
+
+def test_a_second_restore_does_not_forget_the_doubt_about_a_killed_job(site, desk, back, monkeypatch):
+    site.define(exports=APPEND)
+    back.drop("a", "1:10")
+    site.start()
+    site.check_runs()
+    back.up()
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(execution, "_record_end", kill)
+        site.settle()
+    for _ in range(2):
+        back.restore()
+        site.settle()
+        assert (Job.objects.get().held_for, desk.rows()) == ("restore", "1:10")
+
+
+@pytest.mark.parametrize("end", [{"cancel_requested": True}, {"max_attempts": 1}], ids=["cancelled", "suspended"])
+def test_a_job_that_ended_with_its_killed_worker_is_remembered(site, desk, back, monkeypatch, end):
+    site.define(exports=APPEND)
+    back.up()
+    back.drop("a", "1:10")
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(execution, "_record_end", kill)
+        desk.run()
+    Job.objects.update(**end)
+    interrupt(Job.objects.get(), "Its worker was killed.")
+    back.restore()
+    back.drop("b", "2:20")
+    assert (desk.run().state, desk.rows()) == ("succeeded", "1:10 2:20")
 
 
 def test_a_monitored_run_that_was_half_done_delivers_the_rest(site, desk, back):
