@@ -77,7 +77,8 @@ class Backfilling(Person):
         assert set(started) - unsure == set(dates) - set(self.dates("loaded")) - unsure
         if then == "asks again":
             assert not any(each.is_run for each in start_backfill(process, wanted))
-        if then == "cancels it":
+        # With nothing under way, the same button dismisses the dates that failed.
+        if then == "cancels it" and started:
             assert cancel_backfill(process) == len(started)
         done = self.work(mishap)
         assert done == sorted(done)

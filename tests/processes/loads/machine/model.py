@@ -1,5 +1,6 @@
 """What the manual says of appended loads, on plain lists of rows. It imports nothing of the product."""
 
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import date, timedelta
@@ -25,6 +26,8 @@ class Load:
     number: int = 0
     # By the index of a bad line, the row that a person has made of it, or None if they have dismissed it.
     mends: dict = field(default_factory=dict)
+    # Higher for a load that was first read later.
+    rank: int = field(default_factory=itertools.count().__next__)
 
     @property
     def repaired(self):
@@ -100,7 +103,7 @@ class Model:
         # By file: the load that it is or is a copy of, and the load that was taken in its place.
         self.load_of, self.gave_way = {}, {}
         self.skipped = set()
-        # A file is one load however often it is held.
+        # A file is one load however often it is held, until a mended version of it is delivered.
         self.undelivered = {}
         # By file, the mends with which it is about to be read.
         self.mends = {}
@@ -179,6 +182,7 @@ class Model:
         for load in job.loads:
             load.state = "delivered"
             self._see_off(load.replaces, "replaced")
+            self.undelivered = {key: held for key, held in self.undelivered.items() if not _is_mended_by(held, load)}
 
     def begin_undo(self, load):
         if load in self.loads:
@@ -260,6 +264,12 @@ class Model:
 
 def _are_twins(load, other):
     return (other.rows, other.rejected) == (load.rows, load.rejected) or other.file.content == load.file.content
+
+
+def _is_mended_by(held, load):
+    common, own = (held.rows & load.rows).total(), held.rows.total()
+    is_alike = common == own or (common * 2 >= own and held.date == load.date)
+    return held.file.name == load.file.name and held.rank < load.rank and own and is_alike
 
 
 def _may_double_a_repair(load, earlier, in_order):
