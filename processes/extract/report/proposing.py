@@ -13,7 +13,7 @@ from processes.extract.headers import fold
 from processes.extract.pdf.sample import PdfSample
 from processes.extract.report.column_types import field_for, values_in
 from processes.extract.report.columns import Block
-from processes.extract.report.gutters import has_gutter
+from processes.extract.report.gutters import GAP, has_gutter
 from processes.extract.report.kind_templates import KindTemplates
 from processes.extract.report.kinds import Kind
 from processes.extract.report.learning import looked_at
@@ -36,7 +36,6 @@ MOST_LINES = 100_000
 MOST_STRANGE_LINES = 10
 MOST_RULES = 40
 DELIMITER = re.compile(r'[;\t|]|",|,"|\s,|,\s\s|[^\d\s],\S|,[^\d\s]')
-WIDE_GAP = re.compile(r"\S  +\S")
 Data = dict[str, Any]
 
 
@@ -55,7 +54,7 @@ def looks_printed(name: str, lines: Sequence[str]) -> bool:
         (".csv", ".tsv")
     ):
         return is_underlined
-    return is_underlined or sum(bool(WIDE_GAP.search(line)) for line in filled) * 3 > len(filled) or has_gutter(filled)
+    return is_underlined or sum(bool(GAP.search(line)) for line in filled) * 3 > len(filled) or has_gutter(filled)
 
 
 def propose_checks(source: Source, layout: ReportSettings, limits: Limits) -> list[Sum]:

@@ -50,9 +50,10 @@ class Trial:
 
     def doubts(self, is_whole: bool) -> dict[int, str]:
         """Give each line in doubt with the reason. Totals are added up only in a sample that `is_whole`."""
+        common = common_traits(self.sorting.texts(self.sorting.of("row")[0]), 1)
         found = [
-            *self._mistaken(),
-            *self._joined(),
+            *self._mistaken(common),
+            *self._joined(common),
             *self._unearned(),
             *self._attached(),
             *self._stacked(),
@@ -69,10 +70,9 @@ class Trial:
         dropped = {number for number, fate in self.fates.items() if fate in ("footer", "ignored")}
         return faults_of_totals(self.lines, parts, list(totals.values()), dropped)
 
-    def _mistaken(self) -> Iterator[Finding]:
+    def _mistaken(self, common: set[Trait]) -> Iterator[Finding]:
         """A rule may take more than the lines that it was made for. A line that is as the rows are may stay one."""
         firsts = {each.number for each in self.records}
-        common = common_traits(self.sorting.texts(self.sorting.of("row")[0]), 1)
         sums = adding_up(self.lines, self.parts[0], sorted(firsts - self.rows))
         as_rows = self._as_rows(common)
         for kind in self.sorting.kinds:
@@ -151,8 +151,7 @@ class Trial:
             if len(own) > 1 and own[0][0] == "text" and above[-len(own) :] == own and own[-1][0] == "amount":
                 yield number, ATTACHED
 
-    def _joined(self) -> Iterator[Finding]:
-        common = common_traits(self.sorting.texts(self.sorting.of("row")[0]), 1)
+    def _joined(self, common: set[Trait]) -> Iterator[Finding]:
         for kind in self.sorting.of("wrapped"):
             if any(what == "digits" for _, what in common):
                 yield from ((each, ATTACHED) for each in kind.numbers if not lacked(self.lines[each], common))
